@@ -1,0 +1,1 @@
+"""What can be known about a model without running it: types, shapes, constants, lifetimes, cost."""

@@ -1,0 +1,220 @@
+"""A node with what is known of its operands: what an operator's inference, cost and rules work from."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NoReturn
+
+from onnx_doctor.analysis import dims
+from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr, Shape
+from onnx_doctor.analysis.faults import Fault, Halt
+from onnx_doctor.analysis.info import NOTHING, Info, shape_text
+from onnx_doctor.analysis.pins import condition_for
+from onnx_doctor.analysis.signatures import Signature
+from onnx_doctor.model.attributes import Attribute
+from onnx_doctor.model.index import Node
+from onnx_doctor.model.tensors import Tensor
+from onnx_doctor.model.text import listing, quote
+
+Operand = int | str
+"""A position, or a formal input's name in the schema."""
+
+
+class Op:
+    """Reading never fails: what is absent or not known comes as `NOTHING`, `UNKNOWN` or None."""
+
+    __slots__ = ("attributes", "faults", "inputs", "node", "outputs", "reusable", "signature")
+
+    def __init__(
+        self,
+        node: Node,
+        signature: Signature | None,
+        inputs: Sequence[Info | None],
+        attributes: Mapping[str, Attribute],
+        outputs: Sequence[Info] = (),
+    ) -> None:
+        self.node = node
+        self.signature = signature
+        self.inputs = inputs
+        """None for an omitted operand."""
+        self.attributes = attributes
+        """With references to the enclosing function's attributes resolved."""
+        self.outputs = outputs
+        """Empty while they are being inferred."""
+        self.faults: list[Fault] = []
+        self.reusable = True
+        """Whether the result holds for any node with the same attributes and operand facts."""
+
+    @property
+    def version(self) -> int:
+        """The opset that introduced this version of the operator."""
+        return self.signature.version if self.signature else self.node.opset or 0
+
+    def position(self, operand: Operand) -> int | None:
+        """Where that operand is; None if the node omits it."""
+        if isinstance(operand, str):
+            operand = self.signature.input_positions.get(operand, -1) if self.signature else -1
+        return operand if 0 <= operand < len(self.inputs) and self.inputs[operand] is not None else None
+
+    def has(self, operand: Operand) -> bool:
+        return self.position(operand) is not None
+
+    def input(self, operand: Operand) -> Info:
+        position = self.position(operand)
+        return NOTHING if position is None else self.inputs[position] or NOTHING
+
+    def output(self, position: int = 0) -> Info:
+        return self.outputs[position] if position < len(self.outputs) else NOTHING
+
+    def shape(self, operand: Operand) -> Shape | None:
+        return self.input(operand).shape
+
+    def dim(self, operand: Operand, axis: int) -> Dim:
+        shape = self.shape(operand)
+        return shape[axis] if shape is not None and -len(shape) <= axis < len(shape) else UNKNOWN
+
+    def data(self, operand: Operand) -> tuple[Any, ...] | None:
+        """The elements, of which some may be symbolic or `UNKNOWN`."""
+        return self.input(operand).data
+
+    def numbers(self, operand: Operand) -> tuple[Any, ...] | None:
+        """The elements, if all are known numbers."""
+        data = self.data(operand)
+        return None if data is None or any(isinstance(element, Expr) for element in data) else data
+
+    def scalar(self, operand: Operand) -> Any:
+        """The only element, or `UNKNOWN`."""
+        data = self.data(operand)
+        return data[0] if data is not None and len(data) == 1 else UNKNOWN
+
+    def tensor(self, operand: Operand) -> Tensor | None:
+        """The stored constant behind an operand, of any size."""
+        position = self.position(operand)
+        value = None if position is None else self.node.inputs[position]
+        self.reusable = False
+        return value.constant if value else None
+
+    def attribute(self, name: str, default: Any = None) -> Any:
+        """Its value, else the schema's default, else `default`."""
+        if (attribute := self.attributes.get(name)) and (value := attribute.value) is not None:
+            return value
+        return self.signature.defaults.get(name, default) if self.signature else default
+
+    def name(self, operand: Operand) -> str:
+        position = self.position(operand)
+        return quote("" if position is None else self.node.proto.input[position])
+
+    def label(self, operand: Operand) -> str:
+        """`'W' [8,3]`, for a message."""
+        shape = self.shape(operand)
+        return self.name(operand) if shape is None else f"{self.name(operand)} {shape_text(shape)}"
+
+    # The rest is for inference. A message goes on from the node's label: "has ...", "needs ...".
+
+    def report(
+        self,
+        kind: str,
+        message: str,
+        *,
+        certain: bool = True,
+        suggestion: str | None = None,
+        detail: object = None,
+    ) -> None:
+        """Record a fault and go on."""
+        self.faults.append(
+            Fault(kind, self.node, f"{self.node.label} {message}", certain, suggestion, detail)
+        )
+
+    def fail(self, kind: str, message: str, *, suggestion: str | None = None) -> NoReturn:
+        """Record that the node cannot run, and leave its output shapes unknown."""
+        self.report(kind, message, suggestion=suggestion)
+        raise Halt
+
+    def ranked(self, operand: Operand, *ranks: int) -> Shape:
+        """The shape, which must have one of these ranks. If unknown, the first rank is assumed."""
+        shape = self.shape(operand)
+        if shape is None:
+            return (UNKNOWN,) * ranks[0]
+        if len(shape) not in ranks:
+            wanted = f"rank {listing(sorted(ranks), 'or')}"
+            self.fail(
+                "rank-mismatch", f"needs {wanted} for {self.label(operand)}, which has rank {len(shape)}."
+            )
+        return shape
+
+    def at_least(self, operand: Operand, rank: int) -> Shape | None:
+        shape = self.shape(operand)
+        if shape is not None and len(shape) < rank:
+            message = f"needs rank {rank} or more for {self.label(operand)}, which has rank {len(shape)}."
+            self.fail("rank-mismatch", message)
+        return shape
+
+    def axis(self, axis: int, rank: int, what: str = "axis") -> int:
+        """`axis` counted from the front. It must be in range."""
+        if not -rank <= axis < rank:
+            allowed = f"rank {rank} allows {-rank} to {rank - 1}" if rank else "a scalar has no axes"
+            self.fail("axis-out-of-range", f"has {what} {axis}, but {allowed}.")
+        return axis % rank
+
+    def equal(self, a: Dim, b: Dim, message: str, kind: str = "dimension-mismatch") -> Dim:
+        """The size that two dimensions must share. `message` says how they clash, if they do.
+
+        Where they agree for one size of a dynamic axis only, that is recorded as a pin.
+        """
+        if a == b or b is UNKNOWN:
+            return a
+        if a is UNKNOWN:
+            return b
+        if isinstance(a, int) and isinstance(b, int):
+            self.fail(kind, message)
+        self._require(a, b, message, kind)
+        return b if isinstance(b, int) else a
+
+    def expect(self, operand: Operand, wanted: Sequence[Dim], kind: str = "dimension-mismatch") -> Shape:
+        """The operand, if it is given, must have this shape. Returns what both say of it."""
+        shape = self.shape(operand)
+        if shape is None or shape == tuple(wanted):
+            return tuple(wanted)
+        message = f"needs the shape {shape_text(wanted)} for {self.label(operand)}."
+        if len(shape) != len(wanted):
+            self.fail("rank-mismatch" if kind == "dimension-mismatch" else kind, message)
+        return tuple(self.equal(a, b, message, kind) for a, b in zip(wanted, shape, strict=True))
+
+    def broadcast(self, shapes: Sequence[Shape | None], message: str | None = None) -> Shape | None:
+        """The shape that these broadcast to. The default message names all operands."""
+        result: Shape = ()
+        for shape in shapes:
+            if shape is not None and shape != result:
+                rank = max(len(shape), len(result))
+                pairs = zip(
+                    (1,) * (rank - len(result)) + result, (1,) * (rank - len(shape)) + shape, strict=True
+                )
+                result = tuple([self._broadcast_dim(a, b, message) for a, b in pairs])
+        return None if None in shapes else result
+
+    def broadcast_to(self, operand: Operand, target: Shape | None) -> None:
+        """The operand, if it is given, must broadcast to `target` without changing it."""
+        shape = self.shape(operand)
+        if shape is None or target is None:
+            return
+        message = f"cannot broadcast {self.label(operand)} to {shape_text(target)}."
+        if len(shape) > len(target):
+            self.fail("broadcast-mismatch", message)
+        for own, wanted in zip(reversed(shape), reversed(target), strict=False):
+            if isinstance(own, int) and own != 1:
+                self.equal(own, wanted, message, "broadcast-mismatch")
+
+    def _broadcast_dim(self, a: Dim, b: Dim, message: str | None) -> Dim:
+        if a != b and a != 1 and b != 1 and UNKNOWN not in (a, b):
+            labels = (self.label(position) for position in range(len(self.inputs)) if self.has(position))
+            message = message or f"cannot broadcast {listing(labels)}: {a} against {b}."
+            if isinstance(a, int) and isinstance(b, int):
+                self.fail("broadcast-mismatch", message)
+            self._require(a, b, message, "broadcast-mismatch", or_one=True)
+        return dims.broadcast(a, b)
+
+    def _require(self, a: Dim, b: Dim, message: str, kind: str, *, or_one: bool = False) -> None:
+        if condition := condition_for(a, b, or_one=or_one):
+            if condition.impossible:
+                self.fail(kind, message)
+            self.report(condition.kind, message, certain=False, detail=condition)

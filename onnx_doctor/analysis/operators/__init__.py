@@ -1,0 +1,1 @@
+"""Each operator's output shapes and constraints, one module per family."""

@@ -1,0 +1,45 @@
+"""The table of inference functions, filled by the modules of `operators`."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable
+from functools import cache
+
+from onnx_doctor.analysis.dims import Shape
+from onnx_doctor.analysis.info import Info
+from onnx_doctor.analysis.op import Op
+
+Output = Info | Shape | None
+"""A shape stands for a tensor of that shape. Types, and what is None, come from onnx's own inference."""
+Outputs = Output | list[Output]
+"""One output, or a list of them. A list may be longer or shorter than the node's."""
+Inference = Callable[[Op], Outputs]
+
+_TABLE: dict[tuple[str, str], list[Inference]] = {}
+
+
+def operator(*op_types: str, domain: str = "") -> Callable[[Inference], Inference]:
+    """Register a function for these operators.
+
+    Several may share an operator. All run, until one fails, and one of them returns the outputs.
+    A function must depend on its `Op` alone, because results are reused between like nodes.
+    """
+
+    def register(function: Inference) -> Inference:
+        for op_type in op_types:
+            _TABLE.setdefault((domain, op_type), []).append(function)
+        return function
+
+    return register
+
+
+@cache
+def _load() -> None:
+    package = importlib.import_module("onnx_doctor.analysis.operators")
+    for module in pkgutil.iter_modules(package.__path__):
+        importlib.import_module(f"{package.__name__}.{module.name}")
+
+
+def inferences(domain: str, op_type: str) -> list[Inference]:
+    _load()
+    return _TABLE.get((domain, op_type), [])

@@ -1,0 +1,1 @@
+"""Checking files and models, for the command line and for the Python API."""

@@ -1,0 +1,1 @@
+"""Rules, their selection, and the engine that runs and fixes them."""

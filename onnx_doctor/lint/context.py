@@ -1,0 +1,47 @@
+"""What a check may ask about, beyond its subject."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from onnx_doctor.analysis.bindings import Bindings
+
+if TYPE_CHECKING:
+    from onnx_doctor.analysis.result import Analysis
+    from onnx_doctor.model.index import Model
+
+Result = TypeVar("Result")
+
+
+class Options(NamedTuple):
+    """The settings that change what rules find."""
+
+    bindings: Bindings = Bindings()
+    weights: bool = False
+    """Whether rules may stream whole weights."""
+    ort_version: str | None = None
+    ort_provider: str = "CPUExecutionProvider"
+
+
+class Context:
+    """One model under check."""
+
+    def __init__(self, model: Model, options: Options | None = None) -> None:
+        self.model = model
+        self.options = options or Options()
+        self._shared: dict[object, Any] = {}
+
+    @cached_property
+    def analysis(self) -> Analysis:
+        from onnx_doctor.analysis.result import analyse
+
+        return analyse(self.model, self.options.bindings)
+
+    def shared(self, compute: Callable[[Context], Result]) -> Result:
+        """`compute(self)`, worked out once for all the rules that ask."""
+        if compute not in self._shared:
+            self._shared[compute] = compute(self)
+        result: Result = self._shared[compute]
+        return result

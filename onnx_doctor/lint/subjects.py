@@ -1,0 +1,92 @@
+"""What a check can subscribe to. All of it comes from the index and the analysis, in every scope."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from onnx_doctor.lint.checks import Finding, Subjects, check
+from onnx_doctor.lint.context import Context
+
+if TYPE_CHECKING:
+    from onnx_doctor.analysis.faults import Fault
+    from onnx_doctor.analysis.op import Op
+    from onnx_doctor.analysis.signatures import Misfit
+    from onnx_doctor.model.index import Function, Graph, Model, Node
+    from onnx_doctor.model.tensors import SparseTensor, Tensor
+
+
+def whole_model(context: Context) -> Iterable[Model]:
+    return [context.model]
+
+
+def main_graph(context: Context) -> Iterable[Graph]:
+    return [context.model.graph]
+
+
+def scopes(context: Context) -> Iterable[Graph]:
+    """Graphs and functions alike."""
+    return context.model.graphs
+
+
+def graphs(context: Context) -> Iterable[Graph]:
+    """The main graph and every subgraph, also those inside functions."""
+    return (graph for graph in context.model.graphs if graph.target_type == "graph")
+
+
+def functions(context: Context) -> Iterable[Function]:
+    return context.model.functions
+
+
+def tensors(context: Context) -> Iterable[Tensor]:
+    return context.model.tensors
+
+
+def sparse_tensors(context: Context) -> Iterable[SparseTensor]:
+    return context.model.sparse_tensors
+
+
+def nodes(*op_types: str, domain: str = "") -> Subjects[Node]:
+    """The nodes of these operators, or all nodes."""
+
+    def select(context: Context) -> Iterable[Node]:
+        if not op_types:
+            return context.model.nodes
+        by_op = context.model.nodes_by_op
+        return (
+            node for op_type in op_types for node in by_op.get(op_type, ()) if node.is_op(op_type, domain)
+        )
+
+    return select
+
+
+def ops(*op_types: str, domain: str = "") -> Subjects[Op]:
+    """Those nodes with what the analysis knows of their operands: once per distinct call, in a function."""
+    select = nodes(*op_types, domain=domain)
+    return lambda context: (op for node in select(context) for op in context.analysis.ops(node))
+
+
+def misfits(kind: str) -> Subjects[Misfit]:
+    """The places where a node departs from its operator's signature in that way."""
+    return lambda context: (misfit for misfit in context.shared(_all_misfits) if misfit.kind == kind)
+
+
+def _all_misfits(context: Context) -> list[Misfit]:
+    from onnx_doctor.analysis.signatures import misfits_of
+
+    return [misfit for node in context.model.nodes for misfit in misfits_of(node)]
+
+
+def faults(kind: str) -> Subjects[Fault]:
+    """What the analysis ran into while it inferred types and shapes."""
+    return lambda context: context.analysis.faults.get(kind, ())
+
+
+def finding_for(fault: Fault) -> Finding:
+    return Finding(fault.target, fault.text, fault.suggestion, severity=None if fault.certain else "warning")
+
+
+def report_faults(*rule_names: str) -> None:
+    """Declare rules that report the analysis's faults of the same name as they are."""
+    for name in rule_names:
+        check(name, on=faults(name))(lambda fault: [finding_for(fault)])

@@ -1,0 +1,1 @@
+"""Reading, indexing, editing and writing models, with their weights left on disk."""

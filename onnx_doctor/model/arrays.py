@@ -1,0 +1,68 @@
+"""A tensor's elements as NumPy arrays, a few megabytes at a time."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from onnx import TensorProto, helper, numpy_helper
+
+from onnx_doctor.model.dtypes import COMPLEX, DTYPES, FLOATS
+from onnx_doctor.model.tensors import Tensor
+from onnx_doctor.model.wire import header
+
+Array = NDArray[Any]
+_CONTINUATION_BYTES = bytes(range(0x80, 0x100))
+
+
+def chunks(tensor: Tensor, *, widen: bool = False) -> Iterator[Array]:
+    """The elements in row-major order, as flat read-only arrays. Nothing if `tensor.field` is None.
+
+    With `widen`, the types that NumPy lacks (bfloat16, float8, 4-bit) come as float32 or int8.
+    """
+    remaining = tensor.size or 0
+    for chunk in _decode(tensor) if tensor.field and remaining else ():
+        chunk = chunk[:remaining]  # a packed type pads its last byte
+        remaining -= len(chunk)
+        if widen and chunk.dtype.isbuiltin == 2:
+            chunk = chunk.astype(np.float32 if tensor.dtype in FLOATS else np.int8)
+        yield chunk
+
+
+def array(tensor: Tensor, *, widen: bool = False) -> Array | None:
+    """The whole tensor in memory, flat; None if it cannot be read. Mind `tensor.size` first."""
+    if tensor.field is None:
+        return None
+    parts = list(chunks(tensor, widen=widen))
+    return np.concatenate(parts) if parts else np.empty(0, helper.tensor_dtype_to_np_dtype(tensor.dtype))
+
+
+def _decode(tensor: Tensor) -> Iterator[Array]:
+    field, bits = tensor.field or "", DTYPES[tensor.dtype].bits
+    if field == "string_data":
+        yield np.array(tensor.proto.string_data[:], dtype=object)
+    elif field != "raw_data" and field not in tensor.payloads:
+        yield _from_typed(TensorProto(**{field: getattr(tensor.proto, field)}), tensor.dtype, field)
+    elif field.endswith(("int32_data", "int64_data")):
+        tail, number = b"", TensorProto.DESCRIPTOR.fields_by_name[field].number
+        for chunk in tensor.encoded_chunks():
+            chunk = tail + chunk
+            whole = chunk.rstrip(_CONTINUATION_BYTES)
+            tail = chunk[len(whole) :]
+            yield _from_typed(TensorProto.FromString(header(number, len(whole)) + whole), tensor.dtype, field)
+    elif bits < 8:
+        for chunk in tensor.encoded_chunks():
+            packed = TensorProto(data_type=tensor.dtype, dims=[len(chunk) * 8 // bits], raw_data=chunk)
+            yield numpy_helper.to_array(packed)
+    else:
+        dtype = helper.tensor_dtype_to_np_dtype(tensor.dtype)
+        yield from (np.frombuffer(chunk, dtype) for chunk in tensor.encoded_chunks())
+
+
+def _from_typed(proto: TensorProto, dtype: int, field: str) -> Array:
+    entries, bits = len(getattr(proto, field)), DTYPES[dtype].bits
+    proto.data_type = dtype
+    proto.dims.append(
+        entries * 8 // bits if bits in (2, 4) else entries // 2 if dtype in COMPLEX else entries
+    )
+    return numpy_helper.to_array(proto)

@@ -1,0 +1,75 @@
+"""Where a tensor's external data is. Nothing outside the model's folder is ever opened."""
+
+import os
+import stat
+from collections.abc import Mapping
+from enum import Enum, auto
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import NamedTuple, Self
+
+from onnx_doctor.model.files import Snapshot
+
+
+class Obstacle(Enum):
+    """Why a data file cannot be used."""
+
+    EMPTY_LOCATION = auto()
+    ABSOLUTE = auto()
+    OUTSIDE = auto()
+    INACCESSIBLE = auto()
+    NOT_A_FILE = auto()
+    NO_FOLDER = auto()
+    """The model is in memory, so there is nowhere to look."""
+
+
+class ExternalData(NamedTuple):
+    """A tensor's `external_data` entries."""
+
+    location: str
+    offset: int
+    length: int | None
+    malformed: tuple[tuple[str, str], ...]
+    """The offset and length entries that are no whole numbers."""
+
+    @classmethod
+    def parse(cls, entries: Mapping[str, str]) -> Self:
+        given = {key: entries[key] for key in ("offset", "length") if key in entries}
+        numbers = {
+            key: int(text)
+            for key, text in given.items()
+            if text.isascii() and text.isdigit() and len(text) < 20
+        }
+        malformed = tuple((key, text) for key, text in given.items() if key not in numbers)
+        return cls(entries.get("location", ""), numbers.get("offset", 0), numbers.get("length"), malformed)
+
+
+def hub_blobs(model_path: Path) -> Path | None:
+    """The `blobs` folder, if the model is a link in a snapshot of a Hugging Face cache."""
+    if not model_path.is_symlink():
+        return None
+    blobs = Path(os.path.realpath(model_path)).parent
+    in_snapshot = Path(os.path.realpath(model_path.parent)).is_relative_to(blobs.parent / "snapshots")
+    return blobs if blobs.name == "blobs" and in_snapshot else None
+
+
+def locate(location: str, folder: Path | None, model_path: Path | None) -> Snapshot | Obstacle:
+    """The file that `location` names, for a model in `folder`."""
+    if not location:
+        return Obstacle.EMPTY_LOCATION
+    if PurePosixPath(location).is_absolute() or PureWindowsPath(location).is_absolute():
+        return Obstacle.ABSOLUTE
+    if ".." in PureWindowsPath(os.path.normpath(location)).parts:
+        return Obstacle.OUTSIDE
+    if folder is None:
+        return Obstacle.NO_FOLDER
+    try:
+        path = Path(os.path.realpath(folder / location))
+        inside = path.is_relative_to(os.path.realpath(folder))
+        if not inside and not (model_path and path.parent == hub_blobs(model_path)):
+            return Obstacle.OUTSIDE
+        status = path.stat()
+    except (OSError, ValueError):
+        return Obstacle.INACCESSIBLE
+    if not stat.S_ISREG(status.st_mode):
+        return Obstacle.NOT_A_FILE
+    return Snapshot.of(path, status) if os.access(path, os.R_OK) else Obstacle.INACCESSIBLE

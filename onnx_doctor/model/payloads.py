@@ -1,0 +1,35 @@
+"""Tensor data that was left out of a skeleton.
+
+A tensor whose data was left out carries one extra `external_data` entry, whose key is `MARKER`
+and whose value names a `Payload`. The mark travels with the tensor through any copy or edit, and
+the writer replaces it with the data. The key is random, so no file can hold a mark of its own.
+"""
+
+import itertools
+import os
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+MARKER = f"payload-{os.urandom(8).hex()}"
+
+_serial = itertools.count()
+
+
+class Payload(NamedTuple):
+    field: str
+    """The field of `TensorProto` that the data belongs in."""
+    length: int
+    """Its length in bytes, as encoded."""
+    entries: int
+    """What `len()` of that field would be."""
+    chunks: Callable[[], Iterator[bytes]]
+
+
+Payloads = dict[str, Payload]
+
+
+def register(payloads: Payloads, payload: Payload) -> str:
+    """Add `payload` under a key that is unique in this process, so two models' tables can be joined."""
+    key = str(next(_serial))
+    payloads[key] = payload
+    return key

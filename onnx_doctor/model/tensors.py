@@ -1,0 +1,171 @@
+"""A tensor in a model, wherever its data is: in the proto, left in the file, or external."""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from onnx import SparseTensorProto, TensorProto
+
+from onnx_doctor.model.dtypes import COMPLEX, DTYPES, packed_bytes
+from onnx_doctor.model.external import ExternalData
+from onnx_doctor.model.files import CHUNK_BYTES, Snapshot
+from onnx_doctor.model.payloads import MARKER, Payload
+from onnx_doctor.model.text import decode, quote
+
+if TYPE_CHECKING:
+    from onnx_doctor.model.index import Function, Model, Node, Value
+
+DATA_FIELDS = (
+    "raw_data",
+    "float_data",
+    "int32_data",
+    "string_data",
+    "int64_data",
+    "double_data",
+    "uint64_data",
+)
+LARGEST_SIZE = 2**63 - 1
+
+
+def element_count(dims: tuple[int, ...]) -> int | None:
+    """The product of `dims`; None if one is negative or it does not fit in 64 bits."""
+    if min(dims, default=0) < 0:
+        return None
+    if 0 in dims:
+        return 0
+    if len(dims) - dims.count(1) > 63:
+        return None
+    count = math.prod(dims)
+    return count if count <= LARGEST_SIZE else None
+
+
+class Tensor:
+    """An initializer, a tensor in an attribute, or the values or indices of a sparse tensor."""
+
+    def __init__(self, proto: TensorProto, model: Model, owner: Value | Node | Function, role: str) -> None:
+        self.proto = proto
+        self.model = model
+        self.owner = owner
+        """Where findings about the tensor are reported."""
+        self.role = role
+        """`initializer`, or such as `attribute 'value'` and `indices of the initializer`."""
+        self.dtype: int = proto.data_type
+        self.dims = tuple(proto.dims[:])
+        self.size = element_count(self.dims)
+
+    @property
+    def name(self) -> str:
+        return decode(self.proto.name)
+
+    @property
+    def label(self) -> str:
+        """What a message calls it."""
+        if self.role.endswith("initializer"):
+            return f"{self.role} {quote(self.owner.name)}"
+        return self.role
+
+    @cached_property
+    def payloads(self) -> dict[str, Payload]:
+        """The data that the reader left in the file, by field."""
+        keys = [entry.value for entry in self.proto.external_data[:] if entry.key == MARKER]
+        return {self.model.payloads[key].field: self.model.payloads[key] for key in keys}
+
+    @cached_property
+    def filled(self) -> dict[str, int]:
+        """The length of each data field that is not empty."""
+        lengths = {
+            field.name: len(value)
+            for field, value in self.proto.ListFields()
+            if field.name in DATA_FIELDS and len(value)
+        }
+        return lengths | {field: payload.entries for field, payload in self.payloads.items()}
+
+    @cached_property
+    def external(self) -> ExternalData | None:
+        if self.proto.data_location != TensorProto.EXTERNAL:
+            return None
+        return ExternalData.parse({decode(each.key): decode(each.value) for each in self.proto.external_data})
+
+    @property
+    def nbytes(self) -> int | None:
+        """The bytes that the type and dims call for; None for strings and where either is invalid."""
+        return None if self.size is None else packed_bytes(self.dtype, self.size)
+
+    def entries_needed(self, field: str) -> int | None:
+        """The length that `field` should have."""
+        if self.size is None or self.dtype not in DTYPES:
+            return None
+        if field == "raw_data" or DTYPES[self.dtype].bits in (2, 4):
+            return self.nbytes
+        return self.size * 2 if self.dtype in COMPLEX else self.size
+
+    @cached_property
+    def field(self) -> str | None:
+        """The field to read the elements from (`raw_data` if external); None if they cannot be read."""
+        if self.size is None or self.dtype not in DTYPES:
+            return None
+        if self.external:
+            file, needed = self.model.data_file(self.external.location), self.nbytes
+            if not isinstance(file, Snapshot) or needed is None or self.external.malformed:
+                return None
+            fits = self.external.offset + needed <= file.size and self.external.length in (None, needed)
+            return "raw_data" if fits else None
+        field = "raw_data" if "raw_data" in self.filled else DTYPES[self.dtype].field
+        return field if self.filled.get(field, 0) == self.entries_needed(field) else None
+
+    def encoded_chunks(self) -> Iterator[bytes]:
+        """The bytes of `raw_data`, of the external range, or of a packed field left in the file."""
+        if self.external:
+            file = self.model.data_file(self.external.location)
+            if self.field and isinstance(file, Snapshot):
+                yield from file.chunks(self.external.offset, self.nbytes or 0)
+        elif self.field in self.payloads:
+            yield from self.payloads[self.field].chunks()
+        else:
+            raw = self.proto.raw_data
+            yield from (raw[start : start + CHUNK_BYTES] for start in range(0, len(raw), CHUNK_BYTES))
+
+    def values(self, most: int) -> tuple[Any, ...] | None:
+        """The elements in row-major order; None if there are over `most` or they cannot be read.
+
+        The common types are decoded without NumPy, whose import takes longer than most checks.
+        """
+        if self.size is None or self.size > most or self.field is None:
+            return None
+        code = DTYPES[self.dtype].struct_code
+        if self.field == "raw_data" and code:
+            return struct.unpack(f"<{self.size}{code}", b"".join(self.encoded_chunks()))
+        if self.field not in self.payloads and (self.field == "string_data" or code in tuple("fdqiQ")):
+            return tuple(getattr(self.proto, self.field)[:])
+        from onnx_doctor.model.arrays import chunks
+
+        return tuple(element for chunk in chunks(self, widen=True) for element in chunk.tolist())
+
+
+class SparseTensor:
+    """A sparse initializer, or a sparse tensor in an attribute."""
+
+    def __init__(
+        self, proto: SparseTensorProto, model: Model, owner: Value | Node | Function, role: str
+    ) -> None:
+        self.proto = proto
+        self.owner = owner
+        self.role = role
+        self.values = Tensor(proto.values, model, owner, f"values of the {role}")
+        has_indices = proto.HasField("indices")
+        self.indices = Tensor(proto.indices, model, owner, f"indices of the {role}") if has_indices else None
+        self.dtype = self.values.dtype
+        self.dims = tuple(proto.dims)
+        self.size = element_count(self.dims)
+
+    @property
+    def name(self) -> str:
+        return self.values.name
+
+    @property
+    def label(self) -> str:
+        return self.values.label.removeprefix("values of the ")

@@ -1,0 +1,1 @@
+"""One page per rule. Installed as `onnx_doctor.rules`."""

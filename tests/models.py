@@ -1,0 +1,39 @@
+"""Building small models, and asking the product and the real tools about them."""
+
+import onnx
+import onnxruntime
+
+from onnx_doctor import diagnose
+
+
+def parse(text, opset=21, ir_version=10):
+    """A model from ONNX's text syntax. The header may be left out."""
+    if not text.lstrip().startswith("<"):
+        domains = {"ai.onnx.ml": 3, "com.microsoft": 1, "local": 1, "custom": 1}
+        imports = "".join(
+            f', "{domain}": {version}' for domain, version in domains.items() if f"{domain}." in text
+        )
+        text = f'<ir_version: {ir_version}, opset_import: ["": {opset}{imports}]>\n{text}'
+    return onnx.parser.parse_model(text)
+
+
+def found(model, *severities):
+    """The names of the default rules that fire, in order: errors and warnings, unless others are named."""
+    return [m.rule.name for m in diagnose(model) if m.severity in (severities or ("error", "warning"))]
+
+
+def checker_accepts(model):
+    try:
+        onnx.checker.check_model(model, full_check=True)
+    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError, ValueError):
+        return False
+    return True
+
+
+def session(model):
+    """An ONNX Runtime session, without graph optimizations, for a proto or a path."""
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level, options.intra_op_num_threads = 4, 1
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else str(model)
+    return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])

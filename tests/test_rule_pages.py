@@ -1,0 +1,105 @@
+"""Every rule is tested by its page.
+
+An example is an `onnx` block, or a `python` block that runs in an empty folder and either sets `model`
+to a `ModelProto` or an `ir.Model`, or writes `model.onnx`. A `python` block after an `onnx` block
+finds that block's model in `model`.
+"""
+
+import re
+from pathlib import Path
+
+import onnx
+import pytest
+import yaml
+
+from onnx_doctor import RuleRegistry
+from onnx_doctor.diagnostics_providers import builtin_providers
+from onnx_doctor.lint.checks import CHECKS
+from onnx_doctor.lint.context import Context, Options
+from onnx_doctor.lint.engine import run_checks
+from onnx_doctor.model.editing import Editor
+from onnx_doctor.model.errors import UnreadableModelError
+from onnx_doctor.model.reader import open_model
+
+PAGES = Path(__file__).parent.parent / "rules"
+RULES = RuleRegistry()
+every_rule = pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.code)
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def example(rule, heading):
+    section = rule.explanation.split(f"## {heading} example\n")[1].split("\n## ")[0]
+    scope = {}
+    for language, code in re.findall(r"```(onnx|python)\n(.*?)```", section, re.DOTALL):
+        if language == "onnx":
+            scope["model"] = onnx.parser.parse_model(code)
+        else:
+            exec(code, scope)
+    path = Path("model.onnx")
+    if not path.exists() and isinstance(scope.get("model"), onnx.ModelProto):
+        path.write_bytes(scope["model"].SerializeToString())
+    return path if path.exists() or "model" not in scope else scope["model"]
+
+
+def hits(model, rule):
+    context = Context(model, Options(weights=True))
+    return run_checks(context, builtin_providers(), lambda other: other.default_enabled or other is rule)
+
+
+def errors(found):
+    return {hit.rule.name for hit in found if (hit.finding.severity or hit.rule.severity) == "error"}
+
+
+@every_rule
+def test_page_is_well_formed(rule):
+    page = (PAGES / f"{rule.code}-{rule.name}.md").read_text("utf-8")
+    front_matter = yaml.safe_load(page.split("---\n")[1])
+    assert (front_matter["message"], front_matter["suggestion"]) == (rule.message, rule.suggestion)
+    assert rule.severity in ("error", "warning", "info")
+    assert rule.target_type in ("model", "graph", "node", "value", "function")
+    assert rule.fix in (None, "safe", "unsafe")
+    assert "## How to mend it" in page
+
+
+def test_pages_and_checks_match():
+    for provider in builtin_providers():
+        provider.load_checks()
+    assert set(CHECKS) == {rule.name for rule in RULES if rule.family != "FILE" or rule.name in CHECKS}
+
+
+@every_rule
+def test_failing_example_fires(rule):
+    try:
+        found = hits(open_model(example(rule, "Failing")), rule)
+    except UnreadableModelError as error:
+        assert error.cause == rule.name
+    else:
+        own = [hit.finding for hit in found if hit.rule is rule]
+        assert rule.severity in [finding.severity or rule.severity for finding in own]
+        assert any(finding.fix for finding in own) == rule.fixable
+
+
+@every_rule
+def test_passing_example_is_clean(rule):
+    found = hits(open_model(example(rule, "Passing")), rule)
+    assert [hit.finding.message for hit in found if hit.rule is rule] == []
+    assert not errors(found)
+
+
+@pytest.mark.parametrize("rule", [rule for rule in RULES if rule.fixable], ids=lambda rule: rule.code)
+def test_fix_removes_the_finding_and_adds_no_error(rule):
+    model = open_model(example(rule, "Failing"))
+    before = found = hits(model, rule)
+    for _ in range(5):
+        editor = Editor(model)
+        for hit in found:
+            if hit.rule is rule and hit.finding.fix:
+                hit.finding.fix(editor)
+        model = editor.commit()
+        found = hits(model, rule)
+    assert [hit.finding.message for hit in found if hit.rule is rule] == []
+    assert errors(found) <= errors(before)
