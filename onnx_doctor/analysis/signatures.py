@@ -44,7 +44,7 @@ class Signature:
             self.output_counts = range(1, schema.max_output + 1, schema.max_output - 1)
         self.input_positions = {formal.name: index for index, formal in enumerate(self.inputs)}
         attributes = schema.attributes
-        self.attribute_types = {name: attribute.type.value for name, attribute in attributes.items()}
+        self.attribute_types = {name: attribute.type.value for name, attribute in attributes.items()}  # type: ignore[attr-defined]
         self.required_attributes = [name for name, attribute in attributes.items() if attribute.required]
         self.takes_any_attribute = schema.name == "LayerNormalization"  # not exposed by `OpSchema`
 
