@@ -1,0 +1,1 @@
+"""Figures about a model, its trees and its tensors."""
