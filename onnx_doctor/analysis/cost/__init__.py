@@ -1,0 +1,1 @@
+"""What a model costs: arithmetic, parameters and memory."""

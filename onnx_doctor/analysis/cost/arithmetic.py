@@ -1,0 +1,179 @@
+"""The FLOPs and multiply-accumulates of every node, through subgraphs and calls.
+
+Each frame is costed once, however many calls share it. A second pass works out how often each frame
+runs, which credits the work of a body to the operators in it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property, reduce
+from typing import NamedTuple
+
+from onnx_doctor.analysis import dims
+from onnx_doctor.analysis.cost.amount import INDEFINITE, ONE, ZERO, Amount
+from onnx_doctor.analysis.cost.frames import innermost_first
+from onnx_doctor.analysis.cost.symbols import input_symbols
+from onnx_doctor.analysis.cost.table import Work, formulas, integer, integers
+from onnx_doctor.analysis.dims import UNKNOWN, Dim
+from onnx_doctor.analysis.frames import Frame
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.result import Analysis
+from onnx_doctor.model.index import Node
+from onnx_doctor.model.text import listing, quote
+
+CONTROL_FLOW = frozenset({"If", "Loop", "Scan", "SequenceMap"})
+
+
+class Cost(NamedTuple):
+    flops: Amount = ZERO
+    macs: Amount = ZERO
+    known: int = 0
+    """The FLOPs of those parts whose cost is a number."""
+    gap: str = ""
+    """Why the FLOPs are no number, if the cause is at this node and not inside its bodies."""
+    bodies: tuple[tuple[Frame, Amount], ...] = ()
+    """The frames whose work this is, with how often each runs."""
+
+
+def _unknown(gap: str) -> Cost:
+    return Cost(INDEFINITE, INDEFINITE, gap=gap)
+
+
+def _added(costs: Iterable[Cost]) -> Cost:
+    flops, macs, known, *_ = zip(Cost(), *costs, strict=True)
+    return Cost(Amount.sum(flops), Amount.sum(macs), sum(known))
+
+
+class Costs:
+    """`sizes` stand in for the symbols that the analysis left open."""
+
+    def __init__(self, analysis: Analysis, sizes: Mapping[str, int] | None = None) -> None:
+        self._analysis = analysis
+        self._sizes = sizes or {}
+        self._symbols = frozenset(input_symbols(analysis))
+        self._frames = innermost_first(analysis)
+        self._nodes: dict[Frame, list[Cost]] = {}
+        self._totals: dict[Frame, Cost] = {}
+        self._by_work: dict[Work, Cost] = {}
+        for frame in self._frames:
+            self._nodes[frame] = [self._cost(frame, node) for node in frame.graph.nodes]
+            self._totals[frame] = _added(self._nodes[frame])
+        self.total = self._totals[analysis.main]
+
+    def flops(self, node: Node) -> int | None:
+        """For one run, bodies included. None if not known, or if it differs from call to call."""
+        frames = self._analysis.frames.get(node.graph, ())
+        numbers = {self._nodes[frame][node.index].flops.number for frame in frames}
+        return numbers.pop() if len(numbers) == 1 else None
+
+    @cached_property
+    def contributions(self) -> dict[Node, Amount]:
+        """Each node's part of the total, over all its runs. The work of a body goes to the nodes in it."""
+        parts: dict[Node, list[Amount]] = {}
+        for node, cost, runs in self._executions():
+            own = (INDEFINITE if cost.gap else ZERO) if cost.bodies else cost.flops
+            parts.setdefault(node, []).append(own * runs)
+        return {node: each[0] if len(each) == 1 else Amount.sum(each) for node, each in parts.items()}
+
+    @cached_property
+    def gaps(self) -> dict[Node, str]:
+        """The nodes that keep the total from being a number, each with the reason."""
+        gaps = {node: cost.gap for node, cost, _ in self._executions() if cost.gap}
+        return dict(sorted(gaps.items(), key=lambda item: item[0].position))
+
+    def _executions(self) -> Iterator[tuple[Node, Cost, Amount]]:
+        entries = {self._analysis.main: [ONE]}
+        for frame in reversed(self._frames):
+            if frame not in entries:
+                continue
+            runs = Amount.sum(entries[frame])
+            runs = ONE if runs.number == 1 else runs
+            for node, cost in zip(frame.graph.nodes, self._nodes[frame], strict=True):
+                yield node, cost, runs
+                for body, times in cost.bodies:
+                    entries.setdefault(body, []).append(times * runs)
+
+    def _cost(self, frame: Frame, node: Node) -> Cost:
+        if node.function or (not node.domain and node.op_type in CONTROL_FLOW):
+            return self._owner(frame, node)
+        formula = formulas().get((node.domain, node.op_type))
+        if formula is None:
+            return _unknown("the operator is not known")
+        op = frame.op(node)
+        work = formula(op)
+        if node in frame.skipped and op.signature and not op.signature.deprecated and any(work):
+            return Cost(INDEFINITE, INDEFINITE if work.macs else ZERO, gap="the node is faulty")
+        if work not in self._by_work:
+            self._by_work[work] = self._priced(work)
+        return self._by_work[work]
+
+    def _priced(self, work: Work) -> Cost:
+        macs, other = (dims.substitute(part, self._sizes) for part in work)
+        flops = Amount.sum([self._amount(2 * macs), self._amount(other)])
+        gap = "" if flops.number is not None else self._reason("shapes", macs, other)
+        return Cost(flops, self._amount(macs), flops.number or 0, gap)
+
+    def _amount(self, size: Dim) -> Amount:
+        """Not known unless it can be written in the names of the inputs' dimensions."""
+        nameable = dims.plain(size) is not None and dims.symbols(size) <= self._symbols
+        return Amount.of(size) if nameable and dims.bounds(size)[1] >= 0 else INDEFINITE
+
+    def _reason(self, subject: str, *sizes: Dim) -> str:
+        names = frozenset().union(*map(dims.symbols, sizes))
+        if UNKNOWN in sizes or not names or not names <= self._symbols:
+            return f"its {subject} cannot be inferred"
+        if any(dims.plain(size) is None for size in sizes):
+            return "it depends on an input's unnamed dimension"
+        return f"it depends on {listing(map(quote, sorted(names)))}"
+
+    def _owner(self, frame: Frame, node: Node) -> Cost:
+        inner = [each for each in frame.inner.get(node, ()) if each in self._totals]
+        if node.is_op("If"):
+            branches = [each for each in inner if each.runs is not False]
+            if len(branches) > 1 or (branches and branches[0].runs):
+                return self._dearest(branches)
+        elif frame.trips.get(node) == 0:
+            return Cost()
+        elif inner:
+            return self._repeated(inner[0], 1 if node.function else _trips(frame, node))
+        return _unknown("its body could not be analysed")
+
+    def _repeated(self, body: Frame, trips: Dim) -> Cost:
+        trips, once = dims.substitute(trips, self._sizes), self._totals[body]
+        times = self._amount(trips)
+        flops = once.flops * times
+        gap = "" if times.number is not None or flops is ZERO else self._reason("trip count", trips)
+        known = Amount.of(once.known * (times.number or 0)).number or 0
+        return Cost(flops, once.macs * times, known, gap, ((body, times),))
+
+    def _dearest(self, branches: list[Frame]) -> Cost:
+        totals = [self._totals[branch] for branch in branches]
+        for branch, cost in zip(branches, totals, strict=True):
+            if all(cost.flops.covers(other.flops) for other in totals):
+                return cost._replace(bodies=((branch, ONE),))
+        # Either may be the dearer, so how often each counts is not known.
+        return Cost(
+            reduce(Amount.maximum, (cost.flops for cost in totals)),
+            reduce(Amount.maximum, (cost.macs for cost in totals)),
+            max(cost.known for cost in totals),
+            "which branch is dearer is not known",
+            tuple((branch, INDEFINITE) for branch in branches),
+        )
+
+
+def _trips(frame: Frame, node: Node) -> Dim:
+    trips = frame.trips.get(node)
+    if trips is not None:
+        return trips
+    return _scan_length(frame.op(node)) if node.is_op("Scan") else UNKNOWN
+
+
+def _scan_length(op: Op) -> Dim:
+    scanned = integer(op, "num_scan_inputs")
+    if not isinstance(scanned, int):
+        return UNKNOWN
+    first = len(op.inputs) - scanned
+    if op.version < 9:  # it then had a batch axis of its own
+        return op.dim(first, 0) * op.dim(first, 1)
+    return op.dim(first, (integers(op, "scan_input_axes") or [0])[0])

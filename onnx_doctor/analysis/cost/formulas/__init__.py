@@ -1,0 +1,1 @@
+"""The arithmetic of each operator, by family. `docs/stats.md` lists the same formulas."""
