@@ -1,0 +1,58 @@
+"""`onnx-doctor inspect`."""
+
+import json
+from pathlib import Path
+
+import click
+
+from onnx_doctor.cli.model_options import Failure, bind, binding_options, load
+
+
+@click.command("inspect")
+@click.argument("path", metavar="MODEL", type=click.Path(path_type=Path))
+@click.argument("name", required=False)
+@click.option("--doc", is_flag=True, help="Also show the schema of the node's operator.")
+@click.option("--lifetimes", is_flag=True, help="Show what can be released after each node, and tag values.")
+@binding_options
+@click.option("--output-format", type=click.Choice(["text", "json"]), default="text", show_default=True)
+def command(
+    path: Path,
+    name: str | None,
+    doc: bool,
+    lifetimes: bool,
+    dims: tuple[str, ...],
+    input_shapes: tuple[str, ...],
+    output_format: str,
+) -> None:
+    """Describe a model, or one node or value in it.
+
+    NAME is the name of a node, value or function, an operator, or a location as `check` prints it.
+    """
+    from onnx_doctor.inspection.inspector import Inspector
+    from onnx_doctor.inspection.lookup import NotFoundError, find
+    from onnx_doctor.inspection.report import Report
+    from onnx_doctor.inspection.terminal import render, render_lifetimes
+    from onnx_doctor.lint.context import Context, Options
+
+    if doc and name is None:
+        raise click.UsageError("--doc needs the NAME of a node or an operator.")
+    model = load(path)
+    inspector = Inspector(model)
+    context = Context(model, Options(bind(model, dims, input_shapes)))
+    report = Report(inspector, context, doc=doc, lifetimes=lifetimes)
+    if name is not None:
+        try:
+            result = {"matches": [report.describe(target) for target in find(inspector, name)]}
+        except NotFoundError as error:
+            raise Failure(str(error)) from error
+        blocks = [render(entry) for entry in result["matches"]]
+    elif lifetimes:
+        result = {"lifetimes": report.lifetimes(model.graphs)}
+        blocks = [render_lifetimes(result["lifetimes"])]
+    else:
+        result = report.overview()
+        blocks = [render(result)]
+    if output_format == "json":
+        click.echo(json.dumps(result, indent=2))
+    else:
+        click.echo("\n\n".join("\n".join(lines).strip("\n") for lines in blocks))

@@ -1,0 +1,70 @@
+"""From what a user typed to the things in a model that it names."""
+
+from collections.abc import Iterator
+
+from onnx_doctor.inspection.inspector import Inspector
+from onnx_doctor.inspection.plain import text
+from onnx_doctor.lint.spelling import did_you_mean
+from onnx_doctor.model.index import Declaration, Node, Target, Value
+from onnx_doctor.model.text import printable, quote
+
+
+class NotFoundError(LookupError):
+    """Nothing in the model has that name or location."""
+
+
+def find(inspector: Inspector, typed: str) -> list[Target]:
+    """Everything with that location, else with that name, else the nodes of that operator.
+
+    A name may be both a node's and a value's, and several scopes may each define it.
+    """
+    model = inspector.model
+    named = [(name, target) for name, target in _names(inspector) if name]
+    by_name = [target for name, target in named if typed in _spellings(name)]
+    if typed in ("model", "graph") and by_name:
+        return by_name
+    found = _at_location(inspector, typed) or by_name or list[Target](model.nodes_by_op.get(typed, ()))
+    if not found:
+        hint = did_you_mean(typed, [printable(name) for name, _ in named[:20_000]])
+        raise NotFoundError(f"The model has no node, value or location {quote(typed)}.{hint}")
+    return found
+
+
+def _spellings(name: str) -> tuple[str, ...]:
+    """As it is stored, and as the text and JSON reports print it."""
+    return (name,) if name.isprintable() else (name, printable(name), text(name))
+
+
+def _names(inspector: Inspector) -> Iterator[tuple[str, Target]]:
+    model = inspector.model
+    yield from ((node.name, node) for node in model.nodes)
+    yield from ((value.name, value) for value in inspector.values)
+    yield from ((function.name, function) for function in model.functions)
+    for graph in model.graphs:
+        yield from ((port.name, port) for port in graph.outputs if port.value is None)
+        yield from ((node.input_names[operand], node) for node, operand in graph.dangling)
+
+
+def _at_location(inspector: Inspector, typed: str) -> list[Target]:
+    """The file's name may stand in front, as in a report, and a node's `(name)` may be left off."""
+    model = inspector.model
+    wanted = {typed, typed.removesuffix(":")}
+    if model.snapshot:
+        wanted |= {each.partition(f"{model.snapshot.path.name}:")[2] for each in wanted}
+    targets: list[Target] = [model, *model.graphs, *model.nodes]
+    targets += [value for value in inspector.values if value.initializer]
+    targets += [
+        entry for graph in model.graphs for entry in (*graph.inputs, *graph.outputs, *graph.value_info)
+    ]
+    found = [
+        target for target in targets if any(not wanted.isdisjoint(_spellings(s)) for s in _places(target))
+    ]
+    return list(dict.fromkeys(t.value or t if isinstance(t, Declaration) else t for t in found))
+
+
+def _places(target: Target) -> tuple[str, ...]:
+    if isinstance(target, Node):
+        return target.location, f"{target.graph.location}:node/{target.index}"
+    if isinstance(target, Value):  # one that is an input too is located there
+        return (f"{target.graph.location}:initializer({target.name})",)
+    return (target.location,)

@@ -1,0 +1,193 @@
+"""What `inspect` says, as its JSON holds it: descriptions with their ids resolved to names and locations."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+from onnx_doctor.analysis.result import Analysis
+from onnx_doctor.analysis.signatures import signature_of
+from onnx_doctor.diagnostics_providers import builtin_providers
+from onnx_doctor.inspection.facts import Operand, Port, StepFacts
+from onnx_doctor.inspection.inspector import Inspector, defined_values
+from onnx_doctor.inspection.plain import text
+from onnx_doctor.inspection.schemas import describe_schema
+from onnx_doctor.inspection.value_types import inferred_type
+from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.engine import run_checks
+from onnx_doctor.model.index import Declaration, Graph, Model, Node, Target, Value
+
+Entry = dict[str, Any]
+
+
+class Report:
+    def __init__(
+        self,
+        inspector: Inspector,
+        context: Context,
+        *,
+        doc: bool = False,
+        lifetimes: bool = False,
+    ) -> None:
+        self._inspector = inspector
+        self._context = context
+        self._doc = doc
+        self._lifetimes = lifetimes
+        self._steps: dict[Graph, dict[int, StepFacts]] = {}
+
+    @property
+    def _analysis(self) -> Analysis:
+        return self._context.analysis
+
+    def overview(self) -> Entry:
+        inspector, model = self._inspector, self._inspector.model
+        entry = _without(inspector.overview())
+        entry["functions"] = [_without(function, "graph") for function in entry["functions"]]
+        entry["graph"] = _without(self._graph(model.graph), "opsets", "initializers")
+        entry["initializers"] = [
+            {**tensor, "scope": text(graph.location)}
+            for graph in model.graphs
+            if graph.initializers
+            for tensor in inspector.graph(graph)["initializers"]
+        ]
+        return {"kind": "model", "location": model.location, **entry}
+
+    def lifetimes(self, graphs: Iterable[Graph]) -> list[Entry]:
+        """Per scope, what ends at each node, and the tagged values. It does without the analysis."""
+        return [
+            {
+                "location": text(graph.location),
+                "steps": [self._step(graph, node) for node in graph.order],
+                "kept": [text(port.name) for port in graph.outputs],
+                "never_read": [
+                    text(value.name)
+                    for value in defined_values(graph)
+                    if not (value.producer or value.consumers or value.is_output)
+                ],
+                "tags": {text(v.name): tag for v in defined_values(graph) if (tag := self._tag(v))},
+            }
+            for graph in graphs
+        ]
+
+    def describe(self, target: Target) -> Entry:
+        if isinstance(target, Model):
+            entry = self.overview()
+        elif isinstance(target, Graph):
+            entry = self._graph(target)
+        elif isinstance(target, Node):
+            entry = self._node(target)
+        elif isinstance(target, Value):
+            entry = self._value(target)
+        else:
+            entry = {"kind": "undefined", "location": text(target.location), "name": text(target.name)}
+        if self._lifetimes and isinstance(target, Model | Graph):
+            entry["lifetimes"] = self.lifetimes(target.graphs if isinstance(target, Model) else [target])
+        return {**entry, "findings": self._findings.get(target, [])}
+
+    def _graph(self, graph: Graph) -> Entry:
+        facts = self._inspector.graph(graph)
+        return {
+            **_without(facts, "id", "parent", "owner", "slot"),
+            "inputs": [self._port(port) for port in facts["inputs"]],
+            "outputs": [self._port(port) for port in facts["outputs"]],
+            "captures": [self._brief(value) for value in graph.captures],
+        }
+
+    def _node(self, node: Node) -> Entry:
+        facts = self._inspector.node(node)
+        entry = {
+            "kind": "node",
+            **_without(facts, "id", "schema"),
+            "inputs": [self._operand(operand) for operand in facts["inputs"]],
+            "outputs": [self._operand(operand) for operand in facts["outputs"]],
+            "captures": [self._connected(value) for value in node.captures],
+            "subgraphs": [text(subgraph.location) for subgraph in node.subgraphs],
+            "function": text(node.function.location) if node.function else None,
+        }
+        if self._doc:
+            signature = signature_of(node)
+            entry["schema"] = describe_schema(signature) if signature else None
+        if self._lifetimes:
+            entry["lifetime"] = self._step(node.graph, node)
+        return entry
+
+    def _value(self, value: Value) -> Entry:
+        facts = _without(self._inspector.value(value), "id", "graph")
+        entry = {"kind": "value", **facts, **self._connected(value)}
+        if self._doc:
+            signature = signature_of(value.producer) if value.producer else None
+            entry["schema"] = describe_schema(signature) if signature else None
+        if self._lifetimes:
+            own, steps = self._inspector.value_ids[value], self._steps_of(value.graph).items()
+            ends = (n for n, s in steps if own in (*s["released"], *s["inputs"], *s["weights"], *s["unused"]))
+            entry["last_use"] = next((text(self._inspector.model.nodes[n].location) for n in ends), None)
+        return entry
+
+    def _brief(self, value: Value) -> Entry:
+        return {
+            "name": text(value.name),
+            "declared": self._inspector.declared(value),
+            "inferred": inferred_type(self._analysis.info(value)),
+        }
+
+    def _connected(self, value: Value) -> Entry:
+        entry = {
+            **self._brief(value),
+            "producer": text(value.location),
+            "consumers": [text(node.location) for node in dict.fromkeys(value.consumers)],
+            "output_of": [text(port.location) for port in value.declarations if port.role == "output"],
+        }
+        return {**entry, "tag": self._tag(value)} if self._lifetimes else entry
+
+    def _operand(self, operand: Operand) -> Entry:
+        if operand["value"] is not None:
+            return self._connected(self._inspector.values[operand["value"]])
+        nothing = {"declared": None, "inferred": None, "producer": None, "consumers": [], "output_of": []}
+        return {"name": operand["name"], **nothing}
+
+    def _port(self, port: Port) -> Entry:
+        value = None if port["value"] is None else self._inspector.values[port["value"]]
+        return {
+            **_without(port, "value"),
+            "inferred": inferred_type(self._analysis.info(value)),
+            "has_initializer": bool(value and value.initializer),
+        }
+
+    def _tag(self, value: Value) -> str | None:
+        return self._inspector.tags[self._inspector.value_ids[value]]
+
+    def _steps_of(self, graph: Graph) -> dict[int, StepFacts]:
+        if graph not in self._steps:
+            self._steps[graph] = {step["node"]: step for step in self._inspector.lifetimes(graph)}
+        return self._steps[graph]
+
+    def _step(self, graph: Graph, node: Node) -> Entry:
+        ended = _without(self._steps_of(graph)[self._inspector.node_ids[node]], "node")
+        values = self._inspector.values
+        names = {key: [text(values[each].name) for each in ids] for key, ids in ended.items()}
+        return {"location": text(node.location), "op_type": text(node.op_type), **names}
+
+    @cached_property
+    def _findings(self) -> dict[Target, list[Entry]]:
+        """A finding on a result is printed at its node, so it counts for both."""
+        found: dict[Target, list[Entry]] = {}
+        for hit in run_checks(self._context, builtin_providers(), lambda rule: rule.default_enabled):
+            rule, finding = hit.rule, hit.finding
+            target = finding.target
+            entry = {
+                "code": rule.code,
+                "rule_name": rule.name,
+                "severity": finding.severity or rule.severity,
+                "message": text(finding.message),
+                "suggestion": text(finding.suggestion or rule.suggestion),
+                "location": text(target.location),
+            }
+            if isinstance(target, Declaration):
+                target = target.value or target
+            found.setdefault(target, []).append(entry)
+            if isinstance(target, Value) and target.producer:
+                found.setdefault(target.producer, []).append(entry)
+        return found
+
+
+def _without(facts: Mapping[str, Any], *keys: str) -> Entry:
+    return {key: value for key, value in facts.items() if key not in keys}
