@@ -19,6 +19,8 @@ class Fault(NamedTuple):
     """What a rule needs to word or to fix it. Each kind has its own."""
     calls: tuple[Node, ...] = ()
     """For a fault inside a function, the calls that lead to it, outermost first."""
+    needs_checker: bool = False
+    """Runtimes put up with it, so it is an error only where `onnx.checker` sees it too."""
 
     @property
     def text(self) -> str:

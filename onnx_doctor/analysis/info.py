@@ -93,7 +93,7 @@ def of_tensor(stored: Tensor | SparseTensor) -> Info:
     dtype = stored.dtype if stored.dtype in ONNX_NAMES else 0
     shape = stored.dims if stored.size is not None and len(stored.dims) <= HIGHEST_RANK else None
     data = None
-    if isinstance(stored, Tensor) and shape is not None and not stored.external:
+    if isinstance(stored, Tensor) and shape is not None:
         if dtype in INTEGERS or dtype == TensorProto.BOOL:
             data = stored.values(MOST_INTEGERS) if dtype <= TensorProto.UINT64 else None
         elif dtype in (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16) and len(shape) < 2:
@@ -194,3 +194,13 @@ def refine(first: Info, second: Info) -> Info:
         shape = tuple(y if x is UNKNOWN else x for x, y in zip(shape, second.shape, strict=True))
     element = refine(first.element, second.element) if first.element and second.element else first.element
     return Info(first.kind, first.dtype or second.dtype, shape, first.data, element)
+
+
+def shapes_clash(a: Info, b: Info) -> bool:
+    """Whether the two differ in rank, or in a size that both give as a number."""
+    if a.element and b.element:
+        return shapes_clash(a.element, b.element)
+    if a.shape is None or b.shape is None or a.shape == b.shape:
+        return False
+    pairs = zip(a.shape, b.shape, strict=False)
+    return a.rank != b.rank or any(x != y and isinstance(x, int) and isinstance(y, int) for x, y in pairs)

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr, Shape
 from onnx_doctor.analysis.faults import Fault, Halt
-from onnx_doctor.analysis.info import NOTHING, Info, shape_text
+from onnx_doctor.analysis.info import MOST_INTEGERS, NOTHING, Info, shape_text
 from onnx_doctor.analysis.pins import condition_for
 from onnx_doctor.analysis.signatures import Signature
 from onnx_doctor.model.attributes import Attribute
@@ -82,6 +82,13 @@ class Op:
         data = self.data(operand)
         return None if data is None or any(isinstance(element, Expr) for element in data) else data
 
+    def elements(self, operand: Operand) -> tuple[Any, ...] | None:
+        """Like `data`, but all `UNKNOWN` for a small tensor of which only the size is known."""
+        info = self.input(operand)
+        if info.data is None and isinstance(size := info.size, int) and size <= MOST_INTEGERS:
+            return (UNKNOWN,) * size
+        return info.data
+
     def scalar(self, operand: Operand) -> Any:
         """The only element, or `UNKNOWN`."""
         data = self.data(operand)
@@ -97,7 +104,10 @@ class Op:
     def attribute(self, name: str, default: Any = None) -> Any:
         """Its value, else the schema's default, else `default`."""
         if (attribute := self.attributes.get(name)) and (value := attribute.value) is not None:
-            return value
+            if self.signature or default is None or type(value) is type(default):
+                return value
+            if not self.outputs:  # without a schema, nothing has checked the attribute's type
+                raise Halt
         return self.signature.defaults.get(name, default) if self.signature else default
 
     def name(self, operand: Operand) -> str:
@@ -155,6 +165,13 @@ class Op:
             allowed = f"rank {rank} allows {-rank} to {rank - 1}" if rank else "a scalar has no axes"
             self.fail("axis-out-of-range", f"has {what} {axis}, but {allowed}.")
         return axis % rank
+
+    def axes(self, axes: Sequence[int], rank: int) -> list[int]:
+        """Like `axis`, for a list in which none may repeat."""
+        counted = [self.axis(axis, rank) for axis in axes]
+        if len(set(counted)) < len(counted):
+            self.fail("axis-out-of-range", f"names one axis twice in {shape_text(axes)}.")
+        return counted
 
     def equal(self, a: Dim, b: Dim, message: str, kind: str = "dimension-mismatch") -> Dim:
         """The size that two dimensions must share. `message` says how they clash, if they do.
@@ -215,6 +232,6 @@ class Op:
 
     def _require(self, a: Dim, b: Dim, message: str, kind: str, *, or_one: bool = False) -> None:
         if condition := condition_for(a, b, or_one=or_one):
-            if condition.impossible:
+            if condition.is_impossible:
                 self.fail(kind, message)
-            self.report(condition.kind, message, certain=False, detail=condition)
+            self.report(condition.kind, message, certain=False, detail=condition._replace(clash=kind))

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from functools import reduce
 
 from onnx_doctor.analysis.bindings import Bindings
+from onnx_doctor.analysis.evaluation import Evaluation
 from onnx_doctor.analysis.faults import Fault
 from onnx_doctor.analysis.frames import Frame
 from onnx_doctor.analysis.info import NOTHING, Info, either
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.verdicts import judge
 from onnx_doctor.model.index import Graph, Model, Node, Value
 
 
@@ -21,7 +23,7 @@ class Analysis:
         for fault in faults:
             self.faults.setdefault(fault.kind, []).append(fault)
         self.frames: dict[Graph, list[Frame]] = {}
-        """None for a function that is never called, or for a scope beyond the limits of effort."""
+        """It lacks functions that are never called, and scopes beyond the limits of effort."""
         self.live: set[Frame] = set()
         """The frames that may run: all but those in branches that are never taken."""
         seen: set[Frame] = set()
@@ -51,4 +53,6 @@ class Analysis:
 
 
 def analyse(model: Model, bindings: Bindings | None = None) -> Analysis:
-    return Analysis(model, Frame(model.graph), [])
+    """Infer types, shapes and small constants, and collect what does not add up."""
+    evaluation = Evaluation(model, bindings or Bindings())
+    return Analysis(model, evaluation.main, judge(evaluation))

@@ -1,0 +1,111 @@
+"""The outputs of one node that has no body: its types, its operator's own function, then onnx's inference."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from onnx_doctor.analysis.dims import LARGEST, UNKNOWN
+from onnx_doctor.analysis.faults import Fault, Halt
+from onnx_doctor.analysis.info import HIGHEST_RANK, NOTHING, Info, refine, shapes_clash, tensor
+from onnx_doctor.analysis.onnx_inference import Complaint, ask_onnx
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.registry import Output, inferences
+from onnx_doctor.analysis.signatures import Signature
+from onnx_doctor.analysis.type_constraints import bind_types, check_result, output_type
+from onnx_doctor.model.dtypes import DTYPES
+
+
+class Inferred(NamedTuple):
+    outputs: Sequence[Info]
+    failed: bool = False
+    disputed: bool = False
+    """onnx's inference refuses the node, or gives it other shapes."""
+
+
+def infer(op: Op) -> Inferred:
+    formal, count = op.signature, len(op.node.outputs)
+    bound = bind_types(op, formal) if formal else {}
+    is_typed = not op.faults and all(info is None or info.type_string for info in op.inputs)
+    types = [output_type(formal.output(index), bound) if formal else NOTHING for index in range(count)]
+    try:
+        own = _own_outputs(op)
+    except Halt:
+        return Inferred(types, failed=True)
+    if any(fault.certain for fault in op.faults):
+        return Inferred(
+            [refine(mine, typed).without_data() for mine, typed in zip(own, types, strict=True)], True
+        )
+    disputed = False
+    if formal and is_typed:
+        for index, mine in enumerate(own):
+            check_result(op, formal.output(index), mine)
+        if any(fault.certain for fault in op.faults):
+            return Inferred([info._replace(data=None) for info in own], failed=True)
+        try:
+            types = [refine(*pair) for pair in zip(ask_onnx(op, formal), types, strict=True)]
+            disputed = any(map(shapes_clash, own, types))
+        except Complaint as complaint:
+            disputed = True
+            if not inferences(op.node.domain, op.node.op_type):
+                op.faults.append(_refusal(op, complaint)._replace(needs_checker=True))
+    return Inferred(
+        [_combined(mine, theirs) for mine, theirs in zip(own, types, strict=True)], False, disputed
+    )
+
+
+def infer_as_checker(op: Op) -> Inferred:
+    """What `onnx.checker` makes of the node."""
+    formal, nothing = op.signature, [NOTHING] * len(op.node.outputs)
+    if formal is None or not all(info is None or info.type_string for info in op.inputs):
+        return Inferred(nothing, failed=True)
+    try:
+        outputs = ask_onnx(op, formal)
+    except Complaint as complaint:
+        op.faults.append(_refusal(op, complaint))
+        return Inferred(nothing, failed=True)
+    if _is_inferred_from_body(formal):
+        outputs = [info.without_data() for info in infer(op).outputs]
+        op.faults.clear()
+    return Inferred(outputs)
+
+
+def _is_inferred_from_body(formal: Signature) -> bool:
+    return formal.schema.has_function and not formal.schema.has_type_and_shape_inference_function
+
+
+def _refusal(op: Op, complaint: Complaint) -> Fault:
+    operands = ", ".join(
+        f"{op.name(at)} {op.input(at)}" for at in range(min(len(op.inputs), 8)) if op.has(at)
+    )
+    message = f"{op.node.label} is refused by onnx's inference: {str(complaint).rstrip('.')}."
+    return Fault("inference-failure", op.node, f"{message} It reads {operands}." if operands else message)
+
+
+def _own_outputs(op: Op) -> list[Info]:
+    outputs: list[Output] = []
+    for function in inferences(op.node.domain, op.node.op_type):
+        if (result := function(op)) is not None:
+            outputs = result if isinstance(result, list) else [result]
+    count = len(op.node.outputs)
+    return [_sane(output) for output in outputs[:count]] + [NOTHING] * (count - len(outputs))
+
+
+def _sane(output: Output) -> Info:
+    info = NOTHING if output is None else output if isinstance(output, Info) else tensor(output)
+    if info.shape is None or len(info.shape) > HIGHEST_RANK:
+        return info._replace(shape=None, data=None)
+    if any(isinstance(dim, int) and not 0 <= dim <= LARGEST for dim in info.shape):
+        shape = [UNKNOWN if isinstance(dim, int) and not 0 <= dim <= LARGEST else dim for dim in info.shape]
+        return info._replace(shape=tuple(shape), data=None)
+    return info
+
+
+def _combined(mine: Info, theirs: Info) -> Info:
+    """Types are onnx's, but a shape of our own stands as it is: its gaps may be on purpose."""
+    if mine.kind == "unknown":
+        return theirs
+    info = refine(mine, theirs if mine.shape is None else theirs.without_shape())
+    if info.data is not None and (
+        info.dtype not in DTYPES or not DTYPES[info.dtype].struct_code or len(info.data) != info.size
+    ):
+        return info.without_data()
+    return info

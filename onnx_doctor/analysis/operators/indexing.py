@@ -1,0 +1,132 @@
+"""Operators that read or write elements by index."""
+
+from typing import Any
+
+from onnx_doctor.analysis import dims
+from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
+from onnx_doctor.analysis.folding import folded, is_small, pick, sizes
+from onnx_doctor.analysis.info import shape_text
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.registry import Outputs, operator
+
+_MOST_INDICES = 1 << 16
+
+
+def _indices(op: Op) -> tuple[Any, ...]:
+    """The elements of operand 1, as far as they are known."""
+    data = op.data(1)
+    if data is None and isinstance(size := op.input(1).size, int) and not is_small(op.shape(1)):
+        stored = op.tensor(1) if size <= _MOST_INDICES else None
+        data = stored.values(_MOST_INDICES) if stored and not op.faults else None
+    return data or ()
+
+
+def _check_range(op: Op, indices: tuple[Any, ...], axis: int) -> None:
+    size = op.dim(0, axis)
+    numbers = [index for index in indices if isinstance(index, int)]
+    if not isinstance(size, int) or not numbers or op.input(0).size == 0:
+        return
+    for index in (max(numbers), min(numbers)):
+        if not -size <= index < size:
+            message = (
+                f"has the index {index} in {op.name(1)}, but axis {axis} of {op.label(0)} has size {size}."
+            )
+            op.fail("index-out-of-range", message)
+
+
+@operator("Gather")
+def gather(op: Op) -> Outputs:
+    shape, chosen = op.at_least(0, 1), op.shape(1)
+    if shape is None:
+        return None
+    axis = op.axis(op.attribute("axis"), len(shape))
+    _check_range(op, _indices(op), axis)
+    if chosen is None:
+        return None
+    result = (*shape[:axis], *chosen, *shape[axis + 1 :])
+    data, indices = op.data(0), op.numbers(1)
+    if not data or indices is None or not is_small(result) or op.faults:
+        return result
+    every = [
+        (at, [index % size for index in indices] if at == axis else range(size))
+        for at, size in enumerate(sizes(shape))
+    ]
+    return folded(result, op.input(0).dtype, pick(data, shape, every))
+
+
+@operator("GatherElements", "ScatterElements", "Scatter")
+def by_elements(op: Op) -> Outputs:
+    shape, chosen = op.at_least(0, 1), op.shape(1)
+    is_gather = op.node.op_type == "GatherElements"
+    if shape is not None:
+        axis = op.axis(op.attribute("axis"), len(shape))
+        for other, (size, count) in enumerate(zip(shape, op.ranked(1, len(shape)), strict=True)):
+            if other != axis and isinstance(size, int) and isinstance(count, int) and count > size:
+                op.fail(
+                    "dimension-mismatch",
+                    f"has indices {op.label(1)} larger than {op.label(0)} on axis {other}.",
+                )
+        _check_range(op, _indices(op), axis)
+    if chosen is not None and not is_gather:
+        op.expect(2, chosen)
+    return chosen if is_gather else shape
+
+
+def _addressed(op: Op, batch: int) -> Shape | None:
+    """The shape of what the index tuples in operand 1 select from operand 0."""
+    shape, chosen = op.at_least(0, batch + 1), op.at_least(1, batch + 1)
+    if shape is None or chosen is None or not isinstance(depth := chosen[-1], int):
+        return None
+    if batch + depth > len(shape):
+        op.fail(
+            "rank-mismatch",
+            f"indexes {batch + depth} axes with {op.label(1)}, but {op.label(0)} has {len(shape)}.",
+        )
+    indices = _indices(op)
+    for axis in range(depth):
+        _check_range(op, indices[axis::depth], batch + axis)
+    return (*chosen[:-1], *shape[batch + depth :])
+
+
+@operator("GatherND")
+def gather_nd(op: Op) -> Outputs:
+    batch = op.attribute("batch_dims", 0)
+    if batch < 0:
+        op.fail("invalid-attribute-value", f"has batch_dims={batch}, which must not be negative.")
+    result = _addressed(op, batch)
+    for axis in range(batch if result else 0):
+        have, want = op.dim(0, axis), op.dim(1, axis)
+        if isinstance(have, int) and isinstance(want, int) and have != want:
+            message = f"has batch_dims={batch}, but {op.label(0)} and {op.label(1)} differ on axis {axis}."
+            op.report("dimension-mismatch", message, certain=bool(have and want % have))
+    return result
+
+
+@operator("ScatterND")
+def scatter_nd(op: Op) -> Outputs:
+    if (updates := _addressed(op, 0)) is not None:
+        op.expect(2, updates)
+    shape, data, indices, values = op.shape(0), op.data(0), op.numbers(1), op.elements(2)
+    is_plain = op.attribute("reduction", "none") == "none" and op.dim(1, -1) == 1 and not op.faults
+    if not (shape and len(shape) == 1 and data and indices and values and is_plain):
+        return shape
+    written = list(data)
+    for index, value in zip(indices, values, strict=True):
+        written[index] = value
+    return folded(shape, op.input(0).dtype, written)
+
+
+@operator("TopK")
+def top_k(op: Op) -> Outputs:
+    k: Dim = op.attribute("k", UNKNOWN) if op.version < 10 else op.scalar(1)
+    op.expect(1, (1,))
+    if isinstance(k, int) and k < 0:
+        op.fail("invalid-operand-value", f"has k={k}, which must not be negative.")
+    shape = op.shape(0)
+    if shape is None:
+        return None
+    axis = op.axis(op.attribute("axis"), len(shape))
+    if isinstance(k, int) and dims.bounds(shape[axis])[1] < k:
+        op.fail("index-out-of-range", f"takes k={k} from axis {axis} of {op.name(0)} {shape_text(shape)}.")
+    result = (*shape[:axis], k, *shape[axis + 1 :])
+    return [result, result]

@@ -1,0 +1,86 @@
+"""Matrix products."""
+
+import re
+from collections import Counter
+
+from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.registry import Outputs, operator
+from onnx_doctor.model.text import counted, quote
+
+_TERM = re.compile(r"([A-Za-z]*)(\.\.\.)?([A-Za-z]*)")
+
+
+def matmul_shape(op: Op, a: int, b: int) -> Shape | None:
+    left, right = op.at_least(a, 1), op.at_least(b, 1)
+    if left is None or right is None:
+        return None
+    inner = right[-2 if len(right) > 1 else 0]
+    message = f"cannot multiply {op.label(a)} by {op.label(b)}"
+    op.equal(left[-1], inner, f"{message}: the inner dimensions are {left[-1]} and {inner}.")
+    batch = op.broadcast([left[:-2], right[:-2]], f"{message}: their batch dimensions do not broadcast.")
+    return (*(batch or ()), *left[-2:-1], *(right[-1:] if len(right) > 1 else ()))
+
+
+def gemm_shape(op: Op, a: int, b: int, c: int) -> Shape:
+    left = op.ranked(a, 2)[:: -1 if op.attribute("transA", 0) else 1]
+    right = op.ranked(b, 2)[:: -1 if op.attribute("transB", 0) else 1]
+    flags = f"transA={op.attribute('transA', 0)}, transB={op.attribute('transB', 0)}"
+    message = f"cannot multiply {op.label(a)} by {op.label(b)} with {flags}"
+    op.equal(left[1], right[0], f"{message}: the inner dimensions are {left[1]} and {right[0]}.")
+    op.broadcast_to(c, (left[0], right[1]))
+    return (left[0], right[1])
+
+
+@operator("MatMul", "MatMulInteger")
+def matmul(op: Op) -> Outputs:
+    return matmul_shape(op, 0, 1)
+
+
+@operator("QLinearMatMul")
+def quantized_matmul(op: Op) -> Outputs:
+    return matmul_shape(op, 0, 3)
+
+
+@operator("Gemm")
+def gemm(op: Op) -> Outputs:
+    return gemm_shape(op, 0, 1, 2)
+
+
+@operator("Einsum")
+def einsum(op: Op) -> Outputs:
+    equation = op.attribute("equation")
+    named = f"the equation {quote(equation)}"
+    left, arrow, right = equation.replace(" ", "").partition("->")
+    matches = [_TERM.fullmatch(term) for term in (*left.split(","), right)]
+    *terms, result = [match.groups("") for match in matches if match] or [("", "", "")]
+    if not all(matches):
+        op.fail(
+            "invalid-attribute-value", f"has {named}, whose terms are not letters with at most one '...'."
+        )
+    if len(terms) != len(op.inputs):
+        op.fail("invalid-attribute-value", f"has {named} for {counted(len(op.inputs), 'operand')}.")
+    letters = Counter("".join(before + after for before, _, after in terms))
+    if not arrow:
+        result = ("", "...", "".join(sorted(letter for letter, count in letters.items() if count == 1)))
+    kept = result[0] + result[2]
+    if len(set(kept)) < len(kept) or not set(kept) <= letters.keys():
+        op.fail("invalid-attribute-value", f"has {named}, whose output repeats a letter or has a new one.")
+    sizes: dict[str, Dim] = {}
+    batches: list[Shape | None] = []
+    for position, (before, ellipsis, after) in enumerate(terms):
+        shape, count = op.shape(position), len(before + after)
+        if shape is not None and (len(shape) < count or (len(shape) > count and not ellipsis)):
+            op.fail("rank-mismatch", f"has {counted(count, 'letter')} in {named} for {op.label(position)}.")
+        if ellipsis:
+            batches.append(shape and shape[len(before) : len(shape) - len(after)])
+        own = (UNKNOWN,) * count if shape is None else shape[: len(before)] + shape[len(shape) - len(after) :]
+        for letter, dim in zip(before + after, own, strict=True):
+            message = (
+                f"has {named}, where {letter} is {sizes.get(letter)} and also {dim} in {op.label(position)}."
+            )
+            sizes[letter] = (op.broadcast([(sizes.get(letter, 1),), (dim,)], message) or (UNKNOWN,))[0]
+    batch = op.broadcast(batches) if result[1] else ()
+    if batch is None:
+        return None
+    return (*(sizes[letter] for letter in result[0]), *batch, *(sizes[letter] for letter in result[2]))

@@ -1,0 +1,66 @@
+"""Operators that reduce, scan or normalize along axes."""
+
+from collections.abc import Callable, Iterable
+from functools import partial, reduce
+
+from onnx_doctor.analysis import dims
+from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
+from onnx_doctor.analysis.folding import folded
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.reshaping import known, listed
+from onnx_doctor.analysis.registry import Outputs, operator
+from onnx_doctor.model.dtypes import INTEGERS
+
+_FOLDS: dict[str, Callable[[Iterable[Dim]], Dim]] = {
+    "ReduceProd": dims.product,
+    "ReduceSum": dims.total,
+    "ReduceMin": partial(reduce, dims.minimum),
+    "ReduceMax": partial(reduce, dims.maximum),
+}
+
+
+def _reduced(op: Op, shape: Shape, axes: Iterable[int]) -> Shape:
+    gone = {op.axis(axis, len(shape)) for axis in axes}
+    if op.attribute("keepdims"):
+        return tuple(1 if axis in gone else dim for axis, dim in enumerate(shape))
+    return tuple(dim for axis, dim in enumerate(shape) if axis not in gone)
+
+
+@operator(*_FOLDS, "ReduceMean", "ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceSumSquare")
+def reduction(op: Op) -> Outputs:
+    op.ranked(1, 1, 0)
+    shape, axes = op.shape(0), known(listed(op, "axes"))
+    if shape is None or axes is None:
+        return (UNKNOWN,) * len(shape) if shape is not None and op.attribute("keepdims") else None
+    if not shape or (not axes and op.attribute("noop_with_empty_axes", 0)):
+        return shape
+    result = _reduced(op, shape, axes or range(len(shape)))
+    data, dtype, fold = op.data(0), op.input(0).dtype, _FOLDS.get(op.node.op_type)
+    if data and fold and dtype in INTEGERS and dims.product(result) == 1:
+        return folded(result, dtype, [fold(data)])
+    return result
+
+
+@operator("ArgMax", "ArgMin")
+def arg_reduction(op: Op) -> Outputs:
+    shape = op.shape(0)
+    return None if shape is None else _reduced(op, shape, [op.attribute("axis")])
+
+
+@operator("Softmax", "LogSoftmax", "Hardmax", "LpNormalization")
+def along_axis(op: Op) -> Outputs:
+    shape, axis = op.shape(0), op.attribute("axis")
+    if shape is None or (op.version < 11 and axis == len(shape)):  # the first version splits before `axis`
+        return shape
+    op.axis(axis, len(shape))
+    return shape
+
+
+@operator("CumSum", "CumProd", "LogCumSumExp")
+def cumulative(op: Op) -> Outputs:
+    if isinstance(size := op.input(1).size, int) and size != 1:
+        op.fail("rank-mismatch", f"needs one axis, but gets {op.label(1)}.")
+    shape, axis = op.at_least(0, 1), op.scalar(1)
+    if shape is not None and isinstance(axis, int):
+        op.axis(axis, len(shape))
+    return shape

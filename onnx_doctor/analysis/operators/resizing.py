@@ -1,0 +1,64 @@
+"""Resize, and Upsample before it."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from onnx import TensorProto
+
+from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr
+from onnx_doctor.analysis.folding import convert
+from onnx_doctor.analysis.info import shape_text
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.generators import shape_operand
+from onnx_doctor.analysis.operators.reshaping import listed
+from onnx_doctor.analysis.registry import Outputs, operator
+from onnx_doctor.model.text import counted
+
+
+@operator("Resize", "Upsample")
+def resize(op: Op) -> Outputs:
+    if op.version < 7:
+        return None
+    shape, scales = op.shape(0), listed(op, "scales")
+    sizes = shape_operand(op, "sizes") if op.has("sizes") else ()
+    if scales and sizes:
+        op.fail(
+            "conflicting-arguments",
+            f"has both the scales {op.name('scales')} and the sizes {op.name('sizes')}.",
+        )
+    if scales is not None and sizes is not None and not scales and not sizes:
+        op.fail("conflicting-arguments", "has neither scales nor sizes.")
+    least = 1 if op.node.op_type == "Upsample" else 0
+    if any(isinstance(scale, float) and (scale <= 0 or scale < least) for scale in scales or ()):
+        message = f"has the scales {shape_text(scales or ())}, but each must be {'1 or more' if least else 'positive'}."
+        op.fail("invalid-operand-value", message)
+    if shape is None:
+        return None
+    axes = op.axes(op.attribute("axes") or range(len(shape)), len(shape))
+    given: Sequence[Any] = sizes or scales or (UNKNOWN,) * len(axes)
+    if len(given) != len(axes):
+        message = f"has {counted(len(given), 'size' if sizes else 'scale')} in {op.name('sizes' if sizes else 'scales')}"
+        op.fail(
+            "invalid-operand-value", f"{message} for {counted(len(axes), 'axis', 'axes')} of {op.label(0)}."
+        )
+    crops = op.attribute("coordinate_transformation_mode") == "tf_crop_and_resize"
+    if crops and op.input("roi").size not in (UNKNOWN, 0) and op.dim("roi", 0) != 2 * len(shape):
+        op.expect("roi", (2 * len(axes),), "invalid-operand-value")
+    if sizes and op.attribute("keep_aspect_ratio_policy", "stretch") != "stretch":
+        return None
+    result = list(shape)
+    for axis, value in zip(axes, given, strict=True):
+        result[axis] = value if sizes else UNKNOWN if crops else _scaled(shape[axis], value)
+    return tuple(result)
+
+
+def _scaled(dim: Dim, scale: float | Expr) -> Dim:
+    if isinstance(scale, Expr) or not math.isfinite(scale):
+        return UNKNOWN
+    numerator, denominator = scale.as_integer_ratio()
+    if isinstance(dim, Expr):
+        return dim * numerator // denominator if denominator <= 64 else UNKNOWN
+    # ONNX Runtime multiplies in float32, which can round up to the next whole number.
+    rounded = convert(dim * scale, TensorProto.FLOAT)
+    return UNKNOWN if rounded is UNKNOWN else math.floor(rounded)

@@ -1,0 +1,123 @@
+"""Which of the faults that an evaluation met are reported, and how surely.
+
+A fault is an error if the model cannot run because of it, or if `onnx.checker` rejects it. The
+second is settled by evaluating again with only what the checker knows, when there is any doubt.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from onnx_doctor.analysis.bindings import Bindings
+from onnx_doctor.analysis.declarations import Stale
+from onnx_doctor.analysis.dims import symbol_name
+from onnx_doctor.analysis.evaluation import Evaluation
+from onnx_doctor.analysis.faults import Fault
+from onnx_doctor.analysis.frames import Frame
+from onnx_doctor.analysis.pins import Condition
+from onnx_doctor.model.index import Declaration, Node
+from onnx_doctor.model.text import listing, printable, quote
+
+ALWAYS, SOMETIMES, NEVER = range(3)
+
+_FAILS_AT_LOAD = frozenset(
+    {
+        "operand-type-not-allowed",
+        "operand-types-differ",
+        "declared-type-mismatch",
+        "body-type-mismatch",
+        "body-signature-mismatch",
+        "omitted-argument",
+    }
+)
+"""These stop a runtime even in a branch that is never taken."""
+_REMARKS = frozenset({"branch-ranks-differ"})
+
+
+def judge(evaluation: Evaluation) -> list[Fault]:
+    met = list(_gather(evaluation.main))
+    in_doubt = any(fault.needs_checker or (runs != ALWAYS and fault.certain) for fault, runs in met)
+    rejected: dict[object, Fault] = {}
+    if in_doubt or evaluation.disputed or evaluation.declarations.says_more:
+        checker = Evaluation(evaluation.model, Bindings(), as_checker=True)
+        rejected = {fault.target: fault for fault, _ in _gather(checker.main) if fault.certain}
+    faults = [settled for fault, runs in met if (settled := _settle(fault, runs, fault.target in rejected))]
+    faults = list(_first_per_axis(faults, evaluation))
+    if evaluation.used_defaults and any(fault.certain for fault in faults):
+        overridden = Evaluation(evaluation.model, evaluation.bindings, use_defaults=False)
+        remaining = {fault.target for fault, _ in _gather(overridden.main)} | rejected.keys()
+        faults = [fault if fault.target in remaining else fault._replace(certain=False) for fault in faults]
+    if rejected and not any(fault.certain and fault.kind not in _REMARKS for fault in faults):
+        first = next(iter(rejected.values()))
+        faults = [fault for fault in faults if fault.target is not first.target] + [first]
+    return [*faults, *filter(None, [evaluation.limit_fault()])]
+
+
+def _gather(main: Frame) -> Iterator[tuple[Fault, int]]:
+    """Each fault, with whether its frame runs. A frame that calls share is visited once per answer."""
+    seen: dict[Frame, int] = {}
+    waiting: list[tuple[Frame, int, tuple[Node, ...]]] = [(main, ALWAYS, ())]
+    while waiting:
+        frame, runs, calls = waiting.pop()
+        runs = max(runs, {True: ALWAYS, None: SOMETIMES, False: NEVER}[frame.runs])
+        if seen.get(frame, NEVER + 1) <= runs:
+            continue
+        seen[frame] = runs
+        yield from ((fault._replace(calls=calls), runs) for fault in frame.faults)
+        for node, frames in reversed(frame.inner.items()):
+            waiting += [
+                (inner, runs, (*calls, node) if node.function else calls) for inner in reversed(frames)
+            ]
+
+
+def _settle(fault: Fault, runs: int, is_rejected: bool) -> Fault | None:
+    if fault.kind in _FAILS_AT_LOAD or (fault.certain and is_rejected):
+        return fault
+    if runs == NEVER or (runs == SOMETIMES and not fault.certain):
+        return None  # the branch's condition may be what guards against it
+    if fault.needs_checker or (runs == SOMETIMES and fault.kind != "invalid-attribute-value"):
+        return fault._replace(certain=False)
+    return fault
+
+
+def _first_per_axis(faults: list[Fault], evaluation: Evaluation) -> Iterator[Fault]:
+    """Once a node has pinned an axis, whatever else clashes with that axis follows from it."""
+    axes = evaluation.declarations.axes
+    conditions = [fault.detail for fault in faults if isinstance(fault.detail, Condition)]
+    strict = {condition.variable for condition in conditions if not condition.or_one}
+    constrained = {name for condition in conditions for name in condition.symbols}
+    reported: set[str] = set()
+    for fault in faults:
+        condition = fault.detail
+        if isinstance(condition, Stale) and condition.condition:
+            if constrained.isdisjoint(condition.condition.symbols):
+                yield fault
+        elif not isinstance(condition, Condition):
+            yield fault
+        elif not condition.symbols <= reported:
+            reported |= condition.symbols
+            if condition.variable:
+                also_one = condition.or_one and condition.variable not in strict
+                yield fault._replace(message=f"{_pin_text(condition, axes, also_one)}: {fault.message}")
+            elif condition.or_one or any(len(axes.get(name, ())) > 1 for name in condition.symbols):
+                names = listing(quote(name.lstrip("\0")) for name in sorted(condition.symbols))
+                yield fault._replace(message=f"{fault.message} That cannot hold if {names} means one size.")
+            else:
+                yield fault._replace(kind=condition.clash, certain=True, detail=None)
+
+
+def _pin_text(condition: Condition, axes: dict[str, list[tuple[Declaration, int]]], also_one: bool) -> str:
+    def describe(name: str) -> str:
+        port, axis = axes[name][0]
+        return f"axis {axis}{'' if name.startswith(chr(0)) else f' ({printable(name)})'} of input {quote(port.name)}"
+
+    assert condition.variable is not None
+    subject = listing(describe(name) for name in sorted(condition.symbols) if name in axes)
+    verb = "is" if len(condition.symbols) == 1 else "are"
+    sizes = f"{condition.size} (or 1, which broadcasts)" if also_one else str(condition.size)
+    works = (
+        f"size {sizes}"
+        if symbol_name(condition.variable)
+        else f"{printable(str(condition.variable))} = {sizes}"
+    )
+    return f"{subject[:1].upper()}{subject[1:]} {verb} declared dynamic, but only {works} works"
