@@ -34,7 +34,7 @@ def _if(op: Op, frame: Frame, evaluation: Evaluation) -> list[Info]:
     outputs = []
     for name, a, b in zip(op.node.output_names, then.outputs, otherwise.outputs, strict=True):
         if types_clash(a, b):
-            message = f"gives {quote(name)} as {a.type_text} from then_branch, but as {b.type_text} from else_branch."
+            message = f"gives {quote(name)} as {a.type_text} if true, but as {b.type_text} if false."
             op.report("body-type-mismatch", message)
             outputs.append(NOTHING)
         elif then.runs is None:
@@ -159,8 +159,8 @@ def _body(op: Op, name: str, inputs: int, outputs: int) -> Graph:
     for ports, wanted, noun in ((taken, inputs, "input"), (graph.outputs, outputs, "output")):
         if len(ports) != wanted:
             names = f" ({listing(quote(port.name) for port in ports)})" if ports else ""
-            message = f"needs {counted(wanted, noun)} on its {name} {quote(graph.name)}, which has {len(ports)}{names}."
-            op.fail("body-signature-mismatch", message)
+            message = f"needs {counted(wanted, noun)} on its {name} {quote(graph.name)}"
+            op.fail("body-signature-mismatch", f"{message}, which has {len(ports)}{names}.")
     return graph
 
 
@@ -181,8 +181,8 @@ def _carry(op: Op, position: int, before: Info, after: Info) -> Info:
     if before.kind == "optional" and after.kind not in ("optional", "unknown"):
         before = (before.element or NOTHING).without_shape()
     if types_clash(before, after):
-        message = f"carries {op.name(position)} as {before.type_text}, but its body returns {after.type_text} for it."
-        op.report("body-type-mismatch", message)
+        message = f"carries {op.name(position)} as {before.type_text}"
+        op.report("body-type-mismatch", f"{message}, but its body returns {after.type_text} for it.")
         return NOTHING
     return before
 

@@ -16,7 +16,7 @@ from weakref import WeakValueDictionary
 LARGEST = 2**63 - 1
 _MOST_TERMS = 16
 _LONGEST_TEXT = 400
-_ANONYMOUS = "\0"
+ANONYMOUS = "\0"
 
 
 class _Atom(NamedTuple):
@@ -42,7 +42,7 @@ class Expr:
         self.low, self.high = _interval(terms, 1) if terms else (-math.inf, math.inf)
 
     def __str__(self) -> str:
-        return self.text.replace(_ANONYMOUS, "")
+        return self.text.replace(ANONYMOUS, "")
 
     __repr__ = __str__
 
@@ -104,14 +104,14 @@ def symbol(name: str) -> Dim:
 
 def anonymous(label: str) -> Dim:
     """A symbol for an axis that has no name. Messages show `label`; `plain` gives None."""
-    return _of(_Atom(_ANONYMOUS + label, "symbol", name=_ANONYMOUS + label))
+    return _of(_Atom(ANONYMOUS + label, "symbol", name=ANONYMOUS + label))
 
 
 def plain(dim: Dim) -> int | str | None:
     """As JSON holds it: a number, an expression in the model's own symbols, or None."""
     if isinstance(dim, int):
         return dim
-    return None if dim is UNKNOWN or _ANONYMOUS in dim.text else symbol_name(dim) or dim.text
+    return None if dim is UNKNOWN or ANONYMOUS in dim.text else symbol_name(dim) or dim.text
 
 
 def symbol_name(dim: Dim) -> str | None:

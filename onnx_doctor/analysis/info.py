@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from onnx import TensorProto, TypeProto
 
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, plain, product, symbol
-from onnx_doctor.model.dtypes import INTEGERS, ONNX_NAMES, dtype_name
+from onnx_doctor.model.dtypes import DTYPES, INTEGERS, ONNX_NAMES, dtype_name
 from onnx_doctor.model.tensors import SparseTensor, Tensor
 from onnx_doctor.model.text import decode, printable
 
@@ -90,7 +90,9 @@ def plain_shape(info: Info) -> list[int | str | None] | None:
 
 def of_tensor(stored: Tensor | SparseTensor) -> Info:
     """A constant. A sparse one counts as dense, as it does in a runtime."""
-    dtype = stored.dtype if stored.dtype in ONNX_NAMES else 0
+    dtype = stored.dtype
+    if dtype not in DTYPES:
+        return tensor(None)
     shape = stored.dims if stored.size is not None and len(stored.dims) <= HIGHEST_RANK else None
     data = None
     if isinstance(stored, Tensor) and shape is not None:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.declarations import Stale
-from onnx_doctor.analysis.dims import symbol_name
+from onnx_doctor.analysis.dims import ANONYMOUS, symbol_name
 from onnx_doctor.analysis.evaluation import Evaluation
 from onnx_doctor.analysis.faults import Fault
 from onnx_doctor.analysis.frames import Frame
@@ -100,7 +100,7 @@ def _first_per_axis(faults: list[Fault], evaluation: Evaluation) -> Iterator[Fau
                 also_one = condition.or_one and condition.variable not in strict
                 yield fault._replace(message=f"{_pin_text(condition, axes, also_one)}: {fault.message}")
             elif condition.or_one or any(len(axes.get(name, ())) > 1 for name in condition.symbols):
-                names = listing(quote(name.lstrip("\0")) for name in sorted(condition.symbols))
+                names = listing(quote(name.removeprefix(ANONYMOUS)) for name in sorted(condition.symbols))
                 yield fault._replace(message=f"{fault.message} That cannot hold if {names} means one size.")
             else:
                 yield fault._replace(kind=condition.clash, certain=True, detail=None)
@@ -109,7 +109,8 @@ def _first_per_axis(faults: list[Fault], evaluation: Evaluation) -> Iterator[Fau
 def _pin_text(condition: Condition, axes: dict[str, list[tuple[Declaration, int]]], also_one: bool) -> str:
     def describe(name: str) -> str:
         port, axis = axes[name][0]
-        return f"axis {axis}{'' if name.startswith(chr(0)) else f' ({printable(name)})'} of input {quote(port.name)}"
+        label = "" if name.startswith(ANONYMOUS) else f" ({printable(name)})"
+        return f"axis {axis}{label} of input {quote(port.name)}"
 
     assert condition.variable is not None
     subject = listing(describe(name) for name in sorted(condition.symbols) if name in axes)

@@ -39,6 +39,10 @@ class Context:
 
         return analyse(self.model, self.options.bindings)
 
+    @property
+    def is_analysed(self) -> bool:
+        return "analysis" in vars(self)
+
     def shared(self, compute: Callable[[Context], Result]) -> Result:
         """`compute(self)`, worked out once for all the rules that ask."""
         if compute not in self._shared:

@@ -85,8 +85,8 @@ def conv_shape(op: Op, x: int, w: int, bias: int | None = None) -> Shape | None:
         return None
     (batch, channels, *spatial), (filters, depth, *kernel) = operands
     group = op.attribute("group", 1)
-    message = f"needs {depth * group} channels for the weight {op.label(w)} with group={group}, but gets {op.label(x)}."
-    op.equal(channels, depth * group, message)
+    message = f"needs {depth * group} channels for the weight {op.label(w)} with group={group}"
+    op.equal(channels, depth * group, f"{message}, but gets {op.label(x)}.")
     _check_groups(op, filters, "output")
     _check_bias(op, bias, filters)
     result = [_slide(op, window) for window in _windows(op, tuple(spatial), tuple(kernel))]
@@ -120,8 +120,8 @@ def pool_shape(op: Op, x: int) -> Shape | None:
         return None
     shape = op.shape(x) or (UNKNOWN,) * (len(kernel) + 2)
     if op.input(x).rank not in (None, len(kernel) + 2):
-        message = f"has kernel_shape={shape_text(kernel)}, which is for rank {len(kernel) + 2}, but gets {op.label(x)}."
-        op.fail("rank-mismatch", message)
+        message = f"has kernel_shape={shape_text(kernel)}, which is for rank {len(kernel) + 2}"
+        op.fail("rank-mismatch", f"{message}, but gets {op.label(x)}.")
     result = []
     for window in _windows(op, shape[2:], tuple(_per_axis(op, "kernel_shape", len(kernel), 1, 1))):
         is_same = _auto_pad(op).startswith("SAME")

@@ -31,14 +31,16 @@ def resize(op: Op) -> Outputs:
         op.fail("conflicting-arguments", "has neither scales nor sizes.")
     least = 1 if op.node.op_type == "Upsample" else 0
     if any(isinstance(scale, float) and (scale <= 0 or scale < least) for scale in scales or ()):
-        message = f"has the scales {shape_text(scales or ())}, but each must be {'1 or more' if least else 'positive'}."
+        allowed = "1 or more" if least else "positive"
+        message = f"has the scales {shape_text(scales or ())}, but each must be {allowed}."
         op.fail("invalid-operand-value", message)
     if shape is None:
         return None
     axes = op.axes(op.attribute("axes") or range(len(shape)), len(shape))
     given: Sequence[Any] = sizes or scales or (UNKNOWN,) * len(axes)
     if len(given) != len(axes):
-        message = f"has {counted(len(given), 'size' if sizes else 'scale')} in {op.name('sizes' if sizes else 'scales')}"
+        noun = "size" if sizes else "scale"
+        message = f"has {counted(len(given), noun)} in {op.name(noun + 's')}"
         op.fail(
             "invalid-operand-value", f"{message} for {counted(len(axes), 'axis', 'axes')} of {op.label(0)}."
         )

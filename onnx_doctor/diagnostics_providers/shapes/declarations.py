@@ -1,0 +1,110 @@
+"""Declared shapes against inferred ones."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from onnx import TensorShapeProto, TypeProto
+
+from onnx_doctor.analysis.declarations import Stale
+from onnx_doctor.analysis.dims import plain
+from onnx_doctor.analysis.faults import Fault
+from onnx_doctor.analysis.info import shape_text
+from onnx_doctor.analysis.redeclaring import redeclare
+from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.subjects import faults, finding_for, scopes, whole_model
+from onnx_doctor.model.editing import Editor
+from onnx_doctor.model.index import Graph, Model
+from onnx_doctor.model.text import counted, quote
+
+
+def _redeclaring_fix(stale: Sequence[Fault], context: Context) -> Callable[[Editor], None] | None:
+    def fix(editor: Editor) -> None:
+        for fault in stale:
+            assert isinstance(fault.detail, Stale) and fault.detail.declaration.proto
+            redeclare(fault.detail.declaration.proto.type, fault.detail.inferred)
+
+    # What holds for one call, or for the sizes given on the command line, does not belong in the file.
+    return None if any(context.options.bindings) or any(fault.calls for fault in stale) else fix
+
+
+@check("declared-shape-mismatch", on=faults("declared-shape-mismatch"))
+def declared_shape_mismatch(fault: Fault, context: Context) -> Iterator[Finding]:
+    yield finding_for(fault)._replace(fix=_redeclaring_fix([fault], context))
+
+
+@check("frozen-declaration", on=whole_model)
+def frozen_declaration(model: Model, context: Context) -> Iterator[Finding]:
+    """Each output is a finding of its own. The `value_info` entries are one per axis."""
+    groups: dict[object, list[Fault]] = {}
+    for fault in context.analysis.faults.get("frozen-declaration", ()):
+        assert isinstance(fault.detail, Stale) and fault.detail.condition
+        entry = fault.detail.declaration
+        groups.setdefault(entry if entry.role == "output" else fault.detail.condition.symbols, []).append(
+            fault
+        )
+    for first, *others in groups.values():
+        assert isinstance(first.detail, Stale) and first.detail.condition
+        condition = first.detail.condition
+        message = f"{first.text} That holds only for {condition.variable} = {condition.size}."
+        if others:
+            message += f" The same goes for {counted(len(others), 'more value')}."
+        yield Finding(first.target, message, fix=_redeclaring_fix([first, *others], context))
+
+
+@check("dimension-name-conflict", on=faults("dimension-name-conflict"))
+def dimension_name_conflict(fault: Fault, context: Context) -> Iterator[Finding]:
+    if not isinstance(stale := fault.detail, Stale) or stale.condition is None:
+        yield finding_for(fault)
+        return
+    (name,) = stale.condition.symbols
+
+    def rename(editor: Editor) -> None:
+        assert stale.declaration.proto
+        for dim, real in zip(_dims(stale.declaration.proto.type), stale.inferred.shape or (), strict=False):
+            if dim.dim_param == name and plain(real) != name:
+                dim.ClearField("value")
+                if isinstance(real, int):
+                    dim.dim_value = real
+
+    message = f"{fault.text} So {quote(name)} stands for two sizes."
+    yield Finding(fault.target, message, fix=None if any(context.options.bindings) else rename)
+
+
+@check("negative-dimension", on=scopes)
+def negative_dimension(graph: Graph) -> Iterator[Finding]:
+    """Each port is a finding of its own. A graph's `value_info` entries are one."""
+    inner = []
+    for entry in (*graph.inputs, *graph.outputs, *graph.value_info):
+        # A negative number takes ten bytes, of which the last is 1: few other types hold those.
+        if not entry.proto or b"\xff\x01" not in entry.proto.type.SerializeToString():
+            continue
+        dims = _dims(entry.proto.type)
+        if negative := [dim for dim in dims if dim.dim_value < 0]:
+            sizes = shape_text(
+                dim.dim_param or (dim.dim_value if dim.HasField("dim_value") else "?") for dim in dims
+            )
+            message = f"{quote(entry.name)} is declared with the shape {sizes}."
+            if entry.role == "value_info":
+                inner.append((entry, message, negative))
+            else:
+                yield Finding(entry, f"{entry.role.capitalize()} {message}", fix=partial(_clear, negative))
+    if inner:
+        entry, message, _ = inner[0]
+        more = f" {len(inner) - 1:,} more have a negative size too." if len(inner) > 1 else ""
+        every = [dim for _, _, negative in inner for dim in negative]
+        yield Finding(entry.value or entry, f"Value {message}{more}", fix=partial(_clear, every))
+
+
+def _dims(declared: TypeProto) -> Sequence[TensorShapeProto.Dimension]:
+    field = declared.WhichOneof("value")
+    if field in ("tensor_type", "sparse_tensor_type"):
+        return list(getattr(declared, field).shape.dim)
+    if field in ("sequence_type", "optional_type"):
+        return _dims(getattr(declared, field).elem_type)
+    return _dims(declared.map_type.value_type) if field == "map_type" else []
+
+
+def _clear(dims: Sequence[TensorShapeProto.Dimension], editor: Editor) -> None:
+    for dim in dims:
+        dim.ClearField("value")

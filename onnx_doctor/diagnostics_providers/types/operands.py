@@ -1,0 +1,76 @@
+"""Operands against their operator's type constraints."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from onnx import TensorProto
+
+from onnx_doctor.analysis.faults import Fault
+from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.lint.subjects import faults, finding_for, report_faults
+from onnx_doctor.model.dtypes import DTYPES, FLOATS, INTEGERS
+from onnx_doctor.model.editing import Editor
+from onnx_doctor.model.index import Function, Node
+from onnx_doctor.model.tensors import Tensor
+
+_MOST_ELEMENTS = 1 << 22  # the copy is made in memory
+
+report_faults("body-type-mismatch")
+
+
+@check("operand-type-not-allowed", on=faults("operand-type-not-allowed"))
+@check("operand-types-differ", on=faults("operand-types-differ"))
+def mistyped_operand(fault: Fault) -> Iterator[Finding]:
+    yield finding_for(fault)._replace(fix=_casting_fix(fault))
+
+
+def _casting_fix(fault: Fault) -> Callable[[Editor], None] | None:
+    node, wanted = fault.target, fault.detail
+    if not isinstance(node, Node) or not isinstance(wanted, dict) or isinstance(node.graph.root, Function):
+        return None  # another call of a function may need the constant as it is
+    casts = {}
+    for position, dtype in wanted.items():
+        value = node.inputs[position]
+        stored = value.constant if value and not value.is_input else None
+        if stored is None or not _survives(stored, dtype):
+            return None
+        casts[position] = (stored, dtype)
+    return partial(_cast_constants, node, casts) if casts else None
+
+
+def _survives(stored: Tensor, dtype: int) -> bool:
+    """Whether every element keeps its value, but for a float's rounding."""
+    numeric = {each for each in FLOATS | INTEGERS if DTYPES[each].bits >= 16 or DTYPES[each].struct_code}
+    if not {stored.dtype, dtype} <= numeric or stored.field is None or (stored.size or 0) > _MOST_ELEMENTS:
+        return False
+    import numpy as np
+    from onnx.helper import tensor_dtype_to_np_dtype
+
+    from onnx_doctor.model.arrays import chunks
+
+    with np.errstate(all="ignore"):
+        for chunk in chunks(stored, widen=True):
+            back = chunk.astype(tensor_dtype_to_np_dtype(dtype)).astype(chunk.dtype)
+            if not (stored.dtype in FLOATS and dtype in FLOATS):
+                if (back != chunk).any() or (chunk.astype(tensor_dtype_to_np_dtype(dtype)) != chunk).any():
+                    return False
+            # One tiny weight among many may round to zero, but a lone epsilon must not.
+            elif (np.isinf(back) != np.isinf(chunk)).any() or (chunk.any() and not back.any()):
+                return False
+    return True
+
+
+def _cast_constants(node: Node, casts: dict[int, tuple[Tensor, int]], editor: Editor) -> None:
+    """Give the node a converted copy, since others may read the original."""
+    from onnx import helper, numpy_helper
+
+    from onnx_doctor.model.arrays import array
+
+    for position, (stored, dtype) in casts.items():
+        elements = array(stored, widen=True)
+        assert elements is not None
+        name = editor.fresh_name(f"{node.input_names[position]}_{TensorProto.DataType.Name(dtype).lower()}")
+        converted = elements.astype(helper.tensor_dtype_to_np_dtype(dtype)).reshape(stored.dims)
+        constant = helper.make_node("Constant", [], [name], value=numpy_helper.from_array(converted))
+        editor.add_node(node.graph, constant, before=node)
+        node.proto.input[position] = name
