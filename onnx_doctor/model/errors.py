@@ -14,3 +14,7 @@ class UnreadableModelError(ValueError):
 
     def __str__(self) -> str:
         return self.message
+
+
+class UnwritableModelError(ValueError):
+    """The model was not saved, and nothing on disk has changed. The text says why."""

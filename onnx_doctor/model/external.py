@@ -7,7 +7,10 @@ from enum import Enum, auto
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import NamedTuple, Self
 
+from onnx import TensorProto
+
 from onnx_doctor.model.files import Snapshot
+from onnx_doctor.model.text import decode
 
 
 class Obstacle(Enum):
@@ -30,6 +33,13 @@ class ExternalData(NamedTuple):
     length: int | None
     malformed: tuple[tuple[str, str], ...]
     """The offset and length entries that are no whole numbers."""
+
+    @classmethod
+    def of(cls, tensor: TensorProto) -> Self | None:
+        """None for a tensor whose data is in the model."""
+        if tensor.data_location != TensorProto.EXTERNAL:
+            return None
+        return cls.parse({decode(entry.key): decode(entry.value) for entry in tensor.external_data})
 
     @classmethod
     def parse(cls, entries: Mapping[str, str]) -> Self:

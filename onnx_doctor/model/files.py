@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Self
 
@@ -13,11 +13,38 @@ CHUNK_BYTES = 3 << 20  # a multiple of every element size, 6-bit types included
 
 def open_regular(path: Path) -> BinaryIO:
     """Open a regular file. A FIFO or a device raises `OSError` instead of blocking."""
+    _require_regular(path, path.stat())  # merely opening a device or a FIFO can have effects
     descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
-    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+    try:
+        _require_regular(path, os.fstat(descriptor))
+    except OSError:
         os.close(descriptor)
-        raise OSError(0, "Not a regular file", str(path))
+        raise
     return os.fdopen(descriptor, "rb")
+
+
+def file_kind(mode: int) -> str:
+    """What a message calls something that is not a regular file."""
+    kinds = {stat.S_IFDIR: "a directory", stat.S_IFIFO: "a pipe", stat.S_IFSOCK: "a socket"}
+    return kinds.get(stat.S_IFMT(mode), "a device")
+
+
+def same_bytes(first: Iterable[bytes], second: Iterable[bytes]) -> bool:
+    """Whether two streams are equal, however each is cut into chunks."""
+    others, ahead = filter(None, second), b""
+    for chunk in first:
+        while chunk:
+            ahead = ahead or next(others, b"")
+            shared = min(len(chunk), len(ahead))
+            if not shared or chunk[:shared] != ahead[:shared]:
+                return False
+            chunk, ahead = chunk[shared:], ahead[shared:]
+    return not ahead and next(others, None) is None
+
+
+def _require_regular(path: Path, status: os.stat_result) -> None:
+    if not stat.S_ISREG(status.st_mode):
+        raise OSError(0, f"it is {file_kind(status.st_mode)}, not a regular file", str(path))
 
 
 class Snapshot(NamedTuple):
@@ -40,6 +67,9 @@ class Snapshot(NamedTuple):
 
     def changed(self) -> UnreadableModelError:
         return UnreadableModelError("unreadable-file", f"{self.path.name} changed while it was being read.")
+
+    def whole(self) -> Iterator[bytes]:
+        return self.chunks(0, self.size)
 
     def chunks(self, offset: int, length: int) -> Iterator[bytes]:
         """The range in pieces of `CHUNK_BYTES`."""

@@ -10,6 +10,8 @@ import os
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from onnx import TensorProto
+
 MARKER = f"payload-{os.urandom(8).hex()}"
 
 _serial = itertools.count()
@@ -23,6 +25,8 @@ class Payload(NamedTuple):
     entries: int
     """What `len()` of that field would be."""
     chunks: Callable[[], Iterator[bytes]]
+    external: bool = False
+    """Whether it came from an external data file, and so is written to one."""
 
 
 Payloads = dict[str, Payload]
@@ -33,3 +37,9 @@ def register(payloads: Payloads, payload: Payload) -> str:
     key = str(next(_serial))
     payloads[key] = payload
     return key
+
+
+def payloads_of(tensor: TensorProto, payloads: Payloads) -> dict[str, Payload]:
+    """The data that was left out of `tensor`, by field."""
+    marked = [payloads[entry.value] for entry in tensor.external_data[:] if entry.key == MARKER]
+    return {payload.field: payload for payload in marked}

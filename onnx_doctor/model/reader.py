@@ -9,10 +9,14 @@ from typing import TYPE_CHECKING, TypeAlias
 from google.protobuf.message import DecodeError
 from onnx import ModelProto
 
+from onnx_doctor.model.damage import damage, is_model, no_graph, other_message
 from onnx_doctor.model.errors import UnreadableModelError
 from onnx_doctor.model.files import Snapshot, open_regular
 from onnx_doctor.model.index import Model
+from onnx_doctor.model.limits import LARGEST_FILE, LARGEST_TEXT, text_too_large, too_large
+from onnx_doctor.model.payloads import Payloads
 from onnx_doctor.model.skeleton import read_skeleton
+from onnx_doctor.model.sniffing import other_format, plain_text, starts_like_a_model
 from onnx_doctor.model.text_formats import TEXT_FORMATS, parse_text
 from onnx_doctor.model.wire import Wire, WireError
 
@@ -40,14 +44,47 @@ def read_model(path: Path) -> Model:
     try:
         with open_regular(path) as file:
             snapshot = Snapshot.of(path, os.fstat(file.fileno()))
-            if text_format := TEXT_FORMATS.get(path.suffix.lower()):
-                return Model(parse_text(file.read(), text_format), snapshot=snapshot)
-            skeleton, payloads = read_skeleton(Wire(file), snapshot)
-            proto = ModelProto.FromString(skeleton)
+            try:
+                proto, payloads = _read(Wire(file), snapshot)
+            except EOFError:
+                raise snapshot.changed() from None
+            if snapshot != Snapshot.of(path, os.fstat(file.fileno())):
+                raise snapshot.changed()
+    except (FileNotFoundError, NotADirectoryError) as error:
+        message = "The file is a link to nothing." if path.is_symlink() else "The file does not exist."
+        raise UnreadableModelError("missing-file", message) from error
     except OSError as error:
-        raise UnreadableModelError(
-            "unreadable-file", f"The file cannot be read: {error.strerror}."
-        ) from error
-    except (WireError, DecodeError, EOFError) as error:
-        raise UnreadableModelError("unreadable-file", "The file is not an ONNX model.") from error
+        message = f"The file cannot be read: {error.strerror}."
+        raise UnreadableModelError("unreadable-file", message) from error
     return Model(proto, payloads=payloads, snapshot=snapshot)
+
+
+def _read(wire: Wire, snapshot: Snapshot) -> tuple[ModelProto, Payloads]:
+    text_format = TEXT_FORMATS.get(snapshot.path.suffix.lower())
+    if text_format:
+        return _read_text(wire, text_format), {}
+    # Walking gigabytes of something else could take minutes, so an odd first byte is looked into first.
+    if not starts_like_a_model(wire) and (error := other_format(wire) or plain_text(wire)):
+        raise error
+    if wire.size > LARGEST_FILE:
+        raise other_format(wire) or too_large(wire.size)
+    try:
+        skeleton, payloads = read_skeleton(wire, snapshot)
+        proto = ModelProto.FromString(skeleton)
+    except (WireError, DecodeError) as error:
+        raise other_format(wire) or other_message(wire) or damage(wire) from error
+    if not is_model(proto):
+        raise other_format(wire) or other_message(wire) or no_graph()
+    return proto, payloads
+
+
+def _read_text(wire: Wire, text_format: str) -> ModelProto:
+    if wire.size > LARGEST_TEXT:
+        raise other_format(wire) or text_too_large(wire.size)
+    try:
+        proto = parse_text(wire.read(0, wire.size), text_format)
+    except UnreadableModelError as error:
+        raise other_format(wire) or error from None
+    if not is_model(proto):
+        raise other_format(wire) or no_graph()
+    return proto

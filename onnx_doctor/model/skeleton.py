@@ -11,11 +11,11 @@ from functools import partial
 from onnx import StringStringEntryProto
 
 from onnx_doctor.model.files import Snapshot
+from onnx_doctor.model.limits import DEEPEST_MESSAGE, MOST_ENTRIES, MOST_NODES, too_many
 from onnx_doctor.model.payloads import MARKER, Payload, Payloads, register
 from onnx_doctor.model.wire import DELIMITED, Field, Wire, WireError, header
 
 SMALLEST_PAYLOAD = 2048
-DEEPEST_MESSAGE = 100  # protobuf's own limit
 
 ROUTES: dict[str, dict[int, str]] = {
     "model": {7: "graph", 20: "training", 25: "function"},
@@ -43,6 +43,7 @@ EXTERNAL_DATA_FIELD = 13
 _SINGULAR = {"attribute": (5, 22), "sparse": (1, 2), "tensor": tuple(PAYLOAD_FIELDS)}
 # A tree ensemble's attributes and a string tensor have a field per element and nothing to leave out.
 _MOST_FIELDS = 4096
+_NODE_FIELDS = {"graph": 1, "function": 7}
 _ENTRY_BYTES = {"raw_data": 1, "float_data": 4, "double_data": 8}
 _CONTINUES = bytes(byte >> 7 for byte in range(256))
 
@@ -58,6 +59,7 @@ class _Reader:
         self.wire = wire
         self.snapshot = snapshot
         self.payloads: Payloads = {}
+        self.nodes = self.entries = 0
 
     def message(self, kind: str, start: int, end: int, depth: int) -> list[bytes]:
         pieces, marks = [], []
@@ -76,6 +78,7 @@ class _Reader:
             return []
         wanted = PAYLOAD_FIELDS if kind == "tensor" else ROUTES[kind]
         singular = _SINGULAR.get(kind)
+        node_field = _NODE_FIELDS.get(kind)
         large = []
         seen: Counter[int] = Counter()
         for count, field in enumerate(self.wire.fields(start, end)):
@@ -86,6 +89,14 @@ class _Reader:
                 if count > _MOST_FIELDS:
                     return []
                 seen[number] += 1
+            elif number == node_field:
+                self.nodes += 1
+                if self.nodes > MOST_NODES:
+                    raise too_many(MOST_NODES, "nodes")
+            else:
+                self.entries += 1
+                if self.entries > MOST_ENTRIES:
+                    raise too_many(MOST_ENTRIES, "initializers, declarations and other entries")
         return [field for field in large if not (singular and field[0] in singular and seen[field[0]] > 1)]
 
     def _mark(self, field: str, start: int, end: int) -> bytes:

@@ -13,7 +13,7 @@ from onnx import SparseTensorProto, TensorProto
 from onnx_doctor.model.dtypes import COMPLEX, DTYPES, packed_bytes
 from onnx_doctor.model.external import ExternalData
 from onnx_doctor.model.files import CHUNK_BYTES, Snapshot
-from onnx_doctor.model.payloads import MARKER, Payload
+from onnx_doctor.model.payloads import Payload, payloads_of
 from onnx_doctor.model.text import decode, quote
 
 if TYPE_CHECKING:
@@ -71,8 +71,7 @@ class Tensor:
     @cached_property
     def payloads(self) -> dict[str, Payload]:
         """The data that the reader left in the file, by field."""
-        keys = [entry.value for entry in self.proto.external_data[:] if entry.key == MARKER]
-        return {self.model.payloads[key].field: self.model.payloads[key] for key in keys}
+        return payloads_of(self.proto, self.model.payloads)
 
     @cached_property
     def filled(self) -> dict[str, int]:
@@ -86,9 +85,7 @@ class Tensor:
 
     @cached_property
     def external(self) -> ExternalData | None:
-        if self.proto.data_location != TensorProto.EXTERNAL:
-            return None
-        return ExternalData.parse({decode(each.key): decode(each.value) for each in self.proto.external_data})
+        return ExternalData.of(self.proto)
 
     @property
     def nbytes(self) -> int | None:

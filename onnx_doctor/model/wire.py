@@ -15,11 +15,13 @@ Field = tuple[int, int, int, int, int]
 class WireError(ValueError):
     """The bytes at `offset` are no protobuf field."""
 
-    def __init__(self, offset: int, overrun_to: int | None = None) -> None:
+    def __init__(self, offset: int, overrun_to: int | None = None, field: Field | None = None) -> None:
         super().__init__(offset, overrun_to)
         self.offset = offset
         self.overrun_to = overrun_to
         """Where the field claims to end, if that is past the end of its message."""
+        self.field = field
+        """That field, if its header is whole."""
 
 
 def varint(number: int) -> bytes:
@@ -88,9 +90,11 @@ class Wire:
                 raise WireError(start, end + 1) from None
             except (KeyError, OverflowError):
                 raise WireError(start) from None
+            if not 8 <= tag < 1 << 32 and (tag > 7 or not depth):  # protobuf allows field 0 in a group
+                raise WireError(start)
             value = base + position
             if value + length > end:
-                raise WireError(start, value + length)
+                raise WireError(start, value + length, (tag >> 3, wire_type, start, value, value + length))
             if wire_type == GROUP_START:
                 group_start = group_start if depth else start
                 depth += 1
