@@ -26,8 +26,6 @@ from onnx_doctor.analysis.pins import Condition, condition_for
 from onnx_doctor.model.index import Declaration, Function, Model, Value
 from onnx_doctor.model.text import quote
 
-_PROBE_SIZE = 27720 << 10  # divisible by anything that a model rounds to
-
 
 class Stale(NamedTuple):
     """The detail of a fault in a declaration."""
@@ -153,15 +151,10 @@ class Declarations:
 
 def _differ(a: Dim, b: Dim) -> bool:
     """Whether two sizes differ whatever the inputs are, but for chance."""
-    names = dims.symbols(a) | dims.symbols(b)
-    if (
-        dims.is_clamped(a)
-        or dims.is_clamped(b)
-        or (isinstance(a, Expr) and isinstance(b, Expr) and a.symbols != b.symbols)
-    ):
+    if dims.is_clamped(a) or dims.is_clamped(b):
         return False
-    sizes = dict.fromkeys(names, _PROBE_SIZE)
-    return dims.substitute(a, sizes) != dims.substitute(b, sizes)
+    is_comparable = isinstance(a, int) or isinstance(b, int) or a.symbols == b.symbols
+    return is_comparable and dims.when_large(a) != dims.when_large(b)
 
 
 def _merged(inferred: Info, declared: Info) -> Info:

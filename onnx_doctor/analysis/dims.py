@@ -204,6 +204,11 @@ def substitute(dim: Dim, sizes: Mapping[str, int]) -> Dim:
     return total(product([factor, *map(evaluate, term)]) for term, factor in dim.terms.items())
 
 
+def when_large(dim: Dim) -> Dim:
+    """Its value when every symbol is large, and divisible by anything that a model rounds to."""
+    return substitute(dim, dict.fromkeys(symbols(dim), 27720 << 10))
+
+
 def cancel(a: Dim, b: Dim) -> tuple[Dim, Dim]:
     """Both, divided by the factors that they share."""
     terms = [*_terms(a).items(), *_terms(b).items()]

@@ -131,7 +131,12 @@ def pool_shape(op: Op, x: int) -> Shape | None:
         elif not is_same and dims.bounds(window.size + window.before + window.after - window.extent)[1] < 0:
             if dims.bounds(dim)[1] <= 0 and not op.faults:
                 message = f"has kernel_shape={shape_text(kernel)}, which does not fit into {op.label(x)}."
-                op.report("dimension-mismatch", message, certain=False)
+                # ONNX Runtime rounds toward zero, and returns an empty tensor for a near miss.
+                op.report(
+                    "dimension-mismatch",
+                    message,
+                    certain=dims.bounds(dim)[1] < -1 or (dim == -1 and window.stride == 1),
+                )
             dim = UNKNOWN
         result.append(dim)
     return (*shape[:2], *result)
@@ -163,6 +168,12 @@ def conv_transpose(op: Op) -> Outputs:
     _check_bias(op, 2, filters)
     windows = list(_windows(op, tuple(spatial), tuple(kernel)))
     extras = _per_axis(op, "output_padding", len(spatial), 0, 0)
+    for window, dilation, extra in zip(
+        windows, _per_axis(op, "dilations", len(spatial), 1, 1), extras, strict=True
+    ):
+        if extra >= max(window.stride, dilation):
+            message = f"has output_padding={shape_text(extras)}, which must be less than the stride or the dilation."
+            op.report("invalid-attribute-value", message, certain="output_shape" not in op.attributes)
     if stated := op.attribute("output_shape"):
         if len(stated) not in (len(spatial), len(spatial) + 2):
             op.fail("invalid-attribute-value", f"has output_shape={shape_text(stated)} for {op.label(0)}.")

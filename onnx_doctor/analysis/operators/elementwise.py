@@ -56,7 +56,7 @@ def _logic(decisive: bool) -> Fold:
 
 
 def _divide_integers(a: Any, b: Any) -> Any:
-    """Rounds toward zero. A size that is computed and then divided is taken to be no less than 0."""
+    """Rounds toward zero."""
     if isinstance(a, int) and isinstance(b, int):
         return UNKNOWN if b == 0 else abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
     return a // b if dims.bounds(a)[0] >= 0 and dims.bounds(b)[0] >= 0 else UNKNOWN

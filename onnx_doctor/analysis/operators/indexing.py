@@ -24,7 +24,7 @@ def _indices(op: Op) -> tuple[Any, ...]:
 def _check_range(op: Op, indices: tuple[Any, ...], axis: int) -> None:
     size = op.dim(0, axis)
     numbers = [index for index in indices if isinstance(index, int)]
-    if not isinstance(size, int) or not numbers or op.input(0).size == 0:
+    if not isinstance(size, int) or not numbers or (size and op.input(0).size == 0):
         return
     for index in (max(numbers), min(numbers)):
         if not -size <= index < size:

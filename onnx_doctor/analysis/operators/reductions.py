@@ -37,6 +37,8 @@ def reduction(op: Op) -> Outputs:
     result = _reduced(op, shape, axes or range(len(shape)))
     data, dtype, fold = op.data(0), op.input(0).dtype, _FOLDS.get(op.node.op_type)
     if data and fold and dtype in INTEGERS and dims.product(result) == 1:
+        if any(isinstance(element, int) and abs(element) > 2**31 for element in data):
+            return result  # ONNX Runtime accumulates in floating point
         return folded(result, dtype, [fold(data)])
     return result
 

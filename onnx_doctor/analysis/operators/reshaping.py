@@ -28,6 +28,11 @@ def _reshaped(op: Op, shape: Sequence[Dim]) -> Info:
     return tensor(shape, op.input(0).dtype, op.data(0) if is_small(tuple(shape)) else None)
 
 
+def _is_a_size(size: Dim) -> bool:
+    """False for an expression such as `n % 2` or `a - b`, which can well be the 0 or the -1 of a target."""
+    return not isinstance(size, Expr) or size.low >= 1 or dims.bounds(dims.when_large(size))[0] > 64
+
+
 @operator("Reshape")
 def reshape(op: Op) -> Outputs:
     if op.version >= 5:
@@ -49,7 +54,7 @@ def reshape(op: Op) -> Outputs:
             f"copies axis {copied[-1]} with a 0 in {named}, which {op.label(0)} lacks.",
         )
     shape = [op.dim(0, axis) if axis in copied else size for axis, size in enumerate(target)]
-    shape = [UNKNOWN if isinstance(size, Expr) and size.high < 0 else size for size in shape]
+    shape = [size if axis in copied or _is_a_size(size) else UNKNOWN for axis, size in enumerate(shape)]
     if source is None or 0 in [source[axis] for axis in copied]:
         return tuple(UNKNOWN if size == -1 else size for size in shape)
     have = product(size for axis, size in enumerate(source) if axis not in copied)

@@ -49,6 +49,8 @@ def resize(op: Op) -> Outputs:
         op.expect("roi", (2 * len(axes),), "invalid-operand-value")
     if sizes and op.attribute("keep_aspect_ratio_policy", "stretch") != "stretch":
         return None
+    if sizes and 0 in sizes and isinstance(count := op.input(0).size, int) and count:
+        op.fail("invalid-operand-value", f"has a size of 0 in {op.name('sizes')} = {shape_text(sizes)}.")
     result = list(shape)
     for axis, value in zip(axes, given, strict=True):
         result[axis] = value if sizes else UNKNOWN if crops else _scaled(shape[axis], value)
