@@ -1,0 +1,119 @@
+"""`--fix` and `--diff` for one file: repair in memory, check the result, and only then save or show it."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from onnx_doctor.diagnostics_providers import builtin_providers
+from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.engine import Hit, run_checks
+from onnx_doctor.lint.fixer import Find, Fixed, Fixer, FixError, PluginFixes
+from onnx_doctor.lint.regressions import Error, errors_among, new_errors
+from onnx_doctor.model.errors import UnwritableModelError
+from onnx_doctor.model.index import Model
+from onnx_doctor.model.reader import read_model
+from onnx_doctor.model.text import counted
+from onnx_doctor.model.writer import write_model
+
+
+class Outcome(NamedTuple):
+    model: Model
+    """What is on disk now: the result if it was written, else the original."""
+    remaining: Sequence[Hit]
+    """The findings on that."""
+    fixed: Sequence[Fixed] = ()
+    refusal: str | None = None
+    """Why nothing was written."""
+
+
+class Preview(NamedTuple):
+    diff: str = ""
+    fixed: Sequence[Fixed] = ()
+    refusal: str | None = None
+
+
+def fix_file(
+    model: Model,
+    find: Find,
+    *,
+    unsafe: bool = False,
+    output: Path | None = None,
+    plugins: PluginFixes | None = None,
+) -> Outcome:
+    """Repair a model that was read from a file, in place or into `output`. `model` is used up."""
+    assert model.snapshot
+    source = model.snapshot.path
+    start = partial(Fixer, find=find, unsafe=unsafe, plugins=plugins)
+    fixer = start(model)
+    if output is None or (output.exists() and source.exists() and _is_same_file(output, source)):
+        output = source
+    try:
+        fixed = _repair(fixer, lambda: start(read_model(source)))
+        if not fixed and output is source:
+            return Outcome(fixer.model, fixer.hits)
+        write_model(fixer.model, output, verbatim=not fixed)
+    except (FixError, UnwritableModelError) as error:
+        original = read_model(source)
+        return Outcome(original, find(original), refusal=_refusal(error))
+    return Outcome(read_model(output), fixer.hits, fixed)
+
+
+def diff_file(
+    model: Model, name: str, find: Find, *, unsafe: bool = False, plugins: PluginFixes | None = None
+) -> Preview:
+    """What `fix_file` would change, under the file name `name`. `model` is used up."""
+    from onnx_doctor.checking.diff import model_diff
+
+    assert model.snapshot
+    source = model.snapshot.path
+    start = partial(Fixer, find=find, unsafe=unsafe, plugins=plugins)
+    fixer = start(model)
+    try:
+        fixed = _repair(fixer, lambda: start(read_model(source)))
+    except FixError as error:
+        return Preview(refusal=_refusal(error))
+    return Preview(model_diff(read_model(source), fixer.model, name), fixed) if fixed else Preview()
+
+
+def errors_of(model: Model, found: Sequence[Hit] = ()) -> list[Error]:
+    """The errors of all default rules, whatever is selected or suppressed, and those among `found`."""
+    hits = run_checks(
+        Context(model), builtin_providers(), lambda rule: rule.default_enabled and rule.severity == "error"
+    )
+    return errors_among([*hits, *found])
+
+
+def _repair(fixer: Fixer, restart: Callable[[], Fixer]) -> list[Fixed]:
+    if not fixer.has_work:
+        return []
+    before = errors_of(fixer.model, fixer.hits)
+    fixed = [each for batch in fixer.rounds() for each in batch]
+    if not fixed:
+        return []
+    if added := new_errors(before, errors_of(fixer.model, fixer.hits)):
+        raise FixError(_blame(added, restart()))
+    unmended = {Fixed.of(hit) for hit in fixer.hits if hit.finding.fix}
+    return [each for each in dict.fromkeys(fixed) if each not in unmended] or fixed
+
+
+def _blame(added: list[Error], fixer: Fixer) -> str:
+    """Go through the rounds again, checking after each, to name the fix that brings the error to light."""
+    first = added[0]
+    more = f" There would be {counted(len(added) - 1, 'more new error')}." if added[1:] else ""
+    text = f"the result has an error that the original does not show: {first}{more}"
+    before = errors_of(fixer.model, fixer.hits)
+    for fixed in fixer.rounds():
+        if any(error.rule == first.rule for error in new_errors(before, errors_of(fixer.model, fixer.hits))):
+            codes = ",".join(dict.fromkeys(each.rule.code for each in fixed))
+            return f"{text} The fix of {codes} causes or uncovers it; --ignore {codes} applies the others."
+    return text
+
+
+def _refusal(error: Exception) -> str:
+    return f"Nothing was written: {error}" if isinstance(error, FixError) else f"Nothing was written. {error}"
+
+
+def _is_same_file(first: Path, second: Path) -> bool:
+    # A link in another folder looks for its data files there, so it counts as a copy.
+    return first.resolve() == second.resolve() and first.parent.samefile(second.parent)

@@ -1,0 +1,112 @@
+"""Applies fixes to a model in memory, one rule at a time, until nothing changes."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from onnx_doctor.lint.engine import Hit
+from onnx_doctor.lint.rule import SEVERITIES, Rule
+from onnx_doctor.model.editing import Editor
+from onnx_doctor.model.index import Model
+
+MOST_ROUNDS = 100
+"""Of one rule. A sound fix needs a few at most."""
+
+
+class Fixed(NamedTuple):
+    """A finding that a fix was applied to, as it read then."""
+
+    rule: Rule
+    location: str
+    message: str
+
+    @classmethod
+    def of(cls, hit: Hit) -> "Fixed":
+        return cls(hit.rule, hit.finding.target.location, hit.finding.message)
+
+
+class Round(NamedTuple):
+    model: Model
+    fixed: list[Fixed]
+
+
+Find = Callable[[Model], Sequence[Hit]]
+"""The selected, unsuppressed findings of the built-in rules."""
+PluginFixes = Callable[[Model], Round | None]
+"""One round of the plugins' fixes; None if they have none."""
+
+
+class FixError(Exception):
+    """The fixes cannot be trusted on this model. The text says why."""
+
+
+class Fixer:
+    """Edits the proto of the model that it is given. `model` and `hits` are always the latest."""
+
+    def __init__(
+        self, model: Model, find: Find, *, unsafe: bool = False, plugins: PluginFixes | None = None
+    ) -> None:
+        self.model = model
+        self.hits = find(model)
+        self._find = find
+        self._allowed = ("safe", "unsafe") if unsafe else ("safe",)
+        self._plugins = plugins
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self._plugins or self._batches())
+
+    def rounds(self) -> Iterator[list[Fixed]]:
+        """Do one round that changes the model, say what it fixed, and so on."""
+        states = [_state(self.model)]
+        counts: Counter[str] = Counter()
+        while fixed := self._change(states):
+            code = fixed[0].rule.code
+            counts[code] += 1
+            if states[-1] in states[:-1] or counts[code] > MOST_ROUNDS:
+                raise FixError(f"the fix of {code} does not settle: it is applied again and again.")
+            self.hits = self._find(self.model)
+            yield fixed
+
+    def _change(self, states: list[bytes]) -> list[Fixed]:
+        for attempt in self._attempts():
+            if (state := _state(attempt.model)) != states[-1]:
+                states.append(state)
+                self.model = attempt.model
+                return attempt.fixed
+        return []
+
+    def _attempts(self) -> Iterator[Round]:
+        """Each is made only if those before it changed nothing, so the index is true for all."""
+        for batch in self._batches():
+            yield self._apply(batch)
+        if self._plugins and (attempt := self._plugins(self.model)):
+            yield attempt
+
+    def _batches(self) -> list[list[Hit]]:
+        """The fixable findings by rule. Faults go first: only a sound graph shows what is unused."""
+        by_code: dict[str, list[Hit]] = {}
+        for hit in self.hits:
+            if hit.finding.fix and hit.rule.fix in self._allowed:
+                by_code.setdefault(hit.rule.code, []).append(hit)
+        return sorted(by_code.values(), key=lambda batch: _priority(batch[0].rule))
+
+    def _apply(self, batch: list[Hit]) -> Round:
+        fixed = [Fixed.of(hit) for hit in batch]
+        editor = Editor(self.model)
+        try:
+            for hit in batch:
+                assert hit.finding.fix
+                hit.finding.fix(editor)
+            return Round(editor.commit(), fixed)
+        except Exception as error:
+            raise FixError(f"the fix of {batch[0].rule.code} failed with {error!r}.") from error
+
+
+def _priority(rule: Rule) -> tuple[int, bool, str]:
+    return SEVERITIES.index(rule.severity), rule.fix != "safe", rule.code
+
+
+def _state(model: Model) -> bytes:
+    return hashlib.sha256(model.proto.SerializeToString()).digest()
