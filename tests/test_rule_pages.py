@@ -2,9 +2,11 @@
 
 An example is an `onnx` block, or a `python` block that runs in an empty folder and either sets `model`
 to a `ModelProto` or an `ir.Model`, or writes `model.onnx`. A `python` block after an `onnx` block
-finds that block's model in `model`.
+finds that block's model in `model`. A rule about the run itself has a `console` block, which is run
+as `tests/examples.py` describes.
 """
 
+import json
 import re
 from pathlib import Path
 
@@ -20,10 +22,15 @@ from onnx_doctor.lint.engine import run_checks
 from onnx_doctor.model.editing import Editor
 from onnx_doctor.model.errors import UnreadableModelError
 from onnx_doctor.model.reader import open_model
+from tests.examples import commands, run, write_files
 
 PAGES = Path(__file__).parent.parent / "rules"
 RULES = RuleRegistry()
+ABOUT_THE_RUN = [rule for rule in RULES if rule.family == "FILE" and "```console" in rule.explanation]
 every_rule = pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.code)
+every_model_rule = pytest.mark.parametrize(
+    "rule", [rule for rule in RULES if rule not in ABOUT_THE_RUN], ids=lambda rule: rule.code
+)
 
 
 @pytest.fixture(autouse=True)
@@ -31,10 +38,13 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def section(rule, heading):
+    return rule.explanation.split(f"## {heading} example\n")[1].split("\n## ")[0]
+
+
 def example(rule, heading):
-    section = rule.explanation.split(f"## {heading} example\n")[1].split("\n## ")[0]
     scope = {}
-    for language, code in re.findall(r"```(onnx|python)\n(.*?)```", section, re.DOTALL):
+    for language, code in re.findall(r"```(onnx|python)\n(.*?)```", section(rule, heading), re.DOTALL):
         if language == "onnx":
             scope["model"] = onnx.parser.parse_model(code)
         else:
@@ -47,7 +57,9 @@ def example(rule, heading):
 
 def hits(model, rule):
     context = Context(model, Options(weights=True))
-    return run_checks(context, builtin_providers(), lambda other: other.default_enabled or other is rule)
+    found = run_checks(context, builtin_providers(), lambda other: other.default_enabled or other is rule)
+    assert [hit.finding.message for hit in found if hit.rule.name == "internal-error"] == []
+    return found
 
 
 def errors(found):
@@ -71,7 +83,7 @@ def test_pages_and_checks_match():
     assert set(CHECKS) == {rule.name for rule in RULES if rule.family != "FILE" or rule.name in CHECKS}
 
 
-@every_rule
+@every_model_rule
 def test_failing_example_fires(rule):
     try:
         found = hits(open_model(example(rule, "Failing")), rule)
@@ -83,7 +95,7 @@ def test_failing_example_fires(rule):
         assert any(finding.fix for finding in own) == rule.fixable
 
 
-@every_rule
+@every_model_rule
 def test_passing_example_is_clean(rule):
     found = hits(open_model(example(rule, "Passing")), rule)
     assert [hit.finding.message for hit in found if hit.rule is rule] == []
@@ -103,3 +115,17 @@ def test_fix_removes_the_finding_and_adds_no_error(rule):
         found = hits(model, rule)
     assert [hit.finding.message for hit in found if hit.rule is rule] == []
     assert errors(found) <= errors(before)
+
+
+@pytest.mark.parametrize("heading", ["Failing", "Passing"])
+@pytest.mark.parametrize("rule", ABOUT_THE_RUN, ids=lambda rule: rule.code)
+def test_example_of_a_run(rule, heading):
+    write_files(section(rule, heading))
+    [(command, _)] = commands(section(rule, heading))
+    result = run(f"{command} --output-format json", merged=False)
+    found = [(each["code"], each["severity"]) for each in json.loads(result.stdout)]
+    if heading == "Failing":
+        assert found.count((rule.code, rule.severity)) == 1
+        assert (result.returncode == 2) == (rule.severity == "error")
+    else:
+        assert (found, result.returncode) == ([], 0)

@@ -1,10 +1,18 @@
 """The command tree. A command's module is imported only when that command runs."""
 
+import gc
 import importlib
+import os
+import sys
 
 import click
 
 from onnx_doctor import __version__
+from onnx_doctor.cli.startup import prepare_process
+from onnx_doctor.cli.terminal import tolerate_any_console
+from onnx_doctor.lint.crashes import describe_crash
+from onnx_doctor.model.errors import UnreadableModelError
+from onnx_doctor.model.text import printable
 
 COMMANDS = {
     "check": "Find, and with --fix repair, what is wrong with models.",
@@ -30,6 +38,16 @@ class _Commands(click.Group):
         command: click.Command = importlib.import_module(f"{__name__}.{cmd_name.replace('-', '_')}").command
         return command
 
+    def invoke(self, ctx: click.Context) -> object:
+        """Ctrl-C and a closed pipe end quietly, with the status that a shell gives for their signals."""
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(130)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
+            ctx.exit(141)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl(list(COMMANDS.items()))
@@ -43,4 +61,14 @@ def main() -> None:
 
 def run() -> None:
     """The entry point of a process that does nothing else."""
-    main(prog_name="onnx-doctor")
+    prepare_process()
+    tolerate_any_console()
+    try:
+        main(prog_name="onnx-doctor")
+    except Exception as error:  # noqa: BLE001 - Python's own status 1 would read as "the model has errors"
+        is_ours = not isinstance(error, OSError | UnreadableModelError)
+        problem = f"Internal error: {describe_crash(error)}" if is_ours else f"Error: {error}"
+        click.echo(printable(problem), err=True)
+        sys.exit(2)
+    finally:
+        gc.freeze()  # spares the exit a last collection over every index

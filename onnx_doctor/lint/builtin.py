@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 import pkgutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, ClassVar
 
@@ -12,6 +12,7 @@ from onnx_doctor.lint.context import Options
 from onnx_doctor.lint.message import DiagnosticsMessage
 from onnx_doctor.lint.provider import DiagnosticsProvider
 from onnx_doctor.lint.registry import builtin_rules
+from onnx_doctor.lint.rule import Rule
 
 if TYPE_CHECKING:
     import onnx_ir as ir
@@ -21,6 +22,8 @@ class BuiltinProvider(DiagnosticsProvider):
     """One rule family. Its checks are in the modules of the package that defines the subclass."""
 
     family: ClassVar[str]
+    needs_weights: ClassVar[frozenset[str]] = frozenset()
+    """The names of the rules that are silent without `Options.weights`."""
     _package: ClassVar[str]
 
     def __init_subclass__(cls) -> None:
@@ -30,6 +33,16 @@ class BuiltinProvider(DiagnosticsProvider):
     def __init__(self) -> None:
         self.rules = [rule for rule in builtin_rules().values() if rule.family == self.family]
 
+    @property
+    def usual_rules(self) -> Sequence[Rule]:
+        """Those that are on by default; all of them, in a family that is off until it is asked for."""
+        return [rule for rule in self.rules if rule.default_enabled] or self.rules
+
+    @property
+    def is_extended(self) -> bool:
+        """Whether a subclass has a `diagnose` of its own, which makes it a plugin."""
+        return type(self).diagnose is not BuiltinProvider.diagnose
+
     def load_checks(self) -> None:
         _import_modules(self._package)
 
@@ -38,10 +51,11 @@ class BuiltinProvider(DiagnosticsProvider):
         return options
 
     def diagnose(self, model: ir.Model) -> Iterable[DiagnosticsMessage]:
-        from onnx_doctor.lint.engine import lint
+        from onnx_doctor.lint.engine import run_configured
         from onnx_doctor.model.reader import open_model
 
-        return lint(open_model(model), [self])
+        indexed = open_model(model)
+        return [hit.as_message(indexed) for hit in run_configured(indexed, [self])]
 
 
 @cache

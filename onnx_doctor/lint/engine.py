@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from onnx_doctor.lint.builtin import BuiltinProvider
-from onnx_doctor.lint.checks import CHECKS, Finding
+from onnx_doctor.lint.checks import CHECKS
 from onnx_doctor.lint.context import Context, Options
+from onnx_doctor.lint.crashes import describe_crash
+from onnx_doctor.lint.hits import Echo, Hit, file_hit, in_file_order
 from onnx_doctor.lint.message import DiagnosticsMessage
 from onnx_doctor.lint.provider import DiagnosticsProvider
 from onnx_doctor.lint.rule import Rule
+from onnx_doctor.model.errors import UnreadableModelError
 
 if TYPE_CHECKING:
     from onnx_doctor.model.index import Model
 
-
-class Hit(NamedTuple):
-    """A built-in rule's finding."""
-
-    rule: Rule
-    finding: Finding
-    producer: str
+__all__ = ["Hit", "lint", "run_checks", "run_configured"]
 
 
 def run_checks(
@@ -29,40 +26,68 @@ def run_checks(
 ) -> list[Hit]:
     """The findings of the enabled built-in rules, in the order of the file."""
     hits = {(hit.rule.code, *hit.finding[:2]): hit for hit in _hits(context, providers, enabled)}
-    return sorted(hits.values(), key=lambda hit: (hit.finding.target.position, hit.rule.code))
+    return in_file_order(_without_echoes(list(hits.values())))
 
 
 def _hits(
     context: Context, providers: Sequence[BuiltinProvider], enabled: Callable[[Rule], bool]
 ) -> Iterator[Hit]:
-    for provider in providers:
+    crashes: dict[str, Rule] = {}  # a bug in what rules share is reported once
+    # FILE rules come last, since they also say whether the others were cut short.
+    for provider in sorted(providers, key=lambda provider: provider.family == "FILE"):
+        producer = type(provider).__name__
         for rule in filter(enabled, provider.rules):
-            provider.load_checks()
-            for check in CHECKS.get(rule.name, ()):
-                yield from (Hit(rule, finding, type(provider).__name__) for finding in check.run(context))
+            try:
+                provider.load_checks()
+                for check in CHECKS.get(rule.name, ()):
+                    yield from (Hit(rule, finding, producer) for finding in check.run(context))
+            except UnreadableModelError as error:
+                yield file_hit(error.cause, context.model, error.message)
+            except Exception as error:  # noqa: BLE001 - the other rules still report
+                crashes.setdefault(describe_crash(error), rule)
+    for crash, rule in crashes.items():
+        yield file_hit("internal-error", context.model, f"{rule.code} ({rule.name}) failed with {crash}.")
+
+
+def _without_echoes(hits: list[Hit]) -> list[Hit]:
+    if not any(isinstance(hit.finding, Echo) for hit in hits):
+        return hits
+    families: dict[object, set[str]] = {}
+    for hit in hits:
+        if hit.severity == "error" and not isinstance(hit.finding, Echo):
+            families.setdefault(hit.finding.target, set()).add(hit.rule.family)
+    return [
+        hit
+        for hit in hits
+        if not (isinstance(hit.finding, Echo) and families.get(hit.finding.target, set()) - {hit.rule.family})
+    ]
 
 
 def lint(
     model: Model,
     providers: Sequence[DiagnosticsProvider],
     options: Options | None = None,
-    enabled: Callable[[Rule], bool] = lambda rule: True,
+    enabled: Callable[[Rule], bool] | None = None,
 ) -> list[DiagnosticsMessage]:
-    builtin = [provider for provider in providers if isinstance(provider, BuiltinProvider)]
+    """Without `enabled`, a built-in provider runs the rules that it is asked for by being given."""
+    builtin = [each for each in providers if isinstance(each, BuiltinProvider) and not each.is_extended]
+    hits = run_configured(model, builtin, options, enabled)
+    if plugins := [provider for provider in providers if provider not in builtin]:
+        from onnx_doctor.lint.third_party import run_plugins
+
+        hits = in_file_order(hits + run_plugins(model, plugins))
+    return [hit.as_message(model) for hit in hits]
+
+
+def run_configured(
+    model: Model,
+    providers: Sequence[BuiltinProvider],
+    options: Options | None = None,
+    enabled: Callable[[Rule], bool] | None = None,
+) -> list[Hit]:
+    """`run_checks`, with the options that the providers were constructed with."""
     options = options or Options()
-    for provider in builtin:
+    for provider in providers:
         options = provider.configure(options)
-    return [
-        DiagnosticsMessage(
-            target_type=finding.target.target_type,  # type: ignore[arg-type]
-            target=model.originals.get(finding.target, finding.target),
-            message=finding.message,
-            severity=finding.severity or rule.severity,
-            producer=producer,
-            error_code=rule.code,
-            rule=rule,
-            suggestion=finding.suggestion or rule.suggestion,
-            location=finding.target.location,
-        )
-        for rule, finding, producer in run_checks(Context(model, options), builtin, enabled)
-    ]
+    own = {rule.code for provider in providers for rule in provider.usual_rules}
+    return run_checks(Context(model, options), providers, enabled or (lambda rule: rule.code in own))

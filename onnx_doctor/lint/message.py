@@ -11,7 +11,7 @@ from onnx_doctor.lint.rule import Rule, Severity, TargetType
 class DiagnosticsMessage:
     target_type: TargetType
     target: Any
-    """The thing at fault. For an `ir.Model`, the caller's own IR object."""
+    """The thing at fault. For an `ir.Model`, the caller's own IR object; otherwise its proto, if any."""
     message: str
     severity: Severity
     producer: str
@@ -21,4 +21,4 @@ class DiagnosticsMessage:
     location: str | None = None
     """Filled in from `target` when a provider leaves it out."""
     fix: Callable[[], object] | None = None
-    """Repairs the fault when called. A provider's own fix changes the `ir.Model` that it was given."""
+    """Repairs the `ir.Model` that the provider was given. None for built-in rules: `--fix` applies those."""

@@ -11,6 +11,11 @@ Safety = Literal["safe", "unsafe"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 
 
+def reaches(severity: Severity, level: Severity) -> bool:
+    """Whether `severity` is `level` or graver."""
+    return SEVERITIES.index(severity) <= SEVERITIES.index(level)
+
+
 class Rule(NamedTuple):
     code: str
     name: str

@@ -13,14 +13,14 @@ from onnx_doctor.lint.spelling import did_you_mean
 from onnx_doctor.model.text import quote
 
 NO_MATCH = -1
-_EXACT = 1000
+EXACT = 1000
 
 
 def specificity(selector: str, rule: Rule) -> int:
     """How narrowly `selector` names `rule`: `ALL`, a family, leading digits, then a code or a name."""
     key, code = selector.upper(), rule.code.upper()
     if key in (code, rule.name.upper()):
-        return _EXACT
+        return EXACT
     if key == "ALL":
         return 0
     in_family = key.rstrip(string.digits) == rule.family.upper()

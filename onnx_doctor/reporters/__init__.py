@@ -1,1 +1,1 @@
-"""One module per output format."""
+"""Output formats. Each module's `render` turns the findings of a run into text."""

@@ -55,7 +55,7 @@ class Serializer:
                 self._tensor(value.const_value, tensor)
             elif value.dtype is not None and value.shape is not None and value.shape.is_static():
                 tensor.data_type, tensor.dims[:] = value.dtype.value, value.shape.numpy()
-            tensor.name = value.name or ""
+            tensor.name = _name(value)
         ports = {*graph.inputs, *graph.outputs}
         inner = [*filter(_says_more_than_its_tensor, graph.initializers.values()), *self._nodes(graph, proto)]
         _declare_inner([value for value in inner if value not in ports], proto)
@@ -64,8 +64,8 @@ class Serializer:
         _copy(function, proto, "domain", "name", "overload")
         _describe(function, proto)
         _import_opsets(function.opset_imports, proto)
-        proto.input.extend(value.name or "" for value in function.inputs)
-        proto.output.extend(value.name or "" for value in function.outputs)
+        proto.input.extend(map(_name, function.inputs))
+        proto.output.extend(map(_name, function.outputs))
         for attribute in function.attributes.values():
             if attribute.value is None:
                 proto.attribute.append(attribute.name)
@@ -82,8 +82,8 @@ class Serializer:
     def _node(self, node: ir.Node, proto: NodeProto) -> None:
         _copy(node, proto, "op_type", "domain", "name", "overload")
         _describe(node, proto)
-        proto.input.extend("" if value is None else value.name or "" for value in node.inputs)
-        proto.output.extend(value.name or "" for value in node.outputs)
+        proto.input.extend(map(_name, node.inputs))
+        proto.output.extend(map(_name, node.outputs))
         for attribute in node.attributes.values():
             self._attribute(attribute, proto.attribute.add())
 
@@ -178,22 +178,30 @@ def _chunks(tensor: ir.TensorProtocol) -> Iterator[bytes]:
     return (bytes(data[start : start + CHUNK_BYTES]) for start in range(0, len(data), CHUNK_BYTES))
 
 
+def _text(text: str | bytes) -> str:
+    """Protobuf reads a string that is not UTF-8, as `bytes`, but sets none."""
+    return text.decode("utf-8", "backslashreplace") if isinstance(text, bytes) else text
+
+
+def _name(value: ir.Value | None) -> str:
+    return "" if value is None else _text(value.name or "")
+
+
 def _copy(source: object, proto: object, *fields: str) -> None:
     for field in fields:
         if value := getattr(source, field):
-            is_garbled = isinstance(value, bytes)  # protobuf reads a string that is not UTF-8, but sets none
-            setattr(proto, field, value.decode("utf-8", "replace") if is_garbled else value)
+            setattr(proto, field, _text(value) if isinstance(value, bytes) else value)
 
 
 def _describe(source: Any, proto: Any) -> None:
     _copy(source, proto, "doc_string")
     for key, value in source.metadata_props.items():
-        proto.metadata_props.add(key=key, value=value)
+        proto.metadata_props.add(key=_text(key), value=_text(value))
 
 
 def _import_opsets(versions: Mapping[str, int], proto: ModelProto | FunctionProto) -> None:
     for domain, version in versions.items():
-        proto.opset_import.add(domain=domain, version=version)
+        proto.opset_import.add(domain=_text(domain), version=version)
 
 
 def _declare(value: ir.Value, proto: ValueInfoProto) -> None:

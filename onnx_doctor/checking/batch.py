@@ -1,0 +1,71 @@
+"""Checking many files, in this process or in workers."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Generator, Iterator, Sequence
+from pathlib import Path
+
+from onnx_doctor.checking.report import Diagnostic, FileReport
+from onnx_doctor.checking.tasks import Task, perform
+from onnx_doctor.lint.rule import reaches
+from onnx_doctor.lint.settings import Settings
+from onnx_doctor.model.text import quote
+
+_WORTH_WORKERS = 0.5
+"""Seconds of work still to come."""
+
+
+def perform_all(tasks: Sequence[Task], jobs: int | None = None) -> Generator[FileReport, None, None]:
+    """The reports in the order of `tasks`. Without `jobs`, workers start once they would pay."""
+    count = jobs or _processors()
+    done, spent = 0, 0.0
+    while done < len(tasks):
+        left = len(tasks) - done
+        # A file's size says little about its cost, so time is measured. The first file pays for imports.
+        pays = done > 1 and left > 1 and spent / (done - 1) * left > _WORTH_WORKERS
+        if count > 1 and (jobs or pays):
+            from onnx_doctor.checking.workers import in_workers
+
+            yield from in_workers(perform, tasks[done:], count, _lost)
+            return
+        start = time.perf_counter()
+        report = perform(tasks[done])
+        spent += time.perf_counter() - start if done else 0
+        done += 1
+        yield report
+
+
+def _processors() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _lost(task: Task, cause: str) -> FileReport:
+    file = str(task.path)
+    return FileReport(
+        file, [Diagnostic.about_file(file, "worker-died", f"The process that checked this file {cause}.")]
+    )
+
+
+def unused_suppressions(tasks: Sequence[Task], reports: Sequence[FileReport]) -> Iterator[FileReport]:
+    """For each settings file, its entries that were tried on a checked file and matched in none."""
+    outcomes: dict[Path, tuple[Settings, set[int], set[int]]] = {}
+    for task, report in zip(tasks, reports, strict=True):
+        if task.settings.source:
+            _, tried, used = outcomes.setdefault(task.settings.source, (task.settings, set(), set()))
+            tried |= report.unsuppressed
+            used |= report.suppressed
+    for source, (settings, tried, used) in outcomes.items():
+        file = os.path.relpath(source) if source.is_relative_to(Path.cwd()) else str(source)
+        diagnostics = []
+        for entry in settings.suppress:
+            if entry.number in tried and entry.number not in used:
+                where = f" in {quote(entry.file.pattern)}" if entry.file else ""
+                where += f" at {quote(entry.location)}" if entry.location else ""
+                reason = f"Its reason: {quote(entry.reason)}."
+                message = f"The suppression of {entry.rule}{where} matches nothing. {reason}"
+                found = Diagnostic.about_file(file, "unused-suppression", message)
+                diagnostics.append(found._replace(location=f"suppress/{entry.number}"))
+        if diagnostics and reaches(diagnostics[0].severity, settings.severity):
+            yield FileReport(file, diagnostics, settings.fail_on)

@@ -1,0 +1,79 @@
+"""Usage errors that take the models or the runtime to see. They come before any file is changed."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from onnx_doctor.analysis.bindings import BindingError, Bindings
+from onnx_doctor.checking.discovery import EXTENSIONS
+from onnx_doctor.lint.registry import builtin_rules
+from onnx_doctor.lint.settings import Settings
+from onnx_doctor.model.errors import UnreadableModelError
+from onnx_doctor.model.reader import read_model
+
+
+class PreflightError(ValueError):
+    """The flags or the settings cannot be followed."""
+
+
+def validate_outputs(models: Sequence[Path], destination: Path | None, report: Path | None) -> None:
+    if destination and len(models) > 1:
+        raise PreflightError(f"-o writes one model, but {len(models):,} were found.")
+    if report is None:
+        return
+    precious = {os.path.realpath(path) for path in (*models, destination) if path}
+    if (
+        report.name.lower().endswith((*EXTENSIONS, ".onnx.data", ".onnx_data"))
+        or os.path.realpath(report) in precious
+    ):
+        raise PreflightError(
+            f"--output-file takes the findings, and {report} names a model. To write one, use --fix -o."
+        )
+
+
+def validate_bindings(bindings: Bindings, paths: Sequence[Path]) -> None:
+    """Each name must be in some model, and each shape must fit wherever its input is."""
+    unseen, first = bindings, None
+    for path in paths:
+        if not (unseen.dims or bindings.input_shapes):
+            break
+        try:
+            model = read_model(path)
+            known = bindings.known_to(model)
+            known.validate(model)
+        except UnreadableModelError:
+            continue  # the check reports it
+        except BindingError as error:
+            raise PreflightError(f"{path}: {error}") from error
+        first = first or (path, model)
+        unseen = Bindings(
+            {name: size for name, size in unseen.dims.items() if name not in known.dims},
+            {name: shape for name, shape in unseen.input_shapes.items() if name not in known.input_shapes},
+        )
+    if first is None:
+        return
+    try:
+        unseen.validate(first[1])
+    except BindingError as error:
+        others = " No other model has that name either." if len(paths) > 1 else ""
+        raise PreflightError(f"{first[0]}: {error}{others}") from error
+
+
+def runtime_descriptions(all_settings: Iterable[Settings]) -> list[str]:
+    """A sentence for each ONNX Runtime that models are checked against."""
+    rules = [rule for rule in builtin_rules().values() if rule.family == "ORT"]
+    wanted = [each for each in set(all_settings) if each.ort or any(map(each.selection().enables, rules))]
+    if not wanted:
+        return []
+    from onnx_doctor.diagnostics_providers.onnxruntime.runtime.target import TargetError, resolve
+
+    descriptions = set()
+    for settings in wanted:
+        try:
+            descriptions.add(resolve(settings.ort_version, settings.ort_provider).description)
+        except TargetError as error:
+            source = f" (Settings: {settings.source})" if settings.source else ""
+            raise PreflightError(f"{error}{source}") from error
+    return sorted(descriptions)

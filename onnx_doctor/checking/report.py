@@ -1,0 +1,55 @@
+"""The outcome of a check, as plain data that can leave a worker process."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, Self
+
+from onnx_doctor.lint.registry import builtin_rules
+from onnx_doctor.lint.rule import Rule, Safety, Severity, TargetType, reaches
+
+_BREAKDOWNS = frozenset({"internal-error", "worker-died", "plugin-failed"})
+
+
+class Diagnostic(NamedTuple):
+    file: str
+    rule: Rule
+    severity: Severity
+    message: str
+    location: str = "model"
+    target_type: TargetType = "model"
+    suggestion: str | None = None
+    fix: Safety | None = None
+    """`safe` also for an unsafe fix that the settings allow."""
+    anchor: str = ""
+    """Tells an unnamed node from others of its operator, wherever it moves."""
+
+    @classmethod
+    def about_file(cls, file: str, rule_name: str, message: str) -> Self:
+        rule = builtin_rules()[rule_name]
+        return cls(file, rule, rule.severity, message, suggestion=rule.suggestion)
+
+
+class FileReport(NamedTuple):
+    file: str
+    diagnostics: list[Diagnostic]
+    fail_on: Severity = "error"
+    suppressed: frozenset[int] = frozenset()
+    """The numbers of the suppressions that matched a finding."""
+    unsuppressed: frozenset[int] = frozenset()
+    """The numbers of those whose rule ran in full on this file, without a match."""
+    fixed: tuple[Rule, ...] = ()
+    """The rule of each finding that was fixed."""
+    diff: str = ""
+    notes: tuple[str, ...] = ()
+    """Why a fix was left out."""
+    failure: str | None = None
+    """Why the repaired model was not written."""
+
+    @property
+    def fails(self) -> bool:
+        return any(reaches(diagnostic.severity, self.fail_on) for diagnostic in self.diagnostics)
+
+    @property
+    def broke_down(self) -> bool:
+        """Whether the tool, rather than the model, is at fault."""
+        return bool(self.failure) or any(each.rule.name in _BREAKDOWNS for each in self.diagnostics)

@@ -1,0 +1,103 @@
+"""Many tasks over several processes, where a process that dies costs only its own task.
+
+`concurrent.futures` gives up on the whole pool when one worker dies, and cannot say whose task it was.
+"""
+
+from __future__ import annotations
+
+import multiprocessing
+import signal
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
+from typing import Any, Generic, TypeVar
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+_FORKS = sys.platform == "linux"  # a fork has everything imported already
+
+
+def in_workers(
+    work: Callable[[Task], Result], tasks: Sequence[Task], count: int, lost: Callable[[Task, str], Result]
+) -> Iterator[Result]:
+    """`map(work, tasks)`. For a task whose worker died, `lost` is told how and gives the result."""
+    unassigned = iter(range(len(tasks)))
+    workers: dict[Connection, _Worker[Task, Result]] = {}
+    busy: dict[Connection, int] = {}
+    results: dict[int, Result] = {}
+
+    def assign(connection: Connection | None) -> None:
+        if (index := next(unassigned, None)) is None:
+            return
+        if connection is None:
+            worker = _Worker(work, tasks, list(workers))
+            connection = worker.connection
+            workers[connection] = worker
+        busy[connection] = index
+        with suppress(OSError):  # a dead worker shows when its result is read
+            connection.send(index)
+
+    try:
+        for _ in range(min(count, len(tasks))):
+            assign(None)
+        for due in range(len(tasks)):
+            while due not in results:
+                ready = wait(list(busy))
+                for connection in [each for each in busy if each in ready]:
+                    index = busy.pop(connection)
+                    try:
+                        results[index] = connection.recv()
+                    except (EOFError, OSError):
+                        results[index] = lost(tasks[index], workers.pop(connection).cause_of_death())
+                    assign(connection if connection in workers else None)
+            yield results.pop(due)
+    finally:
+        for worker in workers.values():
+            worker.stop()
+
+
+class _Worker(Generic[Task, Result]):
+    def __init__(
+        self, work: Callable[[Task], Result], tasks: Sequence[Task], others: list[Connection]
+    ) -> None:
+        context: Any = multiprocessing.get_context("fork" if _FORKS else "spawn")
+        self.connection, far_end = context.Pipe()
+        inherited = [*others, self.connection] if _FORKS else []
+        self.process = context.Process(target=_serve, args=(work, tasks, far_end, inherited))
+        self.process.start()
+        far_end.close()
+
+    def cause_of_death(self) -> str:
+        self.connection.close()
+        self.process.join()
+        status = self.process.exitcode
+        if status >= 0:
+            return f"exited with status {status}"
+        return f"was ended by signal {-status} ({signal.strsignal(-status)})"
+
+    def stop(self) -> None:
+        self.connection.close()
+        self.process.terminate()
+        self.process.join()
+
+
+def _serve(
+    work: Callable[[Task], Result], tasks: Sequence[Task], connection: Connection, inherited: list[Connection]
+) -> None:
+    # Ctrl-C is the parent's to handle. It ends a worker by an exception, so that a fix can clean up.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, lambda number, frame: _interrupt())
+    for each in inherited:  # or the pipes would stay open after the parent is gone
+        each.close()
+    with suppress(EOFError, ConnectionError, KeyboardInterrupt):
+        try:
+            while True:
+                connection.send(work(tasks[connection.recv()]))
+        finally:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def _interrupt() -> None:
+    raise KeyboardInterrupt

@@ -1,0 +1,54 @@
+"""Findings as workflow commands, which GitHub Actions shows as annotations."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from onnx_doctor.checking.report import Diagnostic
+from onnx_doctor.lint.rule import SEVERITIES
+from onnx_doctor.model.text import printable
+from onnx_doctor.reporters.json import well_formed
+from onnx_doctor.reporters.repository import path_within
+
+_COMMANDS = {"error": "error", "warning": "warning", "info": "notice"}
+_IN_DATA = {"%": "%25", "\r": "%0D", "\n": "%0A"}
+_DATA = str.maketrans(_IN_DATA)
+_PROPERTY = str.maketrans(_IN_DATA | {":": "%3A", ",": "%2C"})
+
+
+def errors_first(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
+    return sorted(diagnostics, key=lambda each: SEVERITIES.index(each.severity))
+
+
+def advice(diagnostic: Diagnostic) -> str:
+    """The suggestion, with the cure that only a workflow has."""
+    text = diagnostic.suggestion or ""
+    if "Git LFS pointer" in diagnostic.message and "lfs: true" not in diagnostic.message + text:
+        text += " In a workflow, set `lfs: true` on the actions/checkout step."
+    return text.strip()
+
+
+def render(diagnostics: Sequence[Diagnostic]) -> str:
+    files = {file: _annotated_path(file) for file in {each.file for each in diagnostics}}
+    return "".join(_command(each, files[each.file]) for each in errors_first(diagnostics))
+
+
+def _annotated_path(file: str) -> str:
+    """GitHub takes a relative path as relative to the workspace, whatever the step's working directory."""
+    workspace = os.environ.get("GITHUB_WORKSPACE")
+    if workspace and not Path(file).is_absolute():
+        return path_within(Path(workspace).resolve(), file) or file
+    return file
+
+
+def _command(diagnostic: Diagnostic, file: str) -> str:
+    rule = diagnostic.rule
+    lines = [f"{diagnostic.location}: {diagnostic.message}", advice(diagnostic)]
+    data = "\n".join(printable(line) for line in lines if line).translate(_DATA)
+    properties = f"file={well_formed(file).translate(_PROPERTY)},title={rule.code.translate(_PROPERTY)}"
+    return f"::{_COMMANDS[diagnostic.severity]} {properties}::{data}\n"
+
+
+def inert(line: str) -> str:
+    """A line of plain log in which the runner finds no command, of the current form or the old one."""
+    return (f"> {line}" if line.lstrip().startswith("::") else line).replace("##[", "## [")

@@ -1,0 +1,40 @@
+"""Findings as one JSON array."""
+
+import json
+from collections.abc import Sequence
+
+from onnx_doctor.checking.report import Diagnostic
+from onnx_doctor.model.text import printable
+
+
+def render(diagnostics: Sequence[Diagnostic]) -> str:
+    return dump(
+        [
+            {
+                "file": well_formed(each.file),
+                "code": each.rule.code,
+                "severity": each.severity,
+                "message": well_formed(each.message),
+                "target_type": each.target_type,
+                "location": well_formed(each.location),
+                "rule_name": each.rule.name,
+                "suggestion": each.suggestion and well_formed(each.suggestion),
+                "fixable": each.fix is not None,
+            }
+            for each in diagnostics
+        ]
+    )
+
+
+def dump(document: object) -> str:
+    """ASCII, so that no console's encoding can spoil it."""
+    return json.dumps(document, indent=2) + "\n"
+
+
+def well_formed(text: str) -> str:
+    """With stray bytes as `\\xff`. Strict JSON parsers refuse the lone surrogates that stand for them."""
+    return (
+        text
+        if text.isascii()
+        else "".join(printable(each) if "\ud800" <= each <= "\udfff" else each for each in text)
+    )

@@ -1,0 +1,98 @@
+"""Findings as SARIF 2.1.0, for code scanning."""
+
+import hashlib
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from onnx_doctor.checking.report import Diagnostic
+from onnx_doctor.lint.globs import absolute
+from onnx_doctor.lint.rule import Rule
+from onnx_doctor.model.text import printable
+from onnx_doctor.reporters.github import advice
+from onnx_doctor.reporters.json import dump
+from onnx_doctor.reporters.repository import path_within, repository_root
+
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_LEVELS = {"error": "error", "warning": "warning", "info": "note"}
+_KINDS = {
+    "model": "module",
+    "graph": "namespace",
+    "function": "function",
+    "node": "member",
+    "value": "variable",
+}
+_INDEX = re.compile(r"(?<=:)(node|input|output|value_info)/\d+(?=\()")
+
+
+def render(diagnostics: Sequence[Diagnostic], version: str, problems: Sequence[str] = ()) -> str:
+    """`problems` are what kept the run from being complete."""
+    rules = {each.rule.code: each.rule for each in diagnostics}
+    invocation = {
+        "executionSuccessful": not problems,
+        "toolExecutionNotifications": [{"level": "error", "message": _message(each)} for each in problems],
+    }
+    run = {
+        "tool": {
+            "driver": {"name": "onnx-doctor", "version": version, "rules": list(map(_rule, rules.values()))}
+        },
+        "invocations": [invocation],
+        "results": list(_results(diagnostics, {code: index for index, code in enumerate(rules)})),
+    }
+    return dump({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
+
+
+def _rule(rule: Rule) -> dict[str, Any]:
+    summary = rule.message or rule.name
+    return {
+        "id": rule.code,
+        "name": rule.name,
+        "shortDescription": {"text": summary},
+        "fullDescription": {"text": f"{summary} {rule.suggestion}".strip()},
+        "help": {
+            "text": rule.explanation or rule.suggestion or summary,
+            "markdown": rule.explanation or summary,
+        },
+        "defaultConfiguration": {"level": _LEVELS.get(rule.severity, "warning")},
+        "properties": {"tags": [rule.category]},
+    }
+
+
+def _results(diagnostics: Sequence[Diagnostic], rule_indices: dict[str, int]) -> Iterator[dict[str, Any]]:
+    root = repository_root()
+    uris = {file: _uri(root, file) for file in {each.file for each in diagnostics}}
+    seen: Counter[str] = Counter()
+    for each in diagnostics:
+        identity = ascii((uris[each.file], each.rule.code, _INDEX.sub(r"\1", each.location), each.anchor))
+        digest = hashlib.sha256(identity.encode()).hexdigest()[:16]
+        seen[digest] += 1
+        region = {"startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 1}
+        yield {
+            "ruleId": each.rule.code,
+            "ruleIndex": rule_indices[each.rule.code],
+            "level": _LEVELS[each.severity],
+            "message": _message(f"{each.location}: {each.message} {advice(each)}".strip()),
+            "locations": [
+                {
+                    "physicalLocation": {"artifactLocation": {"uri": uris[each.file]}, "region": region},
+                    "logicalLocations": [
+                        {"fullyQualifiedName": printable(each.location), "kind": _KINDS[each.target_type]}
+                    ],
+                }
+            ],
+            "partialFingerprints": {"primaryLocationLineHash": f"{digest}:{seen[digest]}"},
+        }
+
+
+def _uri(root: Path, file: str) -> str:
+    relative = path_within(root, file)
+    return quote(os.fsencode(relative)) if relative else absolute(Path(file)).as_uri()
+
+
+def _message(text: str) -> dict[str, str]:
+    """In SARIF, `[text](target)` is a link."""
+    return {"text": printable(text).replace("](", "\\](")}

@@ -1,0 +1,53 @@
+"""Settings as the TOML that would give them."""
+
+import json
+from collections.abc import Iterable
+
+from onnx_doctor.lint.rule import Rule
+from onnx_doctor.lint.settings import Settings
+
+
+def render(settings: Settings, enabled: Iterable[Rule]) -> str:
+    import textwrap
+
+    flags, file = settings.flag_selectors, settings.selectors
+    inherited = file if flags.select is None else flags._replace(extend_select=(), ignore=())
+    values = {
+        "select": inherited.select,
+        "extend-select": (*inherited.extend_select, *flags.extend_select),
+        "ignore": (*(each for each in inherited.ignore if each not in flags.wanted), *flags.ignore),
+        "severity": settings.severity,
+        "severity-overrides": dict(settings.severity_overrides),
+        "fail-on": settings.fail_on,
+        "exclude": [glob.pattern for glob in settings.exclude],
+        "per-file-ignores": {glob.pattern: selectors for glob, selectors in settings.per_file_ignores},
+        "unsafe-fixes": settings.unsafe_fixes,
+        "weights": settings.weights,
+        "ort": settings.ort,
+        "ort-version": settings.ort_version,
+        "ort-provider": settings.ort_provider,
+        "dims": dict(settings.dims),
+    }
+    lines = [f"# Settings file: {_value(str(settings.source)) if settings.source else 'none'}"]
+    lines += [
+        f"# {key} is not set" if value is None else f"{key} = {_value(value)}"
+        for key, value in values.items()
+    ]
+    for entry in settings.suppress:
+        fields = {
+            "rule": entry.rule,
+            "file": entry.file and entry.file.pattern,
+            "location": entry.location,
+            "reason": entry.reason,
+        }
+        lines += ["", "[[suppress]]", *(f"{key} = {_value(value)}" for key, value in fields.items() if value)]
+    codes = " ".join(rule.code for rule in enabled)
+    lines += ["", "# Enabled rules:", *textwrap.wrap(codes, 80, initial_indent="# ", subsequent_indent="# ")]
+    return "\n".join(lines)
+
+
+def _value(value: object) -> str:
+    if not isinstance(value, dict):
+        return json.dumps(value, ensure_ascii=False)
+    entries = ", ".join(f"{_value(key)} = {_value(each)}" for key, each in value.items())
+    return f"{{ {entries} }}" if entries else "{}"

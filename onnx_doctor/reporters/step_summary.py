@@ -1,0 +1,51 @@
+"""All findings as a Markdown table in a job's summary, since GitHub shows only ten annotations per level."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from onnx_doctor.checking.report import Diagnostic
+from onnx_doctor.model.text import counted, printable
+from onnx_doctor.reporters.github import advice, errors_first
+
+LIMIT = 1 << 20
+"""GitHub drops a step's whole summary if it is larger."""
+
+_HEADER = "\n| Severity | Rule | File | Location | Message | Suggestion |\n" + "| --- " * 6 + "|\n"
+_ROOM_FOR_NOTE = 200
+_LONGEST_CELL = 2000
+# An underscore inside a word is no markup, and names are full of them.
+_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
+_HTML = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "&#64;"})
+
+
+def append(path: Path, diagnostics: Sequence[Diagnostic], headline: str) -> None:
+    with path.open("ab") as file:
+        file.write(render(diagnostics, headline, LIMIT - path.stat().st_size))
+
+
+def render(diagnostics: Sequence[Diagnostic], headline: str, room: int) -> bytes:
+    """As many rows as fit in `room` bytes, errors first."""
+    parts = [f"\n## ONNX Doctor\n\n{headline}\n{_HEADER if diagnostics else ''}".encode()]
+    room -= len(parts[0]) + _ROOM_FOR_NOTE
+    if room < 0:
+        return b""
+    for shown, diagnostic in enumerate(errors_first(diagnostics)):
+        row = _row(diagnostic).encode()
+        room -= len(row)
+        if room < 0:
+            left_out = counted(len(diagnostics) - shown, "more finding")
+            parts.append(f"\n{left_out} did not fit in this summary. The step's log has them all.\n".encode())
+            break
+        parts.append(row)
+    return b"".join(parts)
+
+
+def _row(each: Diagnostic) -> str:
+    cells = (each.severity, each.rule.code, each.file, each.location, each.message, advice(each))
+    return f"| {' | '.join(map(_cell, cells))} |\n"
+
+
+def _cell(text: str) -> str:
+    text = printable(text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}...")
+    return _MARKUP.sub(r"\\\g<0>", text).translate(_HTML).replace("://", "\\://")

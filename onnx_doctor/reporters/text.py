@@ -1,0 +1,80 @@
+"""Findings for a person to read."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from click import style
+
+from onnx_doctor.checking.report import Diagnostic, FileReport
+from onnx_doctor.lint.rule import SEVERITIES
+from onnx_doctor.model.text import counted, printable
+
+MOST_PER_RULE = 5
+COLORS = {"error": "red", "warning": "yellow", "info": "blue"}
+_FIX_MARKS = {None: "", "safe": " [fixable]", "unsafe": " [fixable with --unsafe-fixes]"}
+
+
+def render(diagnostics: Sequence[Diagnostic], *, verbose: bool = False) -> str:
+    """In colour, which the caller strips where there is no terminal. Each finding ends with a blank line."""
+    files = (list(group) for _, group in groupby(diagnostics, lambda each: each.file))
+    return "".join(f"{block}\n\n" for file in files for block in _blocks(file, verbose))
+
+
+def _blocks(diagnostics: list[Diagnostic], verbose: bool) -> Iterator[str]:
+    by_rule: dict[str, list[Diagnostic]] = {}
+    for diagnostic in diagnostics:
+        by_rule.setdefault(diagnostic.rule.code, []).append(diagnostic)
+    # Where a rule's findings differ in severity, the gravest are never the ones folded away.
+    ranked = [sorted(group, key=lambda each: SEVERITIES.index(each.severity)) for group in by_rule.values()]
+    folded = [] if verbose else [group[MOST_PER_RULE:] for group in ranked if len(group) > MOST_PER_RULE]
+    hidden = {id(each) for group in folded for each in group}
+    yield from (_finding(each) for each in diagnostics if id(each) not in hidden)
+    for group in folded:
+        first, total = group[0], len(group) + MOST_PER_RULE
+        count = f"and {len(group):,} more of {printable(first.rule.name)}, {total:,} in all"
+        yield f"{_file(first)}: {_code(first)} ... {count}. --verbose shows them."
+
+
+def _file(diagnostic: Diagnostic) -> str:
+    return style(printable(diagnostic.file), bold=True)
+
+
+def _code(diagnostic: Diagnostic) -> str:
+    return style(printable(diagnostic.rule.code), fg=COLORS[diagnostic.severity], bold=True)
+
+
+def _finding(diagnostic: Diagnostic) -> str:
+    mark = style(_FIX_MARKS[diagnostic.fix], fg="cyan") if diagnostic.fix else ""
+    place = f"{_file(diagnostic)}:{printable(diagnostic.location)}"
+    line = f"{place}: {_code(diagnostic)} {printable(diagnostic.message)}{mark}"
+    if diagnostic.suggestion:
+        line += f"\n  {style('suggestion:', fg='green')} {printable(diagnostic.suggestion)}"
+    return line
+
+
+def summary(diagnostics: Sequence[Diagnostic]) -> str:
+    counts = Counter(diagnostic.severity for diagnostic in diagnostics)
+    parts = [counted(counts[severity], severity) for severity in SEVERITIES if counts[severity]]
+    return f"Found {', '.join(parts)}." if parts else "All checks passed."
+
+
+def fixability(diagnostics: Sequence[Diagnostic]) -> str:
+    """How many findings have a fix; nothing if none has."""
+    counts = Counter(diagnostic.fix for diagnostic in diagnostics)
+    if counts["safe"]:
+        more = f", and {counts['unsafe']:,} more with --unsafe-fixes" if counts["unsafe"] else ""
+        return f"{counted(counts['safe'], 'finding')} fixable with --fix{more}."
+    return (
+        f"{counted(counts['unsafe'], 'finding')} fixable with --fix --unsafe-fixes."
+        if counts["unsafe"]
+        else ""
+    )
+
+
+def fixes(report: FileReport, verb: str = "Fixed") -> str:
+    """What was repaired in one file, by rule."""
+    lines = [f"{verb} {counted(len(report.fixed), 'finding')} in {printable(report.file)}:"]
+    for rule, count in Counter(report.fixed).items():
+        lines.append(f"  {count:,} x {printable(rule.code)} ({printable(rule.name)})")
+    return "\n".join(lines)
