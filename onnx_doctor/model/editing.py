@@ -4,15 +4,18 @@ Additions, removals and moves wait for `commit`, so that the index stays true wh
 runs, and the batch costs one pass over each list. Other fields are set on the protos directly.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import cached_property
 from typing import Any
 
 from google.protobuf.message import Message
-from onnx import NodeProto
+from onnx import NodeProto, TensorAnnotation
 
-from onnx_doctor.model.index import Graph, Model, Node, Value
+from onnx_doctor.model.index import Declaration, Graph, Model, Node, Value
+from onnx_doctor.model.pruning import Pruning
 from onnx_doctor.model.tensors import SparseTensor
+from onnx_doctor.model.text import decode
+from onnx_doctor.model.wire import header
 
 
 class _ListEdit:
@@ -38,6 +41,7 @@ class Editor:
         self.model = model
         self._lists: dict[int, _ListEdit] = {}
         self._suffixes: dict[str, int] = {}
+        self._pruning: Pruning | None = None
 
     def _list(self, entries: Any) -> _ListEdit:
         if id(entries) not in self._lists:
@@ -47,6 +51,39 @@ class Editor:
     def remove(self, entries: Any, entry: Message) -> None:
         """Take `entry` out of the repeated field `entries`."""
         self._list(entries).removed[id(entry)] = entry
+
+    def prune(self, node: Node, kept: Container[str]) -> None:
+        """Remove a node that nothing reads, and all that only fed it, short of the names in `kept`."""
+        self._pruning = self._pruning or Pruning(kept)
+        for gone in self._pruning.drop(node):
+            self.remove(gone.graph.proto.node, gone.proto)
+            for value in filter(None, gone.outputs):
+                self.forget(value)
+
+    def forget(self, value: Value) -> None:
+        """Remove what describes a value: its `value_info` and its quantization annotations."""
+        graph: Any = value.graph.proto
+        for declaration in value.declarations:
+            if declaration.role == "value_info" and declaration.proto is not None:
+                self.remove(graph.value_info, declaration.proto)
+        for annotation in self._annotations.get((value.graph, value.name), ()):
+            self.remove(graph.quantization_annotation, annotation)
+
+    @cached_property
+    def _annotations(self) -> dict[tuple[Graph, str], list[TensorAnnotation]]:
+        found: dict[tuple[Graph, str], list[TensorAnnotation]] = {}
+        for graph in self.model.graphs:
+            for annotation in getattr(graph.proto, "quantization_annotation", ()):
+                found.setdefault((graph, decode(annotation.tensor_name)), []).append(annotation)
+        return found
+
+    @staticmethod
+    def set_text(message: Message, field: str, text: str) -> None:
+        """Set a string field. Unlike an assignment, this keeps bytes that are not UTF-8."""
+        encoded = text.encode("utf-8", "surrogateescape")
+        message.MergeFromString(
+            header(message.DESCRIPTOR.fields_by_name[field].number, len(encoded)) + encoded
+        )
 
     def add_node(self, graph: Graph, proto: NodeProto, before: Node | None = None) -> None:
         self._list(graph.proto.node).added.append((before.proto if before else None, proto))
@@ -82,10 +119,15 @@ class Editor:
                 if read is value:
                     node.proto.input[operand] = name
         for declaration in value.declarations:
-            if declaration.proto is None:
-                getattr(declaration.graph.proto, declaration.role)[declaration.index] = name
-            else:
-                declaration.proto.name = name
+            self.rename_declaration(declaration, name)
+
+    @staticmethod
+    def rename_declaration(declaration: Declaration, name: str) -> None:
+        """Rename this entry alone."""
+        if declaration.proto is None:
+            getattr(declaration.graph.proto, declaration.role)[declaration.index] = name
+        else:
+            declaration.proto.name = name
 
     def commit(self) -> Model:
         """Apply what waits, and index the result."""

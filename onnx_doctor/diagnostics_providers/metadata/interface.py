@@ -1,0 +1,104 @@
+"""Inputs and outputs that mislead a model's callers."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from onnx_doctor.analysis.info import PLACEHOLDER_NAMES, declared_dims
+from onnx_doctor.analysis.signatures import signature_of
+from onnx_doctor.diagnostics_providers.ir_versions import initialized_inputs
+from onnx_doctor.diagnostics_providers.repeats import removal
+from onnx_doctor.diagnostics_providers.usage import usage
+from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.subjects import main_graph
+from onnx_doctor.model.editing import Editor
+from onnx_doctor.model.index import Declaration, Graph, Node, Value
+from onnx_doctor.model.text import counted, listing, quote
+
+RANDOM = frozenset(
+    {
+        "Bernoulli",
+        "Dropout",
+        "Multinomial",
+        "RandomNormal",
+        "RandomNormalLike",
+        "RandomUniform",
+        "RandomUniformLike",
+    }
+)
+
+
+@check("unused-input", on=main_graph)
+def unused_input(graph: Graph, context: Context) -> Iterator[Finding]:
+    def remove(port: Declaration, value: Value, editor: Editor) -> None:
+        if port.proto:
+            editor.remove(graph.proto.input, port.proto)
+            editor.forget(value)
+
+    if not usage(context).is_sound(graph):
+        return
+    for port in graph.inputs:
+        value = port.value
+        if value and port.name and not value.initializer and not usage(context).pruning.is_read(value):
+            cause = "only unused nodes read it" if value.consumers else "no node reads it"
+            fix = None if value.consumers else partial(remove, port, value)
+            yield Finding(port, f"Callers must feed the input {quote(port.name)}, but {cause}.", fix=fix)
+
+
+@check("initializer-listed-as-input", on=main_graph)
+def initializer_listed_as_input(graph: Graph, context: Context) -> Iterator[Finding]:
+    if graph.model.proto.ir_version < 4:
+        return
+    if ports := [port for port in initialized_inputs(graph) if port.name not in usage(context).pinned]:
+        message = (
+            f"The inputs list {counted(len(ports), 'initializer')}, which a runtime then cannot "
+            f"treat as constant: {listing(quote(port.name) for port in ports)}."
+        )
+        yield Finding(
+            ports[0], message, fix=removal(graph.proto.input, [port.proto for port in ports if port.proto])
+        )
+
+
+@check("constant-output", on=main_graph)
+def constant_output(graph: Graph, context: Context) -> Iterator[Finding]:
+    if not usage(context).is_sound(graph):
+        return
+    can_be_overridden = graph.model.proto.ir_version > 3
+    fixed: set[Value | None] = {None}
+    for tensor in graph.initializers:
+        if isinstance(value := tensor.owner, Value) and not (value.is_input and can_be_overridden):
+            fixed.add(value)
+    for node in graph.order:
+        if fixed.issuperset(node.inputs) and _is_deterministic(node):
+            fixed.update(node.outputs)
+    for port in graph.outputs:
+        if port.value in fixed and port.value and port.name not in usage(context).pinned:
+            source = port.value.producer.label if port.value.producer else "an initializer"
+            message = (
+                f"The output {quote(port.name)}, from {source}, "
+                "depends on no input: it is the same in every run."
+            )
+            yield Finding(port, message)
+
+
+def _is_deterministic(node: Node) -> bool:
+    return not node.subgraphs and node.op_type not in RANDOM and signature_of(node) is not None
+
+
+@check("placeholder-dimension-name", on=main_graph)
+def placeholder_dimension_name(graph: Graph) -> Iterator[Finding]:
+    axes: dict[str, list[tuple[Declaration, int]]] = {}
+    for port in (*graph.inputs, *graph.outputs):
+        for axis, dim in enumerate((port.proto and declared_dims(port.proto.type)) or ()):
+            if isinstance(dim, str) and dim.lower() in PLACEHOLDER_NAMES:
+                axes.setdefault(dim, []).append((port, axis))
+    for name, places in axes.items():
+        where = listing(f"axis {axis} of {quote(port.name)}" for port, axis in places)
+        effect = ", which declares them equal" if len(places) > 1 else ""
+        yield Finding(places[0][0], f"The placeholder {quote(name)} is the name of {where}{effect}.")
+
+
+@check("no-graph-outputs", on=main_graph)
+def no_graph_outputs(graph: Graph) -> Iterator[Finding]:
+    if not graph.outputs:
+        yield Finding(graph, "The graph has no outputs, so a run gives nothing.")

@@ -1,0 +1,51 @@
+"""What exporters and editing tools leave behind, or leave out."""
+
+from collections.abc import Iterator
+
+from onnx import IR_VERSION
+
+from onnx_doctor.diagnostics_providers.ir_versions import ir_version_fix, needed_ir_version
+from onnx_doctor.diagnostics_providers.repeats import removal
+from onnx_doctor.diagnostics_providers.usage import usage
+from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.subjects import nodes, scopes, whole_model
+from onnx_doctor.model.editing import Editor
+from onnx_doctor.model.index import Graph, Model, Node
+from onnx_doctor.model.text import quote
+
+
+@check("orphan-value-info", on=scopes)
+def orphan_value_info(graph: Graph, context: Context) -> Iterator[Finding]:
+    for entry in graph.value_info:
+        if entry.value or not entry.name or not entry.proto or not usage(context).is_sound(graph):
+            continue
+        if (graph.root, entry.name) in context.shared(_defined_names) or entry.name in usage(context).pinned:
+            continue
+        # Before IR 10, the main graph described the values of a function, as `domain::function/value`.
+        if not (graph.model.functions and "::" in entry.name.partition("/")[0]):
+            fix = removal(graph.proto.value_info, [entry.proto])
+            yield Finding(
+                entry, f"value_info describes {quote(entry.name)}, but no value has that name.", fix=fix
+            )
+
+
+def _defined_names(context: Context) -> set[tuple[Graph, str]]:
+    return {(graph.root, name) for graph in context.model.graphs for name in graph.values}
+
+
+@check("ir-version-higher-than-needed", on=whole_model)
+def ir_version_higher_than_needed(model: Model, context: Context) -> Iterator[Finding]:
+    version, needed = model.proto.ir_version, needed_ir_version(context)
+    if needed is not None and needed < version <= IR_VERSION:
+        message = f"The IR version is {version}, but the model's opsets and features need only {needed}."
+        yield Finding(model, message, fix=ir_version_fix(context))
+
+
+@check("unnamed-node", on=nodes())
+def unnamed_node(node: Node) -> Iterator[Finding]:
+    def name_it(editor: Editor) -> None:
+        node.proto.name = editor.fresh_name(f"{node.op_type}_{node.index}")
+
+    if not node.proto.name:
+        yield Finding(node, f"{node.op_type} (node {node.index}) has no name.", fix=name_it)

@@ -1,0 +1,51 @@
+"""Doc strings and metadata, wherever a model holds them."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from onnx_doctor.lint.context import Context
+from onnx_doctor.model.index import Model, Target
+
+
+class Notes(NamedTuple):
+    """The free text of one message. Text that is not UTF-8 comes as `bytes`."""
+
+    target: Target
+    proto: Any
+    doc_string: str | bytes
+    keys: list[str | bytes]
+    values: list[str | bytes]
+
+
+def notes(context: Context) -> list[Notes]:
+    """Of every message that has any."""
+    return context.shared(_collect)
+
+
+def _collect(context: Context) -> list[Notes]:
+    found = []
+    for target, proto in _holders(context.model):
+        if entries := proto.metadata_props:
+            entries = entries[:]
+            keys, values = [entry.key for entry in entries], [entry.value for entry in entries]
+            found.append(Notes(target, proto, proto.doc_string, keys, values))
+        elif proto.doc_string:
+            found.append(Notes(target, proto, proto.doc_string, [], []))
+    for node in context.model.nodes:
+        for attribute in node.attributes.values():
+            if attribute.proto.doc_string:
+                found.append(Notes(node, attribute.proto, attribute.proto.doc_string, [], []))
+    return found
+
+
+def _holders(model: Model) -> Iterator[tuple[Target, Any]]:
+    yield model, model.proto
+    for graph in model.graphs:
+        yield graph, graph.proto
+        for declaration in (*graph.inputs, *graph.outputs, *graph.value_info):
+            if declaration.proto is not None:
+                yield declaration, declaration.proto
+    for node in model.nodes:
+        yield node, node.proto
+    for tensor in model.tensors:
+        yield tensor.owner, tensor.proto

@@ -1,0 +1,87 @@
+"""Attributes that a node should not have, lacks, or has twice."""
+
+from collections.abc import Iterator
+
+from onnx import AttributeProto
+
+from onnx_doctor.analysis.history import opsets_where, versions
+from onnx_doctor.analysis.signatures import Misfit
+from onnx_doctor.diagnostics_providers.onnx_spec.moved_attributes import input_for, moved_attributes
+from onnx_doctor.diagnostics_providers.onnx_spec.schema_findings import schema_finding
+from onnx_doctor.diagnostics_providers.repeats import removal_of_copies, repeats
+from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.subjects import misfits
+from onnx_doctor.model.index import Node
+from onnx_doctor.model.text import listing, quote
+
+
+def nodes_with_attributes(context: Context) -> list[Node]:
+    return context.shared(_find_nodes_with_attributes)
+
+
+def _find_nodes_with_attributes(context: Context) -> list[Node]:
+    return [node for node in context.model.nodes if node.attributes]
+
+
+@check("unknown-attribute", on=misfits("unknown-attribute"))
+def unknown_attribute(misfit: Misfit) -> Iterator[Finding]:
+    node, formal, name = misfit.node, misfit.signature, misfit.attribute
+    if not name or name in moved_attributes(node, formal):
+        return
+    if opsets := opsets_where(node, lambda other: name in other.attribute_types):
+        hint = f"It has that attribute {opsets}."
+    elif name in formal.input_positions:
+        hint = f"That is its input {formal.input_positions[name]}."
+    else:
+        hint = f"It takes {listing(map(quote, sorted(formal.attribute_types)), most=16) or 'none'}."
+    yield schema_finding(node, f"{node.label} takes no attribute {quote(name)} at opset {node.opset}. {hint}")
+
+
+@check("unknown-attribute", on=nodes_with_attributes)
+def unnamed_attribute(node: Node) -> Iterator[Finding]:
+    if "" in node.attributes:
+        yield Finding(node, f"{node.label} has an attribute without a name.")
+
+
+@check("missing-attribute", on=misfits("missing-attribute"))
+def missing_attribute(misfit: Misfit) -> Iterator[Finding]:
+    node, name = misfit.node, misfit.attribute
+    formal_input = input_for(node, name)
+    positions = [other.input_positions.get(formal_input) for other in versions(node.domain, node.op_type)]
+    if any(
+        position is not None and len(misfit.signature.inputs) <= position < len(node.inputs)
+        for position in positions
+    ):
+        return  # it is given as the input that it later became, which `wrong-input-count` says
+    message = f"{node.label} lacks the attribute {quote(name)}, which is required at opset {node.opset}."
+    if opsets := opsets_where(node, lambda other: name not in other.required_attributes):
+        message += f" It is not {opsets}."
+    yield schema_finding(node, message)
+
+
+@check("missing-attribute", on=misfits("attribute-value-missing"))
+def attribute_without_value(misfit: Misfit) -> Iterator[Finding]:
+    node, name = misfit.node, misfit.attribute
+    kind = AttributeProto.AttributeType.Name(node.attributes[name].proto.type)
+    yield Finding(node, f"The attribute {quote(name)} of {node.label} has the type {kind}, but holds none.")
+
+
+@check("duplicate-attribute", on=nodes_with_attributes)
+def duplicate_attribute(node: Node) -> Iterator[Finding]:
+    entries = node.proto.attribute
+    if len(entries) > len(node.attributes):
+        for group in repeats(entries, lambda attribute: attribute.name):
+            message = f"{node.label} has the attribute {quote(group[0].name)} {len(group)} times."
+            yield Finding(node, message, fix=removal_of_copies(entries, group))
+
+
+@check("ref-attr-outside-function", on=nodes_with_attributes)
+def ref_attr_outside_function(node: Node) -> Iterator[Finding]:
+    for name, attribute in node.attributes.items():
+        if attribute.reference and node.graph.root.is_main:
+            message = (
+                f"The attribute {quote(name)} of {node.label} refers to {quote(attribute.reference)}, "
+                "but the node is in no function."
+            )
+            yield Finding(node, message)

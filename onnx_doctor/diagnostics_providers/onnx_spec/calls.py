@@ -1,0 +1,172 @@
+"""Calls of local functions, against their definitions."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from onnx_doctor.analysis.history import LATEST_OPSETS
+from onnx_doctor.analysis.signatures import signature_of
+from onnx_doctor.diagnostics_providers.imports import domain_label
+from onnx_doctor.diagnostics_providers.onnx_spec.attribute_types import retyping, type_name
+from onnx_doctor.diagnostics_providers.onnx_spec.functions import declared_attributes, references
+from onnx_doctor.diagnostics_providers.usage import usage
+from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.subjects import functions, whole_model
+from onnx_doctor.model.attributes import Attribute
+from onnx_doctor.model.index import Function, Model, Node
+from onnx_doctor.model.ordering import components
+from onnx_doctor.model.text import counted, listing, quote
+
+DEEPEST_CALL = 100
+MOST_FUNCTIONS = 10_000
+RUNTIME_DOMAINS = ("ai.onnx", "com.microsoft", "com.ms.", "org.pytorch.", "org.openvinotoolkit", "trt")
+"""Where a runtime has operators of its own, beside any that a model defines."""
+
+
+def _callees(function: Function) -> list[Function]:
+    return [call.function for call in function.calls if call.function]
+
+
+def _call_order(context: Context) -> list[list[Function]]:
+    """Groups of functions that call one another, each after those that it calls."""
+    return components(context.model.functions, _callees)
+
+
+@check("recursive-function", on=lambda context: context.shared(_call_order))
+def recursive_function(group: list[Function]) -> Iterator[Finding]:
+    if len(group) > 1:
+        yield Finding(
+            group[0], f"The functions {listing(quote(each.name) for each in group)} call one another."
+        )
+    elif group[0] in _callees(group[0]):
+        yield Finding(group[0], f"Function {quote(group[0].name)} calls itself.")
+
+
+@check("function-limit-exceeded", on=whole_model)
+def function_limit_exceeded(model: Model, context: Context) -> Iterator[Finding]:
+    if len(model.functions) > MOST_FUNCTIONS:
+        yield Finding(
+            model, f"The model has {len(model.functions):,} functions, and onnx allows {MOST_FUNCTIONS:,}."
+        )
+    depths: dict[Function, int] = {}
+    for group in context.shared(_call_order):
+        below = (depths.get(callee, 0) for function in group for callee in _callees(function))
+        depths.update(dict.fromkeys(group, 1 + max(below, default=0)))
+    if depths and depths[top := max(depths, key=depths.__getitem__)] > DEEPEST_CALL:
+        message = (
+            f"Calls nest {depths[top]:,} deep from function {quote(top.name)}, "
+            f"and onnx allows {DEEPEST_CALL}."
+        )
+        yield Finding(top, message)
+
+
+@check("call-count-mismatch", on=functions)
+def call_count_mismatch(function: Function, context: Context) -> Iterator[Finding]:
+    inputs, outputs = len(function.inputs), len(function.outputs)
+    for call in function.callers:
+        clashes = []
+        if len(call.inputs) > inputs:
+            clashes.append(f"passes {counted(len(call.inputs), 'input')}, but the function takes {inputs}")
+        if len(call.outputs) != outputs:
+            clashes.append(f"has {counted(len(call.outputs), 'output')}, but the function gives {outputs}")
+        for clash in clashes:
+            severity = usage(context).severity_at_run_time(call.graph)
+            yield Finding(call, f"The call of {call.label} {clash}.", severity=severity)
+
+
+@check("unknown-call-attribute", on=functions)
+def unknown_call_attribute(function: Function, context: Context) -> Iterator[Finding]:
+    declared, used = context.shared(declared_attributes)[function], context.shared(_demands)[function]
+    for call in function.callers:
+        for name in call.attributes:
+            # One that the body refers to without declaring it is the definition's fault.
+            if name and name not in declared and name not in used and not name.startswith("__"):
+                known = listing(map(quote, declared)) or "none"
+                message = (
+                    f"The call of {call.label} passes the attribute {quote(name)}, "
+                    f"but the function takes {known}."
+                )
+                yield Finding(call, message)
+
+
+class _Demand(NamedTuple):
+    """What the standard operators that get one of a function's attributes ask of it."""
+
+    types: dict[int, Node]
+    """Each type that is asked for, with one node that does."""
+    required_by: Node | None = None
+
+
+def _demands(context: Context) -> dict[Function, dict[str, _Demand]]:
+    """For each attribute that a function refers to, also through further calls."""
+    referring: dict[Function, list[tuple[Node, Attribute]]] = {}
+    for function, node, attribute in context.shared(references):
+        referring.setdefault(function, []).append((node, attribute))
+    demands: dict[Function, dict[str, _Demand]] = {function: {} for function in context.model.functions}
+    for function in (function for group in context.shared(_call_order) for function in group):
+        for node, attribute in referring.get(function, ()):
+            name = attribute.reference
+            new = demands[node.function].get(attribute.name) if node.function else _demand(node, attribute)
+            new, old = new or _Demand({}), demands[function].get(name, _Demand({}))
+            required_by = None if name in function.defaults else old.required_by or new.required_by
+            demands[function][name] = _Demand(new.types | old.types, required_by)
+    return demands
+
+
+def _demand(node: Node, attribute: Attribute) -> _Demand | None:
+    formal = signature_of(node)
+    if formal is None or formal.attribute_types.get(attribute.name) != attribute.type:
+        return None
+    is_the_value = node.op_type == "Constant" and len(node.attributes) == 1
+    return _Demand(
+        {attribute.type: node}, node if is_the_value or attribute.name in formal.required_attributes else None
+    )
+
+
+@check("attribute-type-mismatch", on=functions)
+def mistyped_call_attribute(function: Function, context: Context) -> Iterator[Finding]:
+    demands = context.shared(_demands)[function]
+    for call in function.callers:
+        for name, given in call.attributes.items():
+            types = demands[name].types if name in demands and given.is_sound else {}
+            for wanted in types.keys() - {given.type}:
+                message = (
+                    f"The call of {call.label} passes {quote(name)} as {type_name(given.type)}, "
+                    f"but {types[wanted].label} in the function needs {type_name(wanted)}."
+                )
+                fix = retyping(given, wanted) if len(types) == 1 and not given.reference else None
+                yield Finding(
+                    call, message, fix=fix, severity=usage(context).severity_at_run_time(call.graph)
+                )
+
+
+@check("missing-attribute", on=functions)
+def omitted_call_attribute(function: Function, context: Context) -> Iterator[Finding]:
+    declared = context.shared(declared_attributes)[function]
+    for name, (_, required_by) in context.shared(_demands)[function].items():
+        if required_by and name in declared:
+            for call in (call for call in function.callers if name not in call.attributes):
+                message = (
+                    f"The call of {call.label} omits the attribute {quote(name)}, "
+                    f"which has no default and which {required_by.label} in the function requires."
+                )
+                yield Finding(call, message, severity=usage(context).severity_at_run_time(call.graph))
+
+
+@check("missing-function-definition", on=whole_model)
+def missing_function_definition(model: Model, context: Context) -> Iterator[Finding]:
+    defined: dict[str, dict[str, None]] = {}
+    for function in model.functions:
+        if function.domain not in LATEST_OPSETS and not function.domain.startswith(RUNTIME_DOMAINS):
+            defined.setdefault(function.domain, {})[function.name] = None
+    known = {domain: listing(map(quote, names)) for domain, names in defined.items()}
+    for node in model.nodes if defined else ():
+        if node.domain in defined and not node.function and node.op_type and "" not in defined[node.domain]:
+            if node.op_type in defined[node.domain]:
+                gap = f"has the overload {quote(node.proto.overload)}, which no function of that name has"
+            else:
+                domain = domain_label(node.domain)
+                gap = f"has no definition in {domain}, where the model defines {known[node.domain]}"
+            yield Finding(
+                node, f"{node.label} {gap}.", severity=usage(context).severity_at_run_time(node.graph)
+            )

@@ -1,0 +1,89 @@
+"""Names that are given twice."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from onnx_doctor.diagnostics_providers.repeats import repeats
+from onnx_doctor.diagnostics_providers.usage import usage
+from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.subjects import functions, graphs, scopes
+from onnx_doctor.model.editing import Editor
+from onnx_doctor.model.index import Graph, Node, Value
+from onnx_doctor.model.text import quote
+
+
+def _origin(value: Value, seen_from: Graph) -> str:
+    where = "" if value.graph is seen_from else " of an outer graph"
+    if value.producer:
+        return f"an output of {value.producer.label} (node {value.producer.index}{where})"
+    return f"an {'input' if value.is_input else 'initializer'}{where}"
+
+
+def _reassignments(graph: Graph, context: Context, wanted: Callable[[Value], bool]) -> Iterator[Finding]:
+    """The node outputs that reuse the name of an earlier value that is `wanted`."""
+    for value, earlier in graph.redefinitions:
+        if value.producer and wanted(earlier):
+            message = (
+                f"{value.producer.label} writes {quote(value.name)}, "
+                f"which is already {_origin(earlier, graph)}."
+            )
+            renamed = _value_to_rename(value, earlier, context)
+            yield Finding(value, message, fix=renamed and partial(_rename, renamed))
+
+
+def _value_to_rename(value: Value, earlier: Value, context: Context) -> Value | None:
+    """Which of the two can take a new name, where it is plain which one each reader means."""
+    graph = value.graph
+    if graph.early_reads or earlier.graph.early_reads or value.name in usage(context).pinned:
+        return None
+    is_read = value.consumers or value.is_output
+    if is_read and earlier.graph is graph and not earlier.consumers:
+        return None  # every reader comes after both
+    if not (graph.is_main and value.is_output):
+        return value
+    return earlier if earlier.producer else None
+
+
+def _rename(value: Value, editor: Editor) -> None:
+    editor.rename(value, editor.fresh_name(value.name))
+
+
+@check("duplicate-value-name", on=graphs)
+def duplicate_value_name(graph: Graph, context: Context) -> Iterator[Finding]:
+    return _reassignments(graph, context, lambda earlier: bool(earlier.producer) and earlier.graph is graph)
+
+
+@check("graph-ssa-violation", on=graphs)
+def graph_ssa_violation(graph: Graph, context: Context) -> Iterator[Finding]:
+    return _reassignments(graph, context, lambda earlier: not earlier.producer or earlier.graph is not graph)
+
+
+@check("function-ssa-violation", on=functions)
+def function_ssa_violation(function: Graph, context: Context) -> Iterator[Finding]:
+    return _reassignments(function, context, lambda earlier: True)
+
+
+@check("subgraph-variable-shadowing", on=graphs)
+def subgraph_variable_shadowing(graph: Graph) -> Iterator[Finding]:
+    for value, earlier in graph.redefinitions:
+        if not value.producer and earlier.graph is not graph:
+            role = "input" if value.is_input else "initializer"
+            yield Finding(
+                value, f"The {role} {quote(value.name)} of a subgraph hides {_origin(earlier, graph)}."
+            )
+
+
+@check("duplicate-node-name", on=scopes)
+def duplicate_node_name(graph: Graph, context: Context) -> Iterator[Finding]:
+    def rename(node: Node, editor: Editor) -> None:
+        node.proto.name = editor.fresh_name(node.name)
+
+    names = [name for node in graph.nodes if (name := node.proto.name)]
+    if len(set(names)) == len(names):
+        return
+    severity = usage(context).severity_at_run_time(graph)
+    for first, *others in repeats((node for node in graph.nodes if node.name), lambda node: node.name):
+        for node in others:
+            message = f"{node.label} has the same name as node {first.index} ({first.op_type})."
+            yield Finding(node, message, fix=partial(rename, node), severity=severity)

@@ -1,0 +1,104 @@
+"""The number of a node's operands and results, and those that are left blank."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from onnx_doctor.analysis.history import opsets_where
+from onnx_doctor.analysis.signatures import Misfit, Parameter, signature_of
+from onnx_doctor.diagnostics_providers.onnx_spec.moved_attributes import moved_attributes
+from onnx_doctor.diagnostics_providers.onnx_spec.schema_findings import schema_finding
+from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.subjects import misfits
+from onnx_doctor.model.editing import Editor
+from onnx_doctor.model.index import Node
+from onnx_doctor.model.text import counted, listing
+
+
+def _allowed(counts: range, formals: list[Parameter]) -> str:
+    if formals and formals[-1].variadic:
+        return f"at least {counts.start}"
+    if not formals:
+        return "none"
+    numbers = listing(counts, "or") if len(counts) < 3 else f"{counts.start} to {counts[-1]}"
+    return f"{numbers} ({', '.join(formal.name for formal in formals)})"
+
+
+@check("wrong-input-count", on=misfits("input-count"))
+def wrong_input_count(misfit: Misfit) -> Iterator[Finding]:
+    node, formal, count = misfit.node, misfit.signature, len(misfit.node.inputs)
+    if count < formal.input_counts.start and moved_attributes(node, formal):
+        return
+    allowed = _allowed(formal.input_counts, formal.inputs)
+    message = f"{node.label} has {counted(count, 'input')}, but at opset {node.opset} it takes {allowed}."
+    if opsets := opsets_where(node, lambda other: count in other.input_counts):
+        message += f" It takes {count} {opsets}."
+    yield schema_finding(node, message)
+
+
+@check("wrong-output-count", on=misfits("output-count"))
+def wrong_output_count(misfit: Misfit) -> Iterator[Finding]:
+    node, formal, count = misfit.node, misfit.signature, len(misfit.node.outputs)
+    allowed = _allowed(formal.output_counts, formal.outputs)
+    message = f"{node.label} has {counted(count, 'output')}, but at opset {node.opset} it gives {allowed}."
+    if opsets := opsets_where(node, lambda other: count in other.output_counts):
+        message += f" It gives {count} {opsets}."
+    yield schema_finding(node, message)
+
+
+@check("wrong-output-count", on=lambda context: [node for node in context.model.nodes if not node.outputs])
+def unconnected_node(node: Node) -> Iterator[Finding]:
+    if not node.inputs and not node.function and signature_of(node) is None:
+        yield Finding(node, f"{node.label} has neither inputs nor outputs.", "Remove the node.")
+
+
+@check("blank-required-input", on=misfits("blank-input"))
+def blank_required_input(misfit: Misfit) -> Iterator[Finding]:
+    node, position = misfit.node, misfit.position
+    formal = misfit.signature.input(position)
+    message = f"{node.label} leaves input {position} ({formal.name}) blank, but it is required."
+    if opsets := opsets_where(
+        node, lambda other: position < len(other.inputs) and not other.inputs[position].required
+    ):
+        message += f" It is optional {opsets}."
+    yield schema_finding(node, message)
+
+
+def _nodes_with_gaps(context: Context) -> list[Node]:
+    return context.shared(_find_nodes_with_gaps)
+
+
+def _find_nodes_with_gaps(context: Context) -> list[Node]:
+    return [node for node in context.model.nodes if None in node.inputs or None in node.outputs]
+
+
+@check("blank-required-input", on=_nodes_with_gaps)
+def blank_variadic_input(node: Node) -> Iterator[Finding]:
+    formal = signature_of(node)
+    if formal and formal.inputs and formal.inputs[-1].variadic and node.domain == "":
+        for position, name in enumerate(node.proto.input):
+            if not name and formal.input(position).variadic:
+                message = (
+                    f"{node.label} leaves input {position} blank, "
+                    f"but none of its {formal.inputs[-1].name} is optional."
+                )
+                yield schema_finding(node, message)
+
+
+@check("empty-value-name", on=_nodes_with_gaps)
+def unnamed_result(node: Node) -> Iterator[Finding]:
+    def name_it(position: int, editor: Editor) -> None:
+        node.proto.output[position] = editor.fresh_name(f"{node.name or node.op_type}_output_{position}")
+
+    formal = signature_of(node)
+    if formal is None or len(node.outputs) not in formal.output_counts:
+        return
+    for position, value in enumerate(node.outputs):
+        result = formal.output(position)
+        if value is None and (result.required or result.variadic):
+            message = (
+                f"Output {position} ({result.name}) of {node.label} has no name, but it is not optional."
+            )
+            yield Finding(
+                node, message, fix=partial(name_it, position), severity="error" if result.required else None
+            )

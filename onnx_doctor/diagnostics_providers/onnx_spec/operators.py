@@ -1,0 +1,136 @@
+"""Operators that the imported opset does not have."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
+
+from onnx.defs import get_all_schemas
+
+from onnx_doctor.analysis.history import LATEST_OPSETS, versions
+from onnx_doctor.analysis.signatures import Signature, signature_of
+from onnx_doctor.diagnostics_providers.imports import domain_label
+from onnx_doctor.diagnostics_providers.onnx_spec.schema_findings import schema_finding
+from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.subjects import nodes
+from onnx_doctor.model.index import Node
+from onnx_doctor.model.spelling import Speller
+from onnx_doctor.model.text import quote
+
+EXPERIMENTAL = {
+    "ATen": "standard operators, by exporting without the ATen fallback",
+    "Affine": "Mul and Add",
+    "ConstantFill": "ConstantOfShape",
+    "Crop": "Slice",
+    "DynamicSlice": "Slice",
+    "GRUUnit": "GRU",
+    "GivenTensorFill": "Constant",
+    "ImageScaler": "Mul and Add",
+    "ParametricSoftplus": "Softplus and Mul",
+    "Scale": "Mul",
+    "ScaledTanh": "Tanh and Mul",
+}
+"""The operators that `onnx.checker` still lets through, and what replaces each."""
+
+REPLACEMENTS = {
+    "GroupNormalization": "the GroupNormalization of opset 21, whose scale and bias are per channel",
+    "Scatter": "ScatterElements",
+    "TreeEnsembleClassifier": "TreeEnsemble",
+    "TreeEnsembleRegressor": "TreeEnsemble",
+    "Upsample": "Resize",
+}
+
+ONLY_IN_ONNX_RUNTIME = frozenset(
+    {
+        "DisentangledAttention_TRT",
+        "EfficientNMS_TRT",
+        "MemcpyFromHost",
+        "MemcpyToHost",
+        "MultilevelCropAndResize_TRT",
+        "PyramidROIAlign_TRT",
+        "SimplifiedLayerNormalization",
+    }
+)
+MOST_GUESSES = 200
+
+
+def _unavailable(context: Context) -> Iterable[tuple[Node, Signature | None]]:
+    """The nodes of standard domains whose operator is missing or deprecated."""
+    return context.shared(_find_unavailable)
+
+
+def _find_unavailable(context: Context) -> list[tuple[Node, Signature | None]]:
+    standard = (node for node in context.model.nodes if node.domain in LATEST_OPSETS)
+    return [
+        (node, formal) for node in standard if (formal := signature_of(node)) is None or formal.deprecated
+    ]
+
+
+@check("experimental-op", on=nodes(*EXPERIMENTAL))
+def experimental_op(node: Node) -> Iterator[Finding]:
+    message = f"{node.label} is an experimental operator that never became part of the standard."
+    yield Finding(node, message, f"Replace it with {EXPERIMENTAL[node.op_type]}.")
+
+
+@check("deprecated-op", on=_unavailable)
+def deprecated_op(subject: tuple[Node, Signature | None]) -> Iterator[Finding]:
+    node, formal = subject
+    if formal:
+        message = (
+            f"{node.label} is deprecated since opset {formal.version}, and opset {node.opset} is imported."
+        )
+        if replacement := REPLACEMENTS.get(node.op_type):
+            message += f" It is replaced by {replacement}."
+        yield Finding(node, message)
+
+
+@check("unregistered-op", on=lambda context: context.model.nodes_by_op.get("", ()))
+def missing_op_type(node: Node) -> Iterator[Finding]:
+    yield Finding(node, f"Node {node.index} has no op_type.", "Set the node's op_type.")
+
+
+@check("unregistered-op", on=_unavailable)
+def unregistered_op(subject: tuple[Node, Signature | None], context: Context) -> Iterator[Finding]:
+    node, formal = subject
+    if formal or not node.op_type or (node.opset or 0) < 1:
+        return
+    if not node.domain and (node.function or node.op_type in EXPERIMENTAL):
+        return  # `function-missing-domain` or `experimental-op`
+    if node.function and node.domain.startswith("ai.onnx.preview"):
+        return  # `onnx.checker` lets a model define those
+    cause, suggestion = _explain(node, may_guess=len(context.shared(_find_unavailable)) <= MOST_GUESSES)
+    yield schema_finding(node, f"{node.label} {cause}")._replace(suggestion=suggestion)
+
+
+def _explain(node: Node, may_guess: bool) -> tuple[str, str | None]:
+    if history := versions(node.domain, node.op_type):
+        first = history[0].version
+        return (
+            f"was introduced in opset {first}, but opset {node.opset} is imported.",
+            f"Export with opset {first} or later (opset_version in PyTorch, target_opset in skl2onnx).",
+        )
+    missing = f"is no operator of {domain_label(node.domain)} in any opset."
+    if not node.domain and node.op_type in ONLY_IN_ONNX_RUNTIME:
+        runner = (
+            "TensorRT runs it, also from ONNX Runtime"
+            if node.op_type.endswith("_TRT")
+            else "ONNX Runtime runs it"
+        )
+        return (
+            f"{missing} Only {runner}.",
+            "For any other runtime, use the model from before it was optimized. Else ignore this rule.",
+        )
+    for domain in LATEST_OPSETS:
+        if versions(domain, node.op_type):
+            return f"{missing} It is in {domain_label(domain)}.", f"Set the node's domain to {quote(domain)}."
+    guess = _nearest_operator(node.domain, node.op_type) if may_guess else None
+    return (f"{missing} Did you mean {guess}?" if guess else missing), None
+
+
+@lru_cache(maxsize=MOST_GUESSES)
+def _nearest_operator(domain: str, op_type: str) -> str | None:
+    return _operator_speller(domain).nearest(op_type, cutoff=0.75)
+
+
+@cache
+def _operator_speller(domain: str) -> Speller:
+    return Speller(schema.name for schema in get_all_schemas() if schema.domain == domain)

@@ -1,0 +1,74 @@
+"""Declared types that leave something out."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from onnx import TypeProto, ValueInfoProto
+
+from onnx_doctor.diagnostics_providers.declared_types import DeclaredType, declared_types
+from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.subjects import main_graph
+from onnx_doctor.model.dtypes import DTYPES
+from onnx_doctor.model.editing import Editor
+from onnx_doctor.model.index import Declaration, Graph
+from onnx_doctor.model.text import quote
+
+
+def _label(declaration: Declaration) -> str:
+    role = "value" if declaration.role == "value_info" else declaration.role
+    return f"{role} {quote(declaration.name)}"
+
+
+@check("graph-input-missing-type", on=main_graph)
+def graph_input_missing_type(graph: Graph) -> Iterator[Finding]:
+    for port in graph.inputs:
+        if port.proto and not port.proto.type.WhichOneof("value"):
+            yield Finding(port, f"The {_label(port)} has no type.")
+
+
+@check("graph-input-missing-shape", on=main_graph)
+def graph_input_missing_shape(graph: Graph) -> Iterator[Finding]:
+    for port in graph.inputs:
+        declared = port.proto.type if port.proto else TypeProto()
+        kind = declared.WhichOneof("value")
+        if kind in ("tensor_type", "sparse_tensor_type") and not getattr(declared, kind).HasField("shape"):
+            yield Finding(port, f"The {_label(port)} has no shape, not even a rank.")
+
+
+@check("undefined-value-dtype", on=declared_types)
+def undefined_value_dtype(declared: DeclaredType, context: Context) -> Iterator[Finding]:
+    if invalid := next((dtype for dtype in declared.dtypes if dtype and dtype not in DTYPES), None):
+        for entry in declared.declarations:
+            yield Finding(
+                entry, f"The {_label(entry)} has the element type {invalid}, which onnx does not define."
+            )
+    elif 0 in declared.dtypes:
+        yield from (_undefined(entry, context) for entry in declared.declarations if entry.value)
+
+
+def _undefined(entry: Declaration, context: Context) -> Finding:
+    def declare(proto: ValueInfoProto, dtype: int, editor: Editor) -> None:
+        proto.type.tensor_type.elem_type = dtype
+
+    fix = None
+    if entry.proto and entry.proto.type.HasField("tensor_type") and entry.graph.root.is_main:
+        inferred = context.analysis.info(entry.value)
+        if inferred.kind == "tensor" and inferred.dtype in DTYPES:
+            fix = partial(declare, entry.proto, inferred.dtype)
+    message = f"The element type of the {_label(entry)} is UNDEFINED."
+    return Finding(entry, message, fix=fix, severity=None if entry.graph.root.is_main else "warning")
+
+
+@check("incomplete-type", on=declared_types)
+def incomplete_type(declared: DeclaredType) -> Iterator[Finding]:
+    *outer, (kind, layer) = declared.layers
+    if outer and kind is None:
+        gap = f"does not say what its {str(outer[-1][0]).removesuffix('_type')} holds"
+    elif kind == "opaque_type" and not layer.name:
+        gap = "is opaque and has no name"
+    else:
+        return
+    for entry in declared.declarations:
+        if entry.graph.is_main and entry.role != "value_info":
+            yield Finding(entry, f"The type of the {_label(entry)} {gap}.")
