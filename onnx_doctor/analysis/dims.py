@@ -237,6 +237,10 @@ def linear(dim: Dim) -> tuple[int, Expr, int] | None:
     return (varying[0][1], variable, _terms(dim).get((), 0)) if isinstance(variable, Expr) else None
 
 
+def is_polynomial(dim: Dim) -> bool:
+    return all(atom.kind == "symbol" for term in _terms(dim) for atom in term)
+
+
 def is_clamped(dim: Dim) -> bool:
     """Whether a `min` or a `max` takes part, so that many sizes give one value."""
     atoms = [atom for term in _terms(dim) for atom in term]

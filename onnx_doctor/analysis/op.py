@@ -9,7 +9,7 @@ from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr, Shape
 from onnx_doctor.analysis.faults import Fault, Halt
 from onnx_doctor.analysis.info import MOST_INTEGERS, NOTHING, Info, shape_text
-from onnx_doctor.analysis.pins import condition_for
+from onnx_doctor.analysis.pins import condition_for, condition_to_divide
 from onnx_doctor.analysis.signatures import Signature
 from onnx_doctor.model.attributes import Attribute
 from onnx_doctor.model.index import Node
@@ -186,6 +186,13 @@ class Op:
             self.fail(kind, message)
         self._require(a, b, message, kind)
         return b if isinstance(b, int) else a
+
+    def divisible(self, dim: Dim, divisor: Dim, message: str, kind: str = "dimension-mismatch") -> None:
+        """`divisor` must divide `dim`."""
+        if isinstance(dim, int) and isinstance(divisor, int) and divisor and dim % divisor:
+            self.fail(kind, message)
+        if condition := condition_to_divide(dim, divisor):
+            self.report(condition.kind, message, certain=False, detail=condition)
 
     def expect(self, operand: Operand, wanted: Sequence[Dim], kind: str = "dimension-mismatch") -> Shape:
         """The operand, if it is given, must have this shape. Returns what both say of it."""

@@ -14,6 +14,7 @@ class Condition(NamedTuple):
     size: int = 0
     or_one: bool = False
     """A size of 1 broadcasts, so it passes this node too."""
+    or_multiple: bool = False
     clash: str = ""
     """The kind of fault that it is when the condition does not hold."""
 
@@ -48,3 +49,12 @@ def condition_for(a: Dim, b: Dim, *, or_one: bool = False) -> Condition | None:
     if may_be_one:
         return None
     return Condition() if size or rest else Condition(variable.symbols, variable, 0)
+
+
+def condition_to_divide(dim: Dim, divisor: Dim) -> Condition | None:
+    """Where a product of dynamic axes must be a multiple of a number."""
+    rest, step = dims.cancel(dim, divisor)
+    form = dims.linear(rest)
+    if form is None or not isinstance(step, int) or step < 2 or form[2] or not dims.is_polynomial(rest):
+        return None
+    return Condition(form[1].symbols, form[1], step, or_multiple=True)

@@ -86,6 +86,7 @@ def _first_per_axis(faults: list[Fault], evaluation: Evaluation) -> Iterator[Fau
     conditions = [fault.detail for fault in faults if isinstance(fault.detail, Condition)]
     strict = {condition.variable for condition in conditions if not condition.or_one}
     constrained = {name for condition in conditions for name in condition.symbols}
+    exact = {name for condition in conditions if not condition.or_multiple for name in condition.symbols}
     reported: set[str] = set()
     for fault in faults:
         condition = fault.detail
@@ -94,7 +95,7 @@ def _first_per_axis(faults: list[Fault], evaluation: Evaluation) -> Iterator[Fau
                 yield fault
         elif not isinstance(condition, Condition):
             yield fault
-        elif not condition.symbols <= reported:
+        elif not condition.symbols <= reported and not (condition.or_multiple and condition.symbols & exact):
             reported |= condition.symbols
             if condition.variable:
                 also_one = condition.or_one and condition.variable not in strict
@@ -115,10 +116,10 @@ def _pin_text(condition: Condition, axes: dict[str, list[tuple[Declaration, int]
     assert condition.variable is not None
     subject = listing(describe(name) for name in sorted(condition.symbols) if name in axes)
     verb = "is" if len(condition.symbols) == 1 else "are"
-    sizes = f"{condition.size} (or 1, which broadcasts)" if also_one else str(condition.size)
-    works = (
-        f"size {sizes}"
-        if symbol_name(condition.variable)
-        else f"{printable(str(condition.variable))} = {sizes}"
-    )
-    return f"{subject[:1].upper()}{subject[1:]} {verb} declared dynamic, but only {works} works"
+    size = f"a multiple of {condition.size}" if condition.or_multiple else str(condition.size)
+    size += " (or 1, which broadcasts)" if also_one else ""
+    if not symbol_name(condition.variable):
+        size = f"{printable(str(condition.variable))} = {size}"
+    elif not condition.or_multiple:
+        size = f"size {size}"
+    return f"{subject[:1].upper()}{subject[1:]} {verb} declared dynamic, but only {size} works"

@@ -36,7 +36,7 @@ def _windows(op: Op, spatial: Shape, kernel: Shape) -> Iterator[Window]:
     pads = _per_axis(op, "pads", 2 * count, 0, 0)
     for axis, (size, width) in enumerate(zip(spatial, kernel, strict=True)):
         if any(pads) and _auto_pad(op) != "NOTSET":
-            size = UNKNOWN  # runtimes differ on which of the two counts
+            size = UNKNOWN
         yield Window(size, (width - 1) * dilations[axis] + 1, strides[axis], pads[axis], pads[axis + count])
 
 
@@ -47,7 +47,7 @@ def _auto_pad(op: Op) -> str:
 def _operands(op: Op, x: int, w: int) -> tuple[Shape, Shape] | None:
     """The input's and the weight's shapes, at the rank that any of them or `kernel_shape` gives."""
     data, weight, stated = op.at_least(x, 3), op.at_least(w, 3), op.attribute("kernel_shape", [])
-    if any(op.attribute("pads", [])) and _auto_pad(op) != "NOTSET":
+    if op.attribute("pads", []) and _auto_pad(op) != "NOTSET":
         op.fail("conflicting-arguments", f"has both pads and auto_pad={_auto_pad(op)}.")
     if op.attribute("group", 1) < 1:
         op.fail("invalid-attribute-value", f"has group={op.attribute('group', 1)}, which must be positive.")
@@ -77,7 +77,7 @@ def _check_groups(op: Op, channels: Dim, what: str) -> None:
 def _check_bias(op: Op, bias: int | None, channels: Dim) -> None:
     if bias is not None:
         message = f"has {channels} output channels, but the bias is {op.label(bias)}."
-        op.equal(channels, op.input(bias).size, message)
+        op.equal(channels, op.ranked(bias, 1)[0], message)
 
 
 def conv_shape(op: Op, x: int, w: int, bias: int | None = None) -> Shape | None:
@@ -103,7 +103,7 @@ def _slide(op: Op, window: Window) -> Dim:
     if _auto_pad(op).startswith("SAME"):
         return dims.ceil_divide(size, stride)
     room = size + before + after - extent
-    if not op.attribute("ceil_mode", 0):
+    if op.attribute("ceil_mode", 0) != 1:
         return room // stride + 1
     count = dims.ceil_divide(room, stride) + 1
     # A last window that would start in the padding is dropped.
@@ -122,6 +122,9 @@ def pool_shape(op: Op, x: int) -> Shape | None:
     if op.input(x).rank not in (None, len(kernel) + 2):
         message = f"has kernel_shape={shape_text(kernel)}, which is for rank {len(kernel) + 2}"
         op.fail("rank-mismatch", f"{message}, but gets {op.label(x)}.")
+    if any(op.attribute("pads", [])) and _auto_pad(op) != "NOTSET":
+        message = f"has both pads and auto_pad={_auto_pad(op)}, and runtimes differ on which counts."
+        op.report("conflicting-arguments", message, certain=False)
     result = []
     for window in _windows(op, shape[2:], tuple(_per_axis(op, "kernel_shape", len(kernel), 1, 1))):
         is_same = _auto_pad(op).startswith("SAME")

@@ -120,6 +120,13 @@ def broadcasting(op: Op) -> Outputs:
     operands = range(len(op.inputs))
     if op.signature and "broadcast" in op.signature.attribute_types:
         return op.shape(0)  # before opset 7 the second operand follows the first, along `axis`
+    if (
+        op.node.op_type in ("Sum", "Mean", "Min", "Max")
+        and op.version < 8
+        and (first := op.shape(0)) is not None
+    ):
+        for position in operands:  # they did not broadcast yet
+            op.expect(position, first, "broadcast-mismatch")
     shape = op.broadcast([op.shape(position) for position in operands])
     fold = _fold_for(op) if any(op.data(position) is not None for position in operands) else None
     if shape is None or fold is None or not is_small(shape) or any(fault.certain for fault in op.faults):

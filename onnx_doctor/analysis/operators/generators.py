@@ -19,6 +19,8 @@ _LITERALS = {"int": TensorProto.INT64, "float": TensorProto.FLOAT, "string": Ten
 def shape_operand(op: Op, operand: Operand, suggestion: str | None = None) -> Shape | None:
     """An operand that lists sizes, none of which may be negative."""
     shape = op.elements(operand)
+    if (op.input(operand).rank or 0) > 1:  # ONNX Runtime reads the elements whatever their shape
+        op.report("rank-mismatch", f"needs a list of sizes, but gets {op.label(operand)}.", certain=False)
     if shape is not None and any(isinstance(size, int) and size < 0 for size in shape):
         message = f"has a negative size in {op.name(operand)} = {shape_text(shape)}."
         op.fail("invalid-operand-value", message, suggestion=suggestion)
@@ -43,7 +45,7 @@ def constant(op: Op) -> Outputs:
 
 @operator("ConstantOfShape")
 def constant_of_shape(op: Op) -> Outputs:
-    op.ranked(0, 1, 0)
+    op.at_least(0, 1)
     stored = op.attribute("value")
     fill = of_tensor(stored) if stored else tensor((1,), TensorProto.FLOAT, [0.0])
     if fill.size not in (1, UNKNOWN):

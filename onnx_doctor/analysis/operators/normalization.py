@@ -1,6 +1,6 @@
 """Normalizations, and their parameters per channel."""
 
-from onnx_doctor.analysis.dims import Dim, product
+from onnx_doctor.analysis.dims import Dim
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.registry import Outputs, operator
 
@@ -56,8 +56,7 @@ def layer_normalization(op: Op) -> Outputs:
         return None
     axis = op.axis(op.attribute("axis"), len(shape))
     for operand in (1, 2):
-        if op.input(operand).size != product(shape[axis:]):  # runtimes take any shape of the right size
-            op.broadcast_to(operand, shape)
+        op.broadcast_to(operand, shape)
     statistics = (*shape[:axis], *[1] * (len(shape) - axis))
     return [shape, statistics, statistics]
 

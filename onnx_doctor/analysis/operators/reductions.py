@@ -21,18 +21,18 @@ _FOLDS: dict[str, Callable[[Iterable[Dim]], Dim]] = {
 
 def _reduced(op: Op, shape: Shape, axes: Iterable[int]) -> Shape:
     gone = {op.axis(axis, len(shape)) for axis in axes}
-    if op.attribute("keepdims"):
+    if op.attribute("keepdims") == 1:
         return tuple(1 if axis in gone else dim for axis, dim in enumerate(shape))
     return tuple(dim for axis, dim in enumerate(shape) if axis not in gone)
 
 
 @operator(*_FOLDS, "ReduceMean", "ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceSumSquare")
 def reduction(op: Op) -> Outputs:
-    op.ranked(1, 1, 0)
+    op.ranked(1, 1)
     shape, axes = op.shape(0), known(listed(op, "axes"))
     if shape is None or axes is None:
-        return (UNKNOWN,) * len(shape) if shape is not None and op.attribute("keepdims") else None
-    if not shape or (not axes and op.attribute("noop_with_empty_axes", 0)):
+        return (UNKNOWN,) * len(shape) if shape is not None and op.attribute("keepdims") == 1 else None
+    if not shape or (not axes and op.attribute("noop_with_empty_axes") == 1):
         return shape
     result = _reduced(op, shape, axes or range(len(shape)))
     data, dtype, fold = op.data(0), op.input(0).dtype, _FOLDS.get(op.node.op_type)

@@ -63,16 +63,7 @@ def reshape(op: Op) -> Outputs:
     if -1 not in shape:
         op.equal(have, want, f"{message}: {have} elements against {want}.", "element-count-mismatch")
         return _reshaped(op, shape)
-    rest, divisor = dims.cancel(have, want)
-    if isinstance(rest, int) and isinstance(divisor, int) and divisor and rest % divisor:
-        if isinstance(have, int):
-            op.fail("element-count-mismatch", f"{message}: {have} elements do not divide by {want}.")
-        op.equal(
-            have,
-            want * (rest // divisor + 1),
-            f"{message}: {have} does not divide by {want}.",
-            "element-count-mismatch",
-        )
+    op.divisible(have, want, f"{message}: {have} elements do not divide by {want}.", "element-count-mismatch")
     shape[shape.index(-1)] = have // want if want != 0 else UNKNOWN
     return _reshaped(op, shape)
 
@@ -88,6 +79,7 @@ def flatten(op: Op) -> Outputs:
 
 @operator("Squeeze")
 def squeeze(op: Op) -> Outputs:
+    op.ranked(1, 1)
     shape, given = op.shape(0), listed(op, "axes")
     axes = known(given)
     if shape is None or axes is None:
@@ -139,7 +131,6 @@ def transpose(op: Op) -> Outputs:
 
 @operator("Expand")
 def expand(op: Op) -> Outputs:
-    op.ranked(1, 1, 0)
     target = shape_operand(op, 1, "Expand has no -1 for 'keep this axis': write 1 there, or the real size.")
     message = f"cannot expand {op.label(0)} to {op.name(1)} = {shape_text(target or ())}."
     shape, data = op.broadcast([op.shape(0), target], message), op.data(0)
@@ -181,8 +172,8 @@ def move_blocks(op: Op) -> Outputs:
 
 
 def _divided(op: Op, dim: Dim, divisor: int) -> Dim:
-    if isinstance(dim, int) and dim % divisor:
-        op.fail("dimension-mismatch", f"needs a multiple of {divisor} where {op.label(0)} has {dim}.")
+    if isinstance(dim, int):
+        op.divisible(dim, divisor, f"needs a multiple of {divisor} where {op.label(0)} has {dim}.")
     return dim // divisor
 
 

@@ -87,7 +87,7 @@ def split(op: Op) -> Outputs:
             "conflicting-arguments",
             f"needs either the input 'split' or the attribute num_outputs, but has {has}.",
         )
-    if wanted is not None and wanted < count:
+    if wanted not in (None, count):
         op.fail("invalid-attribute-value", f"has num_outputs={wanted} but {counted(count, 'output')}.")
     if parts and (len(parts) != count or any(isinstance(part, int) and part < 0 for part in parts)):
         op.fail("invalid-operand-value", f"has the sizes {shape_text(parts)} for {counted(count, 'output')}.")
@@ -101,7 +101,7 @@ def split(op: Op) -> Outputs:
             dims.total(parts),
             f"splits {subject} into {shape_text(parts)}, which adds up to {dims.total(parts)}.",
         )
-    elif parts is None or wanted not in (None, count):
+    elif parts is None:
         parts = [UNKNOWN] * count
     else:
         if isinstance(size, int) and (

@@ -6,7 +6,6 @@ from functools import partial
 from onnx import TensorShapeProto, TypeProto
 
 from onnx_doctor.analysis.declarations import Stale
-from onnx_doctor.analysis.dims import plain
 from onnx_doctor.analysis.faults import Fault
 from onnx_doctor.analysis.info import shape_text
 from onnx_doctor.analysis.redeclaring import redeclare
@@ -50,25 +49,6 @@ def frozen_declaration(model: Model, context: Context) -> Iterator[Finding]:
         if others:
             message += f" The same goes for {counted(len(others), 'more value')}."
         yield Finding(first.target, message, fix=_redeclaring_fix([first, *others], context))
-
-
-@check("dimension-name-conflict", on=faults("dimension-name-conflict"))
-def dimension_name_conflict(fault: Fault, context: Context) -> Iterator[Finding]:
-    if not isinstance(stale := fault.detail, Stale) or stale.condition is None:
-        yield finding_for(fault)
-        return
-    (name,) = stale.condition.symbols
-
-    def rename(editor: Editor) -> None:
-        assert stale.declaration.proto
-        for dim, real in zip(_dims(stale.declaration.proto.type), stale.inferred.shape or (), strict=False):
-            if dim.dim_param == name and plain(real) != name:
-                dim.ClearField("value")
-                if isinstance(real, int):
-                    dim.dim_value = real
-
-    message = f"{fault.text} So {quote(name)} stands for two sizes."
-    yield Finding(fault.target, message, fix=None if any(context.options.bindings) else rename)
 
 
 @check("negative-dimension", on=scopes)

@@ -5,15 +5,17 @@ from collections.abc import Callable, Iterator
 from onnx import AttributeProto, NodeProto, TensorProto
 
 from onnx_doctor.analysis import dims
+from onnx_doctor.analysis.declarations import Stale
 from onnx_doctor.analysis.faults import Fault
 from onnx_doctor.analysis.info import shape_text
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.pins import Condition
 from onnx_doctor.lint.checks import Finding, check
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.subjects import faults
+from onnx_doctor.lint.subjects import faults, finding_for
 from onnx_doctor.model.editing import Editor
 from onnx_doctor.model.index import Node
+from onnx_doctor.model.text import quote
 
 _FARTHEST_CAUSE = 16
 
@@ -21,15 +23,47 @@ _FARTHEST_CAUSE = 16
 @check("pinned-dynamic-axis", on=faults("pinned-dynamic-axis"))
 def pinned_dynamic_axis(fault: Fault, context: Context) -> Iterator[Finding]:
     assert isinstance(fault.target, Node) and isinstance(fault.detail, Condition)
-    reshape = None if fault.calls else _baking_reshape(fault.target, fault.detail, context)
+    reshape = (
+        None
+        if fault.calls or fault.detail.or_multiple
+        else _baking_reshape(fault.target, fault.detail, context)
+    )
     if reshape is None:
         yield Finding(fault.target, fault.text)
         return
-    message = fault.text
-    if reshape.node is not fault.target:
-        target = f"{reshape.name(1)} = {shape_text(reshape.data(1) or ())}"
-        message += f" The cause is {reshape.node.label}, which bakes that size into {target}."
+    message = fault.text + ("" if reshape.node is fault.target else _cause(reshape))
     yield Finding(reshape.node, message, fix=_freeing_fix(reshape))
+
+
+@check("dimension-name-conflict", on=faults("dimension-name-conflict"))
+def dimension_name_conflict(fault: Fault, context: Context) -> Iterator[Finding]:
+    if not isinstance(stale := fault.detail, Stale) or not stale.condition or not stale.declaration.proto:
+        yield finding_for(fault)
+        return
+    (name,) = stale.condition.symbols
+    pairs = zip(stale.declaration.proto.type.tensor_type.shape.dim, stale.inferred.shape or (), strict=False)
+    wrong = [(dim, real) for dim, real in pairs if dim.dim_param == name and dims.plain(real) != name]
+    message = f"{fault.text} So {quote(name)} stands for two sizes."
+    fixed = next((real for _, real in wrong if isinstance(real, int)), None)
+    if fixed is None:
+
+        def unname(editor: Editor) -> None:
+            for dim, _ in wrong:
+                dim.ClearField("value")
+
+        yield Finding(fault.target, message, fix=unname if wrong else None)
+        return
+    # Here the declaration may be what was meant, and the graph wrong, so there is no fix.
+    value, variable = stale.declaration.value, dims.symbol(name)
+    if value and value.producer and isinstance(variable, dims.Expr):
+        reshape = _baking_reshape(value.producer, Condition(variable.symbols, variable, fixed), context)
+        message += _cause(reshape) if reshape else ""
+    yield Finding(fault.target, message, "If that size should follow the input, the export baked it in.")
+
+
+def _cause(reshape: Op) -> str:
+    target = f"{reshape.name(1)} = {shape_text(reshape.data(1) or ())}"
+    return f" The cause is {reshape.node.label}, which bakes the size into {target}."
 
 
 def _baking_reshape(node: Node, condition: Condition, context: Context) -> Op | None:
@@ -50,9 +84,9 @@ def _baking_reshape(node: Node, condition: Condition, context: Context) -> Op | 
 
 def _freeing_fix(op: Op) -> Callable[[Editor], None] | None:
     """A 0 copies the operand's first axis. At the one size that worked, the target stays the same."""
-    node, operand, (_, *rest) = op.node, op.node.inputs[1], op.numbers(1) or (0,)
+    node, operand, (first, *rest) = op.node, op.node.inputs[1], op.numbers(1) or (0,)
     sample = dims.product((op.shape(0) or ())[1:])
-    holds_one_sample = -1 in rest or dims.product(rest) == sample
+    holds_one_sample = dims.product(rest) == sample or (-1 in rest and first == 1)
     if not holds_one_sample or 0 in rest or operand is None or operand.is_input or not operand.constant:
         return None
 
