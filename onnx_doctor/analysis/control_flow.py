@@ -88,7 +88,7 @@ def _loop(op: Op, frame: Frame, evaluation: Evaluation) -> list[Info]:
     trips: Dim = UNKNOWN
     if not evaluation.as_checker and starts is not UNKNOWN:
         trips = 0 if not starts else dims.maximum(op.scalar(0), 0) if _is_true(keeps_going) else UNKNOWN
-    frame.trips[op.node] = trips if isinstance(trips, int) else None
+    frame.trips[op.node] = trips
     body.runs = trips != 0
     finals = [_carry(op, index + 2, *pair) for index, pair in enumerate(zip(carried, results, strict=False))]
     stacked = [_stack(op, info, 0, trips) for info in results[len(carried) :]]
@@ -122,7 +122,7 @@ def _scan(op: Op, frame: Frame, evaluation: Evaluation) -> list[Info]:
             inputs[index] = inputs[index]._replace(shape=shape[:axis] + shape[axis + 1 :])
     (body,) = frame.inner[op.node] = [evaluation.run_subgraph(frame, graph, inputs)]
     trips = length * batch if first else length
-    frame.trips[op.node] = trips if isinstance(trips, int) else None
+    frame.trips[op.node] = trips
     results = []
     for index, (before, after) in enumerate(zip(inputs[:states], body.outputs, strict=False)):
         results.append(_carry(op, index + first, before, after))
@@ -145,7 +145,7 @@ def _sequence_map(op: Op, frame: Frame, evaluation: Evaluation) -> list[Info]:
         info.element or NOTHING if info.kind == "sequence" else info.without_data() for info in inputs
     ]
     (body,) = frame.inner[op.node] = [evaluation.run_subgraph(frame, graph, elements)]
-    frame.trips[op.node] = None
+    frame.trips[op.node] = UNKNOWN
     return [Info("sequence", element=info.without_data()) for info in body.outputs]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from onnx_doctor.analysis.dims import Dim
 from onnx_doctor.analysis.faults import Fault
 from onnx_doctor.analysis.info import NOTHING, Info
 from onnx_doctor.analysis.op import Op
@@ -25,7 +26,7 @@ class Frame:
         """Its own values and those it captures. None for an argument that the call omits."""
         self.inner: dict[Node, list[Frame]] = {}
         """For a call, the function's frame; else a frame per subgraph that was evaluated."""
-        self.trips: dict[Node, int | None] = {}
+        self.trips: dict[Node, Dim] = {}
         """How often each Loop or Scan runs its body."""
         self.faults: list[Fault] = []
         self.skipped: set[Node] = set()

@@ -175,7 +175,7 @@ def conv_transpose(op: Op) -> Outputs:
         windows, _per_axis(op, "dilations", len(spatial), 1, 1), extras, strict=True
     ):
         if extra >= max(window.stride, dilation):
-            message = f"has output_padding={shape_text(extras)}, which must be less than the stride or the dilation."
+            message = f"has output_padding={shape_text(extras)}, which must be less than the stride."
             op.report("invalid-attribute-value", message, certain="output_shape" not in op.attributes)
     if stated := op.attribute("output_shape"):
         if len(stated) not in (len(spatial), len(spatial) + 2):

@@ -1,0 +1,190 @@
+"""Times whole processes, side by side: python -m tests.benchmarks.speed [PART...]
+
+Each figure is the best of a few runs, taken in turn with those that it is compared with.
+"""
+
+import importlib.metadata
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+
+from tests.benchmarks import models
+
+DOCTOR = [Path(sys.executable).with_name("onnx-doctor")]
+CHECKER = [sys.executable, "-c", "import onnx, sys; onnx.checker.check_model(sys.argv[1], full_check=True)"]
+PUBLISHED = {
+    "MiniLM": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"),
+    "Piper": ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
+}
+# A child's peak memory starts at its parent's, so a small process in between does the measuring.
+STOPWATCH = """
+import os, subprocess, sys, time
+start = time.perf_counter()
+child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL)
+_, status, usage = os.wait4(child.pid, 0)
+print(time.perf_counter() - start, usage.ru_maxrss, os.waitstatus_to_exitcode(status))
+"""
+
+
+class Run(NamedTuple):
+    seconds: float
+    mebibytes: float
+
+    def __str__(self):
+        return f"{self.seconds:.2f} s, {self.mebibytes:,.0f} MiB"
+
+
+def measure(*commands, repeats=5):
+    environment = {key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
+    runs = [[] for _ in commands]
+    for _ in range(repeats):
+        for command, results in zip(commands, runs, strict=True):
+            stopwatch = [sys.executable, "-S", "-c", STOPWATCH, *map(str, command)]
+            result = subprocess.run(stopwatch, capture_output=True, text=True, env=environment, check=True)
+            seconds, peak, status = result.stdout.split()
+            if status not in ("0", "1") or "Traceback" in result.stderr:
+                raise click.ClickException(f"{command} exited with {status}: {result.stderr}")
+            results.append(Run(float(seconds), int(peak) / (1 << (20 if sys.platform == "darwin" else 10))))
+    return [min(results) for results in runs]
+
+
+def row(*cells):
+    click.echo(f"| {' | '.join(map(str, cells))} |")
+
+
+def table(*headings):
+    click.echo()
+    row(*headings)
+    row(*["---"] * len(headings))
+
+
+def built(folder, build, *arguments):
+    path = folder / f"{'_'.join(map(str, (build.__name__, *arguments)))}.onnx"
+    if not path.exists():
+        build(path, *arguments)
+    return path
+
+
+def published(folder, name):
+    from huggingface_hub import hf_hub_download
+
+    return Path(hf_hub_download(*PUBLISHED[name], local_dir=folder / name))
+
+
+def baseline(folder):
+    """The unrelated package of the same name, in an environment of its own with our onnx and ml_dtypes."""
+    scripts = folder / "baseline" / "bin"
+    if not (scripts / "onnx-doctor").exists():
+        subprocess.run([sys.executable, "-m", "venv", scripts.parent], check=True)
+        pins = [f"{name}=={importlib.metadata.version(name)}" for name in ("onnx", "ml_dtypes")]
+        subprocess.run(
+            [scripts / "pip", "install", "-q", "onnx-doctor==0.2.0", *pins], check=True, cwd=folder
+        )
+    return [scripts / "onnx-doctor"]
+
+
+def compare(folder):
+    cases = {
+        "10 nodes": built(folder, models.blocks, 10),
+        "MiniLM, 90 MB": published(folder, "MiniLM"),
+        "Piper, 6,423 nodes": published(folder, "Piper"),
+        "1 GB of inline weights": built(folder, models.inline_weights),
+        "100,000 nodes": built(folder, models.blocks, 100_000),
+    }
+    other = baseline(folder)
+    table("`check` on", "onnx.checker", "ONNX Doctor", "Ratio", "0.2.0's ratio")
+    for name, path in cases.items():
+        checker, ours, theirs = measure(
+            [*CHECKER, path], [*DOCTOR, "check", path], [*other, "check", path], repeats=3
+        )
+        row(
+            name,
+            checker,
+            ours,
+            f"{ours.seconds / checker.seconds:.2f}",
+            f"{theirs.seconds / checker.seconds:.1f}",
+        )
+
+
+def scaling(folder):
+    out = folder / "out.onnx"
+    commands = {
+        "check": lambda path: ["check", path],
+        "--fix": lambda path: ["check", path, "--fix", "-o", out],
+        "stats": lambda path: ["stats", path],
+        "dot": lambda path: ["dot", path],
+        "merge": lambda path: ["merge", path, path, "--share-input", "x", "--prefix2", "b_", "-o", out],
+    }
+    table("Ten times the nodes", *(f"`{name}`" for name in commands))
+    for build, count in (
+        (models.blocks, 10_000),
+        (models.faulty, 10_000),
+        (models.fan, 10_000),
+        (models.forest, 102_300),
+    ):
+        paths = [built(folder, build, size) for size in (count, 10 * count)]
+        pairs = [
+            measure(*([*DOCTOR, *command(path)] for path in paths), repeats=1)
+            for command in commands.values()
+        ]
+        row(
+            build.__name__,
+            *(f"{large.seconds / small.seconds:.1f} ({large.seconds:.1f} s)" for small, large in pairs),
+        )
+
+
+def weights(folder):
+    inline, out = built(folder, models.inline_weights), folder / "out.onnx"
+    small, large = (built(folder, models.external_weights, width) for width in (16, 16384))
+    cases = {
+        "`check`, 1 GB inline": ["check", inline],
+        "`check --weights`, 1 GB inline": ["check", inline, "--weights"],
+        "`check --fix -o`, 1 GB inline": ["check", inline, "--fix", "-o", out],
+        "`check`, 20 KiB external": ["check", small],
+        "`check`, 20 GiB external": ["check", large],
+    }
+    table("Command", "Time, peak memory")
+    for name, run in zip(
+        cases, measure(*([*DOCTOR, *command] for command in cases.values()), repeats=3), strict=True
+    ):
+        row(name, run)
+    out.unlink()
+
+
+def startup(folder):
+    cases = [["--help"], ["explain", "ONNX001"], ["list-rules"]]
+    importing, *runs = measure(
+        [sys.executable, "-c", "import onnx"], *([*DOCTOR, *case] for case in cases), repeats=10
+    )
+    table("Command", "Time", f"Ratio to `import onnx` ({importing.seconds:.2f} s)")
+    for case, run in zip(cases, runs, strict=True):
+        row(f"`{' '.join(case)}`", f"{run.seconds:.3f} s", f"{run.seconds / importing.seconds:.2f}")
+
+
+PARTS = {part.__name__: part for part in (compare, scaling, weights, startup)}
+
+
+@click.command(help=__doc__)
+@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+@click.option(
+    "--keep", type=click.Path(path_type=Path), help="Build the models here, and reuse them next time."
+)
+def main(parts, keep):
+    folder = (keep or Path(tempfile.mkdtemp())).resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        for part in parts or PARTS:
+            PARTS[part](folder)
+    finally:
+        if not keep:
+            shutil.rmtree(folder)
+
+
+if __name__ == "__main__":
+    main()
