@@ -1,0 +1,34 @@
+"""Operators over class scores: the losses and sampling."""
+
+from onnx_doctor.analysis.dims import Dim, Shape
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.requirements import positive
+from onnx_doctor.analysis.registry import Outputs, operator
+
+
+@operator("NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss")
+def loss(op: Op) -> Outputs:
+    scores = op.at_least(0, 2)
+    samples: Shape | None = op.shape(1)
+    if scores is not None:
+        samples = op.expect(1, (scores[0], *scores[2:]))
+        op.expect(2, scores[1:2])
+        _check_labels(op, scores[1])
+    return [samples if op.attribute("reduction", "") == "none" else (), scores]
+
+
+def _check_labels(op: Op, classes: Dim) -> None:
+    """Runtimes gather with the labels, so a negative one counts from the end."""
+    for label in op.numbers(1) or ():
+        if (
+            isinstance(classes, int)
+            and not -classes <= label < classes
+            and label != op.attribute("ignore_index")
+        ):
+            message = f"has the label {label} in {op.name(1)}, but {op.label(0)} has {classes} classes."
+            op.fail("index-out-of-range", message)
+
+
+@operator("Multinomial")
+def multinomial(op: Op) -> Outputs:
+    return op.ranked(0, 2)[0], positive(op, "sample_size", 1)

@@ -1,0 +1,155 @@
+"""Where scales and zero points must fit the tensors that they describe."""
+
+from onnx_doctor.analysis.dims import UNKNOWN, Shape, ceil_divide
+from onnx_doctor.analysis.info import shape_text
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.registry import Outputs, operator
+from onnx_doctor.model.dtypes import dtype_name
+
+SCALE = "scale-shape-mismatch"
+ZERO_POINT = "zero-point-shape-mismatch"
+_NOUNS = {SCALE: "scale", ZERO_POINT: "zero point"}
+
+
+def may_be_single(op: Op, position: int) -> bool:
+    """Whether an operand is absent, a scalar, or a vector that may have one element."""
+    shape = op.shape(position)
+    return shape is None or (len(shape) < 2 and all(size == 1 or not isinstance(size, int) for size in shape))
+
+
+def fits(shape: Shape | None, wanted: Shape) -> bool:
+    """Whether nothing that is known speaks against the two being equal."""
+    return shape is None or (
+        len(shape) == len(wanted)
+        and all(
+            a == b or not (isinstance(a, int) and isinstance(b, int))
+            for a, b in zip(shape, wanted, strict=True)
+        )
+    )
+
+
+def check_parameters(op: Op, scale: int | None, zero_point: int | None, *shapes: Shape) -> None:
+    """A scale and its zero point must each be a single number or have one of these shapes.
+
+    The output's shape does not depend on them, so inference goes on.
+    """
+    for position, kind in ((scale, SCALE), (zero_point, ZERO_POINT)):
+        if position is None or may_be_single(op, position):
+            continue
+        if not any(fits(op.shape(position), wanted) for wanted in shapes):
+            choices = " or ".join(["a single number", *map(shape_text, dict.fromkeys(shapes))])
+            op.report(kind, f"needs {choices} for the {_NOUNS[kind]} {op.label(position)}.")
+            return
+
+
+def column_shapes(op: Op, matrix: int) -> list[Shape]:
+    """The shapes of a parameter for each column of a right-hand matrix."""
+    shape = op.shape(matrix)
+    if shape is None:
+        return [(UNKNOWN,) * rank for rank in range(1, 9)]
+    if len(shape) < 2:
+        return []
+    return [shape[-1:]] * (len(shape) == 2) + [(*shape[:-2], 1, shape[-1])]
+
+
+def _row_shapes(op: Op, matrix: int) -> list[Shape]:
+    shape = op.shape(matrix)
+    if shape is None:
+        return column_shapes(op, matrix)
+    return [shape[-2:-1], (*shape[:-1], 1)] if len(shape) > 1 else []
+
+
+def check_linear_quantization(op: Op, axis: int, block: int = 0) -> None:
+    """The scale and the zero point of a QuantizeLinear or a DequantizeLinear."""
+    x, scale = op.shape(0), op.shape(1)
+    if block < 0:
+        op.report("invalid-block-size", f"has the negative block_size {block}.")
+    elif block and scale == ():
+        op.report("invalid-block-size", f"has block_size {block}, but the single scale {op.name(1)}.")
+    elif x is not None and scale is not None and block:
+        _check_blocks(op, x, scale, op.axis(axis, len(x)), block)
+    elif not block and scale is not None and not may_be_single(op, 1):
+        _check_channels(op, x, scale, axis)
+    if op.faults or scale is None or (may_be_single(op, 1) and may_be_single(op, 2)):
+        return
+    if not fits(op.shape(2), scale):
+        op.report(ZERO_POINT, f"needs the shape of the scale {op.label(1)} for the zero point {op.label(2)}.")
+
+
+def _check_channels(op: Op, x: Shape | None, scale: Shape, axis: int) -> None:
+    if len(scale) > 1:
+        advice = "Flatten the scale and the zero point, or set block_size if they are per block."
+        op.report(SCALE, f"needs a scalar or a vector for the scale {op.label(1)}.", suggestion=advice)
+        return
+    if x is None:
+        return
+    in_range = -len(x) <= axis < len(x)
+    if in_range and fits(scale, (x[axis],)):
+        op.equal(
+            x[axis], scale[0], f"has {scale[0]} scales in {op.name(1)} for axis {axis} of {op.label(0)}."
+        )
+        return
+    which = f"axis {axis}" if "axis" in op.attributes else f"the default axis {axis}"
+    found = f"has {x[axis]} channels on {which}" if in_range else f"lacks {which}"
+    advice = f"Set axis to {x.index(scale[0])}." if scale[0] in x and op.version >= 13 else None
+    op.report(SCALE, f"has {scale[0]} scales in {op.name(1)}, but {op.label(0)} {found}.", suggestion=advice)
+
+
+def _check_blocks(op: Op, x: Shape, scale: Shape, axis: int, block: int) -> None:
+    wanted = (*x[:axis], ceil_divide(x[axis], block), *x[axis + 1 :])
+    if not fits(scale, wanted):
+        only_count = fits(scale, (*x[:axis], UNKNOWN, *x[axis + 1 :]))
+        op.report(
+            "invalid-block-size" if only_count else SCALE,
+            f"needs the shape {shape_text(wanted)} for the scale {op.label(1)}, "
+            f"as it cuts axis {axis} of {op.label(0)} into blocks of {block}.",
+        )
+
+
+@operator("DequantizeLinear", "QuantizeLinear")
+def linear_quantization(op: Op) -> Outputs:
+    check_linear_quantization(op, op.attribute("axis", 1), op.attribute("block_size", 0))
+    return op.shape(0)
+
+
+@operator("QuantizeLinear")
+def quantized_type(op: Op) -> None:
+    stated, zero_point = op.attribute("output_dtype", 0), op.input(2).dtype
+    if stated and zero_point and stated != zero_point:
+        message = (
+            f"has output_dtype {dtype_name(stated)}, "
+            f"but the zero point {op.name(2)} is {dtype_name(zero_point)}."
+        )
+        op.fail("conflicting-arguments", message)
+
+
+@operator("QLinearConv")
+@operator("QLinearConv", domain="com.microsoft")
+def qlinear_conv_parameters(op: Op) -> None:
+    check_parameters(op, 1, 2)
+    check_parameters(op, 4, 5, (op.dim(3, 0),))
+    check_parameters(op, 6, 7)
+
+
+@operator("ConvInteger")
+def conv_integer_parameters(op: Op) -> None:
+    check_parameters(op, None, 2)
+    check_parameters(op, None, 3, (op.dim(1, 0),))
+
+
+@operator("QLinearMatMul")
+def qlinear_matmul_parameters(op: Op) -> None:
+    check_parameters(op, 1, 2, *_row_shapes(op, 0))
+    check_parameters(op, 4, 5, *column_shapes(op, 3))
+    check_parameters(op, 6, 7, *_row_shapes(op, 0))
+
+
+@operator("MatMulInteger")
+def matmul_integer_parameters(op: Op) -> None:
+    check_parameters(op, None, 2, *_row_shapes(op, 0))
+    check_parameters(op, None, 3, *column_shapes(op, 1))
+
+
+@operator("DynamicQuantizeLinear")
+def dynamic_quantize_linear(op: Op) -> Outputs:
+    return [op.shape(0), (), ()]

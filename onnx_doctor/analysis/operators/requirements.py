@@ -1,0 +1,99 @@
+"""Requirements that operators of several families state in the same words."""
+
+from onnx_doctor.analysis.dims import UNKNOWN, Dim
+from onnx_doctor.analysis.info import shape_text
+from onnx_doctor.analysis.op import Op, Operand
+from onnx_doctor.model.text import counted, listing, quote
+
+
+def static(dim: Dim) -> Dim:
+    """The size if it is a number. For lengths that only the caller can keep in step, such as a cache's."""
+    return dim if isinstance(dim, int) else UNKNOWN
+
+
+def positive(op: Op, attribute: str, default: int = 0) -> int:
+    """An attribute that counts something."""
+    count: int = op.attribute(attribute, default)
+    if count < 1:
+        found = f"but it is {count}" if attribute in op.attributes else "but has none"
+        op.fail("invalid-attribute-value", f"needs a positive {quote(attribute)}, {found}.")
+    return count
+
+
+def per_axis(op: Op, attribute: str, count: int, least: int) -> list[int]:
+    """A list of `count` values, which default to the least that is allowed."""
+    values: list[int] = op.attribute(attribute, []) or [least] * count
+    if len(values) != count or min(values, default=least) < least:
+        wanted = f"{counted(count, 'value')} of {least} or more"
+        op.fail("invalid-attribute-value", f"has {attribute} {shape_text(values)}, but needs {wanted}.")
+    return values
+
+
+def quotient(op: Op, size: Dim, divisor: int, what: str, parts: str, kind: str = "dimension-mismatch") -> Dim:
+    """`size / divisor`, which must be whole: "cannot divide the 10 `what` into 3 `parts`"."""
+    if isinstance(size, int) and size % divisor:
+        op.fail(kind, f"cannot divide the {size} {what} into {divisor} {parts}.")
+    return size // divisor
+
+
+def head_size(op: Op, operand: Operand, heads: int) -> Dim:
+    """The width of each head in an operand whose last axis holds them all."""
+    return quotient(op, op.dim(operand, -1), heads, f"features of {op.label(operand)}", "heads")
+
+
+def one_element(op: Op, operand: Operand) -> None:
+    """A scalar by the specification. Runtimes take any tensor of one element, and exporters rely on it."""
+    if isinstance(size := op.input(operand).size, int) and size != 1:
+        op.fail("rank-mismatch", f"needs a single number for {op.label(operand)}.")
+
+
+def length_operand(op: Op, operand: Operand, what: str, least: int = 1) -> Dim:
+    """The value of an operand that gives one length."""
+    one_element(op, operand)
+    length: Dim = op.scalar(operand)
+    if isinstance(length, int) and length < least:
+        message = f"needs a {what} of at least {least}, but {op.name(operand)} is {length}."
+        op.fail("invalid-operand-value", message)
+    return length
+
+
+def indices_below(op: Op, operand: Operand, size: Dim, what: str) -> None:
+    """The constant elements of an operand must count from 0 among `size` things."""
+    for index in op.data(operand) or ():
+        if not isinstance(index, int):
+            continue
+        if index < 0:
+            op.fail("index-out-of-range", f"has the negative index {index} in {op.name(operand)}.")
+        if isinstance(size, int) and index >= size:
+            op.fail(
+                "index-out-of-range", f"has the index {index} in {op.name(operand)}, but only {size} {what}."
+            )
+
+
+def together(op: Op, first: Operand, second: Operand, what: str) -> None:
+    if op.has(first) != op.has(second):
+        given = op.name(first if op.has(first) else second)
+        op.fail("conflicting-arguments", f"needs both {what} or neither, but has only {given}.")
+
+
+def one_attribute_of(op: Op, *names: str, first_wins: bool = False) -> str:
+    """The one of these lists that is given. With `first_wins`, runtimes tolerate several."""
+    given = [name for name in names if name in op.attributes and op.attributes[name].filled]
+    if not given:
+        op.fail("conflicting-arguments", f"needs one of {listing(map(quote, names), 'or')}, but has none.")
+    if len(given) > 1:
+        message = f"has {listing(map(quote, given))}, which exclude each other."
+        if not first_wins:
+            op.fail("conflicting-arguments", message)
+        op.report("conflicting-arguments", message, certain=False)
+    return given[0]
+
+
+def list_length(op: Op, attribute: str) -> int:
+    """The entries in a list or tensor attribute, without copying them; 0 if it is absent."""
+    stored = op.attributes.get(attribute)
+    if stored is None:
+        return 0
+    if stored.tensors:
+        return stored.tensors[0].size or 0
+    return len(stored.proto.ints) + len(stored.proto.floats) + len(stored.proto.strings)

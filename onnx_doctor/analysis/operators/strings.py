@@ -1,0 +1,79 @@
+"""Operators on text."""
+
+from onnx import TensorProto
+
+from onnx_doctor.analysis.dims import UNKNOWN
+from onnx_doctor.analysis.info import shape_text
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.requirements import list_length, one_attribute_of
+from onnx_doctor.analysis.registry import Outputs, operator
+from onnx_doctor.model.text import counted, quote
+
+
+@operator("StringConcat")
+def string_concat(op: Op) -> Outputs:
+    return op.broadcast([op.shape(0), op.shape(1)])
+
+
+@operator("RegexFullMatch")
+def regex_full_match(op: Op) -> Outputs:
+    return op.shape(0)
+
+
+@operator("StringSplit")
+def string_split(op: Op) -> Outputs:
+    shape = op.shape(0)
+    return None if shape is None else [(*shape, UNKNOWN), shape]
+
+
+@operator("StringNormalizer")
+def string_normalizer(op: Op) -> Outputs:
+    if op.shape(0) is None:
+        return None
+    *rows, words = op.ranked(0, 1, 2)
+    if rows:
+        op.expect(0, (1, words))
+    return *[1] * len(rows), UNKNOWN if list_length(op, "stopwords") or words == 0 else words
+
+
+@operator("TfIdfVectorizer")
+def tf_idf_vectorizer(op: Op) -> Outputs:
+    pool = one_attribute_of(op, "pool_strings", "pool_int64s", first_wins=True)
+    if (dtype := op.input(0).dtype) and (dtype == TensorProto.STRING) != (pool == "pool_strings"):
+        message = (
+            f"looks up {op.name(0)}, which is {op.input(0).type_text}, in {quote(pool)}, so nothing matches."
+        )
+        op.report("conflicting-arguments", message, certain=False)
+    indexes = op.attribute("ngram_indexes", [])
+    if min(indexes, default=-1) < 0:
+        op.fail("invalid-attribute-value", "needs ngram_indexes, all of 0 or more.")
+    if (weights := list_length(op, "weights")) not in (0, len(indexes)):
+        op.fail(
+            "invalid-attribute-value", f"has {counted(weights, 'weight')} for {len(indexes):,} ngram_indexes."
+        )
+    _check_pool(op, pool, len(indexes))
+    return None if op.shape(0) is None else (*op.ranked(0, 1, 2)[:-1], max(indexes) + 1)
+
+
+def _check_pool(op: Op, pool: str, indexes: int) -> None:
+    starts, size = op.attribute("ngram_counts", []), list_length(op, pool)
+    shortest, longest = op.attribute("min_gram_length", 0), op.attribute("max_gram_length", 0)
+    if shortest > longest:
+        op.fail("conflicting-arguments", f"has min_gram_length {shortest} above max_gram_length {longest}.")
+    if longest > len(starts):
+        message = (
+            f"has max_gram_length {longest}, but ngram_counts {shape_text(starts)} stops at {len(starts)}."
+        )
+        op.fail("conflicting-arguments", message)
+    grams = 0
+    for length, (start, end) in enumerate(zip(starts, [*starts[1:], size], strict=False), 1):
+        if not 0 <= start <= end <= size or (end - start) % length:
+            message = (
+                f"cannot read whole {length}-grams from positions "
+                f"{start} to {end} of the {size:,} in {quote(pool)}."
+            )
+            op.fail("invalid-attribute-value", message)
+        grams += (end - start) // length
+    if grams > indexes:
+        message = f"has {counted(grams, 'n-gram')} in {quote(pool)}, but only {indexes:,} ngram_indexes."
+        op.report("invalid-attribute-value", message, certain=False)
