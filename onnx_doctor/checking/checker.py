@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -42,14 +42,16 @@ class Checker:
 
     def hits(self, model: Model) -> list[Hit]:
         """The findings to report, at the severity that the settings give them."""
-        hits = self.builtin_hits(model)
+        return self.with_plugins(model, self.builtin_hits(model))
+
+    def with_plugins(self, model: Model, hits: Sequence[Hit]) -> list[Hit]:
         if providers := self.providers():
             from onnx_doctor.lint.third_party import run_plugins
 
             with redirect_stdout(sys.stderr):  # what a plugin prints is no part of the report
                 found = run_plugins(model, providers)
             return in_file_order([*hits, *self._counted(self._rightful(found, model))])
-        return hits
+        return list(hits)
 
     def builtin_hits(self, model: Model) -> list[Hit]:
         return list(self._counted(run_checks(Context(model, self.options(model)), self._builtin, self._runs)))

@@ -43,7 +43,14 @@ def perform(task: Task) -> FileReport:
 def _check(task: Task, file: str) -> FileReport:
     checker = Checker(task.path, task.settings, task.bindings, load_plugins(task.plugins))
     model = read_model(task.path)
-    report = FileReport(file, [checker.diagnostic(file, hit) for hit in checker.hits(model)])
+    if task.mode == "check":
+        report = FileReport(file, [checker.diagnostic(file, hit) for hit in checker.hits(model)])
+    else:
+        from onnx_doctor.checking.fixing import diff, fix
+
+        report = (
+            diff(model, checker, file) if task.mode == "diff" else fix(model, checker, file, task.destination)
+        )
     is_complete = all(each.rule.family != "FILE" for each in report.diagnostics)
     tried = frozenset(checker.tried_suppressions() if is_complete else ())
     return report._replace(suppressed=frozenset(checker.suppressed), unsuppressed=tried - checker.suppressed)
