@@ -1,0 +1,63 @@
+// How types and numbers are written.
+
+import { element, titled } from "./dom.js";
+
+/** @param {ValueType | null} type */
+export function typeText(type) {
+  if (!type) return "?";
+  if (type.shape === undefined) return type.element;
+  if (type.shape === null) return `${type.element}[…]`;
+  if (!type.shape.length) return `${type.element} scalar`;
+  const dims = type.shape.map((dim) => (typeof dim === "string" ? dim : (dim?.symbol ?? "?")));
+  return `${type.element}[${dims.join(",")}]`;
+}
+
+/** The same text, with a style for each kind of dimension. @param {ValueType | null} type */
+export function typeView(type) {
+  if (!type) return element("span", "type", titled(element("span", "unknown", "?"), "Unknown type"));
+  const view = titled(element("span", "type", element("span", "element", type.element)), typeText(type));
+  if (type.shape === null) {
+    view.append(titled(element("span", "unknown", "[…]"), "Unknown rank"));
+  } else if (type.shape?.length) {
+    type.shape.forEach((dim, axis) => view.append(axis ? "," : "[", element("wbr", ""), dimView(dim)));
+    view.append("]");
+  } else if (type.shape) {
+    view.append(" ", element("span", "scalar", "scalar"));
+  }
+  return view;
+}
+
+/** @param {string | {symbol: string} | null} dim */
+function dimView(dim) {
+  if (typeof dim === "string") return element("span", "size", dim);
+  return dim ? element("span", "symbol", dim.symbol) : element("span", "unknown", "?");
+}
+
+const GROUPED = new Intl.NumberFormat("en-US");
+
+/** @param {number} count @param {string} noun */
+export function counted(count, noun) {
+  return `${GROUPED.format(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** @param {number} amount @param {number} step @param {string[]} units */
+function scaled(amount, step, units) {
+  let power = 0;
+  for (; amount >= step && power < units.length - 1; power++) amount /= step;
+  return `${power ? Number(amount.toPrecision(3)) : amount} ${units[power]}`;
+}
+
+/** @param {number} bytes */
+export function bytesText(bytes) {
+  return scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
+}
+
+/** @param {number} flops */
+export function flopsText(flops) {
+  return scaled(flops, 1000, ["FLOPs", "kFLOPs", "MFLOPs", "GFLOPs", "TFLOPs", "PFLOPs"]);
+}
+
+/** @param {unknown} error */
+export function errorText(error) {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,142 @@
+// Keeps elements for just the boxes and edges that are in view.
+
+import { byId, fill, typedById } from "../dom.js";
+import { boxElement, labelElements } from "./boxes.js";
+import { grown, mayCross, overlap, pathThrough, route } from "./geometry.js";
+import { overlaysOf, releasedValues } from "./overlays.js";
+import { Sketch } from "./sketch.js";
+
+/** @import { Session } from "../session.js" */
+/** @import { Overlay } from "./overlays.js" */
+/** @import { View } from "./view.js" */
+
+const MOST_BOXES = 500;
+const MOST_EDGES = 1200;
+const LEAST_ZOOM = 0.2;
+const FAR_ZOOM = 0.45;
+/** Wide enough for labels, and for Tab to find the next layer. */
+const OVERSCAN = 240;
+
+export class Drawing {
+  /** @type {Map<Box, HTMLElement>} */
+  #boxes = new Map();
+  /** @type {Map<Edge, SVGPathElement>} */
+  #edges = new Map();
+  /** @type {Set<number>} */
+  #released = new Set();
+  #world = byId("world");
+  #boxLayer = byId("boxes");
+  #edgeLayer = typedById("edges", SVGGElement);
+  #sketch = new Sketch(typedById("sketch", HTMLCanvasElement));
+  #frame = 0;
+  /** @type {{boxes: Overlay[], highest: string}} */
+  overlays = { boxes: [], highest: "" };
+
+  /** @param {Session} session */
+  constructor(session) {
+    this.session = session;
+    session.on(["scene", "facts"], () => this.#rebuild());
+    session.on(["selection"], () => this.#reselect());
+    session.on(["geometry"], () => (this.#frame ||= requestAnimationFrame(() => this.#draw())));
+  }
+
+  #rebuild() {
+    const { view, colouring } = this.session;
+    if (!view) return;
+    const focused = this.#focusedBox();
+    this.overlays = overlaysOf(view, colouring);
+    this.#released = releasedValues(this.session);
+    retain(this.#boxes, []);
+    retain(this.#edges, []);
+    this.#draw();
+    if (focused) (this.#boxes.get(focused) ?? byId("stage")).focus({ preventScroll: true });
+  }
+
+  #reselect() {
+    const { view } = this.session;
+    const before = this.#released;
+    this.#released = releasedValues(this.session);
+    if (view && before.size + this.#released.size) {
+      for (const [box, made] of this.#boxes) this.#label(view, box, made);
+    }
+    this.#draw();
+  }
+
+  #focusedBox() {
+    return [...this.#boxes].find(([, made]) => made.contains(document.activeElement))?.[0];
+  }
+
+  #draw() {
+    cancelAnimationFrame(this.#frame);
+    this.#frame = 0;
+    const { view } = this.session;
+    if (!view) return;
+    const { camera, scene, selection } = view;
+    const area = grown(camera.visible, OVERSCAN);
+    const boxes = scene.boxes.filter((box) => overlap(box, area));
+    const edges = scene.edges.filter((edge) => mayCross(edge, area));
+    const detailed = camera.zoom >= LEAST_ZOOM && boxes.length <= MOST_BOXES;
+    const curved = detailed && edges.length <= MOST_EDGES;
+    this.#world.style.transform = `translate(${camera.x}px, ${camera.y}px) scale(${camera.zoom})`;
+    this.#world.classList.toggle("far", camera.zoom < FAR_ZOOM);
+    this.#drawBoxes(view, detailed ? boxes : []);
+    this.#drawEdges(view, curved ? edges : []);
+    this.#sketch.draw(camera, detailed ? [] : boxes, curved ? [] : edges, this.overlays.boxes, selection);
+  }
+
+  /** In reading order, which is then the order of Tab. @param {View} view @param {Box[]} boxes */
+  #drawBoxes(view, boxes) {
+    retain(this.#boxes, boxes);
+    /** @type {HTMLElement | null} */
+    let next = null;
+    for (const box of boxes.sort((a, b) => b.home.y - a.home.y || b.home.x - a.home.x)) {
+      let made = this.#boxes.get(box);
+      if (!made) {
+        made = boxElement(this.session, view.model, box, this.overlays.boxes[box.index]);
+        this.#label(view, box, made);
+        this.#boxes.set(box, this.#boxLayer.insertBefore(made, next));
+      }
+      made.style.translate = `${box.x}px ${box.y}px`;
+      made.classList.toggle("selected", view.selection.has(box));
+      next = made;
+    }
+  }
+
+  /** @param {View} view @param {Box} box @param {HTMLElement} made */
+  #label(view, box, made) {
+    const labels = /** @type {HTMLElement} */ (made.querySelector(".labels"));
+    labels.style.width = `${box.room}px`;
+    fill(labels, labelElements(view.model, box, this.#released));
+  }
+
+  /** @param {View} view @param {Edge[]} edges */
+  #drawEdges({ selection, model }, edges) {
+    retain(this.#edges, edges);
+    for (const edge of edges) {
+      let path = this.#edges.get(edge);
+      if (!path) {
+        path = document.createElementNS("http://www.w3.org/2000/svg", "path");
+        path.classList.add("edge", edge.captured ? "captured" : "operand");
+        path.dataset.value = model.values[edge.value].name;
+        this.#edges.set(edge, this.#edgeLayer.appendChild(path));
+      }
+      const course = pathThrough(route(edge));
+      if (path.getAttribute("d") !== course) path.setAttribute("d", course);
+      const active = selection.has(edge.from) || selection.has(edge.to);
+      // Last is on top, where it shows over the edges that share its lane.
+      if (active && !path.classList.contains("active")) this.#edgeLayer.append(path);
+      path.classList.toggle("active", active);
+      path.classList.toggle("released", this.#released.has(edge.value));
+    }
+  }
+}
+
+/** Remove the elements of all other keys. @template K @param {Map<K, Element>} elements @param {K[]} keys */
+function retain(elements, keys) {
+  const wanted = new Set(keys);
+  for (const [key, made] of elements) {
+    if (wanted.has(key)) continue;
+    made.remove();
+    elements.delete(key);
+  }
+}

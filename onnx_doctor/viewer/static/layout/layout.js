@@ -1,0 +1,85 @@
+// A layered layout, from top to bottom. No step recurses, and each is close to linear in the cells.
+
+import { addTo } from "../collections.js";
+import { buildCells } from "./cells.js";
+import { placeCells } from "./columns.js";
+import { placeInMargins } from "./margins.js";
+import { orderCells } from "./order.js";
+import { rankBoxes } from "./ranks.js";
+import { tighten } from "./tighten.js";
+
+const LAYER_GAP = { least: 22, most: 90, perSidestep: 0.09 };
+const WIDEST_LABEL = 340;
+const PORT_SPACING = 22;
+
+/** Give a measured scene its positions and lanes. @param {Scene} scene @param {boolean} shuffled */
+export function layOut(scene, shuffled) {
+  const ranks = rankBoxes(scene);
+  const { layers, lanes, heads, count } = buildCells(scene, ranks);
+  orderCells(layers, shuffled);
+  placeCells(layers, count);
+  tighten(layers, count);
+  if (shuffled && isUnmoved(layers)) mirror(layers);
+  const bands = stack(layers);
+  heads.forEach(({ x }, index) => (lanes[index].x = x));
+  placeInMargins(layers, ranks, lanes.slice(heads.length));
+  for (const { edges, x } of lanes) {
+    const { top } = bands[ranks[edges[0].from.index] + 1];
+    for (const edge of edges) edge.lane = { x, top, bottom: bands[ranks[edge.to.index] - 1].bottom };
+  }
+  spreadPorts(scene.edges);
+}
+
+/** A small graph often draws the order that it already has. @param {Cell[][]} layers */
+function isUnmoved(layers) {
+  return layers.every((layer) => {
+    const homes = layer.flatMap(({ box }) => (box ? [box.home.x] : []));
+    return homes.every((x, order) => !order || homes[order - 1] < x);
+  });
+}
+
+/** @param {Cell[][]} layers */
+function mirror(layers) {
+  for (const layer of layers) for (const cell of layer.reverse()) cell.x = -cell.x;
+}
+
+/** Set the layers under one another, with more room where edges step far sideways. @param {Cell[][]} layers */
+function stack(layers) {
+  let bottom = 0;
+  return layers.map((layer) => {
+    let sidestep = 0;
+    for (const cell of layer) {
+      for (const upper of cell.above) sidestep = Math.max(sidestep, Math.abs(upper.x - cell.x));
+    }
+    const top =
+      bottom + Math.round(Math.min(LAYER_GAP.least + sidestep * LAYER_GAP.perSidestep, LAYER_GAP.most));
+    const placed = layer.flatMap(({ box, x }) => (box ? [{ box, x }] : []));
+    bottom = placed.reduce((most, { box }) => Math.max(most, top + box.height + box.tail), top);
+    placed.forEach(({ box, x }, order) => {
+      const [left, right] = [placed[order - 1]?.x ?? -Infinity, placed[order + 1]?.x ?? Infinity];
+      box.x = x - box.width / 2;
+      box.y = top;
+      box.home = { x: box.x, y: top };
+      box.floor = bottom;
+      box.room = Math.min(x - left, right - x, WIDEST_LABEL) - 4;
+    });
+    return { top, bottom };
+  });
+}
+
+/** Edges arrive side by side, in the order that they come from. @param {Edge[]} edges */
+function spreadPorts(edges) {
+  /** @type {Map<Box, Edge[]>} */
+  const arriving = new Map();
+  for (const edge of edges) addTo(arriving, edge.to, edge);
+  const origin = (/** @type {Edge} */ { lane, from }) => lane?.x ?? from.x + from.width / 2;
+  for (const [box, list] of arriving) {
+    const spacing = Math.min(PORT_SPACING, (box.width - 24) / list.length);
+    list.sort((a, b) => origin(a) - origin(b));
+    // An edge from straight above stays straight if the others fit beside it.
+    const straight = list.findIndex((edge) => origin(edge) === box.x + box.width / 2);
+    const reach = Math.max(straight, list.length - 1 - straight) * spacing;
+    const middle = straight >= 0 && reach < box.width / 2 - 8 ? straight : (list.length - 1) / 2;
+    list.forEach((edge, order) => (edge.port = box.width / 2 + (order - middle) * spacing));
+  }
+}

@@ -1,0 +1,169 @@
+// The inspector's pages for a node, a value, a graph and several boxes.
+
+import { button, element } from "../dom.js";
+import { bytesText, counted, flopsText, typeView } from "../format.js";
+import { enclosing } from "../graph/groups.js";
+import { findingsIn, flops, parameterBytes } from "../graph/overlays.js";
+import { showDoc } from "./doc.js";
+import {
+  field,
+  findingSection,
+  heading,
+  nodeLink,
+  pairSection,
+  section,
+  valueSection,
+  valueView,
+} from "./sections.js";
+
+/** @import { Context } from "./sections.js" */
+
+/** @param {Context} context @param {number[]} nodes @returns {Pair[]} */
+function costPairs({ model }, nodes) {
+  const [count, bytes] = [flops(model, nodes), parameterBytes(model, nodes)];
+  const assumption = model.costs?.assumption ? `, ${model.costs.assumption}` : "";
+  return [
+    ["Parameters", bytes ? bytesText(bytes) : ""],
+    ["Cost", count ? flopsText(count) + assumption : ""],
+  ];
+}
+
+/** @param {Context} context @param {number} id */
+export function nodeHeading({ model }, id) {
+  const operator = model.operator(id);
+  const doc = button("small", () => showDoc(operator), "Doc");
+  doc.disabled = !operator.doc;
+  return heading("Node", operator.name, doc);
+}
+
+/** @param {Context} context @param {number} id */
+export function nodePage(context, id) {
+  const { model, session } = context;
+  const node = model.nodes[id];
+  const { domain, opset, doc } = model.operator(id);
+  const operands =
+    (/** @type {"inputs" | "outputs"} */ side) =>
+    (/** @type {number | null} */ value, position = 0) =>
+      field(
+        doc?.[side][position]?.name ?? `#${position}`,
+        value === null ? element("span", "muted", "omitted") : valueView(context, value),
+      );
+  return [
+    nodeHeading(context, id),
+    pairSection("", [
+      ["Name", node.name || "(unnamed)"],
+      ["Domain", domain],
+      ["Opset", `${opset ?? "not imported"}`],
+      ...costPairs(context, [id]),
+    ]),
+    findingSection(model.findingsAround(id)),
+    section("Graphs", node.entries ?? [], ({ label, graph }) => entryField(context, label, graph)),
+    section("Inputs", node.inputs, operands("inputs")),
+    valueSection(context, "Captured inputs", node.captures ?? []),
+    section("Outputs", node.outputs, operands("outputs")),
+    section("Attributes", node.attributes ?? [], attributeField),
+    section("Collapse", enclosing(node.group), (path) => {
+      const collapse = () => session.change("scene", (view) => view.toggleGroup(path));
+      return element("div", "", button("link", collapse, path));
+    }),
+  ];
+}
+
+/** @param {Context} context @param {string} label @param {number} graph */
+function entryField({ session, model }, label, graph) {
+  const size = element("span", "muted", counted(model.graphs[graph].nodes.length, "node"));
+  return element(
+    "div",
+    "opener",
+    element("span", "", label),
+    size,
+    button("small", () => session.enter(graph), "Open"),
+  );
+}
+
+/** @param {AttributeFacts} attribute */
+function attributeField({ name, type, text, default: isDefault }) {
+  const mark = isDefault && element("span", "default", " [default]");
+  return field(name, element("span", "attribute-type", type), element("code", "", text), mark);
+}
+
+/** @param {Context} context @param {number} id */
+export function valueHeading({ model }, id) {
+  const { name, graph, storage } = model.values[id];
+  const { inputs, outputs } = model.graphs[graph];
+  const role = outputs.includes(id) ? "Output" : inputs.includes(id) ? "Input" : "Value";
+  return heading(storage ? "Initializer" : role, name);
+}
+
+/** @param {Context} context @param {number} id */
+export function valuePage(context, id) {
+  const { model, session } = context;
+  const { storage, bytes, graph } = model.values[id];
+  const { declared } = model.structure;
+  const producer = model.producers.get(id);
+  const home = button("link", () => session.reveal({ kind: "value", id }), model.graphs[graph].label);
+  return [
+    valueHeading(context, id),
+    element(
+      "section",
+      "",
+      field("Declared", typeView(model.type(id, declared))),
+      model.inferred && field("Inferred", typeView(model.type(id))),
+      storage && field("Storage", storage),
+      typeof bytes === "number" && field("Size", bytesText(bytes)),
+      graph !== session.view?.graph && field("Captured from", home),
+    ),
+    findingSection(model.findingsOn("value", id)),
+    section("Producer", producer === undefined ? [] : [producer], (node) => nodeLink(context, node)),
+    section("Consumers", model.consumers.get(id) ?? [], (node) => nodeLink(context, node)),
+  ];
+}
+
+/** @param {Context} context @param {number} id */
+export function graphHeading({ model }, id) {
+  const { kind, label } = model.graphs[id];
+  return id ? heading(kind, label) : heading("Model", model.structure.name);
+}
+
+/** @param {Context} context @param {number} id */
+export function graphPage(context, id) {
+  const { model } = context;
+  const graph = model.graphs[id];
+  const functions = id
+    ? []
+    : [...model.graphs.keys()].filter((each) => model.graphs[each].kind === "function");
+  const captured = graph.captures.filter((value) => !model.values[value].storage);
+  return [
+    graphHeading(context, id),
+    pairSection("", [
+      [graph.kind === "function" ? "Name" : "Graph", graph.name],
+      ...(id ? [] : model.structure.about),
+      ...costPairs(context, graph.nodes),
+    ]),
+    findingSection(model.findingsOn("graph", id)),
+    valueSection(
+      context,
+      "Inputs",
+      graph.inputs.filter((value) => !model.values[value].storage),
+    ),
+    valueSection(context, "Captured inputs", captured),
+    valueSection(context, "Outputs", graph.outputs),
+    pairSection("Opsets", graph.opsets),
+    section("Functions", functions, (each) => entryField(context, model.graphs[each].label, each)),
+  ];
+}
+
+/** A collapsed group, or a selection of several boxes. @param {Context} context @param {Box[]} boxes */
+export function boxesPage(context, boxes) {
+  const { model, session } = context;
+  const nodes = boxes.flatMap((box) => box.nodes);
+  const expand = () => session.change("scene", (view) => view.toggleGroup(boxes[0].group));
+  return [
+    boxes.length > 1
+      ? heading("Selection", `${boxes.length.toLocaleString("en-US")} selected`)
+      : heading("Group", boxes[0].group, button("small", expand, "Expand")),
+    pairSection("", costPairs(context, nodes)),
+    findingSection([...new Set(boxes.flatMap((box) => findingsIn(model, box)))]),
+    section(counted(nodes.length, "node"), nodes, (node) => nodeLink(context, node)),
+  ];
+}

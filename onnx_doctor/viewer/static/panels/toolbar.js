@@ -1,0 +1,86 @@
+// The toolbar: commands, counts, progress and errors.
+
+import { byId, onClick, typedById } from "../dom.js";
+import { counted } from "../format.js";
+import { setUpCatalogue } from "./catalogue.js";
+
+/** @import { Colouring, Session } from "../session.js" */
+
+/** @param {Session} session */
+export function setUpToolbar(session) {
+  const { repository, backendTests } = session.host;
+  if (repository) typedById("logo", HTMLAnchorElement).href = repository;
+  if (backendTests) {
+    setUpOpening(session);
+    setUpCatalogue(session, backendTests);
+  }
+  onClick("refresh-shapes", () => session.refreshShapes());
+  onClick("refresh-positions", () => session.change("scene", (view) => view.shuffle()));
+  onClick("refresh-metadata", () => session.refreshMetadata());
+  onClick("metadata", () => session.toggleMetadata());
+  onClick("dismiss", () => session.report(""));
+  const colouring = typedById("colouring", HTMLSelectElement);
+  colouring.addEventListener("change", () => session.colourBy(/** @type {Colouring} */ (colouring.value)));
+  setUpTheme(session);
+  session.on(["scene", "facts"], () => showModel(session));
+  session.on(["status"], () => showStatus(session));
+}
+
+/** @param {Session} session */
+function setUpOpening(session) {
+  const picker = typedById("file", HTMLInputElement);
+  const openFirst = (/** @type {FileList | null | undefined} */ files) =>
+    files?.length && session.open(files[0]);
+  byId("opening").hidden = false;
+  byId("welcome").hidden = session.host.start !== null;
+  onClick("open", () => picker.click());
+  picker.addEventListener("change", () => {
+    openFirst(picker.files);
+    picker.value = "";
+  });
+  addEventListener("dragover", (event) => event.preventDefault());
+  addEventListener("drop", (event) => {
+    event.preventDefault();
+    openFirst(event.dataTransfer?.files);
+  });
+  for (const demo of ["relu", "transformer"]) onClick(`demo-${demo}`, () => session.open(`demo/${demo}`));
+}
+
+/** The system's theme, until the user picks one. @param {Session} session */
+function setUpTheme(session) {
+  const { classList } = document.documentElement;
+  const system = matchMedia("(prefers-color-scheme: dark)");
+  const choose = (/** @type {boolean} */ dark) => {
+    classList.toggle("dark", dark);
+    session.emit("geometry");
+  };
+  choose(system.matches);
+  system.addEventListener("change", () => choose(system.matches));
+  onClick("theme", () => choose(!classList.contains("dark")));
+}
+
+/** @param {Session} session */
+function showModel({ view, showMetadata }) {
+  if (!view) return;
+  const { model, graph } = view;
+  const { nodes, inputs, captures, outputs } = model.graphs[graph];
+  document.title = `${model.structure.name} · ONNX Doctor`;
+  typedById("commands", HTMLFieldSetElement).disabled = false;
+  byId("welcome").hidden = true;
+  byId("metadata").ariaPressed = String(showMetadata);
+  byId("counts").textContent = [
+    counted(nodes.length, "node"),
+    counted([...inputs, ...captures].filter((value) => !model.values[value].storage).length, "input"),
+    counted(outputs.length, "output"),
+    counted(model.parameters(graph).length, "initializer"),
+    model.inferred ? "inferred shapes" : "declared shapes",
+  ].join(" · ");
+}
+
+/** @param {Session} session */
+function showStatus({ tasks, error }) {
+  document.body.ariaBusy = String(tasks.size > 0);
+  byId("progress").textContent = [...tasks].map(({ text }) => `${text}…`).join(" ");
+  byId("error").hidden = !error;
+  byId("error-text").textContent = error;
+}
