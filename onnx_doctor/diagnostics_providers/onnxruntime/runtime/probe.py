@@ -10,7 +10,13 @@ import re
 import sys
 from typing import Any
 
-_STANDARD_DOMAINS = ("ai.onnx.training", "ai.onnx.preview", "ai.onnx.preview.training")
+_RESERVED_DOMAINS = (
+    "ai.onnx.training",
+    "ai.onnx.preview",
+    "ai.onnx.preview.training",
+    "com.microsoft.experimental",
+    "org.pytorch.aten",
+)
 """The runtime limits their opsets although it has no operator in them."""
 
 
@@ -38,7 +44,9 @@ def _parameter(formal: Any) -> str:
 
 
 def _types(types: list[str]) -> str:
-    return " ".join(sorted(re.sub(r"^tensor\((.*)\)$", r"\1", each.replace(" ", "")) for each in types))
+    """A plain tensor is written as its element type. A map's values are spelled as kernels spell them."""
+    spelled = (re.sub(r",(\w+)\)", r",tensor(\1))", each.replace(" ", "")) for each in types)
+    return " ".join(sorted(re.sub(r"^tensor\((.*)\)$", r"\1", each) for each in spelled))
 
 
 def _schema(schema: Any) -> list[Any]:
@@ -81,7 +89,7 @@ def main() -> None:
     schemas = [_schema(schema) for schema in state.get_all_operator_schema()]
     limits = {
         domain: _limit(runtime, _empty_model(7, domain, 99), r"is till opset (\d+)")
-        for domain in sorted({schema[0] for schema in schemas}.union(_STANDARD_DOMAINS))
+        for domain in sorted({schema[0] for schema in schemas}.union(_RESERVED_DOMAINS))
     }
     facts = {
         "wheel": runtime.__version__,

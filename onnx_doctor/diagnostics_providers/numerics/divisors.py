@@ -1,0 +1,100 @@
+"""Divisions by zero, and guards against them that guard nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from onnx import TensorProto
+
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.diagnostics_providers.numerics.casts import FLOAT_RANGES, constant_casts, is_erased
+from onnx_doctor.diagnostics_providers.numerics.constants import constant_operand
+from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.reach import unconditional_frames
+from onnx_doctor.lint.rule import Severity
+from onnx_doctor.lint.subjects import nodes, ops
+from onnx_doctor.model.dtypes import INTEGERS
+from onnx_doctor.model.index import Node, Value
+from onnx_doctor.model.text import quote
+
+_FAILS_AT_ZERO = {"Div": 1, "Reciprocal": 0, "Log": 0}
+"""The operand that must not be zero."""
+
+
+def _erased_values(context: Context) -> set[Value | None]:
+    return {cast.op.node.outputs[0] for cast in constant_casts(context) if is_erased(cast)}
+
+
+def _always_runs(op: Op, context: Context) -> bool:
+    frames = context.shared(unconditional_frames).intersection(context.analysis.frames[op.node.graph])
+    return any(frame.operands(op.node) == op.inputs for frame in frames)
+
+
+@check("division-by-zero", on=ops("Div", "Mod"))
+def division_by_zero(op: Op, context: Context) -> Iterator[Finding]:
+    node, divisor = op.node, constant_operand(op, 1, context)
+    if not divisor or not divisor.extent.zeros or op.output().size == 0:
+        return
+    zeros, size = divisor.extent.zeros, divisor.extent.size
+    which = "is zero" if zeros == size else f"is zero in {zeros:,} of its {size:,} elements"
+    message = f"{node.label} divides by {quote(divisor.name)}, which {which}."
+    if op.input(1).dtype in INTEGERS:
+        severity: Severity = (
+            "error" if _always_runs(op, context) and not _is_default(divisor.origin) else "warning"
+        )
+        yield Finding(node, f"{message} Integer division by zero fails.", severity=severity)
+    elif node.inputs[1] not in context.shared(_erased_values) and not _spells_infinity(op):
+        yield Finding(node, f"{message} The result is infinite or NaN.")
+
+
+def _is_default(value: Value) -> bool:
+    """Whether the caller may pass something else."""
+    return value.is_input and value.graph.is_main and value.graph.model.proto.ir_version >= 4
+
+
+def _spells_infinity(op: Op) -> bool:
+    """1/0, -1/0 and 0/0 are how some exporters write infinity and NaN."""
+    return op.scalar(0) in (-1, 0, 1) and op.input(1).size == 1
+
+
+@check("vanished-epsilon", on=nodes("Add", "Max", "Clip"))
+def zero_guard(node: Node) -> Iterator[Finding]:
+    for value in node.inputs[1:2] if node.op_type == "Clip" else node.inputs:
+        tensor = value and value.constant
+        if not (value and tensor and tensor.dtype == TensorProto.FLOAT16 and tensor.values(1) == (0,)):
+            continue
+        if guarded := _guarded_by(node):
+            message = f"{node.label} guards {guarded.label} with {quote(value.name)}, which is 0 in float16."
+            yield Finding(node, message)
+
+
+def _guarded_by(guard: Node) -> Node | None:
+    """The node that needs the guard's result to be above zero."""
+    values = [value for value in guard.outputs if value]
+    values += [
+        each
+        for value in values
+        for node in value.consumers
+        if node.is_op("Expand")
+        for each in node.outputs
+        if each
+    ]
+    for value in values:
+        for reader in value.consumers:
+            position = _FAILS_AT_ZERO.get(reader.op_type)
+            if position is not None and not reader.domain and value in reader.inputs[position : position + 1]:
+                return reader
+            if reader.is_op("Sqrt") and guard.op_type == "Add":  # a bound of 0 before a root is meant as such
+                return reader
+    return None
+
+
+@check("vanished-epsilon", on=ops("LayerNormalization", "RMSNormalization", "GroupNormalization"))
+def epsilon_below_stash_type(op: Op) -> Iterator[Finding]:
+    epsilon = op.attribute("epsilon", 0)
+    if op.attribute("stash_type") == TensorProto.FLOAT16 and FLOAT_RANGES[TensorProto.FLOAT16].erases(
+        epsilon
+    ):
+        message = f"{op.node.label} computes in float16 (stash_type), where its epsilon {epsilon:.3g} is 0."
+        yield Finding(op.node, message, "Set stash_type to float32, which is the default.")

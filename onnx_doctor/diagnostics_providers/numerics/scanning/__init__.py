@@ -1,0 +1,1 @@
+"""What needs NumPy, and so is imported only for `--weights`."""
