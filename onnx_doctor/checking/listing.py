@@ -126,8 +126,8 @@ def _dim(dim: TensorShapeProto.Dimension) -> str:
 
 
 def _tensor(proto: TensorProto, model: Model) -> Head:
-    tensor = Tensor(proto, model, model.graph, "tensor")  # type: ignore[arg-type]
-    head = f"{dtype_name(tensor.dtype)}[{','.join(map(str, tensor.dims))}]"
+    tensor = Tensor.unlisted(proto, model)
+    head = f"{dtype_name(tensor.dtype)}{tensor.shape_text}"
     head += f" {_name(proto.name)}" if proto.name else ""
     is_shape = tensor.dtype in (TensorProto.INT64, TensorProto.BOOL) and not tensor.external
     if is_shape and (values := tensor.values(_MOST_SHAPE_ITEMS)) is not None:

@@ -9,10 +9,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 from onnx_doctor.model.dtypes import COMPLEX, DTYPES, FLOATS
 from onnx_doctor.model.tensors import Tensor
-from onnx_doctor.model.wire import header
 
 Array = NDArray[Any]
-_CONTINUATION_BYTES = bytes(range(0x80, 0x100))
 
 
 def chunks(tensor: Tensor, *, widen: bool = False) -> Iterator[Array]:
@@ -41,15 +39,8 @@ def _decode(tensor: Tensor) -> Iterator[Array]:
     field, bits = tensor.field or "", DTYPES[tensor.dtype].bits
     if field == "string_data":
         yield np.array(tensor.proto.string_data[:], dtype=object)
-    elif field != "raw_data" and field not in tensor.payloads:
-        yield _from_typed(TensorProto(**{field: getattr(tensor.proto, field)}), tensor.dtype, field)
-    elif field.endswith(("int32_data", "int64_data")):
-        tail, number = b"", TensorProto.DESCRIPTOR.fields_by_name[field].number
-        for chunk in tensor.encoded_chunks():
-            chunk = tail + chunk
-            whole = chunk.rstrip(_CONTINUATION_BYTES)
-            tail = chunk[len(whole) :]
-            yield _from_typed(TensorProto.FromString(header(number, len(whole)) + whole), tensor.dtype, field)
+    elif field != "raw_data" and (field not in tensor.payloads or "int" in field):
+        yield from (_from_typed(part, tensor.dtype, field) for part in tensor.typed_parts(field))
     elif bits < 8:
         for chunk in tensor.encoded_chunks():
             packed = TensorProto(data_type=tensor.dtype, dims=[len(chunk) * 8 // bits], raw_data=chunk)

@@ -122,7 +122,7 @@ class NewDataFile:
     def _as_raw_data(self, proto: TensorProto, payload: Payload) -> Payload | None:
         copy = TensorProto()
         copy.CopyFrom(proto)
-        tensor = Tensor(copy, self.model, self.model.graph, "tensor")  # type: ignore[arg-type]
+        tensor = Tensor.unlisted(copy, self.model)
         if tensor.field != payload.field or len(tensor.filled) != 1 or tensor.nbytes is None:
             return None
         if payload.field in ("raw_data", "float_data", "double_data"):  # the same bytes either way

@@ -1,6 +1,7 @@
 """Where a tensor's external data is. Nothing outside the model's folder is ever opened."""
 
 import os
+import re
 import stat
 from collections.abc import Mapping
 from enum import Enum, auto
@@ -11,6 +12,8 @@ from onnx import TensorProto
 
 from onnx_doctor.model.files import Snapshot
 from onnx_doctor.model.text import decode
+
+_NUMBER = re.compile(r"-0+|0*([0-9]{1,19})")
 
 
 class Obstacle(Enum):
@@ -45,21 +48,24 @@ class ExternalData(NamedTuple):
     def parse(cls, entries: Mapping[str, str]) -> Self:
         given = {key: entries[key] for key in ("offset", "length") if key in entries}
         numbers = {
-            key: int(text)
-            for key, text in given.items()
-            if text.isascii() and text.isdigit() and len(text) < 20
+            key: int(number[1] or 0) for key, text in given.items() if (number := _NUMBER.fullmatch(text))
         }
         malformed = tuple((key, text) for key, text in given.items() if key not in numbers)
         return cls(entries.get("location", ""), numbers.get("offset", 0), numbers.get("length"), malformed)
 
 
-def hub_blobs(model_path: Path) -> Path | None:
-    """The `blobs` folder, if the model is a link in a snapshot of a Hugging Face cache."""
-    if not model_path.is_symlink():
-        return None
-    blobs = Path(os.path.realpath(model_path)).parent
-    in_snapshot = Path(os.path.realpath(model_path.parent)).is_relative_to(blobs.parent / "snapshots")
-    return blobs if blobs.name == "blobs" and in_snapshot else None
+def is_hub_link(path: Path) -> bool:
+    """Whether it is a link from a snapshot of a Hugging Face cache to one of that cache's blobs."""
+    return path.is_symlink() and _in_hub_blobs(Path(os.path.realpath(path)), path)
+
+
+def _in_hub_blobs(target: Path, link: Path) -> bool:
+    folders = Path(os.path.realpath(link.parent)).parents
+    repositories = [folder.parent for folder in folders if folder.name == "snapshots"]
+    stores = [repository / "blobs" for repository in repositories]
+    # Repositories may share their blobs, in a folder beside them.
+    stores += [each.parent / "blobs" for each in repositories if "--" in each.name]
+    return any(target.is_relative_to(store) for store in stores)
 
 
 def locate(location: str, folder: Path | None, model_path: Path | None) -> Snapshot | Obstacle:
@@ -68,14 +74,19 @@ def locate(location: str, folder: Path | None, model_path: Path | None) -> Snaps
         return Obstacle.EMPTY_LOCATION
     if PurePosixPath(location).is_absolute() or PureWindowsPath(location).is_absolute():
         return Obstacle.ABSOLUTE
-    if ".." in PureWindowsPath(os.path.normpath(location)).parts:
+    relative = os.path.normpath(location)
+    parts = relative.replace("\\", "/").split("/")
+    if ".." in parts:
         return Obstacle.OUTSIDE
+    # Windows reads a name of only dots and spaces as a folder.
+    if location.endswith(("/", "\\", "/.")) or any(part and not part.strip(". ") for part in parts):
+        return Obstacle.NOT_A_FILE
     if folder is None:
         return Obstacle.NO_FOLDER
     try:
-        path = Path(os.path.realpath(folder / location))
+        path = Path(os.path.realpath(folder / relative))
         inside = path.is_relative_to(os.path.realpath(folder))
-        if not inside and not (model_path and path.parent == hub_blobs(model_path)):
+        if not inside and not (model_path and is_hub_link(model_path) and _in_hub_blobs(path, model_path)):
             return Obstacle.OUTSIDE
         status = path.stat()
     except (OSError, ValueError):

@@ -10,6 +10,7 @@ from pathlib import Path
 from types import FrameType
 
 from onnx_doctor.model.errors import UnwritableModelError
+from onnx_doctor.model.external import is_hub_link
 from onnx_doctor.model.files import file_kind
 
 
@@ -86,7 +87,8 @@ def staging() -> Iterator[Staging]:
 def require_replaceable(path: Path) -> None:
     """Raise `UnwritableModelError` if something is at `path` that must stay as it is."""
     target = Path(os.path.realpath(path))
-    if target.parent.name == "blobs" and (target.parent.parent / "snapshots").is_dir():
+    is_blob = target.parent.name == "blobs" and (target.parent.parent / "snapshots").is_dir()
+    if is_hub_link(path) or (is_blob and target.exists()):
         raise UnwritableModelError(
             f"{path.name} is a blob in a Hugging Face cache, where files are shared and named by their hash. "
             "Write the result elsewhere with -o."

@@ -6,7 +6,7 @@ import math
 import struct
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from onnx import SparseTensorProto, TensorProto
 
@@ -15,6 +15,7 @@ from onnx_doctor.model.external import ExternalData
 from onnx_doctor.model.files import CHUNK_BYTES, Snapshot
 from onnx_doctor.model.payloads import Payload, payloads_of
 from onnx_doctor.model.text import decode, quote
+from onnx_doctor.model.wire import header
 
 if TYPE_CHECKING:
     from onnx_doctor.model.index import Function, Model, Node, Value
@@ -29,18 +30,25 @@ DATA_FIELDS = (
     "uint64_data",
 )
 LARGEST_SIZE = 2**63 - 1
+_MOST_DIMS_SHOWN = 32
+_CONTINUATION_BYTES = bytes(range(0x80, 0x100))
 
 
 def element_count(dims: tuple[int, ...]) -> int | None:
     """The product of `dims`; None if one is negative or it does not fit in 64 bits."""
     if min(dims, default=0) < 0:
         return None
-    if 0 in dims:
-        return 0
+    if 0 in dims:  # runtimes multiply from the left, and refuse an overflow on the way
+        return None if element_count(dims[: dims.index(0)]) is None else 0
     if len(dims) - dims.count(1) > 63:
         return None
     count = math.prod(dims)
     return count if count <= LARGEST_SIZE else None
+
+
+def dims_text(dims: tuple[int, ...]) -> str:
+    """`[2,3]`, cut short where a faulty tensor has hundreds."""
+    return f"[{','.join(map(str, dims[:_MOST_DIMS_SHOWN]))}{',...' * (len(dims) > _MOST_DIMS_SHOWN)}]"
 
 
 class Tensor:
@@ -57,9 +65,18 @@ class Tensor:
         self.dims = tuple(proto.dims[:])
         self.size = element_count(self.dims)
 
+    @classmethod
+    def unlisted(cls, proto: TensorProto, model: Model) -> Tensor:
+        """For reading a tensor that is not in the index. It has no owner to report on."""
+        return cls(proto, model, cast("Function", model.graph), "tensor")
+
     @property
     def name(self) -> str:
         return decode(self.proto.name)
+
+    @property
+    def shape_text(self) -> str:
+        return dims_text(self.dims)
 
     @property
     def label(self) -> str:
@@ -92,18 +109,28 @@ class Tensor:
         """The bytes that the type and dims call for; None for strings and where either is invalid."""
         return None if self.size is None else packed_bytes(self.dtype, self.size)
 
+    @property
+    def stored_size(self) -> int | None:
+        """The elements that it should hold: `size`, or those of its segment. None if that is invalid."""
+        if self.size is None or not self.proto.HasField("segment"):
+            return self.size
+        segment = self.proto.segment
+        is_whole = segment.HasField("begin") and segment.HasField("end")
+        return segment.end - segment.begin if is_whole and 0 <= segment.begin <= segment.end <= self.size else None
+
     def entries_needed(self, field: str) -> int | None:
         """The length that `field` should have."""
-        if self.size is None or self.dtype not in DTYPES:
+        count = self.stored_size
+        if count is None or self.dtype not in DTYPES:
             return None
         if field == "raw_data" or DTYPES[self.dtype].bits in (2, 4):
-            return self.nbytes
-        return self.size * 2 if self.dtype in COMPLEX else self.size
+            return packed_bytes(self.dtype, count)
+        return count * 2 if self.dtype in COMPLEX else count
 
     @cached_property
     def field(self) -> str | None:
         """The field to read the elements from (`raw_data` if external); None if they cannot be read."""
-        if self.size is None or self.dtype not in DTYPES:
+        if self.size is None or self.dtype not in DTYPES or self.stored_size != self.size:
             return None
         if self.external:
             file, needed = self.model.data_file(self.external.location), self.nbytes
@@ -125,6 +152,18 @@ class Tensor:
         else:
             raw = self.proto.raw_data
             yield from (raw[start : start + CHUNK_BYTES] for start in range(0, len(raw), CHUNK_BYTES))
+
+    def typed_parts(self, field: str) -> Iterator[TensorProto]:
+        """Protos whose `field`, one of the typed ones, holds this tensor's entries piece by piece."""
+        if field not in self.payloads:
+            yield TensorProto(**{field: getattr(self.proto, field)})
+            return
+        tail, number = b"", TensorProto.DESCRIPTOR.fields_by_name[field].number
+        for chunk in self.payloads[field].chunks():
+            chunk = tail + chunk
+            whole = chunk.rstrip(_CONTINUATION_BYTES) if "int" in field else chunk
+            tail = chunk[len(whole) :]
+            yield TensorProto.FromString(header(number, len(whole)) + whole)
 
     def values(self, most: int) -> tuple[Any, ...] | None:
         """The elements in row-major order; None if there are over `most` or they cannot be read.
