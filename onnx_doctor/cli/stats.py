@@ -1,23 +1,73 @@
 """`onnx-doctor stats`."""
 
-import json
+from __future__ import annotations
+
+import os
+import sys
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from onnx_doctor.cli.model_options import bind, binding_options, load
+from onnx_doctor.cli.model_options import Failure, bind, binding_options, load
+from onnx_doctor.model.errors import UnreadableModelError
+from onnx_doctor.model.text import printable
+
+if TYPE_CHECKING:
+    from onnx_doctor.model.index import Model
 
 
 @click.command("stats")
-@click.argument("path", metavar="MODEL", type=click.Path(path_type=Path))
+@click.argument("path", metavar="MODEL", type=click.Path(path_type=Path, readable=False))
 @binding_options
-@click.option("--output-format", type=click.Choice(["json"]), default="json")
-def command(path: Path, dims: tuple[str, ...], input_shapes: tuple[str, ...], output_format: str) -> None:
+@click.option("--weights", is_flag=True, help="Read every tensor, and show how its values are distributed.")
+@click.option(
+    "--output-format",
+    type=click.Choice(["text", "json", "markdown", "csv"]),
+    default="text",
+    show_default=True,
+    help="CSV has a row per node.",
+)
+def command(
+    path: Path, dims: tuple[str, ...], input_shapes: tuple[str, ...], weights: bool, output_format: str
+) -> None:
     """Count a model's nodes, parameters, FLOPs and memory."""
-    from onnx_doctor.analysis.result import analyse
-    from onnx_doctor.stats.nodes import node_stats
+    from onnx_doctor.stats import model_statistics
+    from onnx_doctor.stats.formats import FORMATS
 
+    if weights and output_format == "csv":
+        raise click.UsageError(
+            "CSV has a row per node and none for tensors. Use --weights with another format."
+        )
     model = load(path)
-    click.echo(
-        json.dumps({"node_stats": node_stats(analyse(model, bind(model, dims, input_shapes))), "macs": None})
-    )
+    bindings = bind(model, dims, input_shapes)
+    try:
+        statistics = model_statistics(model, dims=bindings.dims, input_shapes=bindings.input_shapes)
+        if weights:
+            statistics["tensors"] = _read_tensors(model)
+    except UnreadableModelError as error:
+        raise Failure(printable(f"{path}: {error}")) from error
+    click.echo(_encodable(FORMATS[output_format](statistics)), color=False if os.getenv("NO_COLOR") else None)
+
+
+def _read_tensors(model: Model) -> list[dict[str, Any]]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from onnx_doctor.stats.rows import tensor_rows
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("Reading weights")
+        return list(
+            tensor_rows(model, lambda done, total: progress.update(task, completed=done, total=total))
+        )
+
+
+def _encodable(text: str) -> str:
+    from onnx_doctor.stats.report import ASCII_BLOCKS
+
+    encoding = sys.stdout.encoding or "utf-8"
+    if encoding.lower().startswith("utf"):
+        return text
+    return text.translate(ASCII_BLOCKS).encode(encoding, "backslashreplace").decode(encoding)

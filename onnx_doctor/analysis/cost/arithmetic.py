@@ -11,18 +11,16 @@ from functools import cached_property, reduce
 from typing import NamedTuple
 
 from onnx_doctor.analysis import dims
+from onnx_doctor.analysis.control_flow import BODIES
 from onnx_doctor.analysis.cost.amount import INDEFINITE, ONE, ZERO, Amount
 from onnx_doctor.analysis.cost.frames import innermost_first
 from onnx_doctor.analysis.cost.symbols import input_symbols
-from onnx_doctor.analysis.cost.table import Work, formulas, integer, integers
+from onnx_doctor.analysis.cost.table import Work, formulas
 from onnx_doctor.analysis.dims import UNKNOWN, Dim
 from onnx_doctor.analysis.frames import Frame
-from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.result import Analysis
 from onnx_doctor.model.index import Node
 from onnx_doctor.model.text import listing, quote
-
-CONTROL_FLOW = frozenset({"If", "Loop", "Scan", "SequenceMap"})
 
 
 class Cost(NamedTuple):
@@ -95,7 +93,7 @@ class Costs:
                     entries.setdefault(body, []).append(times * runs)
 
     def _cost(self, frame: Frame, node: Node) -> Cost:
-        if node.function or (not node.domain and node.op_type in CONTROL_FLOW):
+        if node.function or (not node.domain and node.op_type in BODIES):
             return self._owner(frame, node)
         formula = formulas().get((node.domain, node.op_type))
         if formula is None:
@@ -128,16 +126,13 @@ class Costs:
         return f"it depends on {listing(map(quote, sorted(names)))}"
 
     def _owner(self, frame: Frame, node: Node) -> Cost:
-        inner = [each for each in frame.inner.get(node, ()) if each in self._totals]
+        inner = frame.inner.get(node)
+        if not inner or node in frame.skipped:
+            return _unknown("its body could not be analysed")
         if node.is_op("If"):
-            branches = [each for each in inner if each.runs is not False]
-            if len(branches) > 1 or (branches and branches[0].runs):
-                return self._dearest(branches)
-        elif frame.trips.get(node) == 0:
-            return Cost()
-        elif inner:
-            return self._repeated(inner[0], 1 if node.function else _trips(frame, node))
-        return _unknown("its body could not be analysed")
+            return self._dearest([branch for branch in inner if branch.runs is not False])
+        trips = 1 if node.function else frame.trips.get(node)
+        return Cost() if trips == 0 else self._repeated(inner[0], UNKNOWN if trips is None else trips)
 
     def _repeated(self, body: Frame, trips: Dim) -> Cost:
         trips, once = dims.substitute(trips, self._sizes), self._totals[body]
@@ -160,20 +155,3 @@ class Costs:
             "which branch is dearer is not known",
             tuple((branch, INDEFINITE) for branch in branches),
         )
-
-
-def _trips(frame: Frame, node: Node) -> Dim:
-    trips = frame.trips.get(node)
-    if trips is not None:
-        return trips
-    return _scan_length(frame.op(node)) if node.is_op("Scan") else UNKNOWN
-
-
-def _scan_length(op: Op) -> Dim:
-    scanned = integer(op, "num_scan_inputs")
-    if not isinstance(scanned, int):
-        return UNKNOWN
-    first = len(op.inputs) - scanned
-    if op.version < 9:  # it then had a batch axis of its own
-        return op.dim(first, 0) * op.dim(first, 1)
-    return op.dim(first, (integers(op, "scan_input_axes") or [0])[0])

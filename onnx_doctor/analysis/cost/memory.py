@@ -1,0 +1,74 @@
+"""The most memory that a run's activations take at one time."""
+
+from collections.abc import Iterable, Mapping
+
+from onnx_doctor.analysis.cost.frames import innermost_first
+from onnx_doctor.analysis.dims import substitute
+from onnx_doctor.analysis.frames import Frame
+from onnx_doctor.analysis.lifetimes import lifetimes
+from onnx_doctor.analysis.result import Analysis
+from onnx_doctor.analysis.tags import value_tags
+from onnx_doctor.model.dtypes import packed_bytes
+from onnx_doctor.model.index import Node, Value
+
+
+class _Unsized(Exception):
+    """An activation's size is no known number."""
+
+
+class Memory:
+    """Nodes run in order, no buffer is shared, and a value is freed after its last reader."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self._tags = value_tags(analysis.model)
+        self._frames = [frame for frame in innermost_first(analysis) if frame in analysis.live]
+        self._steps = {graph: lifetimes(graph) for graph in analysis.frames}
+
+    def peak(self, sizes: Mapping[str, int] | None = None) -> int | None:
+        """In bytes. `sizes` stand in for the symbols that the analysis left open."""
+        peaks: dict[Frame, int] = {}
+        try:
+            for frame in self._frames:
+                peaks[frame] = self._peak(frame, peaks, sizes or {})
+        except _Unsized:
+            return None
+        return peaks[self._analysis.main]
+
+    def _peak(self, frame: Frame, peaks: dict[Frame, int], sizes: Mapping[str, int]) -> int:
+        held: dict[Value, int] = {}
+
+        def hold(values: Iterable[Value | None]) -> int:
+            made = {value: _bytes(frame, value, sizes) for value in values if value and self._varies(value)}
+            held.update(made)
+            return sum(made.values())
+
+        # The inputs of a body or a function are its owner's operands, which are counted there.
+        peak = live = hold(port.value for port in frame.graph.inputs) if frame.graph.is_main else 0
+        for node, step in self._steps[frame.graph].items():
+            results = hold(node.outputs)
+            peak = max(peak, live + _while_running(frame, node, results, peaks))
+            live += results - sum(held.pop(value, 0) for value in step.released + step.unused + step.inputs)
+        return peak
+
+    def _varies(self, value: Value) -> bool:
+        return value.initializer is None and self._tags.get(value) != "constant"
+
+
+def _while_running(frame: Frame, node: Node, results: int, peaks: dict[Frame, int]) -> int:
+    if not (node.function or node.subgraphs):
+        return results
+    if not frame.inner.get(node):
+        raise _Unsized
+    inside = max(peaks.get(inner, 0) for inner in frame.inner[node])
+    # A call or a branch hands its results over. A loop keeps them while its body runs again.
+    return max(inside, results) if node.function or node.is_op("If") else inside + results
+
+
+def _bytes(frame: Frame, value: Value, sizes: Mapping[str, int]) -> int:
+    info = frame.info(value)
+    size = substitute(info.size, sizes)
+    nbytes = packed_bytes(info.dtype, size) if isinstance(size, int) and size >= 0 else None
+    if nbytes is None:
+        raise _Unsized
+    return nbytes

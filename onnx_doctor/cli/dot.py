@@ -1,0 +1,89 @@
+"""`onnx-doctor dot`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from onnx_doctor.cli.model_options import Failure, bind, binding_options, load
+from onnx_doctor.model.errors import UnreadableModelError
+from onnx_doctor.model.text import printable
+
+if TYPE_CHECKING:
+    from onnx_doctor.model.index import Model
+
+
+@click.command("dot")
+@click.argument("path", metavar="MODEL", type=click.Path(path_type=Path, readable=False))
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path, dir_okay=False, allow_dash=True),
+    help="Write to this file. A .svg, .png or .pdf is rendered; any other gets DOT.",
+)
+@click.option(
+    "--subgraphs", is_flag=True, help="Draw the bodies of If, Loop, Scan and functions as clusters."
+)
+@click.option("--around", metavar="NAME", help="Draw only what is near this node, value or location.")
+@click.option(
+    "--depth", type=click.IntRange(min=0), metavar="N", help="How far --around reaches.  [default: 2]"
+)
+@click.option("--findings", is_flag=True, help="Outline what `check` objects to.")
+@binding_options
+def command(
+    path: Path,
+    output: Path | None,
+    subgraphs: bool,
+    around: str | None,
+    depth: int | None,
+    findings: bool,
+    dims: tuple[str, ...],
+    input_shapes: tuple[str, ...],
+) -> None:
+    """Draw a model with Graphviz."""
+    from onnx_doctor.dot import to_dot
+    from onnx_doctor.dot.neighbourhood import UnknownNameError
+
+    if depth is not None and around is None:
+        raise click.UsageError("--depth needs --around.")
+    model = load(path)
+    bindings = bind(model, dims, input_shapes)
+    try:
+        dot = to_dot(
+            model,
+            subgraphs=subgraphs,
+            around=around,
+            depth=2 if depth is None else depth,
+            findings=findings,
+            dims=bindings.dims,
+            input_shapes=bindings.input_shapes,
+        )
+    except UnknownNameError as error:
+        raise click.UsageError(str(error)) from error
+    except UnreadableModelError as error:
+        raise Failure(printable(f"{path}: {error}")) from error
+    if output is None or str(output) == "-":
+        click.echo(dot.encode(), nl=False)  # Graphviz reads UTF-8, whatever the terminal's encoding
+    else:
+        _write(dot, output, model)
+
+
+def _write(dot: str, output: Path, model: Model) -> None:
+    from onnx_doctor.dot.rendering import PICTURES, RenderError, render
+    from onnx_doctor.model.files import Snapshot
+
+    locations = {tensor.external.location for tensor in model.tensors if tensor.external}
+    own = [
+        file.path for file in (model.snapshot, *map(model.data_file, locations)) if isinstance(file, Snapshot)
+    ]
+    suffix = output.suffix.lower().removeprefix(".")
+    try:
+        if output.exists() and (suffix == "onnx" or any(map(output.samefile, own))):
+            raise Failure(printable(f"{output} holds a model or its data, so it is not overwritten."))
+        output.write_bytes(render(dot, suffix) if suffix in PICTURES else dot.encode())
+    except RenderError as error:
+        raise Failure(printable(str(error))) from error
+    except OSError as error:
+        raise Failure(printable(f"{output} cannot be written: {error.strerror}.")) from error

@@ -1,0 +1,5 @@
+"""A model as a Graphviz drawing."""
+
+from onnx_doctor.dot.api import to_dot
+
+__all__ = ["to_dot"]

@@ -1,0 +1,35 @@
+"""The Python entry point."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from onnx_doctor.analysis.bindings import Bindings
+from onnx_doctor.dot.drawing import Drawing
+from onnx_doctor.dot.findings import findings_by_box
+from onnx_doctor.dot.neighbourhood import neighbourhood
+from onnx_doctor.lint.context import Context, Options
+from onnx_doctor.model.reader import ModelSource, open_model
+
+
+def to_dot(
+    model: ModelSource,
+    *,
+    subgraphs: bool = False,
+    around: str | None = None,
+    depth: int = 2,
+    findings: bool = False,
+    dims: Mapping[str, int] | None = None,
+    input_shapes: Mapping[str, Sequence[int]] | None = None,
+) -> str:
+    """The DOT text for a path, a `ModelProto` or an `ir.Model`. The keywords are the options of `dot`.
+
+    Raises `LookupError` if nothing is named `around`.
+    """
+    indexed = open_model(model)
+    bindings = Bindings(dims or {}, {name: tuple(shape) for name, shape in (input_shapes or {}).items()})
+    bindings.validate(indexed)
+    context = Context(indexed, Options(bindings))
+    region = None if around is None else neighbourhood(indexed, around, depth)
+    marks = findings_by_box(context, owners=not subgraphs) if findings else {}
+    return Drawing(context.analysis, region, marks, subgraphs).text()

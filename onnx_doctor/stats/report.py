@@ -1,0 +1,211 @@
+"""A model's statistics as titled tables, which the text and Markdown formats lay out."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from onnx_doctor.model.text import byte_size, counted, printable
+
+Statistics = dict[str, Any]
+
+_MOST_ROWS = 40
+_LONGEST_NAME = 56
+_LONGEST_EXPRESSION = 160
+_BAR_WIDTH = 20
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+_LEVELS = " ▁▂▃▄▅▆▇█"
+ASCII_BLOCKS = str.maketrans("▏▎▍▌▋▊▉█▁▂▃▄▅▆▇", "||||####..::-=+")
+"""For a terminal that cannot show the bars."""
+
+
+class Section(NamedTuple):
+    title: str
+    columns: Sequence[str]
+    """A leading `>` aligns a column to the right, and a leading `#` marks it as a chart."""
+    rows: Sequence[Sequence[str]]
+    note: str = ""
+
+
+def sections(statistics: Statistics) -> list[Section]:
+    """Every cell is printable, but not yet escaped for a format."""
+    builders = (_overview, _ports, _parameters, _operators, _costliest, _gaps, _ensembles, _weights)
+    return [
+        section._replace(
+            rows=[[printable(cell) for cell in row] for row in section.rows], note=printable(section.note)
+        )
+        for build in builders
+        if (section := build(statistics)).rows
+    ]
+
+
+def _overview(statistics: Statistics) -> Section:
+    profile = statistics["profile"]
+    opsets = [f"{domain or 'ai.onnx'} {version}" for domain, version in statistics["opsets"].items()]
+    functions = f", and {counted(count, 'function')}" if (count := statistics["n_functions"]) else ""
+    peak = profile["peak_activation_bytes"]
+    rows = [
+        ("Producer", _short(statistics["producer"]) or "not recorded"),
+        ("Opsets", f"{_short(', '.join(opsets), 100) or 'none'} (IR version {statistics['ir_version']})"),
+        ("ONNX Runtime", _runtime(statistics["oldest_onnxruntime"])),
+        ("Nodes", f"{statistics['n_nodes']:,}{functions}"),
+        ("Parameters", f"{statistics['n_parameters']:,} ({byte_size(statistics['parameter_bytes'])})"),
+        *_arithmetic(statistics),
+        ("Peak activations", "unknown" if peak is None else byte_size(peak)),
+    ]
+    sizes = ", ".join(f"{name}={size}" for name, size in profile["assumed_sizes"].items())
+    note = f"Costs assume {_short(sizes, 200)}. Set others with --dim or --input-shape."
+    return Section("Model", ("", ""), rows, note if sizes else "")
+
+
+def _runtime(release: str | None) -> str:
+    return f"{release} and later" if release else "no known release loads it"
+
+
+def _arithmetic(statistics: Statistics) -> Iterator[tuple[str, str]]:
+    profile, expression = statistics["profile"], statistics["flops_expression"]
+    known = sum(profile["known_flops_per_op_type"].values())
+    partial = f"at least {_exact(known)}" if known else "unknown"
+    yield "FLOPs", partial if profile["flops"] is None else _exact(profile["flops"])
+    if expression and statistics["total_estimated_flops"] is None and len(expression) <= _LONGEST_EXPRESSION:
+        yield "FLOPs at any size", expression
+    yield "MACs", "unknown" if profile["macs"] is None else _exact(profile["macs"])
+
+
+def _ports(statistics: Statistics) -> Section:
+    rows, hidden = [], 0
+    for side in ("input", "output"):
+        ports = statistics[f"{side}s"]
+        rows += [(side, _short(p["name"]), p["type"], _shape(p["shape"])) for p in ports[:_MOST_ROWS]]
+        hidden += len(ports[_MOST_ROWS:])
+    return Section("Inputs and outputs", ("", "Name", "Type", "Shape"), rows, _more(hidden))
+
+
+def _parameters(statistics: Statistics) -> Section:
+    rows = [
+        (
+            dtype,
+            f"{row['n_tensors']:,}",
+            f"{row['n_parameters']:,}",
+            byte_size(row["bytes"]),
+            *_share(row["bytes"], statistics["parameter_bytes"]),
+        )
+        for dtype, row in statistics["parameters_per_dtype"].items()
+    ]
+    return Section("Parameters", ("Type", ">Tensors", ">Elements", ">Size", ">Share", "#"), rows)
+
+
+def _operators(statistics: Statistics) -> Section:
+    counts, profile = statistics["node_count_per_op_type"], statistics["profile"]
+    flops, known = profile["flops_per_op_type"], Counter(profile["known_flops_per_op_type"])
+    total = known.total()
+    rows = []
+    for op_type in sorted(counts | flops, key=lambda name: (-known[name], -counts.get(name, 0), name)):
+        text = _scaled(known[op_type])
+        if flops.get(op_type, 0) is None:
+            text = f"{text} + ?" if known[op_type] else "?"
+        count = f"{counts[op_type]:,}" if op_type in counts else "-"
+        rows.append((_short(op_type), count, text, *_share(known[op_type], total)))
+    notes = [_more(len(rows[2 * _MOST_ROWS :]))]
+    if statistics["n_functions"]:
+        notes.append("The work of a call counts for the operators in its function; its nodes do not.")
+    columns = ("Operator", ">Nodes", ">FLOPs", ">Share", "#")
+    return Section("Operators", columns, rows[: 2 * _MOST_ROWS], " ".join(notes).strip())
+
+
+def _costliest(statistics: Statistics) -> Section:
+    profile = statistics["profile"]
+    total = sum(profile["known_flops_per_op_type"].values())
+    rows = [
+        (_node(row), _short(row["op_type"]), _scaled(row["flops"]), *_share(row["flops"], total))
+        for row in profile["costliest_nodes"]
+    ]
+    return Section("Costliest nodes", ("Node", "Operator", ">FLOPs", ">Share", "#"), rows)
+
+
+def _gaps(statistics: Statistics) -> Section:
+    by_reason: dict[str, list[Statistics]] = {}
+    for row in statistics["profile"]["unestimated_nodes"]:
+        by_reason.setdefault(row["reason"], []).append(row)
+    rows = [
+        (f"{len(nodes):,}", _short(reason, 100), _node(nodes[0]), _short(nodes[0]["op_type"]))
+        for reason, nodes in by_reason.items()
+    ]
+    return Section("Not estimated", (">Nodes", "Reason", "First node", "Operator"), rows[:_MOST_ROWS])
+
+
+def _ensembles(statistics: Statistics) -> Section:
+    rows = []
+    for row in statistics["tree_ensembles"]:
+        if "problem" in row:
+            rows.append((_node(row), row["op_type"], *"?????", row["problem"]))
+            continue
+        counts = (f"{row[key]:,}" for key in ("n_trees", "n_nodes", "n_leaves", "n_features", "n_outputs"))
+        splits = [f"{mode} {count:,}" for mode, count in sorted(row["hist_rules"].items()) if mode != "LEAF"]
+        rows.append((_node(row), row["kind"], *counts, _short(", ".join(splits), 100)))
+    columns = ("Node", "Kind", ">Trees", ">Nodes", ">Leaves", ">Features", ">Outputs", "Splits")
+    return Section("Tree ensembles", columns, rows)
+
+
+def _weights(statistics: Statistics) -> Section:
+    rows = [
+        (
+            _short(row["name"], 36),
+            row["dtype"] + _shape(row["shape"]),
+            *("" if row[key] is None else f"{row[key]:.3g}" for key in ("min", "mean", "max")),
+            f"{row['n_zeros'] / row['size']:.0%}" if row["n_zeros"] else "",
+            _histogram(row["hist_y"]),
+            _remark(row),
+        )
+        for row in statistics.get("tensors", ())
+    ]
+    columns = ("Tensor", "Type", ">Min", ">Mean", ">Max", ">Zeros", "#Histogram", "")
+    return Section("Weights", columns, rows)
+
+
+def _remark(tensor: Statistics) -> str:
+    if tensor["n_nan"] is None:
+        return "data cannot be read"
+    counts = (("NaN", tensor["n_nan"]), ("infinite", tensor["n_inf"]))
+    return ", ".join(f"{count:,} {kind}" for kind, count in counts if count)
+
+
+def _short(name: str, most: int = _LONGEST_NAME) -> str:
+    """The end of a scoped name tells more than its start."""
+    return name if len(name) <= most else f"{name[: most // 4]}...{name[most // 4 + 3 - most :]}"
+
+
+def _node(row: Statistics) -> str:
+    return _short(row["name"] or row["location"])
+
+
+def _shape(shape: list[Any] | None) -> str:
+    sizes = ("?" if size is None else str(size) for size in shape or ())
+    return "" if shape is None else _short(f"[{','.join(sizes)}]", 80)
+
+
+def _more(hidden: int) -> str:
+    return f"{hidden:,} more are in --output-format json." if hidden else ""
+
+
+def _scaled(number: int) -> str:
+    for power, prefix in enumerate(("", " K", " M", " G", " T", " P", " E")):
+        if number < 999.5 * 1000**power:
+            return f"{number / 1000**power:.3g}{prefix}"
+    return f"{number:.2e}"
+
+
+def _exact(number: int) -> str:
+    return str(number) if number < 1000 else f"{_scaled(number)} ({number:,})"
+
+
+def _share(part: int, whole: int) -> tuple[str, str]:
+    if not part:
+        return "", ""
+    full, eighths = divmod(part * _BAR_WIDTH * 8 // whole, 8)
+    return f"{part / whole:.1%}", ("█" * full + _EIGHTHS[eighths]).strip()
+
+
+def _histogram(counts: list[int]) -> str:
+    """A bin that is not empty always shows, so that outliers do."""
+    tallest = max(counts, default=0) or 1
+    return "".join(_LEVELS[-(-count * 8 // tallest)] for count in counts)

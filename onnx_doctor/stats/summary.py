@@ -1,0 +1,162 @@
+"""The statistics of a whole model."""
+
+from __future__ import annotations
+
+import heapq
+import sys
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from onnx_doctor.analysis.bindings import Bindings
+from onnx_doctor.analysis.cost.amount import Amount
+from onnx_doctor.analysis.cost.arithmetic import Costs
+from onnx_doctor.analysis.cost.memory import Memory
+from onnx_doctor.analysis.cost.symbols import input_symbols
+from onnx_doctor.analysis.dims import ANONYMOUS
+from onnx_doctor.analysis.info import plain_shape
+from onnx_doctor.analysis.result import Analysis
+from onnx_doctor.diagnostics_providers.onnxruntime.loading import oldest_release
+from onnx_doctor.lint.context import Context, Options
+from onnx_doctor.model.dtypes import INTEGERS
+from onnx_doctor.model.index import Node, Value
+from onnx_doctor.model.reader import ModelSource, open_model
+from onnx_doctor.model.text import counted, decode
+from onnx_doctor.stats import rows
+from onnx_doctor.stats.builders import Builder, adopt_shapes
+
+_COSTLIEST = 10
+
+
+class ModelStatistics:
+    """Counts for a path, a `ModelProto`, an `ir.Model` or a graph builder, which is never changed.
+
+    `dims` and `input_shapes` are the command line's `--dim` and `--input-shape`. With `verbose`, each
+    step is announced on standard error.
+    """
+
+    def __init__(
+        self,
+        model: ModelSource | Builder,
+        verbose: int = 0,
+        *,
+        dims: Mapping[str, int] | None = None,
+        input_shapes: Mapping[str, Sequence[int]] | None = None,
+    ) -> None:
+        self.verbose = verbose
+        self._builder = model if isinstance(model, Builder) else None
+        self._model = open_model(model.to_onnx() if isinstance(model, Builder) else model)
+        bindings = Bindings(dims or {}, {name: tuple(shape) for name, shape in (input_shapes or {}).items()})
+        bindings.validate(self._model)
+        self._context = Context(self._model, Options(bindings))
+
+    def shape_fn(self, name: str) -> tuple[int | str | None, ...] | None:
+        """The shape of a value; None if there is no such value, or its rank is unknown."""
+        shape = plain_shape(self._analysis.info(self._find(name)))
+        return None if shape is None else tuple(shape)
+
+    def literal_fn(self, name: str) -> tuple[int, ...] | None:
+        """The elements of a 1-D integer value that is stored, or follows from what is; else None."""
+        value = self._find(name)
+        info = self._analysis.info(value)
+        if value is None or info.rank != 1 or info.dtype not in INTEGERS:
+            return None
+        data = info.data
+        if data is None and (tensor := value.constant):
+            data = tensor.values(tensor.size or 0)
+        return data if data is not None and all(isinstance(element, int) for element in data) else None
+
+    def compute(self) -> dict[str, Any]:
+        """What `onnx-doctor stats --output-format json` prints."""
+        model, analysis = self._model, self._analysis
+        nodes = [node for node in model.nodes if node.graph.root is model.graph]
+        counts = Counter(node.op_type for node in nodes)
+        self._announce(f"Costing {counted(len(nodes), 'node')}")
+        costs, memory = Costs(analysis), Memory(analysis)
+        peak = memory.peak()
+        by_dtype = rows.parameter_rows(model)
+        return self._header() | {
+            "n_nodes": len(nodes),
+            "node_count_per_op_type": dict(counts.most_common()),
+            "n_functions": len(model.functions),
+            "n_parameters": sum(row["n_parameters"] for row in by_dtype.values()),
+            "parameter_bytes": sum(row["bytes"] for row in by_dtype.values()),
+            "parameters_per_dtype": by_dtype,
+            "total_estimated_flops": costs.total.flops.number,
+            "flops_expression": costs.total.flops.expression,
+            "known_flops": costs.total.known,
+            "macs": costs.total.macs.number,
+            "flops_per_op_type": dict.fromkeys(counts, 0) | _per_op_type(costs),
+            "unestimated_nodes": [rows.identity(node) | {"reason": why} for node, why in costs.gaps.items()],
+            "peak_activation_bytes": peak,
+            "profile": self._profile(costs, memory, peak),
+            "tree_ensembles": list(rows.ensemble_rows(model)),
+            "node_stats": rows.node_rows(nodes, analysis, costs),
+        }
+
+    @cached_property
+    def _analysis(self) -> Analysis:
+        self._announce("Inferring types and shapes")
+        adopt_shapes(self._context.analysis, self._builder)
+        return self._context.analysis
+
+    def _announce(self, step: str) -> None:
+        if self.verbose:
+            print(f"{step}...", file=sys.stderr)
+
+    def _find(self, name: str) -> Value | None:
+        return next((graph.values[name] for graph in self._model.graphs if name in graph.values), None)
+
+    def _header(self) -> dict[str, Any]:
+        proto, graph = self._model.proto, self._model.graph
+        fed = [port for port in graph.inputs if not (port.value and port.value.initializer)]
+        return {
+            "producer": f"{decode(proto.producer_name)} {decode(proto.producer_version)}".strip(),
+            "ir_version": proto.ir_version,
+            "opsets": dict(self._model.opsets),
+            "oldest_onnxruntime": oldest_release(self._context),
+            "inputs": rows.port_rows(fed, self._analysis),
+            "outputs": rows.port_rows(graph.outputs, self._analysis),
+        }
+
+    def _profile(self, costs: Costs, memory: Memory, peak: int | None) -> dict[str, Any]:
+        """Where the work is. Sizes are assumed for open dimensions, since shares need numbers."""
+        sizes = input_symbols(self._analysis)
+        if sizes:
+            costs, peak = Costs(self._analysis, sizes), memory.peak(sizes)
+        known: dict[Node, int] = {}
+        known_per_op_type: Counter[str] = Counter()
+        for node, amount in costs.contributions.items():
+            if flops := amount.number:
+                known[node] = flops
+                known_per_op_type[node.op_type] += flops
+        costliest = heapq.nlargest(_COSTLIEST, known, key=known.__getitem__)
+        return {
+            "assumed_sizes": {name.removeprefix(ANONYMOUS): size for name, size in sizes.items()},
+            "flops": costs.total.flops.number,
+            "macs": costs.total.macs.number,
+            "peak_activation_bytes": peak,
+            "flops_per_op_type": _per_op_type(costs),
+            "known_flops_per_op_type": dict(known_per_op_type.most_common()),
+            "costliest_nodes": [rows.identity(node) | {"flops": known[node]} for node in costliest],
+            "unestimated_nodes": [rows.identity(node) | {"reason": why} for node, why in costs.gaps.items()],
+        }
+
+
+def _per_op_type(costs: Costs) -> dict[str, int | None]:
+    parts: dict[str, list[Amount]] = {}
+    for node, amount in costs.contributions.items():
+        parts.setdefault(node.op_type, []).append(amount)
+    return {op_type: Amount.sum(amounts).number for op_type, amounts in parts.items()}
+
+
+def model_statistics(
+    model: ModelSource | Builder,
+    verbose: int = 0,
+    *,
+    dims: Mapping[str, int] | None = None,
+    input_shapes: Mapping[str, Sequence[int]] | None = None,
+) -> dict[str, Any]:
+    """What `onnx-doctor stats --output-format json` prints. See `ModelStatistics`."""
+    return ModelStatistics(model, verbose, dims=dims, input_shapes=input_shapes).compute()

@@ -1,0 +1,89 @@
+"""The distribution of a stored tensor's elements."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from onnx import NodeProto, TensorProto
+
+from onnx_doctor.model.arrays import Array, chunks
+from onnx_doctor.model.attributes import VALUE_FIELDS, Attribute
+from onnx_doctor.model.dtypes import DTYPES, dtype_name
+from onnx_doctor.model.index import Model
+from onnx_doctor.model.tensors import SparseTensor, Tensor
+from onnx_doctor.model.text import decode, quote
+from onnx_doctor.stats.distribution import distribution, unmeasured
+from onnx_doctor.stats.figures import Figures
+from onnx_doctor.stats.protos import Item, Parent, stored
+
+_LITERALS = {"f": TensorProto.FLOAT, "i": TensorProto.INT64, "s": TensorProto.STRING}
+
+
+class HistStatistics(Figures):
+    """The elements of an initializer, a sparse initializer or a Constant node."""
+
+    def __init__(self, parent: Parent | None, node: Item, bins: int = 20) -> None:
+        self.parent = parent
+        self.node = node
+        self.bins = bins
+        tensor = _constant(node) if isinstance(node, NodeProto) else stored(node)
+        if isinstance(node, NodeProto):
+            self.name = decode(next(iter(node.output), node.name))
+        elif tensor:
+            self.name = tensor.name
+        if tensor is None:
+            raise ValueError(f"The node that makes {quote(self.name)} is no Constant with a value.")
+        self._tensor = tensor
+
+    def _measure(self) -> dict[str, Any]:
+        dtype = self._tensor.dtype
+        figures = {"name": self.name, "shape": self._tensor.dims, "dtype": dtype_name(dtype)}
+        return figures | measure(self._tensor, self.bins)
+
+
+def _constant(node: NodeProto) -> Tensor | SparseTensor | None:
+    for attribute in map(Attribute, node.attribute if node.op_type == "Constant" else ()):
+        if attribute.filled in (("t",), ("sparse_tensor",)):
+            return stored(getattr(attribute.proto, attribute.filled[0]))
+        if tensor := _literal(attribute):
+            return tensor
+    return None
+
+
+def _literal(attribute: Attribute) -> Tensor | SparseTensor | None:
+    field = VALUE_FIELDS.get(attribute.type, "")
+    if attribute.reference or field not in ("f", "i", "s", "floats", "ints", "strings"):
+        return None
+    value, dtype = getattr(attribute.proto, field), _LITERALS[field[0]]
+    elements, dims = (value, [len(value)]) if len(field) > 1 else ([value], [])
+    return stored(TensorProto(data_type=dtype, dims=dims, **{DTYPES[dtype].field: elements}))
+
+
+def named_tensors(model: Model) -> Iterator[tuple[str, str, Tensor | SparseTensor]]:
+    """The name, location and tensor of every initializer and Constant node."""
+    for graph in model.graphs:
+        yield from ((each.name, each.owner.location, each) for each in graph.initializers)
+    for node in model.nodes_by_op.get("Constant", ()):
+        for attribute in node.attributes.values() if node.is_op("Constant") else ():
+            if tensor := next(iter(attribute.tensors), None) or _literal(attribute):
+                yield next(iter(node.output_names), ""), node.location, tensor
+
+
+def measure(
+    tensor: Tensor | SparseTensor, bins: int, advance: Callable[[int], object] = lambda elements: None
+) -> dict[str, Any]:
+    """A sparse tensor counts as its dense form. `advance` hears of the elements as they are read."""
+    dense = tensor.values if isinstance(tensor, SparseTensor) else tensor
+    if dense.field is None or dense.size is None:
+        return unmeasured(tensor.size)
+    if dense.dtype == TensorProto.STRING:
+        counts = {"n_distinct": len(set(dense.proto.string_data)), "n_zeros": 0, "n_nan": 0, "n_inf": 0}
+        return unmeasured(tensor.size) | counts
+
+    def read() -> Iterator[Array]:
+        for chunk in chunks(dense, widen=True):
+            yield chunk
+            advance(len(chunk))
+
+    with np.errstate(invalid="ignore"):  # a signalling NaN
+        return distribution(read, dense.size, bins, max((tensor.size or 0) - dense.size, 0))
