@@ -42,8 +42,9 @@ def literal(value: Value) -> str | None:
         stored = next(iter(node.attributes.values())).value
     if isinstance(stored, Tensor):
         elements = stored.values(MOST_INLINED) if len(stored.dims) < 2 else None
-        stored = elements and (list(elements) if stored.dims else elements[0])
-        stored = [] if elements == () else stored
+        if elements is None:
+            return None
+        stored = list(elements) if stored.dims else elements[0]
     return None if isinstance(stored, list) and len(stored) > MOST_INLINED else _spelled(stored, quoted=True)
 
 
@@ -65,7 +66,7 @@ def node_label(node: Node, inlined: Callable[[Value], str | None]) -> list[str]:
 
 
 def _attributes(node: Node) -> Iterator[str]:
-    for name, attribute in node.attributes.items():
+    for name, attribute in sorted(node.attributes.items()):
         if name not in _TELLING and name not in _TELLING_UNLESS:
             continue
         value = f"@{attribute.reference}" if attribute.reference else attribute.value
@@ -76,14 +77,16 @@ def _attributes(node: Node) -> Iterator[str]:
             yield f"{name}={text}"
 
 
-def _spelled(value: Any, quoted: bool = False) -> str | None:
+def _spelled(value: Any, quoted: bool = False, digits: int = 6) -> str | None:
     if isinstance(value, list):
-        items = [_spelled(item, quoted) or "?" for item in value[:MOST_INLINED]]
+        items = [
+            _spelled(item, quoted, digits if len(value) <= 4 else 3) or "?" for item in value[:MOST_INLINED]
+        ]
         return f"[{', '.join(items + ['...'] * (len(value) > MOST_INLINED))}]"
     if isinstance(value, str | bytes):
         text = decode(value)
         text = text if len(text) <= _LONGEST_STRING else f"{text[:_LONGEST_STRING]}..."
         return f"'{text}'" if quoted else text
     if isinstance(value, float):
-        return str(float(f"{value:.6g}"))
+        return str(float(f"{value:.{digits}g}"))
     return str(value) if isinstance(value, int | complex) else None

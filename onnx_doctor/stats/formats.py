@@ -14,6 +14,8 @@ from onnx_doctor.model.text import printable
 from onnx_doctor.stats.report import Section, Statistics, sections
 
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
+_STRAY_BYTE = re.compile(r"(\\\\|\\ud[89ab]..\\ud...)|\\udc(..)")
+"""In JSON text, a lone surrogate; the first group steps over what only looks like one."""
 _CSV_COLUMNS = ("name", "op_type", "location", "inputs", "input_shapes", "outputs", "output_shapes")
 
 
@@ -71,7 +73,8 @@ def as_json(statistics: Statistics) -> str:
             return "[\n    " + ",\n    ".join(map(json.dumps, value)) + "\n  ]"
         return json.dumps(value)
 
-    return "{\n" + ",\n".join(f'  "{key}": {spelled(value)}' for key, value in statistics.items()) + "\n}"
+    text = ",\n".join(f'  "{key}": {spelled(value)}' for key, value in statistics.items())
+    return "{\n" + _STRAY_BYTE.sub(lambda match: match[1] or rf"\\x{match[2]}", text) + "\n}"
 
 
 def as_csv(statistics: Statistics) -> str:

@@ -107,7 +107,7 @@ def _operators(statistics: Statistics) -> Section:
         rows.append((_short(op_type), count, text, *_share(known[op_type], total)))
     notes = [_more(len(rows[2 * _MOST_ROWS :]))]
     if statistics["n_functions"]:
-        notes.append("The work of a call counts for the operators in its function; its nodes do not.")
+        notes.append("FLOPs include the work inside functions. Node counts do not.")
     columns = ("Operator", ">Nodes", ">FLOPs", ">Share", "#")
     return Section("Operators", columns, rows[: 2 * _MOST_ROWS], " ".join(notes).strip())
 
@@ -153,7 +153,7 @@ def _weights(statistics: Statistics) -> Section:
             row["dtype"] + _shape(row["shape"]),
             *("" if row[key] is None else f"{row[key]:.3g}" for key in ("min", "mean", "max")),
             f"{row['n_zeros'] / row['size']:.0%}" if row["n_zeros"] else "",
-            _histogram(row["hist_y"]),
+            _histogram(row["hist_y"]) if row["min"] != row["max"] else "",
             _remark(row),
         )
         for row in statistics.get("tensors", ())
@@ -208,4 +208,4 @@ def _share(part: int, whole: int) -> tuple[str, str]:
 def _histogram(counts: list[int]) -> str:
     """A bin that is not empty always shows, so that outliers do."""
     tallest = max(counts, default=0) or 1
-    return "".join(_LEVELS[-(-count * 8 // tallest)] for count in counts)
+    return "".join(_LEVELS[-(-count * 8 // tallest)] for count in counts).rstrip()

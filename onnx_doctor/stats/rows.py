@@ -45,6 +45,10 @@ def node_rows(nodes: Iterable[Node], analysis: Analysis, costs: Costs) -> list[R
     ]
 
 
+def gap_rows(costs: Costs) -> list[Row]:
+    return [identity(node) | {"reason": reason} for node, reason in costs.gaps.items()]
+
+
 def port_rows(ports: Iterable[Declaration], analysis: Analysis) -> list[Row]:
     infos = ((port.name, analysis.info(port.value)) for port in ports)
     return [{"name": name, "type": info.type_text, "shape": plain_shape(info)} for name, info in infos]

@@ -20,7 +20,7 @@ from onnx_doctor.analysis.result import Analysis
 from onnx_doctor.diagnostics_providers.onnxruntime.loading import oldest_release
 from onnx_doctor.lint.context import Context, Options
 from onnx_doctor.model.dtypes import INTEGERS
-from onnx_doctor.model.index import Node, Value
+from onnx_doctor.model.index import Value
 from onnx_doctor.model.reader import ModelSource, open_model
 from onnx_doctor.model.text import counted, decode
 from onnx_doctor.stats import rows
@@ -88,7 +88,7 @@ class ModelStatistics:
             "known_flops": costs.total.known,
             "macs": costs.total.macs.number,
             "flops_per_op_type": dict.fromkeys(counts, 0) | _per_op_type(costs),
-            "unestimated_nodes": [rows.identity(node) | {"reason": why} for node, why in costs.gaps.items()],
+            "unestimated_nodes": rows.gap_rows(costs),
             "peak_activation_bytes": peak,
             "profile": self._profile(costs, memory, peak),
             "tree_ensembles": list(rows.ensemble_rows(model)),
@@ -125,12 +125,10 @@ class ModelStatistics:
         sizes = input_symbols(self._analysis)
         if sizes:
             costs, peak = Costs(self._analysis, sizes), memory.peak(sizes)
-        known: dict[Node, int] = {}
+        known = {node: share.known for node, share in costs.shares.items() if share.known}
         known_per_op_type: Counter[str] = Counter()
-        for node, amount in costs.contributions.items():
-            if flops := amount.number:
-                known[node] = flops
-                known_per_op_type[node.op_type] += flops
+        for node, flops in known.items():
+            known_per_op_type[node.op_type] += flops
         costliest = heapq.nlargest(_COSTLIEST, known, key=known.__getitem__)
         return {
             "assumed_sizes": {name.removeprefix(ANONYMOUS): size for name, size in sizes.items()},
@@ -140,14 +138,14 @@ class ModelStatistics:
             "flops_per_op_type": _per_op_type(costs),
             "known_flops_per_op_type": dict(known_per_op_type.most_common()),
             "costliest_nodes": [rows.identity(node) | {"flops": known[node]} for node in costliest],
-            "unestimated_nodes": [rows.identity(node) | {"reason": why} for node, why in costs.gaps.items()],
+            "unestimated_nodes": rows.gap_rows(costs),
         }
 
 
 def _per_op_type(costs: Costs) -> dict[str, int | None]:
     parts: dict[str, list[Amount]] = {}
-    for node, amount in costs.contributions.items():
-        parts.setdefault(node.op_type, []).append(amount)
+    for node, share in costs.shares.items():
+        parts.setdefault(node.op_type, []).append(share.flops)
     return {op_type: Amount.sum(amounts).number for op_type, amounts in parts.items()}
 
 

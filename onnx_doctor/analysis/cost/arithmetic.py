@@ -22,6 +22,16 @@ from onnx_doctor.analysis.result import Analysis
 from onnx_doctor.model.index import Node
 from onnx_doctor.model.text import listing, quote
 
+_INSIDE = "the cost of its body is no known number"
+
+
+class Runs(NamedTuple):
+    """How often a frame's work counts."""
+
+    exact: Amount = ONE
+    known: int = 1
+    """How often it counts towards the subtotal of what is known."""
+
 
 class Cost(NamedTuple):
     flops: Amount = ZERO
@@ -29,9 +39,16 @@ class Cost(NamedTuple):
     known: int = 0
     """The FLOPs of those parts whose cost is a number."""
     gap: str = ""
-    """Why the FLOPs are no number, if the cause is at this node and not inside its bodies."""
-    bodies: tuple[tuple[Frame, Amount], ...] = ()
-    """The frames whose work this is, with how often each runs."""
+    """Why the FLOPs are no number."""
+    bodies: tuple[tuple[Frame, Runs], ...] = ()
+    """The frames whose work this is."""
+
+
+class Share(NamedTuple):
+    """A node's part of the total, over all its runs."""
+
+    flops: Amount
+    known: int
 
 
 def _unknown(gap: str) -> Cost:
@@ -66,13 +83,16 @@ class Costs:
         return numbers.pop() if len(numbers) == 1 else None
 
     @cached_property
-    def contributions(self) -> dict[Node, Amount]:
-        """Each node's part of the total, over all its runs. The work of a body goes to the nodes in it."""
-        parts: dict[Node, list[Amount]] = {}
+    def shares(self) -> dict[Node, Share]:
+        """The work of a body goes to the nodes in it, so the shares add up to the total."""
+        shares: dict[Node, Share] = {}
         for node, cost, runs in self._executions():
             own = (INDEFINITE if cost.gap else ZERO) if cost.bodies else cost.flops
-            parts.setdefault(node, []).append(own * runs)
-        return {node: each[0] if len(each) == 1 else Amount.sum(each) for node, each in parts.items()}
+            share = Share(own * runs.exact, 0 if cost.bodies else cost.known * runs.known)
+            if earlier := shares.get(node):
+                share = Share(Amount.sum([earlier.flops, share.flops]), earlier.known + share.known)
+            shares[node] = share
+        return shares
 
     @cached_property
     def gaps(self) -> dict[Node, str]:
@@ -80,17 +100,19 @@ class Costs:
         gaps = {node: cost.gap for node, cost, _ in self._executions() if cost.gap}
         return dict(sorted(gaps.items(), key=lambda item: item[0].position))
 
-    def _executions(self) -> Iterator[tuple[Node, Cost, Amount]]:
-        entries = {self._analysis.main: [ONE]}
+    def _executions(self) -> Iterator[tuple[Node, Cost, Runs]]:
+        entries = {self._analysis.main: [Runs()]}
         for frame in reversed(self._frames):
             if frame not in entries:
                 continue
-            runs = Amount.sum(entries[frame])
-            runs = ONE if runs.number == 1 else runs
+            exact, known = zip(*entries[frame], strict=True)
+            runs = entries[frame][0] if len(exact) == 1 else Runs(Amount.sum(exact), sum(known))
             for node, cost in zip(frame.graph.nodes, self._nodes[frame], strict=True):
                 yield node, cost, runs
                 for body, times in cost.bodies:
-                    entries.setdefault(body, []).append(times * runs)
+                    entries.setdefault(body, []).append(
+                        Runs(times.exact * runs.exact, _bounded(times.known * runs.known))
+                    )
 
     def _cost(self, frame: Frame, node: Node) -> Cost:
         if node.function or (not node.domain and node.op_type in BODIES):
@@ -137,21 +159,27 @@ class Costs:
     def _repeated(self, body: Frame, trips: Dim) -> Cost:
         trips, once = dims.substitute(trips, self._sizes), self._totals[body]
         times = self._amount(trips)
-        flops = once.flops * times
-        gap = "" if times.number is not None or flops is ZERO else self._reason("trip count", trips)
-        known = Amount.of(once.known * (times.number or 0)).number or 0
-        return Cost(flops, once.macs * times, known, gap, ((body, times),))
+        runs, flops = Runs(times, times.number or 0), once.flops * times
+        cause = _INSIDE if times.number is not None else self._reason("trip count", trips)
+        gap = cause if flops.number is None else ""
+        return Cost(flops, once.macs * times, _bounded(once.known * runs.known), gap, ((body, runs),))
 
     def _dearest(self, branches: list[Frame]) -> Cost:
-        totals = [self._totals[branch] for branch in branches]
-        for branch, cost in zip(branches, totals, strict=True):
-            if all(cost.flops.covers(other.flops) for other in totals):
-                return cost._replace(bodies=((branch, ONE),))
-        # Either may be the dearer, so how often each counts is not known.
+        totals = {branch: self._totals[branch] for branch in branches}
+        for branch, cost in totals.items():
+            if all(other is cost or cost.flops.covers(other.flops) for other in totals.values()):
+                gap = _INSIDE if cost.flops.number is None else ""
+                return cost._replace(gap=gap, bodies=((branch, Runs()),))
+        likeliest = max(branches, key=lambda branch: totals[branch].known)
         return Cost(
-            reduce(Amount.maximum, (cost.flops for cost in totals)),
-            reduce(Amount.maximum, (cost.macs for cost in totals)),
-            max(cost.known for cost in totals),
-            "which branch is dearer is not known",
-            tuple((branch, INDEFINITE) for branch in branches),
+            reduce(Amount.maximum, (cost.flops for cost in totals.values())),
+            reduce(Amount.maximum, (cost.macs for cost in totals.values())),
+            totals[likeliest].known,
+            _INSIDE,
+            tuple((branch, Runs(INDEFINITE, int(branch is likeliest))) for branch in branches),
         )
+
+
+def _bounded(count: int) -> int:
+    """Nested loops and calls can multiply a number past any use."""
+    return Amount.of(count).number or 0

@@ -1,0 +1,34 @@
+from onnx import TensorProto, helper
+
+from onnx_doctor.analysis.cost.parameters import parameter_bytes, parameters
+from onnx_doctor.model.index import Model
+from tests.models import parse
+
+TEXT = """g (float[2] x) => (float[2] y) <float[2] w = {1, 2}> {
+    c = Constant<value = float16[3] {1, 2, 3}>()
+    i = Constant<value_ints = [1, 2]>()
+    s = Constant<value_string = "abc">()
+    a = Add(w, w)
+    b = Reshape(c, i)
+    y = Mul(x, w)
+}"""
+
+
+def test_constants_count_and_shared_tensors_count_once():
+    assert [each[1:] for each in parameters(Model(parse(TEXT)))] == [(2, 8), (3, 6), (2, 16), (1, 3)]
+
+
+def test_a_node_has_the_bytes_that_it_holds_or_reads():
+    assert [parameter_bytes(node) for node in Model(parse(TEXT)).nodes] == [6, 16, 3, 8, 22, 8]
+
+
+def test_packed_sparse_and_shared_external_tensors_count_as_stored():
+    model = parse("g (float x) => (float x) {}")
+    for name in "ab":
+        tied = model.graph.initializer.add(name=name, dims=[5], data_type=TensorProto.INT4)
+        tied.data_location = TensorProto.EXTERNAL
+        tied.external_data.add(key="location", value="weights.bin")
+    values = helper.make_tensor("s", TensorProto.FLOAT, [1], [1])
+    indices = helper.make_tensor("", TensorProto.INT64, [1], [7])
+    model.graph.sparse_initializer.append(helper.make_sparse_tensor(values, indices, [100]))
+    assert [each[1:] for each in parameters(Model(model))] == [(5, 3), (1, 12)]

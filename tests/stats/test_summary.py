@@ -1,0 +1,77 @@
+import json
+from pathlib import Path
+
+import onnx
+import onnx_ir as ir
+import pytest
+
+from onnx_doctor.model.errors import UnreadableModelError
+from onnx_doctor.model.reader import read_model
+from onnx_doctor.stats import ModelStatistics, model_statistics
+from onnx_doctor.stats.formats import FORMATS
+from onnx_doctor.stats.rows import tensor_rows
+from tests.models import parse
+
+DATA = Path(__file__).parents[1] / "data"
+
+
+def test_every_kind_of_source_gives_the_same_plain_data():
+    path = DATA / "exported/dynamo_cnn.onnx"
+    statistics = model_statistics(path)
+    assert statistics == json.loads(FORMATS["json"](statistics))
+    assert statistics == model_statistics(onnx.load(path)) == model_statistics(ir.load(path))
+
+
+def test_shapes_and_literals():
+    statistics = ModelStatistics(
+        parse("""g (float[n,6] x) => (float[] y) <int64[3] to = {0, 2, 3}, int64 one = {1}> {
+            y = Reshape(x, to) shape = Shape(x) tail = Shape<start=1>(y)
+        }""")
+    )
+    assert [statistics.shape_fn(name) for name in ("y", "one", "nothing")] == [("n", 2, 3), (), None]
+    literals = [statistics.literal_fn(name) for name in ("to", "tail", "shape", "one", "x", "nothing")]
+    assert literals == [(0, 2, 3), (2, 3), None, None, None, None]
+
+
+def test_a_builders_shapes_are_used():
+    class Builder:
+        def to_onnx(self):
+            return parse("g (float[2] x) => (float[] y) { t = custom.Thing(x) y = Relu(t) }")
+
+        def has_shape(self, name):
+            return name == "t"
+
+        def get_shape(self, name):
+            return {"t": (4, 5)}[name]
+
+    statistics = ModelStatistics(Builder())
+    assert (statistics.shape_fn("t"), statistics.shape_fn("x")) == ((4, 5), (2,))
+    assert statistics.compute()["flops_per_op_type"] == {"Thing": None, "Relu": 20}
+
+
+def test_only_verbose_prints(capsys):
+    model = parse("g (float x) => (float y) { y = Relu(x) }")
+    model_statistics(model)
+    assert capsys.readouterr() == ("", "")
+    model_statistics(model, verbose=1)
+    assert "1 node" in capsys.readouterr().err
+
+
+def test_an_unknown_dimension_is_refused():
+    with pytest.raises(ValueError, match="no dimension named 'n'"):
+        model_statistics(parse("g (float[m] x) => (float[m] x) {}"), dims={"n": 1})
+
+
+@pytest.mark.parametrize("folder", ["faults", "costly", "keep-intact"])
+def test_broken_models_have_statistics_in_every_format(folder):
+    counted = 0
+    for path in sorted((DATA / folder).rglob("*.onnx")):
+        try:
+            model = read_model(path)
+        except UnreadableModelError:
+            continue
+        statistics = model_statistics(model) | {"tensors": list(tensor_rows(model))}
+        assert all(layout(statistics).encode() for layout in FORMATS.values()), path
+        assert (statistics["total_estimated_flops"] is None) == bool(statistics["unestimated_nodes"]), path
+        counted += 1
+    assert counted
