@@ -18,6 +18,7 @@ KINDS = {
 LEAF = "LEAF"
 _MODES = ("BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ", "BRANCH_MEMBER")
 _MEMBER = _MODES.index("BRANCH_MEMBER")
+_OUTPUT_IDS = ("class_ids", "target_ids", "leaf_targetids")
 
 Attributes = Mapping[str, Any]
 
@@ -57,7 +58,7 @@ def _legacy(attributes: Attributes) -> Forest:
     modes = _column(attributes, "nodes_modes", "O", len(trees))
     features = _column(attributes, "nodes_featureids", length=len(trees))
     values = _column(attributes, "nodes_values", "fiu", len(trees))
-    if not all(isinstance(mode, str) for mode in modes[:1]):
+    if len(modes) and not isinstance(modes[0], str):
         raise ValueError("'nodes_modes' has the wrong type.")
     splits = modes != LEAF
     return Forest(trees, modes, features, values[splits], features[splits], _outputs(attributes))
@@ -69,8 +70,8 @@ def _outputs(attributes: Attributes) -> int:
     for name in ("classlabels_int64s", "classlabels_strings"):
         if isinstance(labels := attributes.get(name), np.ndarray) and labels.size:
             return labels.size
-    name = next((name for name in ("class_ids", "target_ids", "leaf_targetids") if name in attributes), None)
-    return int(_column(attributes, name).max(initial=-1)) + 1 if name else 0
+    ids = [_column(attributes, name) for name in _OUTPUT_IDS if name in attributes]
+    return int(ids[0].max(initial=-1)) + 1 if ids else 0
 
 
 def _indexed(attributes: Attributes) -> Forest:

@@ -54,7 +54,7 @@ def _extracted(attribute: Attribute) -> Any:
         AttributeProto.SPARSE_TENSORS: lambda: list(proto.sparse_tensors),
         AttributeProto.GRAPHS: lambda: None,
     }
-    return readers.get(proto.type, lambda: attribute.value)()  # type: ignore[no-untyped-call]
+    return readers.get(proto.type, lambda: attribute.value)()
 
 
 def _shaped(proto: TensorProto) -> Array | None:

@@ -26,14 +26,12 @@ class HistStatistics(Figures):
         self.parent = parent
         self.node = node
         self.bins = bins
-        tensor = _constant(node) if isinstance(node, NodeProto) else stored(node)
         if isinstance(node, NodeProto):
             self.name = decode(next(iter(node.output), node.name))
-        elif tensor:
-            self.name = tensor.name
-        if tensor is None:
-            raise ValueError(f"The node that makes {quote(self.name)} is no Constant with a value.")
-        self._tensor = tensor
+            self._tensor = _constant(node)
+        else:
+            self._tensor = stored(node)
+            self.name = self._tensor.name
 
     def _measure(self) -> dict[str, Any]:
         dtype = self._tensor.dtype
@@ -41,13 +39,13 @@ class HistStatistics(Figures):
         return figures | measure(self._tensor, self.bins)
 
 
-def _constant(node: NodeProto) -> Tensor | SparseTensor | None:
+def _constant(node: NodeProto) -> Tensor | SparseTensor:
     for attribute in map(Attribute, node.attribute if node.op_type == "Constant" else ()):
         if attribute.filled in (("t",), ("sparse_tensor",)):
             return stored(getattr(attribute.proto, attribute.filled[0]))
         if tensor := _literal(attribute):
             return tensor
-    return None
+    raise ValueError(f"This {quote(node.op_type)} node is no Constant with a value.")
 
 
 def _literal(attribute: Attribute) -> Tensor | SparseTensor | None:
@@ -56,7 +54,9 @@ def _literal(attribute: Attribute) -> Tensor | SparseTensor | None:
         return None
     value, dtype = getattr(attribute.proto, field), _LITERALS[field[0]]
     elements, dims = (value, [len(value)]) if len(field) > 1 else ([value], [])
-    return stored(TensorProto(data_type=dtype, dims=dims, **{DTYPES[dtype].field: elements}))
+    proto = TensorProto(data_type=dtype, dims=dims)
+    getattr(proto, DTYPES[dtype].field).extend(elements)
+    return stored(proto)
 
 
 def named_tensors(model: Model) -> Iterator[tuple[str, str, Tensor | SparseTensor]]:

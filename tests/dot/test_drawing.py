@@ -72,7 +72,8 @@ def test_captures_are_dotted():
     assert edges["w", "Loop(., _, .)"]["style"] == "dotted"
     assert edges["x", "Loop(., _, .)"] == {"label": "FLOAT(3,2)"}
     assert drawn(LOOP, subgraphs=True)[1]["w", "MatMul(., .)"]["style"] == "dotted"
-    (cluster,) = pygraphviz.AGraph(string=to_dot(LOOP, subgraphs=True)).subgraphs()
+    graph = pygraphviz.AGraph(string=to_dot(LOOP, subgraphs=True))
+    (cluster,) = graph.subgraphs()
     assert cluster.name.startswith("cluster")
     assert len(cluster.nodes()) == 6
 

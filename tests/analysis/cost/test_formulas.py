@@ -23,8 +23,8 @@ def test_every_operator_has_a_cost():
 
 
 def test_formulas_take_any_operands_and_attributes():
-    names = """size K transA equation hidden_size num_heads kv_num_heads qkv_hidden_sizes kernel_shape mode axis
-    sampling_ratio k nodes_treeids tree_roots update_rule expert_weight_bits q_num_heads"""
+    names = """size K transA equation hidden_size num_heads kv_num_heads qkv_hidden_sizes kernel_shape mode
+    axis sampling_ratio k nodes_treeids tree_roots update_rule expert_weight_bits q_num_heads"""
     operands = [None, NOTHING, tensor((), data=[0.5]), tensor((0,)), tensor((symbol("n"), UNKNOWN, 2, 3))]
     for value in (0, -7, 1.5, "a...->", [0.5], [-1], ["x"]):
         node = helper.make_node("Any", [], [], **dict.fromkeys(names.split(), value))
