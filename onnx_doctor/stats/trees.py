@@ -60,7 +60,7 @@ class HistTreeStatistics(Figures):
         self.node = node
         self.featureid = featureid
         self.bins = bins
-        self._values = np.asarray(values).ravel()
+        self._values = np.asarray(values, np.float64).ravel()
 
     def _measure(self) -> dict[str, Any]:
         return distribution(lambda: [self._values], len(self._values), self.bins)

@@ -116,9 +116,9 @@ def test_names_are_drawn_as_they_are(name):
 
 
 def test_stray_bytes_and_long_names_are_valid():
-    model = parse("g (float[n] x) => (float[n] y) { [####] y = Relu(x) }")
+    model = parse("g (float[n] x) => (float[n] y) { [QQQQ] y = Relu(x) }")
     model.graph.input[0].name = "\\" * 40_000
-    model = onnx.ModelProto.FromString(model.SerializeToString().replace(b"####", b"\xff\0\n\x1b"))
+    model = onnx.ModelProto.FromString(model.SerializeToString().replace(b"QQQQ", b"\xff\0\n\x1b"))
     assert ElementTree.fromstring(render(to_dot(model, findings=True), "svg")).tag.endswith("svg")
 
 

@@ -119,7 +119,7 @@ class Costs:
             return self._owner(frame, node)
         formula = formulas().get((node.domain, node.op_type))
         if formula is None:
-            return _unknown("the operator is not known")
+            return _unknown("the operator has no known cost")
         op = frame.op(node)
         work = formula(op)
         if node in frame.skipped and op.signature and not op.signature.deprecated and any(work):

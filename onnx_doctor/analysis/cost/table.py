@@ -67,6 +67,10 @@ def best(*sizes: Dim) -> Dim:
     return min(sizes, key=lambda size: (size is UNKNOWN, not isinstance(size, int)))
 
 
+def per(size: Dim, parts: Dim) -> Dim:
+    return size // parts if parts else UNKNOWN
+
+
 def halvings(size: Dim) -> Dim:
     """The base 2 logarithm, rounded up."""
     return max(size - 1, 0).bit_length() if isinstance(size, int) else UNKNOWN

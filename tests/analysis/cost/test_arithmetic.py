@@ -104,7 +104,7 @@ def test_each_gap_has_its_reason():
     assert [row["reason"] for row in statistics["unestimated_nodes"]] == [
         "it depends on 'n'",
         "it depends on an input's unnamed dimension",
-        "the operator is not known",
+        "the operator has no known cost",
         "its shapes cannot be inferred",
     ]
     assert (statistics["known_flops"], statistics["flops_expression"], statistics["macs"]) == (2, None, None)

@@ -19,7 +19,11 @@ def test_every_operator_has_a_cost():
     inferences("", "Add")
     standard = {(s.domain, s.name) for s in onnx.defs.get_all_schemas() if s.domain in ("", "ai.onnx.ml")}
     inferred = {key for key in _TABLE if "training" not in key[0]}
-    assert (standard | inferred) - set(formulas()) == {("", name) for name in BODIES}
+    # These run a decoder until it stops, so they have no cost of their own either.
+    searches = {
+        ("com.microsoft", name) for name in ("BeamSearch", "GreedySearch", "Sampling", "WhisperBeamSearch")
+    }
+    assert (standard | inferred) - set(formulas()) - searches == {("", name) for name in BODIES}
 
 
 def test_formulas_take_any_operands_and_attributes():

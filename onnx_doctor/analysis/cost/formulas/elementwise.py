@@ -30,7 +30,7 @@ def per_element(operations: int) -> Formula:
     ReverseSequence Scatter SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert
     SequenceLength Shape Size Slice SpaceToDepth Split SplitToSequence Squeeze TensorScatter Tile
     Transpose Trilu Unpack Unsqueeze""",
-    microsoft="ExpandDims GatherND Pad RemovePadding RestorePadding Trilu UnfoldTensor",
+    microsoft="ExpandDims GatherND NGramRepeatBlock Pad RemovePadding RestorePadding Trilu UnfoldTensor",
 )
 @cost(
     "RegexFullMatch StringConcat StringNormalizer StringSplit",

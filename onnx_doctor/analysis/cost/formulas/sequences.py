@@ -1,7 +1,7 @@
 """Recurrent layers, attention and mixtures of experts."""
 
 from onnx_doctor.analysis.cost.formulas.elementwise import SOFTMAX
-from onnx_doctor.analysis.cost.table import Formula, Work, best, cost, count, integer, integers
+from onnx_doctor.analysis.cost.table import Formula, Work, best, cost, count, integer, integers, per
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, total
 from onnx_doctor.analysis.op import Op
 
@@ -44,7 +44,8 @@ def attention(op: Op) -> Work:
         heads = op.dim(0, 1)
         return _attend(queries, keys, heads, heads * (op.dim(0, -1) + op.dim(2, -1)))
     heads = integer(op, "q_num_heads")
-    return _attend(queries, keys, heads, op.dim(0, -1) + op.dim(2, -1) // integer(op, "kv_num_heads") * heads)
+    result_width = per(op.dim(2, -1), integer(op, "kv_num_heads")) * heads
+    return _attend(queries, keys, heads, op.dim(0, -1) + result_width)
 
 
 def _projecting_attention(past: int, length: int | None = None) -> Formula:
@@ -81,7 +82,7 @@ cost(microsoft="DecoderMaskedMultiHeadAttention")(_multi_head_attention(5, 7))
 def group_query_attention(op: Op) -> Work:
     heads, width = integer(op, "num_heads"), op.dim(0, -1)
     if not op.has(1):
-        width = width // (heads + 2 * integer(op, "kv_num_heads")) * heads
+        width = per(width, heads + 2 * integer(op, "kv_num_heads")) * heads
     keys = best(count(op, 6), op.dim(0, 1) + _past(op, 3))
     return _attend(op.dim(0, 0) * op.dim(0, 1), keys, heads, 2 * width)
 
@@ -90,7 +91,7 @@ def group_query_attention(op: Op) -> Work:
 def linear_attention(op: Op) -> Work:
     """Each token writes the state and reads it; a delta rule reads it once more, and a gate decays it."""
     rule = str(op.attribute("update_rule", "gated_delta"))
-    key_width = op.dim(1, -1) // integer(op, "kv_num_heads")
+    key_width = per(op.dim(1, -1), integer(op, "kv_num_heads"))
     state = op.input(2).size * key_width
     return Work(op.output().size * key_width + (1 + ("delta" in rule)) * state, ("gated" in rule) * state)
 
@@ -98,8 +99,8 @@ def linear_attention(op: Op) -> Work:
 def _experts(*weights: int, packed: bool = False) -> Formula:
     def formula(op: Op) -> Work:
         stored = total(op.dim(each, 1) * op.dim(each, 2) for each in weights if op.has(each))
-        per_expert = stored * 8 // integer(op, "expert_weight_bits", 4) if packed else stored
-        return Work(op.input(0).size // op.dim(0, -1) * integer(op, "k", 1) * per_expert)
+        per_expert = per(stored * 8, integer(op, "expert_weight_bits", 4)) if packed else stored
+        return Work(per(op.input(0).size, op.dim(0, -1)) * integer(op, "k", 1) * per_expert)
 
     return formula
 
