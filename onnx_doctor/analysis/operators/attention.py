@@ -110,7 +110,7 @@ def causal_conv_with_state(op: Op) -> Outputs:
     return [(batch, channels, length), state]
 
 
-def rotated_width(op: Op, operand: Operand, width: Dim) -> Dim:
+def _rotated_width(op: Op, operand: Operand, width: Dim) -> Dim:
     """How many of the `width` features of each head are rotated, in pairs."""
     rotated: Dim = op.attribute("rotary_embedding_dim", 0) or width
     if isinstance(rotated, int) and (rotated < 0 or (isinstance(width, int) and rotated > width)):
@@ -118,14 +118,16 @@ def rotated_width(op: Op, operand: Operand, width: Dim) -> Dim:
             f"has rotary_embedding_dim {rotated}, but each head of {op.label(operand)} has {width} features."
         )
         op.fail("invalid-attribute-value", message)
-    quotient(op, rotated, 2, f"rotated features of each head of {op.label(operand)}", "halves")
+    if isinstance(rotated, int) and rotated % 2:
+        message = f"cannot rotate {rotated} features of each head of {op.label(operand)} in pairs."
+        op.report("dimension-mismatch", message, certain=False)
     return rotated
 
 
 @operator("RotaryEmbedding")
 def rotary_embedding(op: Op) -> Outputs:
     batch, _, length, width = _by_head(op, "X", "num_heads")
-    half = rotated_width(op, "X", width) // 2
+    half = _rotated_width(op, "X", width) // 2
     if op.has("position_ids"):
         op.expect("position_ids", (batch, length))
     cache = op.expect("cos_cache", (UNKNOWN, half) if op.has("position_ids") else (batch, length, half))

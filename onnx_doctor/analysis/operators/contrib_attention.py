@@ -17,7 +17,7 @@ from onnx_doctor.analysis.operators.quantization import check_parameters, fits, 
 from onnx_doctor.analysis.operators.requirements import (
     head_size,
     indices_below,
-    one_element,
+    length_operand,
     positive,
     quotient,
     static,
@@ -100,6 +100,8 @@ def _keys_and_values(op: Op, batch: Dim, heads: int, width: Dim) -> tuple[Dim, D
     """The length of MultiHeadAttention's keys and the head size of its values, in any of their layouts."""
     rank = op.input(1).rank
     if rank is None:
+        if op.has(2):
+            together(op, 1, 2, "a key and a value")
         return UNKNOWN, UNKNOWN
     if rank == 5:
         return op.expect(1, (batch, UNKNOWN, heads, 2, width))[1], width
@@ -126,7 +128,7 @@ def multi_head_attention(op: Op) -> Outputs:
     if op.has(6):
         # With beam search, the cache has a row for each beam.
         past = op.expect(6, (UNKNOWN if op.has(9) else batch, heads, UNKNOWN, width))
-        op.expect(7, (*past[:3], value_width))
+        op.expect(7, (*past[:3], UNKNOWN))
         total = UNKNOWN if op.has(8) or op.input(1).rank == 4 else total + past[2]
     _check_padding_mask(op, 4, batch, length, total)
     _check_attention_bias(op, 5, (batch, heads, length, total))
@@ -149,12 +151,12 @@ def group_query_attention(op: Op) -> Outputs:
     width = head_size(op, 0, heads if op.has(1) else heads + 2 * key_heads)
     op.expect(2, op.expect(1, (batch, UNKNOWN, key_heads * width)))
     op.equal(batch, op.input(5).size, f"needs a length in {op.label(5)} for each sample of {op.label(0)}.")
-    one_element(op, 6)
+    length_operand(op, 6, "total length")
     op.expect(11, (heads,))
     together(op, 7, 8, "a cosine and a sine cache")
     if op.attribute("do_rotary", 0) and not op.has(7):
         op.fail("conflicting-arguments", "has do_rotary set, but no cosine and sine caches.")
-    _check_rotation(op, op.expect(8, (UNKNOWN, op.ranked(7, 2)[1]))[1], width, 7)
+    _check_rotation(op, op.expect(8, op.ranked(7, 2))[1], width, 7)
     together(op, 3, 4, "a past key and a past value")
     # A quantized cache has a type of its own, and may pack two elements in a byte.
     is_plain = op.attribute("k_quant_type", "NONE") == "NONE" and not op.attribute("kv_cache_bit_width", 0)

@@ -94,6 +94,9 @@ def mixture_of_experts(op: Op) -> Outputs:
                 "dimension-mismatch",
                 f"cannot apply {op.label(weights)} to the {hidden} features of {op.label(0)}.",
             )
+    first, second = op.input(2).size, op.input(4).size
+    if isinstance(first, int) and isinstance(second, int) and first not in (second, 2 * second):
+        op.fail("dimension-mismatch", f"needs one inner size for {op.label(2)} and {op.label(4)}.")
     op.expect(5, (experts, hidden))
     return tensor(op.shape(0), dtype)
 

@@ -30,7 +30,9 @@ def skip_layer_normalization(op: Op) -> Outputs:
     message = f"cannot add {op.label(1)} to {op.label(0)}."
     hidden = op.equal(hidden, op.dim(1, -1), message)
     op.equal(op.dim(0, -2), op.dim(1, -2), message)
-    op.broadcast_to(1, shape)
+    batch, skipped = op.dim(0, -3), op.dim(1, -3)
+    if isinstance(batch, int) and isinstance(skipped, int) and skipped not in (1, batch):
+        op.report("broadcast-mismatch", message, certain=False)  # the CPU kernel cycles through the rows
     for parameter in (2, 3, 4):
         (hidden,) = op.expect(parameter, (hidden,))
     result = tensor(shape and (*shape[:-1], hidden), dtype)
@@ -43,7 +45,8 @@ def embed_layer_normalization(op: Op) -> Outputs:
     quantized = op.node.op_type.startswith("Q")
     dtype = float_type(op, *(range(8, 13) if quantized else range(2, 7)))
     int32_operands(op, 0, 1, 7)
-    together(op, 1, 4, "segment ids and a segment embedding")
+    if op.has(1):
+        together(op, 1, 4, "segment ids and a segment embedding")
     batch, length = op.expect(7, op.expect(1, op.ranked(0, 2)))
     hidden = op.ranked(2, 2)[1]
     for table in (3, 4):

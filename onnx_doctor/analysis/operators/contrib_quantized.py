@@ -13,12 +13,13 @@ from onnx_doctor.analysis.operators.contrib_operands import (
     int32_operands,
     shared_type,
 )
-from onnx_doctor.analysis.operators.convolution import conv_shape, pool_shape
+from onnx_doctor.analysis.operators.convolution import pool_shape
 from onnx_doctor.analysis.operators.linear_algebra import gemm_shape, matmul_shape
 from onnx_doctor.analysis.operators.quantization import (
     check_linear_quantization,
     check_parameters,
     column_shapes,
+    qlinear_conv_shape,
 )
 from onnx_doctor.analysis.operators.requirements import positive
 from onnx_doctor.analysis.registry import Outputs, operator
@@ -44,6 +45,7 @@ def qlinear_binary(op: Op) -> Outputs:
 @operator("QLinearWhere", domain=MICROSOFT)
 def qlinear_where(op: Op) -> Outputs:
     dtype = _per_tensor(op, (1, 4), 2, 5, 7)
+    shared_type(op, [0], [TensorProto.BOOL])
     message = f"cannot broadcast {op.label(0)}, {op.label(1)} and {op.label(4)}."
     return tensor(op.broadcast([op.shape(0), op.shape(1), op.shape(4)], message), dtype)
 
@@ -108,7 +110,8 @@ def qlinear_conv(op: Op) -> Outputs:
     for pair in ((0, 2), (3, 5)):
         shared_type(op, pair, BYTES)
     int32_operands(op, 8)
-    shape = in_layout(op, op.attribute("channels_last", 0), lambda standard: conv_shape(standard, 0, 3, 8), 0)
+    shared_type(op, (1, 4, 6), [TensorProto.FLOAT])
+    shape = in_layout(op, op.attribute("channels_last", 0), qlinear_conv_shape, 0)
     return tensor(shape, op.input(7).dtype)
 
 
@@ -116,6 +119,7 @@ def qlinear_conv(op: Op) -> Outputs:
 def quantized_gemm(op: Op) -> Outputs:
     _per_tensor(op, (0,), 1)
     shared_type(op, (3, 5), BYTES)
+    shared_type(op, (1, 4, 7))
     int32_operands(op, 6)
     shape = gemm_shape(op, 0, 3, 6)
     check_parameters(op, 4, 5, shape[1:])
@@ -126,10 +130,10 @@ def quantized_gemm(op: Op) -> Outputs:
 def _check_columns(op: Op, scale: int, zero_point: int, bias: int) -> None:
     """The parameters of the quantized matrix that is the second operand."""
     shared_type(op, (1, zero_point), BYTES)
-    check_parameters(op, None, zero_point, *column_shapes(op, 1))
     if op.input(scale).rank == 1 and op.input(1).rank == 2:  # the optimizer also folds in any other factor
         check_parameters(op, scale, None, (op.dim(1, 1),))
-    if op.input(1).rank != 1:
+    check_parameters(op, None, zero_point, *column_shapes(op, 1))
+    if op.input(1).rank != 1 and not op.faults:
         op.equal(
             op.dim(1, -1),
             op.input(bias).size,

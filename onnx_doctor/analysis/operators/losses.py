@@ -12,7 +12,10 @@ def loss(op: Op) -> Outputs:
     samples: Shape | None = op.shape(1)
     if scores is not None:
         samples = op.expect(1, (scores[0], *scores[2:]))
-        op.expect(2, scores[1:2])
+        (weights,) = op.ranked(2, 1)
+        if isinstance(weights, int) and isinstance(scores[1], int) and weights != scores[1]:
+            message = f"has {weights} weights in {op.name(2)}, but {op.label(0)} has {scores[1]} classes."
+            op.report("dimension-mismatch", message, certain=False)
         _check_labels(op, scores[1])
     return [samples if op.attribute("reduction", "") == "none" else (), scores]
 

@@ -31,7 +31,7 @@ def _check_matrix(op: Op, attribute: str, rows: int, noun: str, *, exact: bool =
         )
     elif not count or count % rows:
         message = f"cannot divide the {counted(count, 'value')} in {attribute} among {rows} {noun}."
-        op.report(COEFFICIENTS, message, certain=count < rows)
+        op.report(COEFFICIENTS, message, certain=exact or count < rows)
 
 
 @operator("LinearClassifier", domain=ML)
@@ -48,7 +48,8 @@ def linear_classifier(op: Op) -> Outputs:
             if labels < width or classes == 1:
                 op.fail(LABELS, message)
             op.report(LABELS, message, certain=False)
-    _check_matrix(op, "coefficients", classes, "class" if classes == 1 else "classes")
+    is_ragged = list_length(op, "coefficients") % classes > 0
+    _check_matrix(op, "coefficients", classes, "class" if classes == 1 else "classes", exact=is_ragged)
     return [(samples,), (samples, width)]
 
 
@@ -65,7 +66,7 @@ def linear_regressor(op: Op) -> Outputs:
 
 
 def _check_kernel(op: Op) -> None:
-    if list_length(op, "kernel_params"):
+    if list_length(op, "kernel_params") or op.attribute("kernel_type", "") != "LINEAR":
         _check_count(op, "kernel_params", 3, "gamma, coef0 and degree", exact=True)
 
 

@@ -122,7 +122,7 @@ def _branches(op: Op) -> list[bool]:
 
 
 def _check_features(op: Op, features: list[int]) -> None:
-    width = op.dim(0, -1)
+    width = 1 if op.input(0).rank == 1 else op.dim(0, 1)  # as ONNX Runtime reads a vector
     if min(features, default=0) < 0:
         op.fail("tree-feature-out-of-range", f"splits on the negative feature {min(features)}.")
     if features and isinstance(width, int) and max(features) >= width:

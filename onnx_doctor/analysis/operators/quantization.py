@@ -3,6 +3,8 @@
 from onnx_doctor.analysis.dims import UNKNOWN, Shape, ceil_divide
 from onnx_doctor.analysis.info import shape_text
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.convolution import conv_shape
+from onnx_doctor.analysis.operators.linear_algebra import matmul_shape
 from onnx_doctor.analysis.registry import Outputs, operator
 from onnx_doctor.model.dtypes import dtype_name
 
@@ -34,12 +36,11 @@ def check_parameters(op: Op, scale: int | None, zero_point: int | None, *shapes:
     The output's shape does not depend on them, so inference goes on.
     """
     for position, kind in ((scale, SCALE), (zero_point, ZERO_POINT)):
-        if position is None or may_be_single(op, position):
+        if position is None or may_be_single(op, position) or any(fault.certain for fault in op.faults):
             continue
         if not any(fits(op.shape(position), wanted) for wanted in shapes):
             choices = " or ".join(["a single number", *map(shape_text, dict.fromkeys(shapes))])
             op.report(kind, f"needs {choices} for the {_NOUNS[kind]} {op.label(position)}.")
-            return
 
 
 def column_shapes(op: Op, matrix: int) -> list[Shape]:
@@ -123,31 +124,42 @@ def quantized_type(op: Op) -> None:
         op.fail("conflicting-arguments", message)
 
 
-@operator("QLinearConv")
-@operator("QLinearConv", domain="com.microsoft")
-def qlinear_conv_parameters(op: Op) -> None:
+def qlinear_conv_shape(op: Op) -> Shape | None:
+    shape = conv_shape(op, 0, 3, 8)
     check_parameters(op, 1, 2)
     check_parameters(op, 4, 5, (op.dim(3, 0),))
     check_parameters(op, 6, 7)
+    return shape
+
+
+@operator("QLinearConv")
+def qlinear_conv(op: Op) -> Outputs:
+    return qlinear_conv_shape(op)
 
 
 @operator("ConvInteger")
-def conv_integer_parameters(op: Op) -> None:
+def conv_integer(op: Op) -> Outputs:
+    shape = conv_shape(op, 0, 1)
     check_parameters(op, None, 2)
     check_parameters(op, None, 3, (op.dim(1, 0),))
+    return shape
 
 
 @operator("QLinearMatMul")
-def qlinear_matmul_parameters(op: Op) -> None:
+def qlinear_matmul(op: Op) -> Outputs:
+    shape = matmul_shape(op, 0, 3)
     check_parameters(op, 1, 2, *_row_shapes(op, 0))
     check_parameters(op, 4, 5, *column_shapes(op, 3))
     check_parameters(op, 6, 7, *_row_shapes(op, 0))
+    return shape
 
 
 @operator("MatMulInteger")
-def matmul_integer_parameters(op: Op) -> None:
+def matmul_integer(op: Op) -> Outputs:
+    shape = matmul_shape(op, 0, 1)
     check_parameters(op, None, 2, *_row_shapes(op, 0))
     check_parameters(op, None, 3, *column_shapes(op, 1))
+    return shape
 
 
 @operator("DynamicQuantizeLinear")

@@ -65,8 +65,8 @@ def window(op: Op) -> Outputs:
 @operator("MelWeightMatrix")
 def mel_weight_matrix(op: Op) -> Outputs:
     bands, length = (
-        length_operand(op, "num_mel_bins", "band count"),
-        length_operand(op, "dft_length", "length"),
+        length_operand(op, "num_mel_bins", "band count", 0),
+        length_operand(op, "dft_length", "length", 0),
     )
     rate = length_operand(op, "sample_rate", "sample rate")
     for edge in ("lower_edge_hertz", "upper_edge_hertz"):

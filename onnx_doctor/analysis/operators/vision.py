@@ -1,11 +1,10 @@
 """Operators on regions, sampling grids and patches of images."""
 
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, product
+from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, bounds, product
 from onnx_doctor.analysis.info import HIGHEST_RANK, shape_text
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.requirements import (
     indices_below,
-    one_element,
     per_axis,
     positive,
     quotient,
@@ -68,14 +67,19 @@ def max_unpool(op: Op) -> Outputs:
     kernel, strides = per_axis(op, "kernel_shape", axes, 1), per_axis(op, "strides", axes, 1)
     pads = per_axis(op, "pads", 2 * axes, 0)
     x = op.expect("I", x)
-    if op.has("output_shape"):
-        op.expect("output_shape", (len(x),), "invalid-operand-value")
-        return _sizes(op, "output_shape", 0) or (UNKNOWN,) * len(x)
-    sizes = (
-        (x[2 + axis] - 1) * strides[axis] + kernel[axis] - pads[axis] - pads[axis + axes]
-        for axis in range(axes)
+    spans = zip(x[2:], strides, kernel, pads, pads[axes:], strict=False)
+    least = (
+        *x[:2],
+        *((size - 1) * stride + width - before - after for size, stride, width, before, after in spans),
     )
-    return *x[:2], *sizes
+    if not op.has("output_shape"):
+        return least
+    op.expect("output_shape", (len(x),), "invalid-operand-value")
+    sizes = _sizes(op, "output_shape", 0) or (UNKNOWN,) * len(x)
+    message = f"cannot unpool {op.label('X')} into {op.name('output_shape')}, which is {shape_text(sizes)}."
+    if any(bounds(size - needed)[1] < 0 for size, needed in zip(sizes[2:], least[2:], strict=True)):
+        op.fail("invalid-operand-value", message)
+    return *(op.equal(sizes[axis], x[axis], message) for axis in (0, 1)), *sizes[2:]
 
 
 @operator("MaxRoiPool")
@@ -89,7 +93,7 @@ def roi_align(op: Op) -> Outputs:
     batch, channels, _, _ = op.ranked("X", 4)
     (regions,) = op.expect("batch_indices", op.expect("rois", (UNKNOWN, 4))[:1])
     indices_below(op, "batch_indices", batch, f"images in {op.name('X')}")
-    return regions, channels, positive(op, "output_height", 1), positive(op, "output_width", 1)
+    return regions, channels, op.attribute("output_height"), op.attribute("output_width")
 
 
 @operator("NonMaxSuppression")
@@ -97,7 +101,8 @@ def non_max_suppression(op: Op) -> Outputs:
     batch, boxes, _ = op.expect("boxes", (UNKNOWN, UNKNOWN, 4))
     op.expect("scores", (batch, UNKNOWN, boxes))
     for operand in ("max_output_boxes_per_class", "iou_threshold", "score_threshold"):
-        one_element(op, operand)
+        if isinstance(size := op.input(operand).size, int) and size != 1:
+            op.report("rank-mismatch", f"needs a single number for {op.label(operand)}.", certain=not size)
     overlap = op.scalar("iou_threshold")
     if isinstance(overlap, float) and not 0 <= overlap <= 1:
         message = f"needs an IoU threshold from 0 to 1, but {op.name('iou_threshold')} is {overlap:g}."
@@ -107,9 +112,11 @@ def non_max_suppression(op: Op) -> Outputs:
 
 @operator("GridSample")
 def grid_sample(op: Op) -> Outputs:
-    x = op.ranked("X", 4) if op.version < 20 else op.at_least("X", 3)
-    if x is None:
+    if (x := op.at_least("X", 3)) is None:
         return None
+    if op.version < 20 and len(x) != 4:
+        message = f"needs rank 4 for {op.label('X')}: other ranks came with opset 20."
+        op.report("rank-mismatch", message, certain=len(x) != 5, suggestion="Export at opset 20 or later.")
     grid = op.expect("grid", (x[0], *[UNKNOWN] * (len(x) - 2), len(x) - 2))
     return grid[0], x[1], *grid[1:-1]
 

@@ -1,0 +1,62 @@
+import pytest
+
+from onnx_doctor import diagnose
+from tests.models import found, parse
+from tests.single_nodes import assert_doubtful, assert_sound, case, findings
+
+PER_CHANNEL = case("DequantizeLinear", "c[2,20] f[20]=1")
+
+
+def pair(constants, quantize, dequantize):
+    nodes = f"q = QuantizeLinear{quantize}\n y = DequantizeLinear{dequantize}"
+    return parse(f"main (float[2,2] x) => (float[2,2] y) <{constants}> {{ {nodes} }}")
+
+
+@pytest.mark.parametrize("scale", ["f[]=0", "f[]=-1", "f[]=nan", "f[20]=1,inf", "f[20]=1,1,0"])
+def test_a_scale_that_is_not_positive_and_finite_is_a_warning(scale):
+    assert_doubtful(PER_CHANNEL.but(_1=scale), "invalid-scale")
+
+
+def test_the_message_says_which_channels():
+    (message,) = findings(PER_CHANNEL.but(_1="f[20]=1,1,1,0"))
+    assert "at index 3 (5 of 20)" in message.message
+
+
+def test_scales_of_the_integer_operators_are_read():
+    assert_doubtful(case("QLinearMatMul", "u[2,3] f[] u[] u[3,4] f[] u[] f[]=0 u[]"), "invalid-scale")
+
+
+def test_scales_per_block_may_be_zero_or_negative():
+    assert_sound(PER_CHANNEL.but(_1="f[2,2]=-1,0", block_size=10))
+
+
+def test_a_shared_scale_is_reported_once():
+    assert found(pair("float s = {0}", "(x, s)", "(q, s)")) == ["invalid-scale"]
+
+
+def test_int32_has_no_zero_point():
+    assert_doubtful(case("DequantizeLinear", "i[2] f[]=1 i[]=3"), "nonzero-zero-point")
+    assert_sound(case("DequantizeLinear", "i[2] f[]=1 i[]=0"))
+
+
+@pytest.mark.parametrize(
+    ("model", "words"),
+    [
+        (pair("float s = {0.5}, float t = {2}", "(x, s)", "(q, t)"), "scale 2, but QuantizeLinear used 0.5"),
+        (
+            pair("float s = {1}, uint8 z = {9}", "(x, s, z)", "(q, s)"),
+            "zero point 0, but QuantizeLinear used 9",
+        ),
+        (pair("float[2] s = {1, 2}", "<axis = 0>(x, s)", "(q, s)"), "axis 1, but QuantizeLinear used 0"),
+    ],
+    ids=["scale", "zero point", "axis"],
+)
+def test_a_pair_that_disagrees_is_a_warning(model, words):
+    (message,) = diagnose(model)
+    assert (message.rule.name, message.severity) == ("quantize-dequantize-mismatch", "warning")
+    assert words in message.message
+
+
+def test_a_pair_may_hold_equal_copies():
+    constants = "float[2] s = {1, 2}, float[2] t = {1, 2}, uint8[2] z = {0, 0}"
+    assert found(pair(constants, "<axis = -1>(x, s, z)", "(q, t)")) == []
