@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.bindings import Bindings
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr
+from onnx_doctor.analysis.dims import UNKNOWN, Dim
 from onnx_doctor.analysis.faults import Fault
 from onnx_doctor.analysis.frames import Frame
 from onnx_doctor.analysis.info import (
@@ -25,6 +25,9 @@ from onnx_doctor.analysis.info import (
 from onnx_doctor.analysis.pins import Condition, condition_for
 from onnx_doctor.model.index import Declaration, Function, Model, Value
 from onnx_doctor.model.text import quote
+
+NEGATIVE_VARINT = b"\xff\x01"
+"""How a small negative number ends on the wire. Few types hold these bytes for another reason."""
 
 
 class Stale(NamedTuple):
@@ -72,7 +75,9 @@ class Declarations:
             return NOTHING
         key = declaration.proto.type.SerializeToString()
         if key not in self._parsed:
-            self._parsed[key] = from_proto(declaration.proto.type)
+            self._parsed[key] = from_proto(declaration.proto.type, negatives=self.as_checker)
+            # The checker computes with a -1 as with any other number.
+            self.says_more = self.says_more or NEGATIVE_VARINT in key
         return self._parsed[key]
 
     def shape_of(self, port: Declaration) -> Info:

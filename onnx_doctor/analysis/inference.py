@@ -24,6 +24,8 @@ class Inferred(NamedTuple):
 def infer(op: Op) -> Inferred:
     formal, count = op.signature, len(op.node.outputs)
     bound = bind_types(op, formal) if formal else {}
+    if op.faults:  # the elements of a mistyped operand are not what the operator's function expects
+        op.inputs = [info and info.without_data() for info in op.inputs]
     is_typed = not op.faults and all(info is None or info.type_string for info in op.inputs)
     types = [output_type(formal.output(index), bound) if formal else NOTHING for index in range(count)]
     try:
@@ -58,7 +60,7 @@ def infer_as_checker(op: Op) -> Inferred:
     if formal is None or not all(info is None or info.type_string for info in op.inputs):
         return Inferred(nothing, failed=True)
     try:
-        outputs = ask_onnx(op, formal)
+        outputs = ask_onnx(op, formal, negatives=True)
     except Complaint as complaint:
         op.faults.append(_refusal(op, complaint))
         return Inferred(nothing, failed=True)

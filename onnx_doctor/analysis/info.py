@@ -32,6 +32,8 @@ class Info(NamedTuple):
     """The elements in row-major order: numbers, or `Expr` where they are symbolic or unknown."""
     element: Info | None = None
     """What a sequence, an optional or a map holds."""
+    items: tuple[Info, ...] | None = None
+    """Each tensor of a short sequence."""
 
     @property
     def rank(self) -> int | None:
@@ -64,7 +66,7 @@ class Info(NamedTuple):
         return self.type_text + ("" if self.shape is None else shape_text(self.shape))
 
     def without_data(self) -> Info:
-        return self if self.data is None else self._replace(data=None)
+        return self if self.data is None and self.items is None else self._replace(data=None, items=None)
 
     def without_shape(self) -> Info:
         return Info(self.kind, self.dtype, element=self.element and self.element.without_shape())
@@ -103,13 +105,15 @@ def of_tensor(stored: Tensor | SparseTensor) -> Info:
     return Info("tensor", dtype, shape, data)
 
 
-def declared_dims(proto: TypeProto) -> list[int | str | None] | None:
-    """A tensor type's sizes and names. None stands for a missing or negative size."""
+def declared_dims(proto: TypeProto, *, negatives: bool = False) -> list[int | str | None] | None:
+    """A tensor type's sizes and names. None stands for a missing size, and by default for a negative one."""
     stored = proto.sparse_tensor_type if proto.HasField("sparse_tensor_type") else proto.tensor_type
     if not stored.HasField("shape"):
         return None
     return [
-        dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else decode(dim.dim_param) or None
+        dim.dim_value
+        if dim.HasField("dim_value") and (negatives or dim.dim_value >= 0)
+        else decode(dim.dim_param) or None
         for dim in stored.shape.dim[:]
     ]
 
@@ -118,7 +122,7 @@ def _named(name: str) -> Dim:
     return UNKNOWN if name.lower() in PLACEHOLDER_NAMES else symbol(name)
 
 
-def from_proto(proto: TypeProto, named: Callable[[str], Dim] = _named) -> Info:
+def from_proto(proto: TypeProto, named: Callable[[str], Dim] = _named, *, negatives: bool = False) -> Info:
     """A declared type. `named` gives the dimension for a name."""
     field = proto.WhichOneof("value")
     if field is None:
@@ -126,7 +130,7 @@ def from_proto(proto: TypeProto, named: Callable[[str], Dim] = _named) -> Info:
     stored = getattr(proto, field)
     kind: Any = field.removesuffix("_type")
     if kind in ("tensor", "sparse_tensor"):
-        dims = declared_dims(proto)
+        dims = declared_dims(proto, negatives=negatives)
         if dims is None or len(dims) > HIGHEST_RANK:
             return Info(kind, stored.elem_type)
         shape = [UNKNOWN if dim is None else dim if isinstance(dim, int) else named(dim) for dim in dims]
@@ -195,7 +199,7 @@ def refine(first: Info, second: Info) -> Info:
     if shape and second.shape and len(shape) == len(second.shape) and UNKNOWN in shape:
         shape = tuple(y if x is UNKNOWN else x for x, y in zip(shape, second.shape, strict=True))
     element = refine(first.element, second.element) if first.element and second.element else first.element
-    return Info(first.kind, first.dtype or second.dtype, shape, first.data, element)
+    return Info(first.kind, first.dtype or second.dtype, shape, first.data, element, first.items)
 
 
 def shapes_clash(a: Info, b: Info) -> bool:

@@ -23,7 +23,7 @@ class Complaint(Exception):
     """onnx's inference refuses the node."""
 
 
-def ask_onnx(op: Op, formal: Signature) -> list[Info]:
+def ask_onnx(op: Op, formal: Signature, *, negatives: bool = False) -> list[Info]:
     """The outputs' types and shapes. Every operand's type must be known."""
     symbols: dict[Dim, str] = {}
 
@@ -54,7 +54,9 @@ def ask_onnx(op: Op, formal: Signature) -> list[Info]:
         raise Complaint(printable(re.sub(r"\[\w+Error\] ", "", str(error)).strip()[:300])) from error
     dims = {name: dim for dim, name in symbols.items()}
     return [
-        from_proto(inferred[name], lambda name: dims.get(name, UNKNOWN)) if name in inferred else NOTHING
+        from_proto(inferred[name], lambda name: dims.get(name, UNKNOWN), negatives=negatives)
+        if name in inferred
+        else NOTHING
         for name in node.output
     ]
 

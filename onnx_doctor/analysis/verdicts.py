@@ -14,6 +14,7 @@ from onnx_doctor.analysis.dims import ANONYMOUS, symbol_name
 from onnx_doctor.analysis.evaluation import Evaluation
 from onnx_doctor.analysis.faults import Fault
 from onnx_doctor.analysis.frames import Frame
+from onnx_doctor.analysis.info import NOTHING
 from onnx_doctor.analysis.pins import Condition
 from onnx_doctor.model.index import Declaration, Node
 from onnx_doctor.model.text import listing, printable, quote
@@ -49,6 +50,8 @@ def judge(evaluation: Evaluation) -> list[Fault]:
         faults = [fault if fault.target in remaining else fault._replace(certain=False) for fault in faults]
     if rejected and not any(fault.certain and fault.kind not in _REMARKS for fault in faults):
         first = next(iter(rejected.values()))
+        if isinstance(first.detail, Stale):  # the checker's view is nothing to write back
+            first = first._replace(detail=first.detail._replace(inferred=NOTHING))
         faults = [fault for fault in faults if fault.target is not first.target] + [first]
     return [*faults, *filter(None, [evaluation.limit_fault()])]
 

@@ -44,6 +44,8 @@ element-count-mismatch (float[n,4] x) => (float[?,?] y) <int64[2] s = {0, 3}> { 
 element-count-mismatch (float[n,3] x) => (float[?] y) <int64[1] s = {4}> { y = Reshape(x, s) }
 element-count-mismatch (float[n] x) => (float[?] y) { c = Concat<axis=0>(x, x) s = Shape(x) y = Reshape(c, s) }
 index-out-of-range (float[n,4] x) => (float[?,?] y) <int64[1] k = {5}> { y, i = TopK(x, k) }
+index-out-of-range (float[4,2] x) => (float[?,?] y) <int64 i = {4}> { s = SplitToSequence(x) y = SequenceAt(s, i) }
+dimension-mismatch (float[4,2] x, float[4,3] z) => (float[?,?] y) { s = SequenceConstruct(x, z) y = ConcatFromSequence<axis=0>(s) }
 index-out-of-range (float[2,4] x) => (float[1] y) <int64[1,2] i = {1, 4}> { y = GatherND(x, i) }
 axis-out-of-range (float[2,4] x) => (float[?,?] y) <int64 a = {2}> { y = CumSum(x, a) }
 invalid-operand-value (float[4] x) => (float[?] y) <int64[1] z = {0}> { y = Slice(x, z, z, z, z) }
@@ -178,3 +180,11 @@ def test_bindings_reach_every_input_that_shares_the_name():
     ]:
         with pytest.raises(BindingError, match=words):
             Bindings.parse(dims, shapes).validate(model)
+
+
+def test_minus_one_is_an_error_only_where_the_checker_trips_over_it():
+    harmless = parse("g (float[-1,4] x) => (float[-1,4] y) { y = Relu(x) }")
+    tripping = parse("g (float[-1,4] x) => (float[-1,4] y) { y = Concat<axis=0>(x, x) }")
+    for model in (harmless, tripping):
+        assert bool(found(model, "error")) != checker_accepts(model)
+        assert "negative-dimension" in found(model, "warning")

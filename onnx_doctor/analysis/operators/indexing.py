@@ -8,6 +8,7 @@ from onnx_doctor.analysis.folding import folded, is_small, pick, sizes
 from onnx_doctor.analysis.info import shape_text
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.registry import Outputs, operator
+from onnx_doctor.model.index import Value
 
 _MOST_INDICES = 1 << 16
 
@@ -17,7 +18,8 @@ def _indices(op: Op) -> tuple[Any, ...]:
     data = op.data(1)
     if data is None and isinstance(size := op.input(1).size, int) and not is_small(op.shape(1)):
         stored = op.tensor(1) if size <= _MOST_INDICES else None
-        data = stored.values(_MOST_INDICES) if stored and not op.faults else None
+        is_default = stored and isinstance(stored.owner, Value) and stored.owner.is_input
+        data = stored.values(_MOST_INDICES) if stored and not is_default and not op.faults else None
     return data or ()
 
 

@@ -5,9 +5,9 @@ from functools import partial
 
 from onnx import TensorShapeProto, TypeProto
 
-from onnx_doctor.analysis.declarations import Stale
+from onnx_doctor.analysis.declarations import NEGATIVE_VARINT, Stale
 from onnx_doctor.analysis.faults import Fault
-from onnx_doctor.analysis.info import shape_text
+from onnx_doctor.analysis.info import NOTHING, shape_text
 from onnx_doctor.analysis.redeclaring import redeclare
 from onnx_doctor.lint.checks import Finding, check
 from onnx_doctor.lint.context import Context
@@ -23,6 +23,8 @@ def _redeclaring_fix(stale: Sequence[Fault], context: Context) -> Callable[[Edit
             assert isinstance(fault.detail, Stale) and fault.detail.declaration.proto
             redeclare(fault.detail.declaration.proto.type, fault.detail.inferred)
 
+    if any(isinstance(fault.detail, Stale) and fault.detail.inferred is NOTHING for fault in stale):
+        return None
     # What holds for one call, or for the sizes given on the command line, does not belong in the file.
     return None if any(context.options.bindings) or any(fault.calls for fault in stale) else fix
 
@@ -56,8 +58,7 @@ def negative_dimension(graph: Graph) -> Iterator[Finding]:
     """Each port is a finding of its own. A graph's `value_info` entries are one."""
     inner = []
     for entry in (*graph.inputs, *graph.outputs, *graph.value_info):
-        # A negative number takes ten bytes, of which the last is 1: few other types hold those.
-        if not entry.proto or b"\xff\x01" not in entry.proto.type.SerializeToString():
+        if not entry.proto or NEGATIVE_VARINT not in entry.proto.type.SerializeToString():
             continue
         dims = _dims(entry.proto.type)
         if negative := [dim for dim in dims if dim.dim_value < 0]:
