@@ -54,18 +54,20 @@ class ExternalData(NamedTuple):
         return cls(entries.get("location", ""), numbers.get("offset", 0), numbers.get("length"), malformed)
 
 
-def is_hub_link(path: Path) -> bool:
-    """Whether it is a link from a snapshot of a Hugging Face cache to one of that cache's blobs."""
-    return path.is_symlink() and _in_hub_blobs(Path(os.path.realpath(path)), path)
+def hub_blobs(model_path: Path) -> Path | None:
+    """The `blobs` folder, if the model is a link in a snapshot of a Hugging Face cache."""
+    if not model_path.is_symlink():
+        return None
+    target = Path(os.path.realpath(model_path))
+    return next((store for store in _blob_stores(model_path) if target.is_relative_to(store)), None)
 
 
-def _in_hub_blobs(target: Path, link: Path) -> bool:
+def _blob_stores(link: Path) -> list[Path]:
     folders = Path(os.path.realpath(link.parent)).parents
     repositories = [folder.parent for folder in folders if folder.name == "snapshots"]
-    stores = [repository / "blobs" for repository in repositories]
     # Repositories may share their blobs, in a folder beside them.
-    stores += [each.parent / "blobs" for each in repositories if "--" in each.name]
-    return any(target.is_relative_to(store) for store in stores)
+    caches = [repository.parent for repository in repositories if "--" in repository.name]
+    return [folder / "blobs" for folder in repositories + caches]
 
 
 def locate(location: str, folder: Path | None, model_path: Path | None) -> Snapshot | Obstacle:
@@ -85,8 +87,8 @@ def locate(location: str, folder: Path | None, model_path: Path | None) -> Snaps
         return Obstacle.NO_FOLDER
     try:
         path = Path(os.path.realpath(folder / relative))
-        inside = path.is_relative_to(os.path.realpath(folder))
-        if not inside and not (model_path and is_hub_link(model_path) and _in_hub_blobs(path, model_path)):
+        stores = _blob_stores(model_path) if model_path and hub_blobs(model_path) else []
+        if not any(map(path.is_relative_to, [Path(os.path.realpath(folder)), *stores])):
             return Obstacle.OUTSIDE
         status = path.stat()
     except (OSError, ValueError):

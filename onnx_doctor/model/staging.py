@@ -10,7 +10,7 @@ from pathlib import Path
 from types import FrameType
 
 from onnx_doctor.model.errors import UnwritableModelError
-from onnx_doctor.model.external import is_hub_link
+from onnx_doctor.model.external import hub_blobs
 from onnx_doctor.model.files import file_kind
 
 
@@ -88,7 +88,7 @@ def require_replaceable(path: Path) -> None:
     """Raise `UnwritableModelError` if something is at `path` that must stay as it is."""
     target = Path(os.path.realpath(path))
     is_blob = target.parent.name == "blobs" and (target.parent.parent / "snapshots").is_dir()
-    if is_hub_link(path) or (is_blob and target.exists()):
+    if hub_blobs(path) or (is_blob and target.exists()):
         raise UnwritableModelError(
             f"{path.name} is a blob in a Hugging Face cache, where files are shared and named by their hash. "
             "Write the result elsewhere with -o."

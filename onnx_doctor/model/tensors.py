@@ -116,7 +116,11 @@ class Tensor:
             return self.size
         segment = self.proto.segment
         is_whole = segment.HasField("begin") and segment.HasField("end")
-        return segment.end - segment.begin if is_whole and 0 <= segment.begin <= segment.end <= self.size else None
+        return (
+            segment.end - segment.begin
+            if is_whole and 0 <= segment.begin <= segment.end <= self.size
+            else None
+        )
 
     def entries_needed(self, field: str) -> int | None:
         """The length that `field` should have."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from onnx_doctor.lint.checks import Finding, Subjects, check
 from onnx_doctor.lint.context import Context
-from onnx_doctor.model.external import Obstacle, is_hub_link
+from onnx_doctor.model.external import Obstacle, hub_blobs
 from onnx_doctor.model.files import Snapshot, file_kind
 from onnx_doctor.model.index import Model
 from onnx_doctor.model.sniffing import lfs_pointer
@@ -114,7 +114,7 @@ def lfs_pointer_as_data(file: DataFile) -> Iterator[Finding]:
 @check("external-data-link", on=data_files)
 def linked_data(file: DataFile) -> Iterator[Finding]:
     source = file.model.snapshot
-    if not isinstance(file.found, Snapshot) or (source and is_hub_link(source.path)):
+    if not isinstance(file.found, Snapshot) or (source and hub_blobs(source.path)):
         return
     if file.path.is_symlink():
         yield file.finding("is a symbolic link")

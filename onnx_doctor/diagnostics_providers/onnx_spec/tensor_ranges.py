@@ -19,7 +19,7 @@ from onnx_doctor.model.text import byte_size, counted, decode, quote
 
 _KNOWN_KEYS = frozenset({"location", "offset", "length", "checksum", MARKER})
 _COARSEST_ALIGNMENT = 2 << 20
-_PAGE_BYTES = 4096
+_FINAL_ALIGNMENT = 64
 
 
 class _Range(NamedTuple):
@@ -49,7 +49,9 @@ def invalid_entry(tensor: Tensor) -> Iterator[Finding]:
     for overridden in [decode(entry.value) for entry in entries if entry.key == "location"][:-1]:
         found = tensor.model.data_file(overridden)
         if overridden != tensor.external.location and found in set(Obstacle) - {Obstacle.NO_FOLDER}:
-            yield Finding(tensor.owner, f"{subject} has a second location, {quote(overridden)}, that is unusable.")
+            yield Finding(
+                tensor.owner, f"{subject} has a second location, {quote(overridden)}, that is unusable."
+            )
     if key := next((entry.key for entry in entries if entry.key not in _KNOWN_KEYS), ""):
         message = f"{subject} has the unknown key {quote(key)}, which ONNX Runtime refuses."
         yield Finding(tensor.owner, message, "Remove the entry.", severity="warning")
@@ -89,8 +91,8 @@ def overlap(file: DataFile) -> Iterator[Finding]:
     for span in sorted(owners):
         if reach and span.start < reach.end:
             message = (
-                f"The {owners[span].label} has bytes {span.start:,} to {span.end:,} of {quote(file.location)}, "
-                f"and the {owners[reach].label} has bytes {reach.start:,} to {reach.end:,}."
+                f"In {quote(file.location)}, the {owners[span].label} has bytes {span.start:,} to "
+                f"{span.end:,}, and the {owners[reach].label} has {reach.start:,} to {reach.end:,}."
             )
             yield Finding(owners[span].owner, message)
             return
@@ -134,7 +136,6 @@ def _spare_bytes(file: Snapshot, spans: list[_Range]) -> Iterator[int]:
 
 def _is_padding(file: Snapshot, start: int, end: int) -> bool:
     """Whether the gap is zeros that lead up to an aligned offset."""
-    alignment = min(end & -end, _COARSEST_ALIGNMENT)
-    if end - start >= alignment or (end == file.size and end - start >= 64 and alignment < _PAGE_BYTES):
+    if end - start >= min(end & -end, _COARSEST_ALIGNMENT if end < file.size else _FINAL_ALIGNMENT):
         return False
     return not any(b"".join(file.chunks(start, min(end - start, 256))))

@@ -15,8 +15,12 @@ def undefined_tensor_dtype(tensor: Tensor) -> Iterator[Finding]:
     elif tensor.dtype not in ONNX_NAMES:
         from onnx import IR_VERSION
 
-        message = f"The data type of the {tensor.label} is {tensor.dtype}, which the installed onnx does not know."
+        message = (
+            f"The data type of the {tensor.label} is {tensor.dtype}, which the installed onnx does not know."
+        )
         if tensor.model.proto.ir_version > IR_VERSION and tensor.dtype > 0:
-            yield Finding(tensor.owner, message, "Upgrade onnx: the model is newer than it.", severity="warning")
+            yield Finding(
+                tensor.owner, message, "Upgrade onnx: the model is newer than it.", severity="warning"
+            )
         else:
             yield Finding(tensor.owner, message)

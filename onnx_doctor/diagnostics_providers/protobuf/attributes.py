@@ -36,12 +36,16 @@ def _subject(owner: Node | Function, attribute: Attribute) -> str:
 def multiple_value_fields(owned: Owned) -> Iterator[Finding]:
     owner, attribute = owned
     if len(attribute.filled) > 1:
-        yield Finding(owner, f"{_subject(*owned)} has a value in each of {listing(map(quote, attribute.filled))}.")
+        yield Finding(
+            owner, f"{_subject(*owned)} has a value in each of {listing(map(quote, attribute.filled))}."
+        )
 
 
 @check("attribute-ref-has-value", on=_suspects)
 def reference_with_value(owned: Owned) -> Iterator[Finding]:
     owner, attribute = owned
     if attribute.reference and attribute.filled:
-        message = f"refers to {quote(attribute.reference)}, but also has a value in {quote(attribute.filled[0])}"
+        message = (
+            f"refers to {quote(attribute.reference)}, but also has a value in {quote(attribute.filled[0])}"
+        )
         yield Finding(owner, f"{_subject(*owned)} {message}.")

@@ -30,7 +30,9 @@ def non_unique_initializer_name(graph: Graph) -> Iterator[Finding]:
         first, *copies = dense
         message = f"{len(dense):,} initializers are named {quote(first.name)}"
         if all(_are_identical(first, copy) for copy in copies):
-            yield Finding(copies[0].owner, f"{message}, and are identical.", fix=partial(_remove, graph, copies))
+            yield Finding(
+                copies[0].owner, f"{message}, and are identical.", fix=partial(_remove, graph, copies)
+            )
         else:
             suggestion = "Remove the one that is not meant, or rename it together with its readers."
             yield Finding(copies[0].owner, f"{message}, and are not identical.", suggestion)

@@ -95,7 +95,9 @@ def _first_disorder(sparse: SparseTensor, rank: int) -> Iterator[Finding]:
         if pair[0] >= pair[1]:
             earlier, later = (dims_text(row) if rank == 2 else row[0] for row in pair)
             fault = f"{later} twice" if earlier == later else f"{later} after {earlier}"
-            yield Finding(sparse.owner, f"The {sparse.label} has the index {fault}, at position {position:,}.")
+            yield Finding(
+                sparse.owner, f"The {sparse.label} has the index {fault}, at position {position:,}."
+            )
             return
 
 
@@ -111,7 +113,9 @@ def _parts(indices: Tensor) -> Iterator[Sequence[int]]:
     if indices.field != "raw_data":
         for part in indices.typed_parts("int64_data"):
             entries = part.int64_data
-            yield from (entries[at : at + _INDICES_AT_ONCE] for at in range(0, len(entries), _INDICES_AT_ONCE))
+            yield from (
+                entries[at : at + _INDICES_AT_ONCE] for at in range(0, len(entries), _INDICES_AT_ONCE)
+            )
         return
     for chunk in indices.encoded_chunks():
         yield struct.unpack(f"<{len(chunk) // 8}q", chunk)

@@ -35,7 +35,9 @@ def _invalid_segment(tensor: Tensor) -> str | None:
         getattr(tensor.proto.segment, name) if tensor.proto.segment.HasField(name) else "unset"
         for name in ("begin", "end")
     )
-    return f"has a segment from {begin} to {end}, which is no part of its {counted(tensor.size or 0, 'element')}"
+    return (
+        f"has a segment from {begin} to {end}, which is no part of its {counted(tensor.size or 0, 'element')}"
+    )
 
 
 def _external_with_data(tensor: Tensor) -> str | None:
@@ -52,7 +54,9 @@ def _strings_as_bytes(tensor: Tensor) -> str | None:
 
 def _empty_with_data(tensor: Tensor) -> str | None:
     if tensor.stored_size == 0 and tensor.filled:
-        return f"has the dims {tensor.shape_text} and so no elements, but has data in {listing(tensor.filled)}"
+        return (
+            f"has the dims {tensor.shape_text} and so no elements, but has data in {listing(tensor.filled)}"
+        )
     return None
 
 
@@ -67,7 +71,9 @@ def _several_fields(tensor: Tensor) -> str | None:
 def _no_data(tensor: Tensor) -> str | None:
     if tensor.stored_size and not tensor.filled and not tensor.external:
         unmarked = " It has external_data entries, but its data_location is not EXTERNAL"
-        return f"is {_typed(tensor)}, but has no data" + (f".{unmarked}" if tensor.proto.external_data else "")
+        return f"is {_typed(tensor)}, but has no data" + (
+            f".{unmarked}" if tensor.proto.external_data else ""
+        )
     return None
 
 
@@ -140,11 +146,13 @@ def invalid_element_bits(tensor: Tensor, context: Context) -> Iterator[Finding]:
     if tensor.field == "raw_data" and (used := (tensor.size or 0) * bits % 8):
         *_, last = (chunk[-1] for chunk in tensor.encoded_chunks())
         if last >> used:
-            yield Finding(tensor.owner, f"The {tensor.label} is {name}, and the padding of its last byte is not 0.")
+            yield Finding(
+                tensor.owner, f"The {tensor.label} is {name}, and the padding of its last byte is not 0."
+            )
     elif tensor.field == "int32_data" and (bits == 6 or context.options.weights or not tensor.payloads):
         for part in tensor.typed_parts("int32_data"):
             entries = part.int32_data[:] or [0]
             if wide := [entry for entry in (min(entries), max(entries)) if entry >> bits]:
-                message = f"The {tensor.label} has {wide[0]:,} in int32_data, which is not the {bits} bits of a {name}."
-                yield Finding(tensor.owner, message)
+                fault = f"has {wide[0]:,} in int32_data, which is not the {bits} bits of a {name}"
+                yield Finding(tensor.owner, f"The {tensor.label} {fault}.")
                 return
