@@ -1,0 +1,71 @@
+"""What the commands that compose models share: the output file, and checking what goes into it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from onnx_doctor.cli.model_options import Failure
+from onnx_doctor.model.errors import UnreadableModelError, UnwritableModelError
+from onnx_doctor.model.text import byte_size, counted, printable
+
+if TYPE_CHECKING:
+    from onnx_doctor.compose.job import Job
+
+_SLOW_TO_WRITE = 256 << 20
+
+output_option = click.option(
+    "-o",
+    "--output",
+    required=True,
+    metavar="OUT",
+    type=click.Path(path_type=Path, readable=False),
+    help="The file to write. It may be an input.",
+)
+
+
+@contextmanager
+def refusals() -> Iterator[None]:
+    from onnx_doctor.compose.errors import CompositionError
+
+    try:
+        yield
+    except (CompositionError, UnreadableModelError, UnwritableModelError) as error:
+        lines = [*map(printable, str(error).split("\n")), "Nothing was written."]
+        raise Failure("\n".join(lines)) from error
+
+
+def save(job: Job, notes: Sequence[str]) -> None:
+    with _progress_bar() as progress:
+        *data_files, path = job.write(progress)
+    for note in notes:
+        click.echo(printable(note))
+    sizes = [f"{printable(str(each))} ({byte_size(each.stat().st_size)})" for each in (path, *data_files)]
+    click.echo(f"Wrote {', '.join(sizes)}.")
+    if job.inherited_errors:
+        errors = counted(job.inherited_errors, "error")
+        click.echo(f"Warning: it inherits {errors}, which `onnx-doctor check` lists.", err=True)
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[int, int], None]]:
+    """It appears once the size turns out to be worth it."""
+    with ExitStack() as stack:
+        bars = []
+
+        def report(done: int, total: int) -> None:
+            if total < _SLOW_TO_WRITE:
+                return
+            if not bars:
+                from rich.console import Console
+                from rich.progress import Progress
+
+                bars.append(stack.enter_context(Progress(console=Console(stderr=True))))
+                bars[0].add_task("Writing", total=total)
+            bars[0].update(bars[0].task_ids[0], completed=done)
+
+        yield report

@@ -1,0 +1,128 @@
+"""`onnx-doctor merge`."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from onnx_doctor import __version__
+from onnx_doctor.cli.composing import output_option, refusals, save
+from onnx_doctor.cli.model_options import load
+from onnx_doctor.model.text import printable, quote
+
+if TYPE_CHECKING:
+    from onnx_doctor.model.index import Model
+
+_LISTS = ("--io-map", "--inputs", "--outputs", "--share-input")
+
+
+class _TakesLists(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Once A and B are given, `--io-map a=b c=d` stands for `--io-map a=b --io-map c=d`."""
+        options = [param for param in self.params if isinstance(param, click.Option)]
+        with_value = {flag for option in options if not option.is_flag for flag in option.opts}
+        spelled: list[str] = []
+        option, awaits_value, paths = "", False, 0
+        for arg in args:
+            if awaits_value:
+                awaits_value = False
+            elif arg.startswith("-"):
+                option, awaits_value = arg.partition("=")[0], arg in with_value
+            elif paths >= 2 and option in _LISTS:
+                spelled.append(option)
+            else:
+                paths += 1
+            spelled.append(arg)
+        return super().parse_args(ctx, spelled)
+
+
+def _utf8(ctx: click.Context, param: click.Parameter, text: str | None) -> str | None:
+    if text and any("\udc80" <= character <= "\udcff" for character in text):
+        raise click.BadParameter("It is not UTF-8.")
+    return text
+
+
+@click.command("merge", cls=_TakesLists)
+@click.argument("first", metavar="A", type=click.Path(path_type=Path))
+@click.argument("second", metavar="B", type=click.Path(path_type=Path))
+@output_option
+@click.option(
+    "--io-map", multiple=True, metavar="OUT_NAME=IN_NAME...", help="Feed outputs of A to inputs of B."
+)
+@click.option("--share-input", multiple=True, metavar="NAME...", help="Feed this one input to both models.")
+@click.option("--inputs", multiple=True, metavar="NAME...", help="Keep only these inputs.")
+@click.option(
+    "--outputs", multiple=True, metavar="NAME...", help="Keep only these outputs, and what they need."
+)
+@click.option("--prefix1", callback=_utf8, help="Put this in front of A's names.")
+@click.option("--prefix2", callback=_utf8, help="Put this in front of B's names.")
+@click.option("--upgrade", is_flag=True, help="Lift the older model's opsets and IR version to the other's.")
+@click.option("--name", callback=_utf8, help="The name of the graph.")
+@click.option("--doc-string", callback=_utf8, help="The description of the graph.")
+@click.option("--producer-name", callback=_utf8, default="onnx-doctor", show_default=True)
+@click.option("--producer-version", callback=_utf8, default=__version__, show_default=True)
+@click.option("--domain", callback=_utf8, default="", help="The model's namespace, such as com.example.")
+@click.option(
+    "--model-version", type=click.IntRange(0, 2**63 - 1), metavar="N", default=1, help="[default: 1]"
+)
+def command(first: Path, second: Path, output: Path, **flags: Any) -> None:
+    """Join two models into one, in which outputs of A feed inputs of B.
+
+    Without --io-map, equal names are joined, or else the only output to the only input.
+    """
+    from onnx_doctor.compose.appending import stamp
+    from onnx_doctor.compose.job import Job
+    from onnx_doctor.compose.merging import Request, merge
+    from onnx_doctor.compose.ports import guess_io_map
+    from onnx_doctor.compose.upgrading import align
+
+    with refusals():
+        job = Job(output, load(first), load(second))
+        a, b = job.sources
+        prefixes = flags["prefix1"] or "", flags["prefix2"] or ""
+        ports = {
+            spelling
+            for model, prefix in zip((a, b), prefixes, strict=True)
+            for port in (*model.graph.inputs, *model.graph.outputs)
+            for spelling in (port.name, prefix + port.name)
+        }
+        shared, inputs, outputs = (_names(flags[key], ports) for key in ("share_input", "inputs", "outputs"))
+        io_map = _pairs(flags["io_map"], a, b) or guess_io_map(a, b, shared)
+        notes = [f"Joined {quote(source)} -> {quote(target)}." for source, target in io_map]
+        notes += [f"Input {quote(name)} feeds both models." for name in shared]
+        if flags["upgrade"]:
+            a, b, lifted = align(a, b)
+            notes += lifted
+        named = flags["name"], flags["doc_string"]
+        notes += merge(a, b, Request(io_map, inputs, outputs, *prefixes, *named, shared, rename_clashes=True))
+        stamp(
+            a.proto, *(flags[key] for key in ("producer_name", "producer_version", "domain", "model_version"))
+        )
+        save(job, notes)
+
+
+def _names(given: Sequence[str], known: Collection[str]) -> list[str]:
+    """A comma separates names, unless the whole is a name."""
+    return [name for text in given for name in ([text] if text in known else text.split(","))]
+
+
+def _pairs(given: Sequence[str], first: Model, second: Model) -> list[tuple[str, str]]:
+    """A name may hold `=` or a comma, so a reading in which both names exist comes first."""
+    outputs, inputs = ({port.name for port in ports} for ports in (first.graph.outputs, second.graph.inputs))
+    pairs = []
+    for text in given:
+        readings = [(text[:at], text[at + 1 :]) for at, character in enumerate(text) if character == "="]
+        if real := [
+            (source, target) for source, target in readings if source in outputs and target in inputs
+        ]:
+            pairs.append(real[0])
+        elif len(readings) > 1 and "," in text:
+            pairs += _pairs(text.split(","), first, second)
+        elif readings:
+            pairs.append(readings[0])
+        else:
+            raise click.UsageError(f"--io-map takes OUT_NAME=IN_NAME, not '{printable(text)}'.")
+    return pairs

@@ -1,0 +1,149 @@
+"""Joining the second of two graphs to the first, in place."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from onnx import NodeProto
+
+from onnx_doctor.compose import appending, overlap
+from onnx_doctor.compose.errors import CompositionError
+from onnx_doctor.compose.functions import reconcile_functions
+from onnx_doctor.compose.ports import Join, Pairs, choose, declared, joins_for
+from onnx_doctor.compose.prefixing import Categories, prefix_model
+from onnx_doctor.compose.pruning import prune
+from onnx_doctor.compose.renaming import rename_values, require_storable
+from onnx_doctor.compose.scopes import is_bare
+from onnx_doctor.compose.symbols import separate_symbols
+from onnx_doctor.compose.versions import import_standard_opset, require_equal_versions, standard_opset, takes
+from onnx_doctor.model.editing import Editor
+from onnx_doctor.model.index import Model, Value
+from onnx_doctor.model.tensors import Tensor
+from onnx_doctor.model.text import counted, listing, quote
+
+
+class Request(NamedTuple):
+    io_map: Pairs
+    inputs: Sequence[str] | None = None
+    outputs: Sequence[str] | None = None
+    prefix1: str | None = None
+    prefix2: str | None = None
+    name: str | None = None
+    doc_string: str | None = None
+    shared_inputs: Sequence[str] = ()
+    rename_clashes: bool = False
+    """Whether values, functions and metadata keys that clash are renamed, rather than refused."""
+
+
+def merge(first: Model, second: Model, request: Request) -> list[str]:
+    """Make `first.proto` the merged graph or model, and say what was renamed. Both are used up."""
+    notes: list[str] = []
+    if not is_bare(first):
+        _require_mergeable(first, second)
+    joins = joins_for(first, second, request.io_map, request.shared_inputs)
+    if symbols := separate_symbols(first, second, joins):
+        pairs = listing(f"{quote(old)} to {quote(new)}" for old, new in symbols.items())
+        notes.append(
+            f"Renamed the second model's dimension {pairs}: the first uses the name for another axis."
+        )
+    first, second = _keep_ports(first, second, joins, request)
+    sources = {join.target.name: join.source.name for join in joins}
+    first, renames1 = _prefixed(first, request.prefix1, request.shared_inputs)
+    second, renames2 = _prefixed(second, request.prefix2, ())
+    sources = {
+        renames2.get(target, target): renames1.get(source, source) for target, source in sources.items()
+    }
+    renamed = {"node": overlap.rename_clashing_nodes(first.graph, second.graph)}
+    if not is_bare(first):
+        functions, renamed["function"] = reconcile_functions(first, second, rename=request.rename_clashes)
+        appending.copy_entries((function.proto for function in functions), first.proto.functions)
+        notes += appending.append_header(first, second, rename=request.rename_clashes)
+    renamed["value"] = _connect(first, second, sources, request)
+    notes += appending.append_graph(first.proto.graph, second.proto.graph, request.name, request.doc_string)
+    if not is_bare(first):
+        appending.carry_unknown_fields(first.proto, second.proto)
+    if counts := [counted(count, kind) for kind, count in renamed.items() if count]:
+        notes.insert(0, f"Renamed {listing(counts)}, as both models used the name.")
+    return notes
+
+
+def _require_mergeable(first: Model, second: Model) -> None:
+    require_equal_versions(first, second)
+    for side, model in (("first", first), ("second", second)):
+        if model.proto.training_info:
+            raise CompositionError(
+                f"The {side} model has training_info, which describes how to train that model alone. "
+                "Clear that field to merge the models for inference."
+            )
+
+
+def _keep_ports(first: Model, second: Model, joins: list[Join], request: Request) -> tuple[Model, Model]:
+    """Afterwards the two have the result's ports, and the second its joined inputs too."""
+    a, b, prefixes = first.graph, second.graph, (request.prefix1 or "", request.prefix2 or "")
+    targets = {join.target for join in joins}
+    consumed = {join.source.name for join in joins if join.source.role == "output"}
+    sources = {port for port in a.outputs if port.name in consumed}
+    ports = choose((a.inputs, b.inputs), targets, request.inputs, prefixes, "input")
+    ports |= choose((a.outputs, b.outputs), sources, request.outputs, prefixes, "output")
+    ports |= targets
+    feeding = [join.source for join in joins]
+    if not ports.issuperset((*b.inputs, *b.outputs)):
+        second, needed = prune(second, ports, (), sweep=True)
+        feeding = [join.source for join in joins if join.target.value in needed]
+    sweep = len(feeding) < len(joins) or not (ports | sources).issuperset((*a.inputs, *a.outputs))
+    return prune(first, ports, feeding, sweep=sweep)[0], second
+
+
+def _prefixed(model: Model, prefix: str | None, keep: Sequence[str]) -> tuple[Model, dict[str, str]]:
+    if not prefix:
+        return model, {}
+    renames = prefix_model(model, prefix, Categories(), keep=keep)
+    return model.reindexed(), renames
+
+
+def _connect(first: Model, second: Model, sources: dict[str, str], request: Request) -> int:
+    """Have the second graph read the first one's values. Returns how many clashing names were changed."""
+    clashes = overlap.clashing_names(first, second, sources)
+    if not request.rename_clashes:
+        overlap.refuse_clashes(clashes)
+    renames1, renames2 = overlap.names_apart(first, second, sources, clashes)
+    sources = {target: renames1.get(source, source) for target, source in sources.items()}
+    for name in sources.values():
+        require_storable(name)
+    if renames1:
+        rename_values(first, renames1)
+    rename_values(second, renames2 | sources, renames2)
+    _drop_joined_inputs(first, second, sources)
+    return len(clashes)
+
+
+def _drop_joined_inputs(first: Model, second: Model, sources: dict[str, str]) -> None:
+    graph, editor = second.graph, Editor(second)
+    proto = second.proto.graph
+    for entry in (*graph.inputs, *graph.value_info):
+        if entry.proto and entry.name in sources:
+            editor.remove(getattr(proto, entry.role), entry.proto)
+    for tensor in graph.initializers:
+        if isinstance(tensor.owner, Value) and tensor.owner.name in sources:
+            editor.remove(
+                proto.initializer if isinstance(tensor, Tensor) else proto.sparse_initializer, tensor.proto
+            )
+    outputs, passed = {port.name for port in first.graph.outputs}, {}
+    for port in graph.outputs:
+        if port.proto is None or port.name not in sources:
+            continue
+        if sources[port.name] != port.name:
+            require_storable(port.name)
+            port.proto.name = port.name
+            passed[port.name] = port
+        elif port.name in outputs:
+            editor.remove(proto.output, port.proto)
+    for name, port in passed.items():
+        opset = standard_opset(first)
+        if not takes("Identity", opset, declared(port)):
+            raise CompositionError(
+                f"The second graph passes input {quote(name)} through, which takes an Identity node, "
+                f"and that of opset {opset} takes no {declared(port).type_text}."
+            )
+        import_standard_opset(first, opset)
+        proto.node.append(NodeProto(op_type="Identity", input=[sources[name]], output=[name]))
+    editor.commit()

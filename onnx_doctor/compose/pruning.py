@@ -1,0 +1,90 @@
+"""Dropping ports, with whatever only they needed."""
+
+from collections.abc import Collection
+
+from onnx_doctor.compose.errors import CompositionError
+from onnx_doctor.compose.scopes import is_bare, upstream
+from onnx_doctor.model.editing import Editor
+from onnx_doctor.model.index import Declaration, Function, Model, Node, Value
+from onnx_doctor.model.tensors import Tensor
+from onnx_doctor.model.text import decode, quote
+
+
+def prune(
+    model: Model, ports: Collection[Declaration], feeding: Collection[Declaration], *, sweep: bool
+) -> tuple[Model, set[Value]]:
+    """Keep `ports`, and the values of the ports in `feeding`, which the other graph reads.
+
+    With `sweep`, what none of them needs is removed. Also returns the values that are still read.
+    """
+    graph, editor = model.graph, Editor(model)
+    proto = editor.model.proto.graph
+    roots = [port.value for port in (*(each for each in graph.outputs if each in ports), *feeding)]
+    if not sweep:
+        roots += [value for node in graph.nodes for value in node.outputs]
+    needed, nodes = upstream(roots)
+    for port in graph.inputs:
+        if port.proto and port not in ports and not _must_stay(port, needed):
+            editor.remove(proto.input, port.proto)
+    described = {entry.name for entry in (*graph.inputs, *graph.value_info)}
+    for port in graph.outputs:
+        if port.proto and port not in ports:
+            editor.remove(proto.output, port.proto)
+            if (
+                port.value in needed
+                and port.name not in described
+                and not (port.value and port.value.initializer)
+            ):
+                described.add(port.name)
+                proto.value_info.append(port.proto)
+    if sweep:
+        _sweep(editor, needed | {port.value for port in ports if port.value}, nodes)
+    return editor.commit(), needed
+
+
+def _must_stay(port: Declaration, needed: set[Value]) -> bool:
+    """A needed input that was not chosen is refused, unless an initializer stands in for it."""
+    if port.value is None or port.value not in needed:
+        return False
+    if port.value.initializer is None:
+        raise CompositionError(
+            f"The outputs depend on input {quote(port.name)}, which is not among the inputs."
+        )
+    model = port.graph.model
+    return not is_bare(model) and model.proto.ir_version < 4  # where every initializer has to be an input
+
+
+def _sweep(editor: Editor, needed: set[Value], nodes: set[Node]) -> None:
+    graph = editor.model.graph
+    proto = editor.model.proto.graph
+    kept = {value.name for value in needed} | {name for node in nodes for name in node.output_names}
+    for annotation in list(proto.quantization_annotation):
+        if decode(annotation.tensor_name) in kept:
+            kept.update(decode(entry.value) for entry in annotation.quant_parameter_tensor_names)
+        else:
+            editor.remove(proto.quantization_annotation, annotation)
+    for node in graph.nodes:
+        if node not in nodes:
+            editor.remove(proto.node, node.proto)
+    for tensor in graph.initializers:
+        if tensor.name not in kept:
+            editor.remove(
+                proto.initializer if isinstance(tensor, Tensor) else proto.sparse_initializer, tensor.proto
+            )
+    for entry in graph.value_info:
+        if entry.proto and entry.name not in kept:
+            editor.remove(proto.value_info, entry.proto)
+    for function in _called(graph.nodes) - _called(nodes):
+        editor.remove(editor.model.proto.functions, function.proto)
+
+
+def _called(nodes: Collection[Node]) -> set[Function]:
+    called: set[Function] = set()
+    waiting = list(nodes)
+    while waiting:
+        node = waiting.pop()
+        waiting += [inner for subgraph in node.subgraphs for inner in subgraph.nodes]
+        if node.function and node.function not in called:
+            called.add(node.function)
+            waiting += node.function.calls
+    return called

@@ -1,0 +1,208 @@
+"""Lifting a model to newer opsets and a newer IR version.
+
+onnx's converter rebuilds a model, and loses whatever its own IR has no place for. So it is never
+shown the model: it gets the nodes whose operator has changed, side by side in a flat graph, and
+what it makes of each is grafted back. That also reaches into subgraphs and functions.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from onnx import IR_VERSION, AttributeProto, ModelProto, NodeProto
+
+from onnx_doctor.analysis.info import to_proto
+from onnx_doctor.analysis.result import Analysis, analyse
+from onnx_doctor.analysis.signatures import misfits_of, signature, signature_of
+from onnx_doctor.compose.errors import CompositionError
+from onnx_doctor.compose.renaming import require_storable
+from onnx_doctor.compose.scopes import upstream
+from onnx_doctor.compose.versions import domain_text
+from onnx_doctor.model.attributes import Attribute
+from onnx_doctor.model.editing import Editor
+from onnx_doctor.model.index import Model, Node, Value, canonical_domain
+from onnx_doctor.model.tensors import Tensor
+from onnx_doctor.model.text import printable
+
+_ONLY_GAINED_TYPES = frozenset({"Constant", "If", "Loop", "Scan"})
+"""Their attributes hold weights and graphs, which are kept from the converter."""
+
+
+class _Probe(NamedTuple):
+    node: Node
+    proto: NodeProto
+    """The node in the flat graph, with the attributes of one call."""
+
+
+def align(first: Model, second: Model) -> tuple[Model, Model, list[str]]:
+    """Lift each model to the newer of each version, in place, and say what was lifted."""
+    lifted, notes = [], []
+    for side, model, other in (("first", first, second), ("second", second, first)):
+        opsets = {d: v for d, v in other.opsets.items() if v > model.opsets.get(d, v)}
+        steps = [
+            f"opset {domain_text(domain)} from {model.opsets[domain]} to {v}" for domain, v in opsets.items()
+        ]
+        if other.proto.ir_version > model.proto.ir_version:
+            steps.append(f"IR version from {model.proto.ir_version} to {other.proto.ir_version}")
+        notes += [f"Lifted the {side} model's {step}." for step in steps]
+        lifted.append(upgrade(model, opsets, other.proto.ir_version) if steps else model)
+    return lifted[0], lifted[1], notes
+
+
+def upgrade(model: Model, opsets: Mapping[str, int], ir_version: int) -> Model:
+    editor = Editor(model)
+    changed: dict[int, list[Node]] = {}
+    for node in model.nodes:
+        if node.opset is not None and _needs_converter(node, node.opset, opsets.get(node.domain, 0)):
+            changed.setdefault(node.opset, []).append(node)
+    if changed:
+        analysis = analyse(model)
+        for opset, nodes in changed.items():
+            _convert(nodes, opset, opsets[""], analysis, editor)
+    for importer in (model.proto, *model.proto.functions):
+        for entry in importer.opset_import:
+            entry.version = max(entry.version, opsets.get(canonical_domain(entry.domain), entry.version))
+    if model.proto.ir_version < 4 <= ir_version:  # or every weight would become an input with a default
+        for port in (port for graph in model.graphs for port in graph.inputs):
+            if port.proto and port.value and port.value.initializer:
+                editor.remove(port.graph.proto.input, port.proto)
+    model.proto.ir_version = max(model.proto.ir_version, ir_version)
+    return editor.commit()
+
+
+def _refusal(node: Node, target: int, reason: str) -> CompositionError:
+    place = printable(f"{node.label} at {node.location}")
+    return CompositionError(f"{place} cannot be lifted from opset {node.opset} to {target}: {reason}.")
+
+
+def _needs_converter(node: Node, opset: int, target: int) -> bool:
+    if target <= opset or node.function:
+        return False
+    old, new = signature_of(node), signature(node.domain, node.op_type, target)
+    if old is None or new is None:
+        raise _refusal(
+            node, target, f"onnx does not know this operator of the domain {domain_text(node.domain)}"
+        )
+    if old.version == new.version:
+        return False
+    if any(misfits_of(node)):
+        raise _refusal(node, target, "it does not fit its schema, as `onnx-doctor check` shows")
+    if not node.domain and node.op_type not in _ONLY_GAINED_TYPES:
+        return True
+    if (
+        new.deprecated
+        or not set(node.attributes) <= set(new.attribute_types)
+        or len(old.inputs) != len(new.inputs)
+    ):
+        raise _refusal(node, target, "the operator was redefined, and onnx cannot convert it")
+    return False
+
+
+def _convert(nodes: Sequence[Node], opset: int, target: int, analysis: Analysis, editor: Editor) -> None:
+    from onnx.version_converter import ConvertError, convert_version
+
+    for node in nodes:
+        if _rounds_otherwise(node, analysis):
+            raise _refusal(node, target, "where it shrinks an axis, the converted node picks other elements")
+    flat = ModelProto(ir_version=IR_VERSION, opset_import=[{"domain": "", "version": opset}])
+    probes = [
+        _add_probe(flat, node, attributes, analysis)
+        for node in nodes
+        for attributes in _variants(node, analysis)
+    ]
+    try:
+        converted = Model(convert_version(flat, target)).graph
+    except (ConvertError, RuntimeError, ValueError) as error:
+        reason = printable(str(error).rpartition("failed: ")[2].strip())
+        raise CompositionError(
+            f"onnx's version converter cannot lift opset {opset} to {target}: {reason}"
+        ) from error
+    results = (port.value for port in converted.outputs)
+    for probe in probes:
+        outputs = {name: next(results) for name in probe.proto.output if name}
+        values, replacement = upstream(outputs.values())
+        ordered = sorted(replacement, key=lambda node: node.index)
+        if len(ordered) == 1 and _essence(ordered[0].proto) == _essence(probe.proto):
+            continue
+        if any(attribute.reference for attribute in probe.node.attributes.values()):
+            raise _refusal(probe.node, target, "its attributes come from the calls of its function")
+        _graft(probe, ordered, outputs, values, editor)
+
+
+def _rounds_otherwise(node: Node, analysis: Analysis) -> bool:
+    """In ONNX Runtime, opset 10's nearest Resize rounds up when it shrinks. The converter rounds down."""
+    if node.op_type != "Resize" or node.opset != 10 or node.attribute("mode", "nearest") != "nearest":
+        return False
+    scales = analysis.info(node.inputs[1]).data
+    return scales is None or not all(isinstance(scale, float) and scale >= 1 for scale in scales)
+
+
+def _variants(node: Node, analysis: Analysis) -> Iterable[Mapping[str, Attribute]]:
+    """Its attributes, for each call that gives it others."""
+    own = {name: attribute for name, attribute in node.attributes.items() if not attribute.reference}
+    if len(own) == len(node.attributes):
+        return [own]
+    return [frame.attributes(node) for frame in analysis.frames.get(node.graph, ())] or [own]
+
+
+def _add_probe(
+    flat: ModelProto, node: Node, attributes: Mapping[str, Attribute], analysis: Analysis
+) -> _Probe:
+    number = len(flat.graph.node)
+    proto = flat.graph.node.add(op_type=node.op_type)
+    for name, attribute in attributes.items():
+        proto.attribute.append(attribute.proto)
+        proto.attribute[-1].name = name
+    for role, values in (("input", node.inputs), ("output", node.outputs)):
+        for position, (name, value) in enumerate(zip(getattr(node.proto, role), values, strict=True)):
+            getattr(proto, role).append(f"{role}_{number}_{position}" if name else "")
+            if name:
+                getattr(flat.graph, role).add(
+                    name=getattr(proto, role)[-1], type=to_proto(analysis.info(value))
+                )
+    return _Probe(node, proto)
+
+
+def _essence(proto: NodeProto) -> object:
+    attributes = sorted(attribute.SerializeToString(deterministic=True) for attribute in proto.attribute)
+    return proto.op_type, proto.input[:], len(proto.output), attributes
+
+
+def _graft(
+    probe: _Probe,
+    replacement: list[Node],
+    outputs: dict[str, Value | None],
+    values: set[Value],
+    editor: Editor,
+) -> None:
+    """The last node of the same operator, or else the last one, inherits the name and the metadata."""
+    node = probe.node
+    names = dict(zip(probe.proto.input, node.input_names, strict=True))
+    for placeholder, name in zip(probe.proto.output, node.output_names, strict=True):
+        if result := outputs.get(placeholder):
+            names[result.name] = name
+    for name in names.values():
+        require_storable(name)
+    names[""] = ""
+
+    def real(name: str) -> str:
+        if name not in names:
+            names[name] = editor.fresh_name(f"{next(filter(None, node.output_names))}_lifted")
+        return names[name]
+
+    tensors = [value.initializer for value in values if isinstance(value.initializer, Tensor)]
+    for tensor in sorted(tensors, key=lambda tensor: tensor.name):
+        constant = NodeProto(op_type="Constant", output=[real(tensor.name)])
+        constant.attribute.add(name="value", type=AttributeProto.TENSOR, t=tensor.proto)
+        editor.add_node(node.graph, constant, before=node)
+    heir = next((each for each in reversed(replacement) if each.op_type == node.op_type), replacement[-1])
+    for each in replacement:
+        proto = NodeProto()
+        if each is heir:
+            proto.CopyFrom(node.proto)
+            del proto.input[:], proto.output[:], proto.attribute[:]
+        proto.op_type = each.op_type
+        proto.input.extend(map(real, each.input_names))
+        proto.output.extend(map(real, each.output_names))
+        proto.attribute.extend(each.proto.attribute)
+        editor.add_node(node.graph, proto, before=node)
+    editor.remove(node.graph.proto.node, node.proto)

@@ -1,0 +1,49 @@
+"""The IR version and opsets of a result."""
+
+from onnx_doctor.analysis.info import Info
+from onnx_doctor.analysis.signatures import signature
+from onnx_doctor.compose.errors import CompositionError
+from onnx_doctor.compose.scopes import is_bare
+from onnx_doctor.model.index import Model
+from onnx_doctor.model.text import listing, printable
+
+_ASSUMED_OPSET = 21
+"""For a bare graph. Any opset from 13 on takes the nodes that are added here."""
+
+
+def domain_text(domain: str) -> str:
+    return printable(domain) or "ai.onnx"
+
+
+def require_equal_versions(first: Model, second: Model) -> None:
+    differences = [
+        f"opset {domain_text(domain)} ({version} and {second.opsets[domain]})"
+        for domain, version in first.opsets.items()
+        if second.opsets.get(domain, version) != version
+    ]
+    if first.proto.ir_version != second.proto.ir_version:
+        differences.insert(0, f"IR version ({first.proto.ir_version} and {second.proto.ir_version})")
+    if differences:
+        raise CompositionError(
+            f"The models differ in {listing(differences)}. Export both alike, "
+            "or let `onnx-doctor merge --upgrade` lift the older one."
+        )
+
+
+def standard_opset(model: Model) -> int:
+    """The version that a new standard node has to follow. A model of ML operators may import none."""
+    if is_bare(model):
+        return _ASSUMED_OPSET
+    return model.opsets.get("", 13 if model.proto.ir_version >= 7 else 8)
+
+
+def import_standard_opset(model: Model, version: int) -> None:
+    if not is_bare(model) and "" not in model.opsets:
+        model.proto.opset_import.add(domain="", version=version)
+        model.opsets[""] = version
+
+
+def takes(op_type: str, opset: int, operand: Info) -> bool:
+    """Whether that standard operator may be given the operand, as far as its type is known."""
+    formal, spelled = signature("", op_type, opset), operand.type_string
+    return formal is None or spelled is None or spelled in formal.inputs[0].types
