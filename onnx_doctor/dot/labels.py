@@ -17,6 +17,7 @@ _LONGEST_STRING = 32
 _TELLING = frozenset(
     {"activation", "axes", "axis", "bits", "blocksize", "direction", "equation", "hidden_size", "k"}
     | {"kernel_shape", "kv_num_heads", "mode", "num_heads", "perm", "q_num_heads", "split", "to"}
+    | {"end", "start"}
 )
 _TELLING_UNLESS = {"dilations": 1, "group": 1, "is_causal": 0, "keepdims": 1, "strides": 1}
 _TELLING_UNLESS |= {"transA": 0, "transB": 0}

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from onnx_doctor.diagnostics_providers.onnxruntime.runtime.release import spell
+from onnx_doctor.diagnostics_providers.onnxruntime.runtime.table import known_releases
 from onnx_doctor.model.text import byte_size, counted, printable
 
 Statistics = dict[str, Any]
@@ -58,7 +60,10 @@ def _overview(statistics: Statistics) -> Section:
 
 
 def _runtime(release: str | None) -> str:
-    return f"{release} and later" if release else "no known release loads it"
+    if release is None:
+        return "no known release loads it"
+    is_first = release == spell(min(known_releases()))
+    return f"{release} (the oldest on record) or later" if is_first else f"needs {release} or later"
 
 
 def _arithmetic(statistics: Statistics) -> Iterator[tuple[str, str]]:

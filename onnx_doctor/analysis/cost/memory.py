@@ -1,10 +1,12 @@
 """The most memory that a run's activations take at one time."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 
 from onnx_doctor.analysis.cost.frames import innermost_first
 from onnx_doctor.analysis.dims import substitute
 from onnx_doctor.analysis.frames import Frame
+from onnx_doctor.analysis.info import Info
 from onnx_doctor.analysis.lifetimes import lifetimes
 from onnx_doctor.analysis.result import Analysis
 from onnx_doctor.analysis.tags import value_tags
@@ -28,18 +30,19 @@ class Memory:
     def peak(self, sizes: Mapping[str, int] | None = None) -> int | None:
         """In bytes. `sizes` stand in for the symbols that the analysis left open."""
         peaks: dict[Frame, int] = {}
+        size_of = cache(lambda info: _bytes(info, sizes or {}))
         try:
             for frame in self._frames:
-                peaks[frame] = self._peak(frame, peaks, sizes or {})
+                peaks[frame] = self._peak(frame, peaks, size_of)
         except _Unsized:
             return None
         return peaks[self._analysis.main]
 
-    def _peak(self, frame: Frame, peaks: dict[Frame, int], sizes: Mapping[str, int]) -> int:
+    def _peak(self, frame: Frame, peaks: dict[Frame, int], size_of: Callable[[Info], int]) -> int:
         held: dict[Value, int] = {}
 
         def hold(values: Iterable[Value | None]) -> int:
-            made = {value: _bytes(frame, value, sizes) for value in values if value and self._varies(value)}
+            made = {value: size_of(frame.info(value)) for value in values if value and self._varies(value)}
             held.update(made)
             return sum(made.values())
 
@@ -65,8 +68,7 @@ def _while_running(frame: Frame, node: Node, results: int, peaks: dict[Frame, in
     return max(inside, results) if node.function or node.is_op("If") else inside + results
 
 
-def _bytes(frame: Frame, value: Value, sizes: Mapping[str, int]) -> int:
-    info = frame.info(value)
+def _bytes(info: Info, sizes: Mapping[str, int]) -> int:
     size = substitute(info.size, sizes)
     nbytes = packed_bytes(info.dtype, size) if isinstance(size, int) and size >= 0 else None
     if nbytes is None:
