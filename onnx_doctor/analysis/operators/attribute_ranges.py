@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from onnx import TensorProto
 
+from onnx_doctor.analysis.faults import Halt
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.enumerations import is_newer_than_onnx
 from onnx_doctor.analysis.registry import operator
@@ -37,20 +38,25 @@ _POSITIVE = Range("positive", lambda value: value > 0)
 _EPSILON = _at_least(0).tolerated
 _PRECISION = _one_of(TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.DOUBLE, TensorProto.BFLOAT16)
 
+_REDUCTION = {"keepdims": _LAX_FLAG, "noop_with_empty_axes": _LAX_FLAG}
+_SHAPING = frozenset({"ceil_mode", "inverse", "keepdims", "layout", "noop_with_empty_axes", "onesided"})
+"""Flags on which the output's shape depends. Runtimes differ on whether 2 counts as set."""
+
 _DEFAULT_DOMAIN: dict[str, dict[str, Range]] = {
     "AffineGrid GridSample": {"align_corners": _LAX_FLAG},
     "ArgMax ArgMin": {"keepdims": _LAX_FLAG, "select_last_index": _LAX_FLAG},
     "Attention": {
         "is_causal": _LAX_FLAG,
-        "qk_matmul_output_mode": _one_of(0, 1, 2, 3),
+        "qk_matmul_output_mode": _one_of(0, 1, 2, 3).tolerated,
         "softmax_precision": _PRECISION.tolerated,
         "left_window_size": _at_least(-1),
         "right_window_size": _at_least(-1),
     },
     "AveragePool": {"count_include_pad": _LAX_FLAG},
+    "AveragePool LpPool MaxPool": {"ceil_mode": _LAX_FLAG},
     "BatchNormalization GroupNormalization InstanceNormalization": {"epsilon": _EPSILON},
     "BlackmanWindow HammingWindow HannWindow": {"periodic": _LAX_FLAG},
-    "Celu": {"alpha": Range("other than 0", lambda value: value != 0)},
+    "Celu": {"alpha": Range("other than 0", lambda value: value != 0).tolerated},
     "CumProd CumSum": {"exclusive": _FLAG, "reverse": _FLAG},
     "DFT": {"inverse": _LAX_FLAG, "onesided": _LAX_FLAG},
     "Dropout": {"ratio": Range("at least 0 and below 1", lambda value: 0 <= value < 1).tolerated},
@@ -59,11 +65,13 @@ _DEFAULT_DOMAIN: dict[str, dict[str, Range]] = {
     "LayerNormalization RMSNormalization": {"epsilon": _EPSILON},
     "LpNormalization": {"p": _one_of(1, 2)},
     "LRN": {"size": _POSITIVE},
-    "MaxPool": {"storage_order": _LAX_FLAG},
+    "MaxPool": {"storage_order": _FLAG},
     "MaxRoiPool": {"spatial_scale": _POSITIVE},
     "Mod": {"fmod": _FLAG},
     "NonMaxSuppression": {"center_point_box": _FLAG},
     "RandomNormal RandomNormalLike": {"scale": _at_least(0).tolerated},
+    "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean": _REDUCTION,
+    "ReduceMin ReduceProd ReduceSum ReduceSumSquare": _REDUCTION,
     "Resize": {"antialias": _LAX_FLAG, "exclude_outside": _LAX_FLAG},
     "RNN": {"layout": _FLAG},
     "RoiAlign": {"output_height": _at_least(0), "output_width": _at_least(0), "sampling_ratio": _at_least(0)},
@@ -90,6 +98,8 @@ def _check_ranges(ranges: dict[str, Range], op: Op) -> None:
                 f"has {name} {shown}, which must be {allowed.wording}.",
                 certain=certain,
             )
+            if name in _SHAPING:
+                raise Halt
 
 
 for _domain, _table in TABLES.items():

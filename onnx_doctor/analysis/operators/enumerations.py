@@ -40,7 +40,7 @@ _PADDING = Words("auto_pad", {1: "NOTSET SAME_UPPER SAME_LOWER VALID"}, shapes_o
 _DEFAULT_DOMAIN: dict[str, list[Words]] = {
     "AveragePool Conv ConvInteger ConvTranspose LpPool MaxPool QLinearConv": [_PADDING],
     "BitShift": [Words("direction", {1: "LEFT RIGHT"})],
-    "Cast CastLike": [Words("round_mode", {24: "up down nearest"})],
+    "Cast CastLike": [Words("round_mode", {24: "up down nearest"}, tolerated=_anything)],
     "CausalConvWithState": [Words("activation", {1: "none silu swish"})],
     "DepthToSpace SpaceToDepth": [Words("mode", {1: "DCR CRD"})],
     "GeGLU Gelu": [Words("approximate", {1: "none tanh"})],
@@ -61,7 +61,7 @@ _DEFAULT_DOMAIN: dict[str, list[Words]] = {
     "Pad": [Words("mode", {1: "constant reflect edge", 19: "constant reflect edge wrap"}, (), _also("wrap"))],
     "Resize": [
         Words("mode", {10: "nearest linear", 11: "nearest linear cubic"}, (), _also("cubic")),
-        Words("nearest_mode", {1: "round_prefer_floor round_prefer_ceil floor ceil"}),
+        Words("nearest_mode", {1: "round_prefer_floor round_prefer_ceil floor ceil"}, tolerated=_also("")),
         Words("keep_aspect_ratio_policy", {1: "stretch not_larger not_smaller"}, shapes_output=True),
         Words(
             "coordinate_transformation_mode",

@@ -1,6 +1,13 @@
+from pathlib import Path
+
+import onnxruntime
 import pytest
 
+from onnx_doctor.analysis.result import analyse
+from onnx_doctor.model.reader import open_model
 from tests.single_nodes import assert_broken, assert_sound, case, findings, inferred
+
+EXPORTED = Path(__file__).parents[2] / "data" / "exported"
 
 CONV = case("ms.FusedConv", "f[2,3,8,8] f[4,3,3,3] f[4] f[2,4,3,3]", activation="Relu", strides=[2, 2])
 GEMM = case("ms.FusedGemm", "f[2,3] f[4,3] f[4]", activation="Relu", transB=1)
@@ -148,3 +155,16 @@ def test_operators_without_a_cpu_kernel_follow_their_schema(node, output):
 def test_messages_show_operands_as_they_are_stored():
     (message,) = findings(MATMUL.but(_1="f[5,4,7]"))
     assert "'in1' [5,4,7]" in message.message
+
+
+@pytest.mark.parametrize("name", ["dynamo_cnn", "ort_qdq_cnn", "ort_dynamic_encoder"])
+def test_what_the_optimizer_writes_is_understood(name, tmp_path):
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level, options.optimized_model_filepath = 4, str(tmp_path / "optimized.onnx")
+    onnxruntime.InferenceSession(EXPORTED / f"{name}.onnx", options, providers=["CPUExecutionProvider"])
+    model = open_model(tmp_path / "optimized.onnx")
+    analysis = analyse(model)
+    fused = [node for node in model.nodes if node.domain]
+    assert fused
+    assert [node.op_type for node in fused if analysis.info(node.outputs[0]).shape is None] == []
+    assert not any(fault.certain for faults in analysis.faults.values() for fault in faults)
