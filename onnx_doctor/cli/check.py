@@ -54,7 +54,7 @@ _NEW_FILE = click.Path(path_type=Path, readable=False, dir_okay=False)
 )
 @click.option("--show-settings", is_flag=True, help="Print the settings that apply to PATH, and stop.")
 @click.pass_context
-def command(ctx: click.Context, paths: tuple[Path, ...], **flags: Any) -> None:
+def command(ctx: click.Context, /, paths: tuple[Path, ...], **flags: Any) -> None:
     """Find, and with --fix repair, what is wrong with models.
 
     PATH is a model, or a directory to search for models.
@@ -91,7 +91,7 @@ def _validate_flags(paths: Sequence[Path], flags: dict[str, Any]) -> None:
 def _show_settings(paths: Sequence[Path], finder: SettingsFinder, plugins: Plugins) -> None:
     from onnx_doctor.reporters.settings import render
 
-    pages = {}
+    pages: dict[str, None] = {}
     for path in map(absolute, paths):
         settings = finder.for_folder(path if os.path.isdir(path) else path.parent)  # noqa: PTH112
         pages[render(settings, filter(settings.selection(path).enables, plugins.rules))] = None

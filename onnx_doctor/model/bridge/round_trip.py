@@ -24,30 +24,27 @@ def _differences(original: Any, returned: Any, path: str) -> Iterator[str]:
     if len(UnknownFieldSet(original)):
         yield f"unknown fields of {path.rstrip('.') or 'the model'}"
     for field in _set_fields(original, returned):
-        ours, theirs = getattr(original, field.name), getattr(returned, field.name)
-        if field.name == "value_info":
-            by_name = {entry.name: entry for entry in theirs}
-            pairs = [(entry, by_name[entry.name]) for entry in ours if entry.name in by_name]
-        elif field.message_type and not field.is_repeated:
-            pairs = (
-                [(ours, theirs)] if original.HasField(field.name) == returned.HasField(field.name) else None
-            )
-        elif field.message_type:
-            pairs = list(zip(ours, theirs, strict=True)) if len(ours) == len(theirs) else None
-        else:
-            same_choice = not field.containing_oneof or original.HasField(field.name) == returned.HasField(
-                field.name
-            )
-            pairs = [] if same_choice and _same(ours, theirs) else None
-        if pairs is None:
-            is_map = field.name == "type" and "map_type" in str(ours)
+        if (pairs := _parts(field, original, returned)) is None:
+            is_map = field.name == "type" and "map_type" in str(original)
             yield path + field.name + " (a map type)" * is_map
         for pair in pairs or ():
             yield from _differences(*pair, f"{path}{field.name}.")
 
 
-def _same(first: object, second: object) -> bool:
-    return first == second or repr(first) == repr(second)  # NaN is not equal to itself
+def _parts(field: FieldDescriptor, original: Any, returned: Any) -> list[tuple[Any, Any]] | None:
+    """The messages in that field that are still to be compared; None if the field itself differs."""
+    ours, theirs = getattr(original, field.name), getattr(returned, field.name)
+    if field.name == "value_info":
+        by_name = {entry.name: entry for entry in theirs}
+        return [(entry, by_name[entry.name]) for entry in ours if entry.name in by_name]
+    if field.is_repeated and field.message_type:
+        return list(zip(ours, theirs, strict=True)) if len(ours) == len(theirs) else None
+    presence_counts = field.message_type or field.containing_oneof
+    if presence_counts and original.HasField(field.name) != returned.HasField(field.name):
+        return None
+    if field.message_type:
+        return [(ours, theirs)]
+    return [] if ours == theirs or repr(ours) == repr(theirs) else None  # NaN is not equal to itself
 
 
 def _set_fields(*messages: Message) -> list[FieldDescriptor]:

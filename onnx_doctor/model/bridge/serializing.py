@@ -90,7 +90,7 @@ class Serializer:
     def _attribute(self, attribute: ir.Attr, proto: AttributeProto) -> None:
         _copy(attribute, proto, "name", "doc_string", "ref_attr_name")
         kind, value = attribute.type, attribute.value
-        proto.type = AttributeProto.AttributeType.Value(kind.name)
+        proto.type = getattr(AttributeProto, kind.name)
         if attribute.is_ref() or value is None:
             return
         if kind == ir.AttributeType.TENSOR:

@@ -1,0 +1,89 @@
+import onnx_ir as ir
+import pytest
+
+import onnx_doctor
+from onnx_doctor import DiagnosticsMessage, DiagnosticsProvider, Rule, RuleRegistry, diagnose
+from onnx_doctor.diagnostics_providers import OnnxSpecProvider, SimplificationProvider
+from tests.command_line import BOTH, save
+from tests.models import parse
+
+NESTED = """<ir_version: 10, opset_import: ["": 21, "local": 1]>
+main (float[2] x, bool c) => (float[2] y) <float[2] w = {1, 2}> {
+  y = If(c) <then_branch = a () => (float[2] t) { t = Add(x, w) }, else_branch = b () => (float[2] e) { e = local.F(x) }>
+}
+<domain: "local", opset_import: ["": 21]>
+F (u) => (v) { v = Neg(u) }"""
+
+
+def test_public_names():
+    assert onnx_doctor.__all__ == [
+        "DiagnosticsMessage",
+        "DiagnosticsProvider",
+        "Rule",
+        "RuleRegistry",
+        "diagnose",
+    ]
+
+
+def test_every_form_of_a_model_gives_the_same_findings(tmp_path):
+    proto, path = parse(BOTH), save(tmp_path / "m.onnx", BOTH)
+    for source in (proto, path, str(path), ir.load(path)):
+        found = [(m.severity, m.error_code, m.location) for m in diagnose(source)]
+        assert found == [("error", "ONNX001", "graph"), ("info", "SIM003", "graph:node/1(spare)")]
+    assert proto == parse(BOTH)
+
+
+def test_targets_are_the_callers_objects():
+    model = ir.from_proto(parse(BOTH))
+    assert [m.target for m in diagnose(model)] == [model.graph, model.graph[1]]
+    assert [m.error_code for m in SimplificationProvider().diagnose(model)] == ["SIM003"]
+    assert diagnose(model, []) == []
+
+
+def test_a_file_that_is_no_model_is_a_finding(tmp_path):
+    assert [m.rule.name for m in diagnose(tmp_path / "gone.onnx")] == ["missing-file"]
+
+
+@pytest.mark.parametrize("form", [lambda proto: proto, ir.from_proto])
+def test_locations_are_filled_in(form):
+    class Everything(DiagnosticsProvider):
+        def diagnose(self, model):
+            [function] = model.functions.values()
+            branch = model.graph[0].attributes["then_branch"].value
+            graph = model.graph
+            for target in (
+                model,
+                graph,
+                graph.inputs[1],
+                graph.initializers["w"],
+                graph.outputs[0],
+                branch[0],
+                function,
+                function[0],
+            ):
+                yield DiagnosticsMessage("node", target, "Here.", "info", "Everything", "ALL001")
+
+    assert [m.location for m in diagnose(form(parse(NESTED)), [Everything()])] == [
+        "model",
+        "graph",
+        "graph:input/1(c)",
+        "graph:initializer(w)",
+        "graph:node/0(If)",
+        "graph:node/0(If):then_branch:node/0(Add)",
+        "function(local:F)",
+        "function(local:F):node/0(Neg)",
+    ]
+
+
+def test_a_built_in_provider_can_be_extended():
+    class Stricter(OnnxSpecProvider):
+        def diagnose(self, model):
+            yield from super().diagnose(model)
+            yield DiagnosticsMessage("model", model, "And more.", "info", "Stricter", "MORE001")
+
+    assert [m.error_code for m in diagnose(parse(BOTH), [Stricter()])] == ["MORE001", "ONNX001"]
+
+
+def test_registry_refuses_a_taken_name():
+    with pytest.raises(ValueError, match="taken by ONNX001"):
+        RuleRegistry().register(Rule("MINE001", "Empty-Graph-Name", ""))

@@ -1,0 +1,47 @@
+import onnx
+import pytest
+
+from tests.command_line import BOTH, HEALTHY, check, codes, files, save
+
+
+def test_fix_lists_what_it_did_and_reports_the_rest():
+    save("m.onnx", '"" (float[2] x) => (float[2] y) { y = Nope(x) }')
+    result = check("m.onnx", "--fix")
+    assert result.stdout.startswith("Fixed 1 finding in m.onnx:\n  1 x ONNX001 (empty-graph-name)\n")
+    assert (result.exit_code, codes("m.onnx")) == (1, ["ONNX019"])
+
+
+def test_only_what_is_reported_is_fixed():
+    assert codes(save("m.onnx", BOTH), "--fix", "--severity", "error") == []
+    assert codes("m.onnx") == ["SIM003"]
+
+
+def test_unsafe_fixes_are_marked_and_need_their_flag():
+    save("m.onnx", "main (float[2] x, float[2] spare) => (float[2] y) { y = Relu(x) }")
+    assert "[fixable with --unsafe-fixes]" in check("m.onnx", "--fix").stdout
+    assert codes("m.onnx", "--fix", "--unsafe-fixes") == []
+    assert len(onnx.load("m.onnx").graph.input) == 1
+
+
+def test_output_and_diff_leave_the_original_alone(project):
+    before = save("m.onnx").read_bytes()
+    result = check("m.onnx", "--diff")
+    assert (result.exit_code, "+  name:" in result.stdout) == (1, True)
+    assert files("m.onnx", "--fix", "-o", "new.onnx") == []
+    assert (project / "m.onnx").read_bytes() == before
+    result = check("new.onnx", "--diff")
+    assert (result.exit_code, result.stdout) == (0, "")
+
+
+def test_a_refused_write_is_no_success():
+    result = check(save("m.onnx", HEALTHY), "--fix", "-o", "m.onnx/new.onnx")
+    assert result.exit_code == 2
+    assert "Nothing was written" in result.stderr
+    assert "All checks passed" not in result.stdout
+
+
+@pytest.mark.parametrize("flags", ["a.onnx -o c.onnx", ". --fix -o c.onnx", ". --fix --dim nope=1"])
+def test_usage_errors_come_before_any_change(flags, project):
+    before = [save(name).read_bytes() for name in ("a.onnx", "b.onnx")]
+    assert check(*flags.split()).exit_code == 2
+    assert [path.read_bytes() for path in sorted(project.iterdir())] == before

@@ -1,0 +1,92 @@
+"""The action and the hooks. Their installation needs a package index, so this environment stands in for it."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.command_line import HEALTHY, save, write
+from tests.examples import ROOT, blocks, environment, run
+
+ACTION = ROOT / ".github/actions/check"
+DEFINITION = yaml.safe_load((ACTION / "action.yml").read_text())
+HOOKS = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+EXAMPLES = {
+    name: yaml.safe_load(text)
+    for kind, name, text in blocks((ROOT / "docs/ci.md").read_text())
+    if kind == "yaml"
+}
+
+
+@pytest.fixture(autouse=True)
+def checkout(tmp_path, monkeypatch):
+    (tmp_path / "checkout").mkdir()
+    monkeypatch.chdir(tmp_path / "checkout")
+
+
+def run_action(**inputs):
+    temporary, step = Path.cwd().parent, DEFINITION["runs"]["steps"][-1]
+    write(temporary / "onnx-doctor/bin/python", f'#!/bin/sh\nexec "{sys.executable}" "$@"').chmod(0o755)
+    values = {
+        f"${{{{ inputs.{name} }}}}": inputs.pop(name, each["default"])
+        for name, each in DEFINITION["inputs"].items()
+    }
+    assert not inputs
+    variables = environment(
+        RUNNER_TEMP=str(temporary),
+        GITHUB_ACTION_PATH=str(ACTION),
+        GITHUB_STEP_SUMMARY="summary.md",
+        **{name: values[expression] for name, expression in step["env"].items()},
+    )
+    return subprocess.run(
+        ["bash", "-eo", "pipefail", "-c", step["run"]], env=variables, capture_output=True, text=True
+    )
+
+
+def test_no_input_is_interpolated_into_a_script():
+    assert not [step for step in DEFINITION["runs"]["steps"] if "${{" in step.get("run", "")]
+
+
+def test_paths_are_lines_words_or_globs_and_never_code():
+    for name in ("my models/a.onnx", "b.onnx", "c/d/e.onnx", "$(touch ran).onnx", "unlisted.onnx"):
+        save(name)
+    result = run_action(
+        paths="my models\nb.onnx c/**/*.onnx\n$(touch ran).onnx", args="--exclude '$(touch ran)'"
+    )
+    assert (result.returncode, result.stdout.count("::error file=")) == (1, 4)
+    assert Path("summary.md").read_text().count("| ONNX001 |") == 4
+    assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "status", "product"), [("models", 1, "summary.md"), ("scanning", 0, "onnx-doctor.sarif")]
+)
+def test_documented_workflows(name, status, product):
+    save("models/m.onnx")
+    [job] = EXAMPLES[f".github/workflows/{name}.yml"]["jobs"].values()
+    assert run_action(**job["steps"][1]["with"]).returncode == status
+    assert "ONNX001" in Path(product).read_text()
+
+
+def test_hooks_in_real_pre_commit(tmp_path):
+    [documented] = EXAMPLES[".pre-commit-config.yaml"]["repos"][0]["hooks"]
+    hooks = [
+        hook | {"language": "system"} | (documented if hook["id"] == documented["id"] else {})
+        for hook in HOOKS
+    ]
+    write(".pre-commit-config.yaml", yaml.safe_dump({"repos": [{"repo": "local", "hooks": hooks}]}))
+    write("onnx-doctor.toml", 'exclude = ["vendor"]')
+    save("good.onnx", HEALTHY)
+    save("bad.ONNX")
+    untouched = save("vendor/bad.onnx").read_bytes()
+    assert run("git init -q && git add .").returncode == 0
+
+    def pre_commit(hook):
+        return run(f"python -m pre_commit run {hook} --all-files", PRE_COMMIT_HOME=str(tmp_path / "home"))
+
+    assert "bad.ONNX:graph: ONNX001" in pre_commit("onnx-doctor").stdout
+    assert "files were modified by this hook" in pre_commit("onnx-doctor-fix").stdout
+    assert pre_commit("onnx-doctor").returncode == 0
+    assert Path("vendor/bad.onnx").read_bytes() == untouched
