@@ -71,7 +71,7 @@ def infer_as_checker(op: Op) -> Inferred:
 
 
 def _is_inferred_from_body(formal: Signature) -> bool:
-    return formal.schema.has_function and not formal.schema.has_type_and_shape_inference_function
+    return bool(formal.schema.function_opset_versions) and not formal.schema.has_type_and_shape_inference_function
 
 
 def _refusal(op: Op, complaint: Complaint) -> Fault:

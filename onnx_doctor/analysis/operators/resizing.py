@@ -65,4 +65,4 @@ def _scaled(dim: Dim, scale: float | Expr) -> Dim:
         return dim * numerator // denominator if denominator <= 64 else UNKNOWN
     # ONNX Runtime multiplies in float32, which can round up to the next whole number.
     rounded = convert(dim * scale, TensorProto.FLOAT)
-    return UNKNOWN if rounded is UNKNOWN else math.floor(rounded)
+    return math.floor(rounded) if isinstance(rounded, float) else UNKNOWN

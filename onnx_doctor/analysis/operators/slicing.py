@@ -20,7 +20,7 @@ def slice_of(op: Op) -> Outputs:
     for position in range(1, len(op.inputs)):
         op.ranked(position, 1)
     shape, starts, ends = op.shape(0), listed(op, "starts"), listed(op, "ends")
-    axes, steps = listed(op, "axes"), op.elements(4) if op.has(4) else []
+    axes, steps = listed(op, "axes"), listed(op, "steps")
     if steps and 0 in steps:
         op.fail("invalid-operand-value", f"has a step of 0 in {op.name(4)} = {shape_text(steps)}.")
     lists = {"starts": starts, "ends": ends, "axes": axes or None, "steps": steps or None}
