@@ -29,7 +29,8 @@ _WIRE_TYPES = {
 def is_model(proto: ModelProto) -> bool:
     """Whether it is more than other bytes that happened to parse. It may still be a faulty model."""
     graph = proto.graph
-    strays = {field.field_number for field in UnknownFieldSet(proto)}
+    unknown = UnknownFieldSet(proto)
+    strays = {unknown[index].field_number for index in range(len(unknown))}
     if graph.node or graph.output:
         return bool(proto.ir_version) or 1 not in strays
     return strays.isdisjoint((1, 2)) and bool(

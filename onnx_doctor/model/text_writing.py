@@ -63,7 +63,7 @@ def _first_loss(wanted: Message, got: Message, path: str) -> str | None:
     if len(UnknownFieldSet(wanted)):
         return f"the unknown fields of {path}"
     same_data = isinstance(wanted, TensorProto) and _same_elements(wanted, got)
-    for field in dict.fromkeys(field for field, _ in wanted.ListFields() + got.ListFields()):
+    for field in dict.fromkeys(field for field, _ in (*wanted.ListFields(), *got.ListFields())):
         if same_data and field.name in DATA_FIELDS:
             continue
         here, ours, theirs = f"{path}.{field.name}", getattr(wanted, field.name), getattr(got, field.name)

@@ -71,5 +71,5 @@ def _without_data(tensor: Tensor) -> bytes:
     copy = TensorProto()
     copy.CopyFrom(tensor.proto)
     for field in (*DATA_FIELDS, "external_data", "data_location"):
-        copy.ClearField(field)  # type: ignore[arg-type]
+        copy.ClearField(field)
     return copy.SerializeToString()
