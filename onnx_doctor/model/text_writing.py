@@ -9,7 +9,7 @@ from google.protobuf.message import Message
 from google.protobuf.unknown_fields import UnknownFieldSet
 from onnx import ModelProto, TensorProto, numpy_helper, printer
 
-from onnx_doctor.model.errors import UnreadableModelError, UnwritableModelError
+from onnx_doctor.model.errors import UnwritableModelError
 from onnx_doctor.model.tensors import DATA_FIELDS
 from onnx_doctor.model.text_formats import FORMAT_NAMES, encoding_of, parse_text
 
@@ -29,7 +29,7 @@ def as_text(proto: ModelProto, text_format: str, original: bytes) -> bytes:
         text = _print(proto, text_format, old).rstrip("\n") + "\n"
         content = (text.replace("\n", "\r\n") if "\r\n" in old else text).encode(encoding)
         reread = parse_text(content, text_format)
-    except (UnreadableModelError, ValueError, TypeError, RuntimeError, json_format.Error) as error:
+    except Exception as error:  # each printer has errors of its own for a model that it cannot print
         raise _refusal(text_format, "what that format cannot express") from error
     if lost := _first_loss(proto, reread, "model"):
         raise _refusal(text_format, lost)
