@@ -62,6 +62,16 @@ def _loop(op: Op, frame: Frame, evaluation: Evaluation) -> list[Info]:
         _single(op, 1, "condition")
     counter, condition = (evaluation.declarations.shape_of(port).shape for port in graph.inputs[:2])
     fixed = [tensor(counter, TensorProto.INT64), tensor(condition, TensorProto.BOOL)]
+    port = graph.inputs[1]
+    if (
+        not op.has(1)
+        and port.value
+        and port.value.consumers
+        and evaluation.declarations.shape_of(port) == NOTHING
+    ):
+        op.report(
+            "body-signature-mismatch", f"has no condition, so its body must give {quote(port.name)} a type."
+        )
     if evaluation.as_checker:
         fixed[1] = op.input(1).without_data()
     elif fixed[1].size == 1:

@@ -15,7 +15,7 @@ from onnx_doctor.analysis.inference import Inferred, infer, infer_as_checker
 from onnx_doctor.analysis.info import NOTHING, Info, of_tensor
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.registry import inferences
-from onnx_doctor.analysis.signatures import misfits_of, signature_of
+from onnx_doctor.analysis.signatures import first_signature, misfits_of, signature_of
 from onnx_doctor.analysis.type_constraints import bind_types, check_result
 from onnx_doctor.model.attributes import Attribute
 from onnx_doctor.model.index import Function, Graph, Model, Node, Value
@@ -118,7 +118,12 @@ class Evaluation:
             return result
         self._effort -= _INFERENCE_EFFORT
         op = Op(node, signature_of(node), inputs, attributes)
-        if self._is_inferable(op):
+        if not (op.signature or self.as_checker) and (later := first_signature(node.domain, node.op_type)):
+            # An operator newer than the opset is one finding, and ONNX Runtime has rules of its own for some.
+            op.signature = later
+            result = infer(op) if self._is_inferable(op) else _failure(node)
+            op.faults.clear()
+        elif self._is_inferable(op):
             result = infer_as_checker(op) if self.as_checker else infer(op)
         else:
             result = _failure(node)
@@ -131,7 +136,7 @@ class Evaluation:
         node, formal = op.node, op.signature
         if formal is None:
             return node.opset is not None and bool(inferences(node.domain, node.op_type))
-        if formal.deprecated or any(misfits_of(node)):
+        if formal.deprecated or any(misfits_of(node, formal)):
             return False
         if any(attribute.reference or not attribute.is_sound for attribute in op.attributes.values()):
             return False

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from onnx import AttributeProto
-from onnx.defs import OpSchema, SchemaError, get_schema
+from onnx.defs import OpSchema, SchemaError, get_schema, onnx_opset_version
 
 from onnx_doctor.model.attributes import VALUE_FIELDS, Attribute
 from onnx_doctor.model.index import Node
@@ -89,6 +89,15 @@ def signature_of(node: Node) -> Signature | None:
     return signature(node.domain, node.op_type, node.graph.opsets.get(node.domain))
 
 
+@lru_cache(maxsize=256)
+def first_signature(domain: str, op_type: str) -> Signature | None:
+    """The operator as it was introduced, or as soon after as it is not deprecated."""
+    if signature(domain, op_type, 2**31) is None:
+        return None
+    versions = (signature(domain, op_type, opset) for opset in range(1, onnx_opset_version() + 1))
+    return next((formal for formal in versions if formal and not formal.deprecated), None)
+
+
 class Misfit(NamedTuple):
     kind: str
     """`input-count`, `output-count`, `blank-input`, `blank-output`, `unknown-attribute`,
@@ -99,9 +108,9 @@ class Misfit(NamedTuple):
     attribute: str = ""
 
 
-def misfits_of(node: Node) -> Iterator[Misfit]:
+def misfits_of(node: Node, formal: Signature | None = None) -> Iterator[Misfit]:
     """Where the node departs from its operator's signature. The analysis leaves such a node alone."""
-    formal = signature_of(node)
+    formal = formal or signature_of(node)
     if formal is None or formal.deprecated:
         return
     if len(node.inputs) not in formal.input_counts:

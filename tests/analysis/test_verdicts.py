@@ -188,3 +188,11 @@ def test_minus_one_is_an_error_only_where_the_checker_trips_over_it():
     for model in (harmless, tripping):
         assert bool(found(model, "error")) != checker_accepts(model)
         assert "negative-dimension" in found(model, "warning")
+
+
+def test_an_operator_newer_than_the_opset_is_one_finding_and_still_has_a_shape():
+    model = parse(
+        "g (float[n,4] x, float[4] s) => (float[n,4] y) { h = LayerNormalization(x, s) y = Relu(h) }", 13
+    )
+    assert found(model) == ["unregistered-op"]
+    assert str(analyse(open_model(model)).main.outputs[0]) == "float32[n,4]"

@@ -1,14 +1,14 @@
 """Convolutions and pooling."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.info import HIGHEST_RANK, shape_text
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.requirements import per_axis
 from onnx_doctor.analysis.registry import Outputs, operator
-from onnx_doctor.model.text import counted
 
 
 class Window(NamedTuple):
@@ -22,18 +22,10 @@ class Window(NamedTuple):
     after: int
 
 
-def _per_axis(op: Op, name: str, count: int, default: int, least: int) -> Sequence[int]:
-    values: Sequence[int] = op.attribute(name, []) or [default] * count
-    if len(values) != count or any(not isinstance(value, int) or value < least for value in values):
-        message = f"has {name}={shape_text(values)}, but needs {counted(count, 'value')} of {least} or more."
-        op.fail("invalid-attribute-value", message)
-    return values
-
-
 def _windows(op: Op, spatial: Shape, kernel: Shape) -> Iterator[Window]:
     count = len(spatial)
-    strides, dilations = _per_axis(op, "strides", count, 1, 1), _per_axis(op, "dilations", count, 1, 1)
-    pads = _per_axis(op, "pads", 2 * count, 0, 0)
+    strides, dilations = per_axis(op, "strides", count, 1), per_axis(op, "dilations", count, 1)
+    pads = per_axis(op, "pads", 2 * count, 0)
     for axis, (size, width) in enumerate(zip(spatial, kernel, strict=True)):
         if any(pads) and _auto_pad(op) != "NOTSET":
             size = UNKNOWN
@@ -61,7 +53,7 @@ def _operands(op: Op, x: int, w: int) -> tuple[Shape, Shape] | None:
     weight = weight or (UNKNOWN,) * rank
     if stated:
         message = f"has kernel_shape={shape_text(stated)}, but the weight is {op.label(w)}."
-        pairs = zip(_per_axis(op, "kernel_shape", rank - 2, 1, 1), weight[2:], strict=True)
+        pairs = zip(per_axis(op, "kernel_shape", rank - 2, 1), weight[2:], strict=True)
         weight = (*weight[:2], *(op.equal(size, dim, message) for size, dim in pairs))
     return data or (UNKNOWN,) * rank, weight
 
@@ -126,7 +118,7 @@ def pool_shape(op: Op, x: int) -> Shape | None:
         message = f"has both pads and auto_pad={_auto_pad(op)}, and runtimes differ on which counts."
         op.report("conflicting-arguments", message, certain=False)
     result = []
-    for window in _windows(op, shape[2:], tuple(_per_axis(op, "kernel_shape", len(kernel), 1, 1))):
+    for window in _windows(op, shape[2:], tuple(per_axis(op, "kernel_shape", len(kernel), 1))):
         is_same = _auto_pad(op).startswith("SAME")
         dim = _slide(op, window)
         if is_same and window.extent not in kernel:
@@ -150,16 +142,6 @@ def conv(op: Op) -> Outputs:
     return conv_shape(op, 0, 1, 2)
 
 
-@operator("ConvInteger")
-def integer_conv(op: Op) -> Outputs:
-    return conv_shape(op, 0, 1)
-
-
-@operator("QLinearConv")
-def quantized_conv(op: Op) -> Outputs:
-    return conv_shape(op, 0, 3, 8)
-
-
 @operator("ConvTranspose")
 def conv_transpose(op: Op) -> Outputs:
     if (operands := _operands(op, 0, 1)) is None:
@@ -170,9 +152,9 @@ def conv_transpose(op: Op) -> Outputs:
     filters *= op.attribute("group")
     _check_bias(op, 2, filters)
     windows = list(_windows(op, tuple(spatial), tuple(kernel)))
-    extras = _per_axis(op, "output_padding", len(spatial), 0, 0)
+    extras = per_axis(op, "output_padding", len(spatial), 0)
     for window, dilation, extra in zip(
-        windows, _per_axis(op, "dilations", len(spatial), 1, 1), extras, strict=True
+        windows, per_axis(op, "dilations", len(spatial), 1), extras, strict=True
     ):
         if extra >= max(window.stride, dilation):
             message = f"has output_padding={shape_text(extras)}, which must be less than the stride."

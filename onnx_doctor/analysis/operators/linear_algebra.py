@@ -32,14 +32,9 @@ def gemm_shape(op: Op, a: int, b: int, c: int) -> Shape:
     return (left[0], right[1])
 
 
-@operator("MatMul", "MatMulInteger")
+@operator("MatMul")
 def matmul(op: Op) -> Outputs:
     return matmul_shape(op, 0, 1)
-
-
-@operator("QLinearMatMul")
-def quantized_matmul(op: Op) -> Outputs:
-    return matmul_shape(op, 0, 3)
 
 
 @operator("Gemm")
