@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from itertools import chain
 
+from onnx_doctor.analysis.faults import Fault
+from onnx_doctor.diagnostics_providers.ir_versions import ir_version_fix, needed_ir_version
 from onnx_doctor.diagnostics_providers.onnxruntime.kernels import place
 from onnx_doctor.diagnostics_providers.onnxruntime.loading import (
     Obstacle,
@@ -12,6 +15,7 @@ from onnx_doctor.diagnostics_providers.onnxruntime.loading import (
     obstacles,
     opsets_beyond,
     takes_model,
+    unimported_domains,
 )
 from onnx_doctor.diagnostics_providers.onnxruntime.runtime.release import CPU, Release, spell
 from onnx_doctor.diagnostics_providers.onnxruntime.runtime.target import Target, resolve
@@ -21,7 +25,7 @@ from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.hits import Echo
 from onnx_doctor.lint.rule import Severity
 from onnx_doctor.lint.subjects import whole_model
-from onnx_doctor.model.index import Model
+from onnx_doctor.model.index import Model, Node
 from onnx_doctor.model.text import quote
 
 _OLDEST_GUARANTEED_OPSET = 7
@@ -52,7 +56,14 @@ def ir_version_unsupported(model: Model, context: Context) -> Iterator[Finding]:
     elif version > release.ir_version:
         upgrade = _upgrade(context, release, lambda later: later.ir_version >= version)
         message = f"The IR version is {version}, but {release} takes at most {release.ir_version}. {upgrade}"
-        yield Finding(model, message)
+        needed = needed_ir_version(context)
+        if needed is not None and needed <= release.ir_version:
+            advice = (
+                f"Upgrade the runtime, or set `ir_version` to {needed}, which is all that the model needs."
+            )
+            yield Finding(model, message, advice, ir_version_fix(context))
+        else:
+            yield Finding(model, message)
 
 
 @check("runtime-opset-unsupported", on=whole_model)
@@ -67,6 +78,28 @@ def opset_unsupported(model: Model, context: Context) -> Iterator[Finding]:
             f"but {release} takes at most {release.opsets[domain]}. {upgrade}"
         )
         yield Finding(model, message)
+
+
+@check("runtime-opset-unsupported", on=whole_model)
+def function_domain_not_imported(_: Model, context: Context) -> Iterator[Finding]:
+    release = _target(context).release
+    for domain, call in unimported_domains(context, release).items():
+        message = f"{call.label} is in the domain {quote(domain)}, which the model does not import."
+        yield Echo(call, f"{message} {release} needs that.", "Add the domain to the model's `opset_import`.")
+
+
+@check("runtime-schema-violation", on=lambda context: chain.from_iterable(context.analysis.faults.values()))
+def contrib_operand_fault(fault: Fault, context: Context) -> Iterator[Finding]:
+    """The analysis knows the shapes that the runtime's own operators need."""
+    node = fault.target
+    is_contrib = isinstance(node, Node) and node.domain == "com.microsoft"
+    if fault.certain and is_contrib and node not in context.shared(_refused_nodes):
+        yield Echo(node, fault.text, fault.suggestion)
+
+
+def _refused_nodes(context: Context) -> set[object]:
+    found = chain.from_iterable(context.shared(_node_findings).values())
+    return {finding.target for finding in found if finding.severity is None}
 
 
 def _upgrade(context: Context, release: Release, takes_version: Callable[[Release], bool]) -> str:

@@ -9,7 +9,7 @@ from onnx import AttributeProto, FunctionProto, ModelProto, NodeProto
 
 from onnx_doctor.analysis.info import NOTHING, to_proto
 from onnx_doctor.analysis.signatures import signature
-from onnx_doctor.diagnostics_providers.onnxruntime.uses import Use, has_function_body, uses
+from onnx_doctor.diagnostics_providers.onnxruntime.uses import Use, schema_with_body, uses
 from onnx_doctor.lint.context import Context
 from onnx_doctor.model.index import Model
 
@@ -28,18 +28,18 @@ def expansion(use: Use) -> list[Use] | None:
     """The uses in the body; None if there is no body. Empty where too little is known to build it."""
     if op_types := _CONTRIB_BODIES.get(use.operator):
         return [_elementwise(op_type, use) for op_type in op_types]
-    if use.opset is None or not has_function_body(*use.operator, use.opset):
+    schema = schema_with_body(*use.operator, use.opset)
+    if schema is None or use.opset is None:
         return None
     # The nodes of a subgraph are judged where they stand.
     holds_graph = any(kind == AttributeProto.GRAPH for _, kind in use.attribute_types)
     if holds_graph or any(info and not info.type_string for info in use.inputs):
         return []
-    formal = signature(*use.operator, use.opset)
     call = _call(use)
-    body = formal and _body(formal.schema, use, call, use.opset)
+    body = _body(schema, use, call, use.opset)
     if body is None:
         lacks_rank = any(info and info.kind == "tensor" and info.shape is None for info in use.inputs)
-        return [] if lacks_rank and formal and formal.schema.has_context_dependent_function else None  # type: ignore[attr-defined]
+        return [] if lacks_rank and schema.has_context_dependent_function else None
     return list(uses(Context(Model(_calling(body, call, use, use.opset)))))
 
 

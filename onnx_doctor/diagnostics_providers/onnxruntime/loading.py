@@ -33,6 +33,18 @@ def opsets_beyond(model: Model, release: Release) -> dict[str, int]:
     }
 
 
+def unimported_domains(context: Context, release: Release) -> dict[str, Node]:
+    """Domains of functions that only other functions import, each with a call. Inlining loses the import."""
+    model = context.model
+    return {
+        call.domain: call
+        for function in reversed(model.functions)
+        if function in context.analysis.frames
+        for call in reversed(function.calls)
+        if call.domain not in model.opsets and call.domain not in release.opsets
+    }
+
+
 def obstacles(context: Context, release: Release, provider: str = CPU) -> Iterator[Obstacle]:
     """What the release has against each node. Versions that are too new are not repeated here."""
     too_new = opsets_beyond(context.model, release)
@@ -47,9 +59,9 @@ def obstacles(context: Context, release: Release, provider: str = CPU) -> Iterat
                 for site in sites
                 if not (needs_kernel and is_optimized_away(site))
             )
-        if on_cpu_kernel and use.operator in LIMITS:
+        if use.operator in LIMITS and not (refusal and refusal.fatal):
             for site, limit in _limits(context, use, sites):
-                if limit.holds_in(release.version):
+                if limit.holds_in(release.version) and (on_cpu_kernel or not limit.of_cpu_kernel):
                     always_runs = site.frame in context.shared(unconditional_frames)
                     yield Obstacle(site.node, _refusal(limit, release, always_runs), use, limit)
 
@@ -83,6 +95,8 @@ def takes_model(context: Context, release: Release) -> bool:
     if not model.proto.HasField("ir_version") or not model.opsets:
         return False
     if model.proto.ir_version > release.ir_version or opsets_beyond(model, release):
+        return False
+    if unimported_domains(context, release):
         return False
     return not any(obstacle.refusal.fatal for obstacle in obstacles(context, release))
 

@@ -20,7 +20,12 @@ _LIBRARY_ADVICE = {
     "trt.plugins": "Run it with TensorRT, or export the model without the plug-in.",
     "org.pytorch.aten": "Export without the ATen fallback, so that the operator is translated to ONNX.",
 }
-_TAKE_ANY_ATTRIBUTE = frozenset({"LayerNormalization", "SimplifiedLayerNormalization", "ATen", "EPContext"})
+_TAKE_ANY_ATTRIBUTE = frozenset(
+    {"LayerNormalization", "SimplifiedLayerNormalization", "QOrderedLayerNormalization"}
+    | {"BiasDropout", "BitmaskDropout", "BitmaskBiasDropout", "EPContext", "Snpe"}
+    | {"Affine", "Crop", "DynamicSlice", "GivenTensorFill", "GRUUnit", "ImageScaler", "ParametricSoftplus"}
+    | {"Scale", "ScaledTanh"}
+)
 """The Python bindings do not expose this property of a schema."""
 
 

@@ -6,8 +6,8 @@ A model of any size has few distinct uses, so judging it against every release s
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from functools import cache
-from typing import NamedTuple
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 from onnx import AttributeProto
 
@@ -74,13 +74,13 @@ def _use(node: Node, frame: Frame, reached: bool) -> Use:
     opset = node.graph.model.opsets.get(node.domain, node.opset)
     attributes = frame.attributes(node)
     serialized: tuple[bytes, ...] = ()
-    if attributes and not node.subgraphs and has_function_body(node.domain, node.op_type, opset):
+    if attributes and not node.subgraphs and schema_with_body(node.domain, node.op_type, opset):
         serialized = tuple(_serialized(name, each.proto) for name, each in attributes.items())
     return Use(
         (node.domain, node.op_type),
         opset,
         _outlines(frame.operands(node)),
-        _outlines([value and frame.info(value) for value in node.outputs]),
+        _outlines([frame.info(value) if value else None for value in node.outputs]),
         tuple([(name, each.type) for name, each in attributes.items()]),
         serialized,
         reached,
@@ -107,9 +107,11 @@ def _serialized(name: str, proto: AttributeProto) -> bytes:
     return proto.SerializeToString() + AttributeProto(name=name).SerializeToString()
 
 
-def has_function_body(domain: str, op_type: str, opset: int | None) -> bool:
-    formal = signature(domain, op_type, opset)
-    return formal is not None and (formal.schema.has_function or formal.schema.has_context_dependent_function)  # type: ignore[attr-defined]
+@lru_cache(maxsize=4096)
+def schema_with_body(domain: str, op_type: str, opset: int | None) -> Any:
+    """onnx's `OpSchema`, if it defines the operator as a function. Its type stubs lack those members."""
+    schema: Any = formal.schema if (formal := signature(domain, op_type, opset)) else None
+    return schema if schema and (schema.has_function or schema.has_context_dependent_function) else None
 
 
 def is_optimized_away(site: Site) -> bool:

@@ -7,7 +7,7 @@ from onnx_doctor.diagnostics_providers.onnxruntime.limits.registry import Limit,
 from onnx_doctor.model.text import listing, quote
 
 _MICROSOFT = "com.microsoft"
-_FUSED_ACTIVATIONS = ("Relu", "Tanh", "Sigmoid", "LeakyRelu", "Clip", "HardSigmoid", "HardSwish")
+_FUSED_ACTIVATIONS = ("Relu", "Tanh", "Sigmoid", "LeakyRelu", "Clip", "HardSigmoid")
 _BIT_WIDTHS_SINCE = {4: (0, 0), 8: (1, 23), 2: (1, 24)}
 
 
@@ -67,5 +67,8 @@ def block_quantization(op: Op) -> Iterator[Limit]:
 def fused_activation(op: Op) -> Iterator[Limit]:
     activation = op.attribute("activation")
     if activation is not None and activation not in _FUSED_ACTIVATIONS:
+        lifted = (1, 30) if activation == "HardSwish" else None
         known = listing(_FUSED_ACTIVATIONS, "or")
-        yield Limit(f"has the activation {quote(activation)}, but {{runtime}} fuses only {known}.")
+        yield Limit(
+            f"has the activation {quote(activation)}, but {{runtime}} fuses only {known}.", lifted=lifted
+        )

@@ -48,6 +48,7 @@ def external_shape_operands(op: Op) -> Iterator[Limit]:
             fails="load" if is_read else "maybe",
             since=(1, 21) if node.op_type == "OneHot" else (0, 0),
             rule="external-shape-operand",
+            of_cpu_kernel=False,
         )
 
 
@@ -65,4 +66,4 @@ def loop_body_inputs(op: Op) -> Iterator[Limit]:
     ports = body.inputs[: 1 if op.has(1) else 2]
     if bare := [quote(port.name) for port in ports if not _has_shape(port)]:
         text = f"declares no shape for {listing(bare)} among its body's inputs, which {{runtime}} requires."
-        yield Limit(text, fails="run", rule="loop-input-missing-shape")
+        yield Limit(text, fails="run", rule="loop-input-missing-shape", of_cpu_kernel=False)

@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.diagnostics_providers.onnxruntime.runtime.release import Operator, Version
 
-
 Failure = Literal["load", "run", "maybe"]
 """When the session is created; whenever the node runs; or in a way that is only worth a warning."""
 
@@ -20,6 +19,8 @@ class Limit(NamedTuple):
     lifted: Version | None = None
     """The first release without the limit."""
     rule: str = "kernel-limit"
+    of_cpu_kernel: bool = True
+    """False if it holds whatever runs the node."""
 
     def holds_in(self, version: Version) -> bool:
         return self.since <= version and (self.lifted is None or version < self.lifted)

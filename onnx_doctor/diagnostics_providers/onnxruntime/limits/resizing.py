@@ -6,7 +6,7 @@ from onnx_doctor.analysis.op import Op
 from onnx_doctor.diagnostics_providers.onnxruntime.limits.registry import Failure, Limit, limit
 
 _SPLIT_IT = "Resize in several steps, or transpose the resized axes to the end."
-_FIXED_AXES = {
+_FIXED_AXES: dict[str, dict[int, list[tuple[int, ...]]]] = {
     "linear": {2: [()], 3: [()], 4: [(0, 1), (0, 3)], 5: [(0, 1)]},
     "cubic": {2: [()], 4: [(0, 1), (0, 3)]},
 }

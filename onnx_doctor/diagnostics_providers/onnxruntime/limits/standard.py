@@ -1,4 +1,4 @@
-"""Limits of the recurrent, quantized, scattering and text operators."""
+"""Limits of the recurrent, quantized, scattering, signal and text operators."""
 
 from collections.abc import Iterator
 
@@ -71,6 +71,18 @@ def scatter_reduction(op: Op) -> Iterator[Limit]:
             "Cast to another type around this node.",
             fails="maybe" if dtype == _HALF else "run",
         )
+
+
+@limit("DFT")
+def inverse_real_transform(op: Op) -> Iterator[Limit]:
+    if op.attribute("inverse") and op.attribute("onesided"):
+        yield Limit("is both inverse and onesided, which {runtime} cannot combine.", lifted=(1, 25))
+
+
+@limit("RotaryEmbedding")
+def partial_rotation(op: Op) -> Iterator[Limit]:
+    if op.attribute("rotary_embedding_dim") and not op.attribute("num_heads"):
+        yield Limit("has rotary_embedding_dim, with which {runtime} needs num_heads.", lifted=(1, 24))
 
 
 @limit("StringNormalizer")

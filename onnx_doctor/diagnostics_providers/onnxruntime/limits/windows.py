@@ -51,6 +51,27 @@ def reflection_beyond_edge(op: Op) -> Iterator[Limit]:
             return
 
 
+@limit("Pad")
+def scalar_padding(op: Op) -> Iterator[Limit]:
+    if op.input(0).rank == 0:
+        yield Limit("pads a scalar, which {runtime} refuses.", "Remove the node.", fails="run")
+
+
+@limit("MaxPool")
+def negative_same_padding(op: Op) -> Iterator[Limit]:
+    if op.attribute("auto_pad") not in ("SAME_UPPER", "SAME_LOWER"):
+        return
+    axes = zip(
+        (op.shape(0) or ())[2:], op.attribute("kernel_shape"), op.attribute("strides", []), strict=False
+    )
+    if any(
+        isinstance(size, int) and stride > 0 and (size - 1) % stride >= kernel
+        for size, kernel, stride in axes
+    ):
+        text = "gets a negative pad from auto_pad and its strides, which {runtime} may refuse to run."
+        yield Limit(text, "Drop `auto_pad`.", fails="maybe", since=(1, 30))
+
+
 @limit("LRN")
 def local_response(op: Op) -> Iterator[Limit]:
     if (size := op.attribute("size")) % 2 == 0:
