@@ -54,7 +54,7 @@ def unused_suppressions(tasks: Sequence[Task], reports: Sequence[FileReport]) ->
     for task, report in zip(tasks, reports, strict=True):
         if task.settings.source:
             _, tried, used = outcomes.setdefault(task.settings.source, (task.settings, set(), set()))
-            tried |= report.unsuppressed
+            tried |= report.unmatched
             used |= report.suppressed
     for source, (settings, tried, used) in outcomes.items():
         file = os.path.relpath(source) if source.is_relative_to(Path.cwd()) else str(source)

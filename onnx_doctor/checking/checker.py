@@ -20,7 +20,7 @@ from onnx_doctor.lint.provider import DiagnosticsProvider
 from onnx_doctor.lint.rule import Rule, Severity, reaches
 from onnx_doctor.lint.selection import EXACT, best_match
 from onnx_doctor.lint.settings import Settings, Suppression
-from onnx_doctor.model.index import Model, Node
+from onnx_doctor.model.index import Model
 
 if TYPE_CHECKING:
     from onnx_doctor.lint.third_party import View
@@ -32,6 +32,9 @@ class Checker:
         self.settings = settings
         self.suppressed: set[int] = set()
         """The numbers of the suppressions that have matched."""
+        self.gaps: dict[str, Hit] = {}
+        """By message, the `FILE` findings of every round so far."""
+        self._hidden: set[tuple[str, str]] = set()
         self._bindings = bindings
         self._plugins = plugins
         self._builtin = builtin_providers()
@@ -76,7 +79,7 @@ class Checker:
         return Options(given, self._weights, self.settings.ort_version, self.settings.ort_provider)
 
     def diagnostic(self, file: str, hit: Hit) -> Diagnostic:
-        target, fix = hit.finding.target, hit.fix_safety
+        fix = hit.fix_safety
         return Diagnostic(
             file,
             hit.rule,
@@ -86,7 +89,7 @@ class Checker:
             hit.target_type,
             hit.suggestion,
             "safe" if fix and self.settings.unsafe_fixes else fix,
-            " ".join(target.output_names) if isinstance(target, Node) and not target.proto.name else "",
+            hit.anchor,
         )
 
     def tried_suppressions(self) -> Iterator[int]:
@@ -127,14 +130,19 @@ class Checker:
         )
 
     def _counted(self, hits: Iterable[Hit]) -> Iterator[Hit]:
+        # Fixes renumber nodes. What was suppressed in one round must not get fixed in the next.
+        earlier = frozenset(self._hidden)
         for hit in hits:
             if hit.rule.family == "FILE":
+                self.gaps[hit.finding.message] = hit
                 yield hit
                 continue
             selected, override, suppressions = self._policy(hit.rule)
             matching = [each.number for each in suppressions if each.covers(hit.location)]
-            self.suppressed.update(matching)
-            if selected and not matching and reaches(override or hit.severity, self.settings.severity):
+            if matching or (earlier and (hit.rule.code, hit.anchor) in earlier):
+                self.suppressed.update(matching)
+                self._hidden.add((hit.rule.code, hit.anchor))
+            elif selected and reaches(override or hit.severity, self.settings.severity):
                 yield hit._replace(finding=hit.finding._replace(severity=override)) if override else hit
 
     def _rightful(self, hits: list[Hit], model: Model) -> Iterator[Hit]:

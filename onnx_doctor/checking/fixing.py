@@ -47,7 +47,10 @@ def diff(model: Model, checker: Checker, file: str) -> FileReport:
         plugins=plugins if checker.providers() else None,
     )
     fixed = tuple(each.rule for each in preview.fixed)
-    return FileReport(file, [], fixed=fixed, diff=preview.diff, notes=plugins.notes, failure=preview.refusal)
+    gaps = [checker.diagnostic(file, hit) for hit in checker.gaps.values()]
+    return FileReport(
+        file, gaps, fixed=fixed, diff=preview.diff, notes=plugins.notes, failure=preview.refusal
+    )
 
 
 class PluginFixer:

@@ -21,7 +21,7 @@ class Diagnostic(NamedTuple):
     fix: Safety | None = None
     """`safe` also for an unsafe fix that the settings allow."""
     anchor: str = ""
-    """Tells an unnamed node from others of its operator, wherever it moves."""
+    """See `Hit.anchor`."""
 
     @classmethod
     def about_file(cls, file: str, rule_name: str, message: str) -> Self:
@@ -35,7 +35,7 @@ class FileReport(NamedTuple):
     fail_on: Severity = "error"
     suppressed: frozenset[int] = frozenset()
     """The numbers of the suppressions that matched a finding."""
-    unsuppressed: frozenset[int] = frozenset()
+    unmatched: frozenset[int] = frozenset()
     """The numbers of those whose rule ran in full on this file, without a match."""
     fixed: tuple[Rule, ...] = ()
     """The rule of each finding that was fixed."""

@@ -51,6 +51,5 @@ def _check(task: Task, file: str) -> FileReport:
         report = (
             diff(model, checker, file) if task.mode == "diff" else fix(model, checker, file, task.destination)
         )
-    is_complete = all(each.rule.family != "FILE" for each in report.diagnostics)
-    tried = frozenset(checker.tried_suppressions() if is_complete else ())
-    return report._replace(suppressed=frozenset(checker.suppressed), unsuppressed=tried - checker.suppressed)
+    tried = frozenset(() if checker.gaps else checker.tried_suppressions())
+    return report._replace(suppressed=frozenset(checker.suppressed), unmatched=tried - checker.suppressed)

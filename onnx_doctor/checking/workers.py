@@ -16,6 +16,7 @@ from typing import Any, Generic, TypeVar
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+_SECONDS_TO_CLEAN_UP = 5
 _FORKS = sys.platform == "linux"  # a fork has everything imported already
 
 
@@ -54,8 +55,8 @@ def in_workers(
                     assign(connection if connection in workers else None)
             yield results.pop(due)
     finally:
-        for worker in workers.values():
-            worker.stop()
+        for connection, worker in workers.items():
+            worker.stop(is_busy=connection in busy)
 
 
 class _Worker(Generic[Task, Result]):
@@ -77,9 +78,12 @@ class _Worker(Generic[Task, Result]):
             return f"exited with status {status}"
         return f"was ended by signal {-status} ({signal.strsignal(-status)})"
 
-    def stop(self) -> None:
+    def stop(self, *, is_busy: bool) -> None:
         self.connection.close()
-        self.process.terminate()
+        if is_busy:
+            self.process.terminate()
+        self.process.join(_SECONDS_TO_CLEAN_UP)
+        self.process.kill()
         self.process.join()
 
 
@@ -88,16 +92,12 @@ def _serve(
 ) -> None:
     # Ctrl-C is the parent's to handle. It ends a worker by an exception, so that a fix can clean up.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, lambda number, frame: _interrupt())
     for each in inherited:  # or the pipes would stay open after the parent is gone
         each.close()
     with suppress(EOFError, ConnectionError, KeyboardInterrupt):
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             while True:
                 connection.send(work(tasks[connection.recv()]))
         finally:
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
-
-
-def _interrupt() -> None:
-    raise KeyboardInterrupt
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)

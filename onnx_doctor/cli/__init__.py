@@ -11,8 +11,9 @@ from onnx_doctor import __version__
 from onnx_doctor.cli.startup import prepare_process
 from onnx_doctor.cli.terminal import tolerate_any_console
 from onnx_doctor.lint.crashes import describe_crash
+from onnx_doctor.lint.spelling import did_you_mean
 from onnx_doctor.model.errors import UnreadableModelError
-from onnx_doctor.model.text import printable
+from onnx_doctor.model.text import printable, quote
 
 COMMANDS = {
     "check": "Find, and with --fix repair, what is wrong with models.",
@@ -37,6 +38,14 @@ class _Commands(click.Group):
             return None
         command: click.Command = importlib.import_module(f"{__name__}.{cmd_name.replace('-', '_')}").command
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            hint = did_you_mean(args[0], COMMANDS) or " To check a model, run `onnx-doctor check PATH`."
+            ctx.fail(f"No such command {quote(args[0])}.{hint}")
+        return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> object:
         """Ctrl-C and a closed pipe end quietly, with the status that a shell gives for their signals."""

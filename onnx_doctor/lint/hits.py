@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple, cast
+import re
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from onnx_doctor.lint.checks import Finding
 from onnx_doctor.lint.message import DiagnosticsMessage
@@ -11,6 +12,8 @@ from onnx_doctor.lint.rule import Rule, Safety, Severity, TargetType
 
 if TYPE_CHECKING:
     from onnx_doctor.model.index import Model
+
+_INDEX = re.compile(r"(?:(?<=:node)|(?<=put)|(?<=:value_info))/\d+(?=\()")
 
 
 class Echo(Finding):
@@ -33,6 +36,14 @@ class Hit(NamedTuple):
     @property
     def location(self) -> str:
         return (self.original and self.original.location) or self.finding.target.location
+
+    @property
+    def anchor(self) -> str:
+        """The location in a form that survives renumbering. An unnamed node is known by its outputs."""
+        target = self.finding.target
+        node: Any = getattr(target, "producer", target)
+        is_unnamed = node and node.target_type == "node" and not node.name
+        return " ".join([_INDEX.sub("", self.location), *(node.output_names if is_unnamed else ())])
 
     @property
     def target_type(self) -> TargetType:

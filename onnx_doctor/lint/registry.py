@@ -1,9 +1,9 @@
 """Rules by code and by name."""
 
+import os
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib import import_module
-from pathlib import Path
 
 from onnx_doctor.lint.rule import Rule
 
@@ -11,8 +11,15 @@ from onnx_doctor.lint.rule import Rule
 @cache
 def builtin_rules() -> dict[str, Rule]:
     """The rules that have a page, by name."""
-    paths = sorted(Path(*import_module("onnx_doctor.rules").__path__).glob("*.md"))
-    return {rule.name: rule for rule in (Rule.from_page(path.read_text("utf-8")) for path in paths)}
+    [folder] = import_module("onnx_doctor.rules").__path__
+    names = sorted(name for name in os.listdir(folder) if name.endswith(".md"))  # noqa: PTH208
+    return {rule.name: rule for rule in (_read_page(f"{folder}/{name}") for name in names)}
+
+
+def _read_page(path: str) -> Rule:
+    # Every run reads every page, and pathlib with text mode takes nearly twice as long.
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+        return Rule.from_page(file.read().decode().replace("\r\n", "\n"))
 
 
 class RuleRegistry:

@@ -20,14 +20,6 @@ def errors_first(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
     return sorted(diagnostics, key=lambda each: SEVERITIES.index(each.severity))
 
 
-def advice(diagnostic: Diagnostic) -> str:
-    """The suggestion, with the cure that only a workflow has."""
-    text = diagnostic.suggestion or ""
-    if "Git LFS pointer" in diagnostic.message and "lfs: true" not in diagnostic.message + text:
-        text += " In a workflow, set `lfs: true` on the actions/checkout step."
-    return text.strip()
-
-
 def render(diagnostics: Sequence[Diagnostic]) -> str:
     files = {file: _annotated_path(file) for file in {each.file for each in diagnostics}}
     return "".join(_command(each, files[each.file]) for each in errors_first(diagnostics))
@@ -43,7 +35,7 @@ def _annotated_path(file: str) -> str:
 
 def _command(diagnostic: Diagnostic, file: str) -> str:
     rule = diagnostic.rule
-    lines = [f"{diagnostic.location}: {diagnostic.message}", advice(diagnostic)]
+    lines = [f"{diagnostic.location}: {diagnostic.message}", diagnostic.suggestion]
     data = "\n".join(printable(line) for line in lines if line).translate(_DATA)
     properties = f"file={well_formed(file).translate(_PROPERTY)},title={rule.code.translate(_PROPERTY)}"
     return f"::{_COMMANDS[diagnostic.severity]} {properties}::{data}\n"

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,7 +12,6 @@ from onnx_doctor.checking.report import Diagnostic
 from onnx_doctor.lint.globs import absolute
 from onnx_doctor.lint.rule import Rule
 from onnx_doctor.model.text import printable
-from onnx_doctor.reporters.github import advice
 from onnx_doctor.reporters.json import dump
 from onnx_doctor.reporters.repository import path_within, repository_root
 
@@ -26,7 +24,6 @@ _KINDS = {
     "node": "member",
     "value": "variable",
 }
-_INDEX = re.compile(r"(?<=:)(node|input|output|value_info)/\d+(?=\()")
 
 
 def render(diagnostics: Sequence[Diagnostic], version: str, problems: Sequence[str] = ()) -> str:
@@ -67,7 +64,7 @@ def _results(diagnostics: Sequence[Diagnostic], rule_indices: dict[str, int]) ->
     uris = {file: _uri(root, file) for file in {each.file for each in diagnostics}}
     seen: Counter[str] = Counter()
     for each in diagnostics:
-        identity = ascii((uris[each.file], each.rule.code, _INDEX.sub(r"\1", each.location), each.anchor))
+        identity = ascii((uris[each.file], each.rule.code, each.anchor))
         digest = hashlib.sha256(identity.encode()).hexdigest()[:16]
         seen[digest] += 1
         region = {"startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 1}
@@ -75,7 +72,7 @@ def _results(diagnostics: Sequence[Diagnostic], rule_indices: dict[str, int]) ->
             "ruleId": each.rule.code,
             "ruleIndex": rule_indices[each.rule.code],
             "level": _LEVELS[each.severity],
-            "message": _message(f"{each.location}: {each.message} {advice(each)}".strip()),
+            "message": _message(f"{each.location}: {each.message} {each.suggestion or ''}".strip()),
             "locations": [
                 {
                     "physicalLocation": {"artifactLocation": {"uri": uris[each.file]}, "region": region},

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from onnx_doctor.checking.report import Diagnostic
 from onnx_doctor.model.text import counted, printable
-from onnx_doctor.reporters.github import advice, errors_first
+from onnx_doctor.reporters.github import errors_first
 
 LIMIT = 1 << 20
 """GitHub drops a step's whole summary if it is larger."""
@@ -42,7 +42,7 @@ def render(diagnostics: Sequence[Diagnostic], headline: str, room: int) -> bytes
 
 
 def _row(each: Diagnostic) -> str:
-    cells = (each.severity, each.rule.code, each.file, each.location, each.message, advice(each))
+    cells = (each.severity, each.rule.code, each.file, each.location, each.message, each.suggestion or "")
     return f"| {' | '.join(map(_cell, cells))} |\n"
 
 

@@ -35,3 +35,7 @@ def test_list_as_json():
         "default_enabled": True,
         "summary": "A graph has no name.",
     }
+
+
+def test_a_misspelt_command():
+    assert "Did you mean 'list-rules'?" in invoke("list_rules").stderr

@@ -4,9 +4,11 @@ import re
 import pytest
 from onnx import helper
 
+from onnx_doctor import RuleRegistry
 from onnx_doctor.lint.checks import CHECKS, Check
 from onnx_doctor.lint.subjects import graphs
 from tests.command_line import BOTH, HEALTHY, NAMELESS, WASTEFUL, check, codes, findings, save, write
+from tests.examples import ROOT
 from tests.models import parse
 
 
@@ -119,6 +121,7 @@ def test_a_rule_that_raises_costs_one_finding(monkeypatch):
     result = check("m.onnx", "--exit-zero")
     assert result.exit_code == 2
     assert "ONNX001 (empty-graph-name) failed with ZeroDivisionError" in result.stdout
+    assert check("m.onnx", "--diff").exit_code == 2
 
 
 def test_a_file_that_shrinks_during_the_check(monkeypatch):
@@ -161,3 +164,10 @@ def test_output_file_is_never_a_model(project):
     result = check("m.onnx", "--output-file", "out/report.txt", FORCE_COLOR="1")
     assert (result.exit_code, result.stdout) == (1, "")
     assert (project / "out/report.txt").read_text().startswith("m.onnx:graph: ONNX001")
+
+
+def test_a_check_that_was_cut_short_never_passes():
+    costly = ROOT / "tests/data/costly/fn_chain_5000.onnx"
+    result = check(costly, "--isolated", "--select", "SHAPE", "--severity", "error", "--ignore", "FILE")
+    assert RuleRegistry()["analysis-cut-short"].code in result.stdout
+    assert "All checks passed" not in result.stdout

@@ -1,5 +1,6 @@
 import tomllib
 
+import onnx
 import pytest
 
 from tests.command_line import BOTH, HEALTHY, check, codes, findings, save, write
@@ -122,3 +123,10 @@ def test_shown_settings_are_settings():
     assert (table["ort"], table["select"], table["dims"]) == (False, ["SIM"], {"a b": 2})
     again = check("--show-settings", "--config", write("shown.toml", shown)).stdout
     assert again.splitlines()[1:] == shown.splitlines()[1:]
+
+
+def test_a_suppression_holds_while_fixes_renumber_the_nodes():
+    suppress(rule="unused-node", location="graph:node/2(Abs)")
+    save("m.onnx", "main (float[2] x) => (float[2] y) { a = Neg(x) y = Relu(x) b = Abs(x) }")
+    assert codes("m.onnx", "--fix") == []
+    assert [node.op_type for node in onnx.load("m.onnx").graph.node] == ["Relu", "Abs"]
