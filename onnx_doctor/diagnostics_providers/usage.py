@@ -80,7 +80,8 @@ class Usage:
         pruning = Pruning(self.pinned)
         unread = (node for node in self._model.nodes if not (node.outputs and _has_consumers(node)))
         idle = [node for node in unread if pruning.is_idle(node) and self.is_sound(node.graph)]
-        return pruning, {node: len(pruning.drop(node)) for node in idle}
+        # A node inside a dead one has gone with it by the time that its turn comes.
+        return pruning, {node: len(gone) for node in idle if (gone := pruning.drop(node))}
 
     @property
     def dead_ends(self) -> dict[Node, int]:

@@ -1,6 +1,5 @@
 """What else falls away when a node that nothing reads is dropped."""
 
-from collections import Counter
 from collections.abc import Container
 
 from onnx_doctor.model.index import Node, Value
@@ -13,15 +12,20 @@ class Pruning:
         self.kept = kept
         """Names that count as read, whatever the index says."""
         self.dropped: set[Node] = set()
-        self._released: Counter[Value] = Counter()
+        self._readers: dict[Value, int] = {}
+        self._read_results: dict[Node, int] = {}
 
     def is_read(self, value: Value) -> bool:
-        readers = len(value.consumers) - self._released[value]
-        return readers > 0 or value.name in self.kept or readers + _exits(value) > 0
+        if value not in self._readers:
+            exits = sum(declaration.role == "output" for declaration in value.declarations)
+            self._readers[value] = len(value.consumers) + exits + (value.name in self.kept)
+        return self._readers[value] > 0
 
     def is_idle(self, node: Node) -> bool:
         """Whether it has results and none is read. A node without any can only be there for an effect."""
-        return any(node.outputs) and not any(value and self.is_read(value) for value in node.outputs)
+        if node not in self._read_results:
+            self._read_results[node] = sum(self.is_read(value) for value in node.outputs if value)
+        return not self._read_results[node] and any(node.outputs)
 
     def drop(self, node: Node) -> list[Node]:
         """Drop the node, those inside it, and those that only they read from. Returns the newly dropped."""
@@ -32,15 +36,20 @@ class Pruning:
                 continue
             self.dropped.add(node)
             gone.append(node)
-            released = [value for value in node.inputs if value]
+            released = list(node.inputs)
             for subgraph in node.subgraphs:
                 waiting += subgraph.nodes
-                released += [port.value for port in subgraph.outputs if port.value]
-            self._released.update(released)
-            producers = {value.producer: None for value in released if not self.is_read(value)}
-            waiting += [producer for producer in producers if producer and self.is_idle(producer)]
+                released += [port.value for port in subgraph.outputs]
+            waiting += [idle for value in released if value and (idle := self._release(value))]
         return gone
 
-
-def _exits(value: Value) -> int:
-    return sum(declaration.role == "output" for declaration in value.declarations)
+    def _release(self, value: Value) -> Node | None:
+        """Take one reader from the value. Returns its producer, if that leaves it idle."""
+        producer = value.producer
+        if not self.is_read(value) or (producer and self.is_idle(producer)):
+            return None
+        self._readers[value] -= 1
+        if producer is None or self._readers[value]:
+            return None
+        self._read_results[producer] -= 1
+        return producer if self.is_idle(producer) else None

@@ -19,7 +19,7 @@ from onnx_doctor.model.text import quote
 
 
 def type_name(attribute_type: int) -> str:
-    return AttributeProto.AttributeType.Name(attribute_type)  # type: ignore[arg-type]
+    return AttributeProto.AttributeType.Name(attribute_type)
 
 
 def _as_float(number: int) -> float | None:
@@ -62,7 +62,7 @@ def retyping(attribute: Attribute, wanted: int | None) -> Callable[[Editor], Non
 
     def retype(editor: Editor) -> None:
         if held and converted:
-            proto.ClearField(held)  # type: ignore[arg-type]
+            proto.ClearField(held)
             proto.MergeFrom(AttributeProto(**{field: converted if is_list else converted[0]}))  # type: ignore[arg-type]
         proto.type = wanted  # type: ignore[assignment]
 
@@ -114,9 +114,12 @@ def _find_suspects(context: Context) -> list[_Suspect]:
 
 @check("missing-attribute-type", on=_suspects)
 def missing_attribute_type(suspect: _Suspect) -> Iterator[Finding]:
-    if not suspect.attribute.type:
-        fix = retyping(suspect.attribute, suspect.wanted)
-        yield Finding(suspect.owner, f"{suspect.label} has no type tag.", fix=fix)
+    owner, attribute, wanted = suspect
+    if not attribute.type:
+        # A tag of UNDEFINED passes where neither a value nor an operator contradicts it.
+        passes = attribute.proto.HasField("type") and not attribute.filled and not wanted
+        message, fix = f"{suspect.label} has no type tag.", retyping(attribute, wanted)
+        yield Finding(owner, message, fix=fix, severity="warning" if passes else None)
 
 
 @check("attribute-type-mismatch", on=_suspects)

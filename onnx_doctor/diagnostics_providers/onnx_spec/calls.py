@@ -134,10 +134,12 @@ def mistyped_call_attribute(function: Function, context: Context) -> Iterator[Fi
                     f"The call of {call.label} passes {quote(name)} as {type_name(given.type)}, "
                     f"but {types[wanted].label} in the function needs {type_name(wanted)}."
                 )
-                fix = retyping(given, wanted) if len(types) == 1 and not given.reference else None
-                yield Finding(
-                    call, message, fix=fix, severity=usage(context).severity_at_run_time(call.graph)
-                )
+                if given.reference:  # the value that replaces it brings its own type
+                    yield Finding(call, message, severity="warning")
+                else:
+                    fix = retyping(given, wanted) if len(types) == 1 else None
+                    severity = usage(context).severity_at_run_time(call.graph)
+                    yield Finding(call, message, fix=fix, severity=severity)
 
 
 @check("missing-attribute", on=functions)

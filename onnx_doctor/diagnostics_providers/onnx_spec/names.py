@@ -29,7 +29,7 @@ def _reassignments(graph: Graph, context: Context, wanted: Callable[[Value], boo
                 f"which is already {_origin(earlier, graph)}."
             )
             renamed = _value_to_rename(value, earlier, context)
-            yield Finding(value, message, fix=renamed and partial(_rename, renamed))
+            yield Finding(value, message, fix=partial(_rename, renamed) if renamed else None)
 
 
 def _value_to_rename(value: Value, earlier: Value, context: Context) -> Value | None:
@@ -82,8 +82,10 @@ def duplicate_node_name(graph: Graph, context: Context) -> Iterator[Finding]:
     names = [name for node in graph.nodes if (name := node.proto.name)]
     if len(set(names)) == len(names):
         return
-    severity = usage(context).severity_at_run_time(graph)
-    for first, *others in repeats((node for node in graph.nodes if node.name), lambda node: node.name):
-        for node in others:
-            message = f"{node.label} has the same name as node {first.index} ({first.op_type})."
+    for group in repeats((node for node in graph.nodes if node.name), lambda node: node.name):
+        # ONNX Runtime turns Constant nodes into initializers before it compares names.
+        refused = set([node for node in group if not node.is_op("Constant")][1:])
+        for node in group[1:]:
+            message = f"{node.label} has the same name as node {group[0].index} ({group[0].op_type})."
+            severity = usage(context).severity_at_run_time(graph) if node in refused else "warning"
             yield Finding(node, message, fix=partial(rename, node), severity=severity)

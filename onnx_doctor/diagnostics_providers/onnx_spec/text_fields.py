@@ -1,6 +1,9 @@
 """Metadata keys, and the encoding of text."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Container, Iterator
+from itertools import chain
+from typing import Any
 
 from onnx_doctor.diagnostics_providers.declared_types import declared_types
 from onnx_doctor.diagnostics_providers.notes import Notes, notes
@@ -8,8 +11,18 @@ from onnx_doctor.diagnostics_providers.repeats import removal_of_copies, repeats
 from onnx_doctor.lint.checks import Finding, check
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.subjects import whole_model
-from onnx_doctor.model.index import Function, Model, Target
+from onnx_doctor.model.index import Model, Target
 from onnx_doctor.model.text import decode, listing, quote
+
+Suspect = tuple[Target, str, str | bytes]
+"""A place, what the text is there, and text that may not be UTF-8."""
+
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
+_COVERED = frozenset(
+    {"doc_string", "metadata_props", "graph", "functions", "node", "input", "output", "value_info"}
+    | {"initializer", "sparse_initializer"}
+)
+"""The fields of models, graphs and functions that `_names` and `_free_text` go through."""
 
 
 @check("duplicate-metadata-keys", on=notes)
@@ -20,64 +33,59 @@ def duplicate_metadata_keys(note: Notes) -> Iterator[Finding]:
     for group in repeats(entries, lambda entry: entry.key):
         values = listing(dict.fromkeys(quote(entry.value) for entry in group))
         message = f"The metadata key {quote(group[0].key)} occurs {len(group)} times, with {values}."
-        severity = None if isinstance(note.target, Model) else "warning"  # `onnx.checker` looks no further
-        yield Finding(note.target, message, fix=removal_of_copies(entries, group), severity=severity)
+        is_checked = isinstance(note.target, Model)  # `onnx.checker` looks no further
+        fix = removal_of_copies(entries, group)
+        yield Finding(note.target, message, fix=fix, severity=None if is_checked else "warning")
 
 
 @check("invalid-utf8", on=whole_model)
 def invalid_utf8(model: Model, context: Context) -> Iterator[Finding]:
-    for target, what, text in _suspect_texts(context):
-        if not _is_utf8(text):
+    for target, what, text in chain(_names(model), _free_text(context), _other_fields(context)):
+        if _STRAY_BYTE.search(decode(text)):
             yield Finding(target, f"The {what} {quote(text)} is not UTF-8.")
 
 
-def _is_utf8(text: str | bytes) -> bool:
-    return not any("\udc80" <= character <= "\udcff" for character in decode(text))
-
-
-def _suspect_texts(context: Context) -> Iterator[tuple[Target, str, str | bytes]]:
-    """The text that is not plain ASCII, or that protobuf could not decode."""
-    model = context.model
-    for target, what, texts in _rare_texts(context):
-        yield from ((target, what, text) for text in texts if isinstance(text, bytes))
+def _names(model: Model) -> Iterator[Suspect]:
     for graph in model.graphs:
         yield from ((value, "value name", name) for name, value in graph.values.items() if not name.isascii())
-    for op_type, nodes in model.nodes_by_op.items():
-        if not op_type.isascii():
-            yield nodes[0], "operator name", op_type
+        yield from ((entry, "value name", entry.name) for entry in graph.value_info if entry.value is None)
+    yield from ((nodes[0], "op_type", op_type) for op_type, nodes in model.nodes_by_op.items())
     for node in model.nodes:
         if isinstance(name := node.proto.name, bytes):
             yield node, "node name", name
         for name in node.attributes:
             if not name.isascii():
                 yield node, "attribute name", name
-    for note in notes(context):
-        texts = [note.doc_string, *note.keys, *note.values]
-        if bytes in map(type, texts):
-            yield from (
-                (note.target, "doc string or metadata", text) for text in texts if isinstance(text, bytes)
-            )
-
-
-def _rare_texts(context: Context) -> Iterator[tuple[Target, str, Iterable[str | bytes]]]:
-    model, proto = context.model, context.model.proto
-    yield model, "producer", (proto.producer_name, proto.producer_version)
-    yield model, "domain", (proto.domain, *(opset.domain for opset in proto.opset_import))
-    for graph in model.graphs:
-        yield graph, f"{graph.target_type} name", (graph.proto.name,)
-        for entry in graph.value_info:
-            if entry.value is None and entry.proto:
-                yield entry, "value name", (entry.proto.name,)
-        if isinstance(graph, Function):
-            yield graph, "overload or attribute", (graph.proto.overload, *graph.proto.attribute)
-            yield graph, "domain", (graph.proto.domain, *(opset.domain for opset in graph.proto.opset_import))
     for tensor in model.tensors:
         if tensor.owner.target_type != "value":
-            yield tensor.owner, "tensor name", (tensor.proto.name,)
-        if tensor.external:
-            yield tensor.owner, "external data entry", (entry.value for entry in tensor.proto.external_data)
+            yield tensor.owner, "tensor name", tensor.name
+        for entry in tensor.proto.external_data if tensor.external else ():
+            yield tensor.owner, "external data entry", entry.value
+
+
+def _free_text(context: Context) -> Iterator[Suspect]:
+    for note in notes(context):
+        for text in (note.doc_string, *note.keys, *note.values):
+            if isinstance(text, bytes):
+                yield note.target, "doc string" if text is note.doc_string else "metadata", text
+
+
+def _other_fields(context: Context) -> Iterator[Suspect]:
+    """The fields of which a model has few, found by reflection."""
+    for holder in (context.model, *context.model.graphs):
+        yield from _fields(holder, holder.proto, skipped=_COVERED)
     for declared in declared_types(context):
-        kind, layer = declared.layers[-1]
-        if kind in ("tensor_type", "sparse_tensor_type"):
-            names = [name for dim in layer.shape.dim for name in (dim.dim_param, dim.denotation)]
-            yield declared.declarations[0], "dimension name", names
+        first = declared.declarations[0]
+        yield from _fields(first, first.proto.type) if first.proto else ()
+
+
+def _fields(target: Target, message: Any, skipped: Container[str] = ()) -> Iterator[Suspect]:
+    for field in message.DESCRIPTOR.fields:
+        if field.name in skipped or field.type not in (field.TYPE_STRING, field.TYPE_MESSAGE):
+            continue
+        stored = getattr(message, field.name)
+        for entry in ([stored] if message.HasField(field.name) else ()) if field.has_presence else stored:
+            if field.type == field.TYPE_MESSAGE:
+                yield from _fields(target, entry)
+            elif isinstance(entry, bytes):
+                yield target, field.name, entry
