@@ -5,6 +5,7 @@ from functools import cached_property
 
 from onnx import AttributeProto, GraphProto, ModelProto
 
+from onnx_doctor.analysis.signatures import signature_of
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.rule import Severity
 from onnx_doctor.lint.subjects import misfits
@@ -65,11 +66,22 @@ class Usage:
                 yield from (entry.value for entry in annotation.quant_parameter_tensor_names)
 
     @cached_property
+    def blank_variadic_inputs(self) -> list[tuple[Node, int]]:
+        """(node, position) for each blank among the operands of such as Concat. Schemas do not forbid it."""
+        return [
+            (node, position)
+            for node in self._model.nodes
+            if None in node.inputs and not node.domain and (formal := signature_of(node)) and formal.inputs
+            for position, name in enumerate(node.proto.input)
+            if not name and formal.input(position).variadic
+        ]
+
+    @cached_property
     def _broken(self) -> set[Graph]:
-        roots = {
-            misfit.node.graph.root for kind in _LOST_CONNECTIONS for misfit in misfits(kind)(self._context)
-        }
-        return roots | {graph.root for graph in self._model.graphs if _has_broken_references(graph)}
+        nodes = [misfit.node for kind in _LOST_CONNECTIONS for misfit in misfits(kind)(self._context)]
+        nodes += [node for node, _ in self.blank_variadic_inputs]
+        graphs = [graph for graph in self._model.graphs if _has_broken_references(graph)]
+        return {graph.root for graph in graphs} | {node.graph.root for node in nodes}
 
     def is_sound(self, graph: Graph) -> bool:
         """Whether all outputs and references around it hold. If not, what looks unused may be needed."""

@@ -1,7 +1,6 @@
 """Calls of local functions, against their definitions."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from onnx_doctor.analysis.history import LATEST_OPSETS
 from onnx_doctor.analysis.signatures import signature_of
@@ -76,7 +75,7 @@ def call_count_mismatch(function: Function, context: Context) -> Iterator[Findin
 
 @check("unknown-call-attribute", on=functions)
 def unknown_call_attribute(function: Function, context: Context) -> Iterator[Finding]:
-    declared, used = context.shared(declared_attributes)[function], context.shared(_demands)[function]
+    declared, used = context.shared(declared_attributes)[function], context.shared(_wanted_types)[function]
     for call in function.callers:
         for name in call.attributes:
             # One that the body refers to without declaring it is the definition's fault.
@@ -89,46 +88,35 @@ def unknown_call_attribute(function: Function, context: Context) -> Iterator[Fin
                 yield Finding(call, message)
 
 
-class _Demand(NamedTuple):
-    """What the standard operators that get one of a function's attributes ask of it."""
+def _wanted_types(context: Context) -> dict[Function, dict[str, dict[int, Node]]]:
+    """For each attribute that a function refers to, the types that operators take it as, and one that does.
 
-    types: dict[int, Node]
-    """Each type that is asked for, with one node that does."""
-    required_by: Node | None = None
-
-
-def _demands(context: Context) -> dict[Function, dict[str, _Demand]]:
-    """For each attribute that a function refers to, also through further calls."""
+    An attribute is followed through further calls.
+    """
     referring: dict[Function, list[tuple[Node, Attribute]]] = {}
     for function, node, attribute in context.shared(references):
         referring.setdefault(function, []).append((node, attribute))
-    demands: dict[Function, dict[str, _Demand]] = {function: {} for function in context.model.functions}
+    wanted: dict[Function, dict[str, dict[int, Node]]] = {
+        function: {} for function in context.model.functions
+    }
     for function in (function for group in context.shared(_call_order) for function in group):
         for node, attribute in referring.get(function, ()):
-            name = attribute.reference
-            new = demands[node.function].get(attribute.name) if node.function else _demand(node, attribute)
-            new, old = new or _Demand({}), demands[function].get(name, _Demand({}))
-            required_by = None if name in function.defaults else old.required_by or new.required_by
-            demands[function][name] = _Demand(new.types | old.types, required_by)
-    return demands
-
-
-def _demand(node: Node, attribute: Attribute) -> _Demand | None:
-    formal = signature_of(node)
-    if formal is None or formal.attribute_types.get(attribute.name) != attribute.type:
-        return None
-    is_the_value = node.op_type == "Constant" and len(node.attributes) == 1
-    return _Demand(
-        {attribute.type: node}, node if is_the_value or attribute.name in formal.required_attributes else None
-    )
+            types = wanted[function].setdefault(attribute.reference, {})
+            if node.function:
+                types.update(wanted[node.function].get(attribute.name, {}))
+            elif (formal := signature_of(node)) and formal.attribute_types.get(
+                attribute.name
+            ) == attribute.type:
+                types.setdefault(attribute.type, node)
+    return wanted
 
 
 @check("attribute-type-mismatch", on=functions)
 def mistyped_call_attribute(function: Function, context: Context) -> Iterator[Finding]:
-    demands = context.shared(_demands)[function]
+    taken_as = context.shared(_wanted_types)[function]
     for call in function.callers:
         for name, given in call.attributes.items():
-            types = demands[name].types if name in demands and given.is_sound else {}
+            types = taken_as.get(name, {}) if given.is_sound else {}
             for wanted in types.keys() - {given.type}:
                 message = (
                     f"The call of {call.label} passes {quote(name)} as {type_name(given.type)}, "
@@ -140,19 +128,6 @@ def mistyped_call_attribute(function: Function, context: Context) -> Iterator[Fi
                     fix = retyping(given, wanted) if len(types) == 1 else None
                     severity = usage(context).severity_at_run_time(call.graph)
                     yield Finding(call, message, fix=fix, severity=severity)
-
-
-@check("missing-attribute", on=functions)
-def omitted_call_attribute(function: Function, context: Context) -> Iterator[Finding]:
-    declared = context.shared(declared_attributes)[function]
-    for name, (_, required_by) in context.shared(_demands)[function].items():
-        if required_by and name in declared:
-            for call in (call for call in function.callers if name not in call.attributes):
-                message = (
-                    f"The call of {call.label} omits the attribute {quote(name)}, "
-                    f"which has no default and which {required_by.label} in the function requires."
-                )
-                yield Finding(call, message, severity=usage(context).severity_at_run_time(call.graph))
 
 
 @check("missing-function-definition", on=whole_model)

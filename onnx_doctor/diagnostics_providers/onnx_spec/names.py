@@ -87,5 +87,5 @@ def duplicate_node_name(graph: Graph, context: Context) -> Iterator[Finding]:
         refused = set([node for node in group if not node.is_op("Constant")][1:])
         for node in group[1:]:
             message = f"{node.label} has the same name as node {group[0].index} ({group[0].op_type})."
-            severity = usage(context).severity_at_run_time(graph) if node in refused else "warning"
+            severity = usage(context).severity_at_run_time(graph) if node in refused else "info"
             yield Finding(node, message, fix=partial(rename, node), severity=severity)

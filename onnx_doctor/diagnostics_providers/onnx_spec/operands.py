@@ -1,16 +1,14 @@
 """The number of a node's operands and results, and those that are left blank."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from onnx_doctor.analysis.history import opsets_where
 from onnx_doctor.analysis.signatures import Misfit, Parameter, signature_of
 from onnx_doctor.diagnostics_providers.onnx_spec.moved_attributes import moved_attributes
 from onnx_doctor.diagnostics_providers.onnx_spec.schema_findings import schema_finding
+from onnx_doctor.diagnostics_providers.usage import usage
 from onnx_doctor.lint.checks import Finding, check
-from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.subjects import misfits
-from onnx_doctor.model.editing import Editor
 from onnx_doctor.model.index import Node
 from onnx_doctor.model.text import counted, listing
 
@@ -64,41 +62,7 @@ def blank_required_input(misfit: Misfit) -> Iterator[Finding]:
     yield schema_finding(node, message)
 
 
-def _nodes_with_gaps(context: Context) -> list[Node]:
-    return context.shared(_find_nodes_with_gaps)
-
-
-def _find_nodes_with_gaps(context: Context) -> list[Node]:
-    return [node for node in context.model.nodes if None in node.inputs or None in node.outputs]
-
-
-@check("blank-required-input", on=_nodes_with_gaps)
-def blank_variadic_input(node: Node) -> Iterator[Finding]:
-    formal = signature_of(node)
-    if formal and formal.inputs and formal.inputs[-1].variadic and node.domain == "":
-        for position, name in enumerate(node.proto.input):
-            if not name and formal.input(position).variadic:
-                message = (
-                    f"{node.label} leaves input {position} blank, "
-                    f"but none of its {formal.inputs[-1].name} is optional."
-                )
-                yield schema_finding(node, message)
-
-
-@check("empty-value-name", on=_nodes_with_gaps)
-def unnamed_result(node: Node) -> Iterator[Finding]:
-    def name_it(position: int, editor: Editor) -> None:
-        node.proto.output[position] = editor.fresh_name(f"{node.name or node.op_type}_output_{position}")
-
-    formal = signature_of(node)
-    if formal is None or len(node.outputs) not in formal.output_counts:
-        return
-    for position, value in enumerate(node.outputs):
-        result = formal.output(position)
-        if value is None and (result.required or result.variadic):
-            message = (
-                f"Output {position} ({result.name}) of {node.label} has no name, but it is not optional."
-            )
-            yield Finding(
-                node, message, fix=partial(name_it, position), severity="error" if result.required else None
-            )
+@check("blank-required-input", on=lambda context: usage(context).blank_variadic_inputs)
+def blank_variadic_input(blank: tuple[Node, int]) -> Iterator[Finding]:
+    node, position = blank
+    yield schema_finding(node, f"{node.label} leaves input {position} blank, but that is not optional.")

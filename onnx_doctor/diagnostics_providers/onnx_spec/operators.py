@@ -102,8 +102,9 @@ def unregistered_op(subject: tuple[Node, Signature | None], context: Context) ->
 
 
 def _explain(node: Node, may_guess: bool) -> tuple[str, str | None]:
-    if history := versions(node.domain, node.op_type):
-        first = history[0].version
+    domain = _standard_operators().get(node.op_type)
+    if domain == node.domain:
+        first = versions(node.domain, node.op_type)[0].version
         return (
             f"was introduced in opset {first}, but opset {node.opset} is imported.",
             f"Export with opset {first} or later (opset_version in PyTorch, target_opset in skl2onnx).",
@@ -119,9 +120,8 @@ def _explain(node: Node, may_guess: bool) -> tuple[str, str | None]:
             f"{missing} Only {runner}.",
             "For any other runtime, use the model from before it was optimized. Else ignore this rule.",
         )
-    for domain in LATEST_OPSETS:
-        if versions(domain, node.op_type):
-            return f"{missing} It is in {domain_label(domain)}.", f"Set the node's domain to {quote(domain)}."
+    if domain is not None:
+        return f"{missing} It is in {domain_label(domain)}.", f"Set the node's domain to {quote(domain)}."
     guess = _nearest_operator(node.domain, node.op_type) if may_guess else None
     return (f"{missing} Did you mean {guess}?" if guess else missing), None
 
@@ -132,5 +132,11 @@ def _nearest_operator(domain: str, op_type: str) -> str | None:
 
 
 @cache
+def _standard_operators() -> dict[str, str]:
+    """The domain of each."""
+    return {schema.name: schema.domain for schema in get_all_schemas() if schema.domain in LATEST_OPSETS}
+
+
+@cache
 def _operator_speller(domain: str) -> Speller:
-    return Speller(schema.name for schema in get_all_schemas() if schema.domain == domain)
+    return Speller(name for name, its_domain in _standard_operators().items() if its_domain == domain)

@@ -9,9 +9,9 @@ from onnx_doctor.analysis.signatures import signature
 from onnx_doctor.diagnostics_providers.repeats import removal, repeats
 from onnx_doctor.lint.checks import Finding, check
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.subjects import functions, graphs, main_graph, scopes
+from onnx_doctor.lint.subjects import functions, graphs, main_graph, nodes, scopes
 from onnx_doctor.model.editing import Editor
-from onnx_doctor.model.index import Declaration, Function, Graph
+from onnx_doctor.model.index import Declaration, Function, Graph, Node
 from onnx_doctor.model.text import decode, quote
 
 
@@ -32,31 +32,20 @@ def function_duplicate_outputs(function: Function) -> Iterator[Finding]:
     return (Finding(port, message) for port, message in _listed_again(function.outputs))
 
 
-# A subgraph's outputs go by position, and a branch may well return one value twice.
 @check("duplicate-graph-output", on=main_graph)
 def duplicate_graph_output(graph: Graph) -> Iterator[Finding]:
     for port, message in _listed_again(graph.outputs):
         yield Finding(port, message, fix=removal(graph.proto.output, [port.proto] if port.proto else []))
 
 
-@check("empty-value-name", on=scopes)
-def unnamed_declaration(graph: Graph) -> Iterator[Finding]:
-    def name_it(port: Declaration, editor: Editor) -> None:
-        if port.value:
-            editor.rename(port.value, editor.fresh_name("input"))
-
-    for port in graph.inputs:
-        if not port.name:
-            yield Finding(
-                port, f"Input {port.index} has no name.", fix=partial(name_it, port), severity="error"
-            )
-    for port in graph.outputs:
-        if not port.name:
-            yield Finding(port, f"Output {port.index} has no name, so nothing produces it.", severity="error")
-    for entry in graph.value_info:
-        if not entry.name and entry.proto:
-            fix = removal(graph.proto.value_info, [entry.proto])
-            yield Finding(entry, f"Entry {entry.index} of value_info has no name.", fix=fix)
+# The body of a Loop returns one value twice without harm.
+@check("duplicate-graph-output", on=nodes("If", "Scan"))
+def duplicate_subgraph_output(node: Node, context: Context) -> Iterator[Finding]:
+    for subgraph in node.subgraphs:
+        for port, message in _listed_again(subgraph.outputs):
+            fix = partial(_add_identity, port) if port.value and _identity_takes(port, context) else None
+            message += " ONNX Runtime can leave one of the two unfilled."
+            yield Finding(port, message, "Pass the value through an Identity node.", fix)
 
 
 @check("output-needs-identity", on=scopes)

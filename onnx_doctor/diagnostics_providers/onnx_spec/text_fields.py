@@ -72,8 +72,9 @@ def _free_text(context: Context) -> Iterator[Suspect]:
 
 def _other_fields(context: Context) -> Iterator[Suspect]:
     """The fields of which a model has few, found by reflection."""
-    for holder in (context.model, *context.model.graphs):
-        yield from _fields(holder, holder.proto, skipped=_COVERED)
+    yield from _fields(context.model, context.model.proto, skipped=_COVERED)
+    for graph in context.model.graphs:
+        yield from _fields(graph, graph.proto, skipped=_COVERED)
     for declared in declared_types(context):
         first = declared.declarations[0]
         yield from _fields(first, first.proto.type) if first.proto else ()

@@ -57,7 +57,17 @@ def _undefined(entry: Declaration, context: Context) -> Finding:
         if inferred.kind == "tensor" and inferred.dtype in DTYPES:
             fix = partial(declare, entry.proto, inferred.dtype)
     message = f"The element type of the {_label(entry)} is UNDEFINED."
-    return Finding(entry, message, fix=fix, severity=None if entry.graph.root.is_main else "warning")
+    return Finding(entry, message, fix=fix, severity="warning" if _is_overlooked(entry) else None)
+
+
+def _is_overlooked(entry: Declaration) -> bool:
+    """Whether onnx and ONNX Runtime get the type from elsewhere, and never read this entry."""
+    if not entry.graph.root.is_main:
+        return True
+    if entry.role != "value_info" or entry.value is None:
+        return False
+    is_constant_node = entry.value.producer is not None and entry.value.producer.is_op("Constant")
+    return is_constant_node or entry.value.is_input or entry.value.is_output
 
 
 @check("incomplete-type", on=declared_types)

@@ -40,7 +40,7 @@ Inner <slope: float = 0.25> (a) => (r) {
 }
 """
 # The specification forbids these, and their rules are errors though both tools let some through.
-STRICTER = {"ref-attr-outside-function"}
+STRICTER = {"ref-attr-outside-function", "attribute-ref-has-value"}
 
 
 class Parts:

@@ -26,10 +26,10 @@ CAST = function("F <to> (a) => (b) { b = Cast<to: int = @to>(a) }")
         (calling("y = local.F(x, x)", RELU), "call-count-mismatch"),
         (calling('y, "" = local.F(x)', RELU), "call-count-mismatch"),
         (calling("y = local.F<slope = 1>(x)", LEAKY), "attribute-type-mismatch"),
-        (calling("y = local.F(x)", CAST), "missing-attribute"),
+        (calling("y = local.F(x)", CAST), "omitted-argument"),
         (
             calling("y = local.G(x)", CAST, function("G <t> (a) => (b) { b = local.F<to: int = @t>(a) }")),
-            "missing-attribute",
+            "omitted-argument",
         ),
         (calling("y = local.G(x)", RELU), "missing-function-definition"),
         (calling("y = local.F:v2(x)", RELU), "missing-function-definition"),
@@ -77,7 +77,7 @@ def test_a_bad_call_that_is_never_reached_is_a_warning():
 
 def test_a_misspelled_call_keeps_the_function():
     model = calling("y = local.G(x)", RELU)
-    assert fixed(model, unsafe=True).functions == model.functions
+    assert [each.name for each in fixed(model, unsafe=True).functions] == ["F"]
 
 
 @pytest.mark.parametrize("owner", ["model", "function"])

@@ -105,11 +105,21 @@ def test_duplicate_node_names_stop_onnx_runtime_unless_one_is_a_constant():
 
     tolerated = graph("[n] t = Constant<value_float = 1.0>() [n] y = Add(x, t)")
     assert outputs(tolerated)
-    assert (found(tolerated, "error"), found(tolerated, "warning")) == ([], ["duplicate-node-name"])
+    assert (found(tolerated), found(tolerated, "info")) == ([], ["duplicate-node-name"])
 
 
 def test_an_outer_value_as_a_branch_output_gets_an_identity():
     assert_mended(branching("() => (float[2] x) {}"), graph("y = Identity(x)"))
+
+
+def test_a_branch_that_returns_one_value_twice_gets_an_identity():
+    def twice(second, nodes):
+        branch = f"() => (float[2] p, float[2] {second}) {{ p = Neg(x) {nodes} }}"
+        body = f"y, z = If(c) <then_branch = a {branch}, else_branch = b {branch}>"
+        return graph(body, "(bool c, float[2] x) => (float[2] y, float[2] z)")
+
+    assert found(twice("p", "")) == ["duplicate-graph-output"] * 2
+    assert_mended(twice("p", ""), twice("q", "q = Neg(x)"), unsafe=True)
 
 
 def test_no_identity_is_added_for_a_type_that_the_opset_has_none_for():
@@ -127,6 +137,14 @@ def test_blank_results_are_named_unless_they_are_optional():
     assert_mended(graph(top.format('""')), graph(top.format("places")))
 
 
+def test_an_unnamed_output_is_named_with_the_one_result_that_it_can_be():
+    broken = graph('"" = Relu(x)', '(float[2] x) => (float[2] "")')
+    assert found(broken) == ["empty-value-name"]
+    assert_mended(broken, graph("y = Relu(x)"))
+    ambiguous = graph('"" = Relu(x) "" = Neg(x)', '(float[2] x) => (float[2] "")')
+    assert fixed(ambiguous, unsafe=True) == ambiguous
+
+
 def test_an_undefined_element_type_stops_onnx_runtime_and_is_inferred():
     model = graph("t = Relu(x) y = Neg(t)", "(float[2] x) => (float[2] y) <float[2] t>")
     healthy = onnx.load_from_string(model.SerializeToString())
@@ -134,6 +152,14 @@ def test_an_undefined_element_type_stops_onnx_runtime_and_is_inferred():
     with pytest.raises(Exception, match="Invalid tensor data type"):
         session(model)
     assert assert_mended(model, healthy) == healthy
+
+
+def test_an_undefined_element_type_that_no_tool_reads_is_a_warning():
+    model = graph("y = Relu(x)", "(float[2] x) => (float[2] y) <float[2] y>")
+    model.graph.value_info[0].type.tensor_type.elem_type = 0
+    assert checker_accepts(model)
+    assert outputs(model)
+    assert (found(model, "error"), found(model, "warning")) == ([], ["undefined-value-dtype"])
 
 
 @pytest.mark.parametrize("word", ["grph", "nodenm", "valu", "dimn", "prdcr", "dcmnt", "mtdt", "dntt"])

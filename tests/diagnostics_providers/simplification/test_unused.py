@@ -68,6 +68,7 @@ def test_a_node_without_results_is_there_for_its_effect():
         ("t = Add(x, w) y = Relu(t)", ""),
         ("t = Neg(w) y = Add(x)", "float[2] y"),
         ('t = Neg(w) y = Add(x, "")', "float[2] y"),
+        ('t = Neg(w) y = Sum(x, "")', "float[2] y"),
         ("t = Neg(w) t = Abs(x) y = Relu(t)", "float[2] y"),
     ],
 )
