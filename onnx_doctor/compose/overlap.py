@@ -6,6 +6,7 @@ from itertools import chain
 from onnx_doctor.compose.errors import CompositionError
 from onnx_doctor.compose.renaming import FreshNames, names_in, value_names
 from onnx_doctor.compose.scopes import main_scopes
+from onnx_doctor.compose.versions import lists_weights_as_inputs
 from onnx_doctor.model.index import Graph, Model
 from onnx_doctor.model.tensors import SparseTensor, Tensor
 from onnx_doctor.model.text import listing, quote
@@ -74,11 +75,11 @@ def names_apart(
     first: Model, second: Model, joins: dict[str, str], clashes: list[str]
 ) -> tuple[dict[str, str], dict[str, str]]:
     """Renames for each side that end the clashes. A port keeps its name, so two ports are refused."""
-    first_ports = {port.name for port in (*first.graph.inputs, *first.graph.outputs)}
-    second_inputs = {port.name for port in second.graph.inputs if port.name not in joins}
+    first_ports = _fed(first) | {port.name for port in first.graph.outputs}
+    second_inputs = _fed(second).difference(joins)
     second_ports = second_inputs | {port.name for port in second.graph.outputs}
     if ports := [name for name in clashes if name in first_ports and name in second_ports]:
-        shareable = second_inputs.intersection(ports, (port.name for port in first.graph.inputs))
+        shareable = second_inputs.intersection(ports, _fed(first))
         share = ", or feed one input to both with --share-input" if shareable else ""
         raise CompositionError(
             f"Both models have a port named {listing(map(quote, ports))}. "
@@ -89,6 +90,12 @@ def names_apart(
         {name: fresh(name) for name in clashes if name in second_ports},
         {name: fresh(name) for name in clashes if name not in second_ports},
     )
+
+
+def _fed(model: Model) -> set[str]:
+    """The inputs that a caller may feed."""
+    weights = {tensor.name for tensor in model.graph.initializers} if lists_weights_as_inputs(model) else ()
+    return {port.name for port in model.graph.inputs}.difference(weights)
 
 
 def rename_clashing_nodes(first: Graph, second: Graph) -> int:

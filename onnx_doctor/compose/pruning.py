@@ -3,7 +3,8 @@
 from collections.abc import Collection
 
 from onnx_doctor.compose.errors import CompositionError
-from onnx_doctor.compose.scopes import is_bare, upstream
+from onnx_doctor.compose.scopes import upstream
+from onnx_doctor.compose.versions import lists_weights_as_inputs
 from onnx_doctor.model.editing import Editor
 from onnx_doctor.model.index import Declaration, Function, Model, Node, Value
 from onnx_doctor.model.tensors import Tensor
@@ -50,8 +51,7 @@ def _must_stay(port: Declaration, needed: set[Value]) -> bool:
         raise CompositionError(
             f"The outputs depend on input {quote(port.name)}, which is not among the inputs."
         )
-    model = port.graph.model
-    return not is_bare(model) and model.proto.ir_version < 4  # where every initializer has to be an input
+    return lists_weights_as_inputs(port.graph.model)
 
 
 def _sweep(editor: Editor, needed: set[Value], nodes: set[Node]) -> None:

@@ -58,8 +58,8 @@ def upgrade(model: Model, opsets: Mapping[str, int], ir_version: int) -> Model:
         analysis = analyse(model)
         for opset, nodes in changed.items():
             _convert(nodes, opset, opsets[""], analysis, editor)
-    for importer in (model.proto, *model.proto.functions):
-        for entry in importer.opset_import:
+    for imports in (model.proto.opset_import, *(each.opset_import for each in model.proto.functions)):
+        for entry in imports:
             entry.version = max(entry.version, opsets.get(canonical_domain(entry.domain), entry.version))
     if model.proto.ir_version < 4 <= ir_version:  # or every weight would become an input with a default
         for port in (port for graph in model.graphs for port in graph.inputs):

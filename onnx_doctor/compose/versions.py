@@ -30,6 +30,11 @@ def require_equal_versions(first: Model, second: Model) -> None:
         )
 
 
+def lists_weights_as_inputs(model: Model) -> bool:
+    """Before IR version 4, every initializer has to be an input, and is a constant all the same."""
+    return not is_bare(model) and model.proto.ir_version < 4
+
+
 def standard_opset(model: Model) -> int:
     """The version that a new standard node has to follow. A model of ML operators may import none."""
     if is_bare(model):

@@ -141,8 +141,8 @@ class Report:
     def _operand(self, operand: Operand) -> Entry:
         if operand["value"] is not None:
             return self._connected(self._inspector.values[operand["value"]])
-        nothing = {"declared": None, "inferred": None, "producer": None, "consumers": [], "output_of": []}
-        return {"name": operand["name"], **nothing}
+        unknown = dict.fromkeys(("declared", "inferred", "producer"))
+        return {"name": operand["name"], **unknown, "consumers": [], "output_of": []}
 
     def _port(self, port: Port) -> Entry:
         value = None if port["value"] is None else self._inspector.values[port["value"]]

@@ -29,7 +29,7 @@ def render(entry: Entry) -> Lines:
 def render_lifetimes(scopes: Iterable[Entry]) -> Lines:
     for scope in scopes:
         location, tags = scope["location"], scope["tags"]
-        rows = [
+        rows: list[Row] = [
             (step["location"].removeprefix(f"{location}:"), "; ".join(map(": ".join, _endings(step))) or "-")
             for step in scope["steps"]
         ]
@@ -156,7 +156,7 @@ def _definitions(title: str, terms: Sequence[tuple[str, str]]) -> Lines:
 
 def _ports(graph: Entry) -> Lines:
     for key in ("inputs", "outputs"):
-        rows = [
+        rows: list[Row] = [
             (p["name"], _type(p), "has an initializer" if p["has_initializer"] else "") for p in graph[key]
         ]
         yield from _section(key.capitalize(), rows or [["none"]])

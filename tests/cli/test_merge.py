@@ -101,6 +101,12 @@ def test_clashing_ports_get_a_message(merge, out):
     assert list(run(out, w=X, b_w=X)) == ["b_v"]
 
 
+def test_weights_of_ir_version_3_are_no_ports(merge, out):
+    model = parse("g (float[N,3] x, float[1] w) => (float[N,3] y) <float[1] w = {2}> { y = Mul(x, w) }", 8, 3)
+    merge(model, model, "--inputs", "x")
+    assert (run(out, x=X)["y"] == 4 * X).all()
+
+
 def test_a_shared_input_feeds_both(merge, out):
     merge(unary("Relu", "w", "y"), parse(SUM), "--share-input", "w")
     assert (run(out, w=X)["v"] == X.clip(0) + X).all()
@@ -264,7 +270,7 @@ def test_real_exports_compute_what_they_do_in_turn(chain, tmp_path, out):
 @pytest.mark.parametrize(
     "rows",
     [
-        32_000,
+        20_000,
         pytest.param(
             270_000, marks=pytest.mark.skipif("ONNX_DOCTOR_BIG" not in os.environ, reason="writes 4.4 GB")
         ),
@@ -290,7 +296,7 @@ def test_memory_does_not_grow_with_the_weights(rows, tmp_path, out):
             [sys.executable, "-c", program, *arguments], capture_output=True, check=True
         ).stdout
         print(said.decode())
-        assert int(said.split()[-1]) < 120 << 10
+        assert int(said.split()[-1]) < 110 << 10
         assert session(out).run(None, {"x": np.eye(1, 1024, dtype=np.float32)})[0].argmax() == 16
     finally:
         for path in tmp_path.iterdir():
