@@ -14,6 +14,8 @@ from onnx_doctor.model.errors import UnreadableModelError, UnwritableModelError
 from onnx_doctor.model.text import byte_size, counted, printable
 
 if TYPE_CHECKING:
+    from rich.progress import Progress
+
     from onnx_doctor.compose.job import Job
 
 _SLOW_TO_WRITE = 256 << 20
@@ -55,7 +57,7 @@ def save(job: Job, notes: Sequence[str]) -> None:
 def _progress_bar() -> Iterator[Callable[[int, int], None]]:
     """It appears once the size turns out to be worth it."""
     with ExitStack() as stack:
-        bars = []
+        bars: list[Progress] = []
 
         def report(done: int, total: int) -> None:
             if total < _SLOW_TO_WRITE:
