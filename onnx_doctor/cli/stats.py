@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from onnx_doctor.cli.model_options import Failure, bind, binding_options, load
+from onnx_doctor.cli.terminal import color_option
 from onnx_doctor.model.errors import UnreadableModelError
 from onnx_doctor.model.text import printable
 
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     show_default=True,
     help="CSV has a row per node.",
 )
+@color_option
 def command(
     path: Path, dims: tuple[str, ...], input_shapes: tuple[str, ...], weights: bool, output_format: str
 ) -> None:
@@ -47,7 +48,7 @@ def command(
             statistics["tensors"] = _read_tensors(model)
     except UnreadableModelError as error:
         raise Failure(printable(f"{path}: {error}")) from error
-    click.echo(_encodable(FORMATS[output_format](statistics)), color=False if os.getenv("NO_COLOR") else None)
+    click.echo(_encodable(FORMATS[output_format](statistics)))
 
 
 def _read_tensors(model: Model) -> list[dict[str, Any]]:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from onnx_doctor.model.index import Graph, Model, Node, Value
+from onnx_doctor.model.spelling import Speller
 from onnx_doctor.model.text import quote
 
 
@@ -50,4 +51,6 @@ def _find(model: Model, name: str) -> Node | Value:
         ports = (port.value for port in graph.outputs if port.location == name)
         if found := next(named, None) or graph.values.get(name) or next(placed, None) or next(ports, None):
             return found
-    raise UnknownNameError(f"The model has no node, value or location {quote(name)}.")
+    names = [node.name for node in model.nodes] + [each for graph in model.graphs for each in graph.values]
+    hint = f" Did you mean {quote(nearest)}?" if (nearest := Speller(names).nearest(name)) else ""
+    raise UnknownNameError(f"The model has no node, value or location {quote(name)}.{hint}")

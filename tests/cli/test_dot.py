@@ -51,7 +51,7 @@ def test_the_model_is_never_overwritten(tmp_path, suffix):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--around=nothing"], "'nothing'"),
+        (["--around=/Lop"], "Did you mean '/Loop'?"),
         (["--depth=1"], "--around"),
         (["-o", "no/folder.dot"], "no/folder.dot"),
     ],

@@ -122,7 +122,8 @@ class Costs:
             return _unknown("the operator has no known cost")
         op = frame.op(node)
         work = formula(op)
-        if node in frame.skipped and op.signature and not op.signature.deprecated and any(work):
+        is_inferable = op.signature and not op.signature.deprecated and not node.subgraphs
+        if is_inferable and node in frame.skipped and any(work):
             return Cost(INDEFINITE, INDEFINITE if work.macs else ZERO, gap="the node is faulty")
         if work not in self._by_work:
             self._by_work[work] = self._priced(work)
@@ -153,8 +154,8 @@ class Costs:
             return _unknown("its body could not be analysed")
         if node.is_op("If"):
             return self._dearest([branch for branch in inner if branch.runs is not False])
-        trips = 1 if node.function else frame.trips.get(node)
-        return Cost() if trips == 0 else self._repeated(inner[0], UNKNOWN if trips is None else trips)
+        trips = 1 if node.function else frame.trips[node]
+        return Cost() if trips == 0 else self._repeated(inner[0], trips)
 
     def _repeated(self, body: Frame, trips: Dim) -> Cost:
         trips, once = dims.substitute(trips, self._sizes), self._totals[body]

@@ -92,5 +92,18 @@ def test_fused_operators(call, shapes, result, macs):
     assert costed(f"com.microsoft.{call}", *shapes, result=result)[0] == macs
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        'Attention(q4, k4, k4, "", past, past)',
+        "com.microsoft.GroupQueryAttention<num_heads=4, kv_num_heads=2>(q, k, k, past, past, lengths, total)",
+    ],
+)
+def test_attention_counts_cached_keys(call):
+    inputs = "float[1,4,2,8] q4, float[1,2,2,8] k4, float[1,2,32] q, float[1,2,16] k, float[1,2,5,8] past"
+    text = f"g ({inputs}, int32[1] lengths, int32 total) => (float[] y) {{ y, a, b = {call} }}"
+    assert model_statistics(parse(text, opset=23))["macs"] == 2 * 7 * (32 + 32)
+
+
 def test_a_node_that_cannot_run_has_no_cost():
     assert costed("MatMul", "2,3", "4,5", result="2,5") == (None, None)

@@ -49,7 +49,8 @@ def fused_matmul(op: Op) -> Work:
 
 def _gemm(right: int, bias: int) -> Formula:
     def formula(op: Op) -> Work:
-        left_axis, right_axis = 0 if op.attribute("transA") else 1, 1 if op.attribute("transB") else 0
+        left_axis = -2 if op.attribute("transA") and op.input(0).rank != 1 else -1
+        right_axis = 1 if op.attribute("transB") else 0
         return _finished(op, op.output().size * best(op.dim(0, left_axis), op.dim(right, right_axis)), bias)
 
     return formula
