@@ -66,15 +66,15 @@ def _filter_size(op: Op, weights: int) -> Dim:
     return product(shape[1:]) if shape else UNKNOWN
 
 
-def _conv(weights: int, *addends: int) -> Formula:
+def conv(weights: int, *addends: int) -> Formula:
     return lambda op: _finished(op, op.output().size * _filter_size(op, weights), *addends)
 
 
-cost("CausalConvWithState Conv", microsoft="CausalConvWithState NhwcConv")(_conv(1, 2))
-cost("ConvInteger")(_conv(1))
-cost("DeformConv")(_conv(1, 3))
-cost("QLinearConv", microsoft="QLinearConv")(_conv(3, 8))
-cost(microsoft="FusedConv NhwcFusedConv")(_conv(1, 2, 3))
+cost("CausalConvWithState Conv", microsoft="CausalConvWithState NhwcConv")(conv(1, 2))
+cost("ConvInteger")(conv(1))
+cost("DeformConv")(conv(1, 3))
+cost("QLinearConv", microsoft="QLinearConv")(conv(3, 8))
+cost(microsoft="FusedConv NhwcFusedConv")(conv(1, 2, 3))
 
 
 def _conv_transpose(bias: int) -> Formula:
