@@ -51,6 +51,9 @@ def attention(op: Op) -> Outputs:
             )
             op.fail("conflicting-arguments", message)
     op.expect("nonpad_kv_seqlen", (batch,))
+    if (mode := op.attribute("qk_matmul_output_mode")) not in range(4):
+        message = f"has qk_matmul_output_mode {mode}, which must be 0, 1, 2 or 3."
+        op.report("invalid-attribute-value", message, certain=any(op.node.outputs[3:]))
     scores = (batch, heads, length, total)
     _check_mask(op, scores)
     result = (batch, length, heads * value[3]) if ranks == {3} else (batch, heads, length, value[3])

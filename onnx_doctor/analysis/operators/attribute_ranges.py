@@ -47,7 +47,7 @@ _DEFAULT_DOMAIN: dict[str, dict[str, Range]] = {
     "ArgMax ArgMin": {"keepdims": _LAX_FLAG, "select_last_index": _LAX_FLAG},
     "Attention": {
         "is_causal": _LAX_FLAG,
-        "qk_matmul_output_mode": _one_of(0, 1, 2, 3).tolerated,
+        "scale": _POSITIVE,
         "softmax_precision": _PRECISION.tolerated,
         "left_window_size": _at_least(-1),
         "right_window_size": _at_least(-1),

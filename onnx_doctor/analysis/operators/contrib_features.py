@@ -6,12 +6,14 @@ from onnx_doctor.analysis.dims import UNKNOWN
 from onnx_doctor.analysis.info import tensor
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.contrib_operands import MICROSOFT, float_type, shared_type
+from onnx_doctor.analysis.operators.strings import check_pattern
 from onnx_doctor.analysis.registry import Outputs, operator
 
 
 @operator("Tokenizer", domain=MICROSOFT)
 def tokenizer(op: Op) -> Outputs:
     shared_type(op, [0], [TensorProto.STRING])
+    check_pattern(op, "tokenexp")
     return tensor(None if op.shape(0) is None else (*op.ranked(0, 1, 2), UNKNOWN), TensorProto.STRING)
 
 

@@ -17,6 +17,7 @@ from onnx_doctor.analysis.operators.convolution import pool_shape
 from onnx_doctor.analysis.operators.linear_algebra import gemm_shape, matmul_shape
 from onnx_doctor.analysis.operators.quantization import (
     check_linear_quantization,
+    check_pair,
     check_parameters,
     column_shapes,
     qlinear_conv_shape,
@@ -123,6 +124,7 @@ def quantized_gemm(op: Op) -> Outputs:
     int32_operands(op, 6)
     shape = gemm_shape(op, 0, 3, 6)
     check_parameters(op, 4, 5, shape[1:])
+    check_pair(op, 4, 5)
     check_parameters(op, 7, 8)
     return tensor(shape, op.input(8).dtype if op.has(8) else TensorProto.FLOAT)
 

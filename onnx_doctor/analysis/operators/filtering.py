@@ -10,7 +10,13 @@ def reverse_sequence(op: Op) -> Outputs:
     batch_axis, time_axis = op.attribute("batch_axis", 1), op.attribute("time_axis", 0)
     if {batch_axis, time_axis} != {0, 1}:
         message = f"has batch_axis {batch_axis} and time_axis {time_axis}, but one must be 0 and the other 1."
-        op.fail("invalid-attribute-value", message)
+        # ONNX Runtime only tests that they differ and are below 2.
+        op.report(
+            "invalid-attribute-value",
+            message,
+            certain=batch_axis == time_axis or max(batch_axis, time_axis) > 1,
+        )
+        return op.shape("input")
     shape = op.at_least("input", 2)
     op.expect("sequence_lens", (op.dim("input", batch_axis),))
     steps = op.dim("input", time_axis)

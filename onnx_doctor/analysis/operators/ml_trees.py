@@ -173,6 +173,12 @@ def _check_labelled_trees(op: Op, branches: list[bool], noun: str) -> None:
             op.fail(
                 _BROKEN, f"leads from node {parent} of tree {tree} to node {child}, which does not exist."
             )
+        if max(reached, default=0) >= len(branches):
+            message = (
+                f"has node {max(reached)} in tree {tree}, "
+                f"but ids count from 0 and there are {len(branches):,} nodes."
+            )
+            op.fail(_BROKEN, message)
         if missing := with_weight - known:
             op.fail(_BROKEN, f"has a weight for node {min(missing)} of tree {tree}, which does not exist.")
         if all(map(gt, left, parents)) and all(map(gt, right, parents)) and ids[0] not in reached:

@@ -43,6 +43,16 @@ def check_parameters(op: Op, scale: int | None, zero_point: int | None, *shapes:
             op.report(kind, f"needs {choices} for the {_NOUNS[kind]} {op.label(position)}.")
 
 
+def check_pair(op: Op, scale: int, zero_point: int) -> None:
+    """A zero point must have the shape of its scale."""
+    shape = op.shape(scale)
+    if op.faults or shape is None or (may_be_single(op, scale) and may_be_single(op, zero_point)):
+        return
+    if not fits(op.shape(zero_point), shape):
+        message = f"needs the shape of the scale {op.label(scale)} for the zero point {op.label(zero_point)}."
+        op.report(ZERO_POINT, message)
+
+
 def column_shapes(op: Op, matrix: int) -> list[Shape]:
     """The shapes of a parameter for each column of a right-hand matrix."""
     shape = op.shape(matrix)
@@ -71,10 +81,7 @@ def check_linear_quantization(op: Op, axis: int, block: int = 0) -> None:
         _check_blocks(op, x, scale, op.axis(axis, len(x)), block)
     elif not block and scale is not None and not may_be_single(op, 1):
         _check_channels(op, x, scale, axis)
-    if op.faults or scale is None or (may_be_single(op, 1) and may_be_single(op, 2)):
-        return
-    if not fits(op.shape(2), scale):
-        op.report(ZERO_POINT, f"needs the shape of the scale {op.label(1)} for the zero point {op.label(2)}.")
+    check_pair(op, 1, 2)
 
 
 def _check_channels(op: Op, x: Shape | None, scale: Shape, axis: int) -> None:
@@ -85,14 +92,18 @@ def _check_channels(op: Op, x: Shape | None, scale: Shape, axis: int) -> None:
     if x is None:
         return
     in_range = -len(x) <= axis < len(x)
+    has_axis = op.signature is None or op.version >= 13
     if in_range and fits(scale, (x[axis],)):
         op.equal(
             x[axis], scale[0], f"has {scale[0]} scales in {op.name(1)} for axis {axis} of {op.label(0)}."
         )
+        if not has_axis:
+            message = f"has {scale[0]} scales in {op.name(1)}, but scales per channel came with opset 13."
+            op.report(SCALE, message, certain=False, suggestion="Convert the model to opset 13 or later.")
         return
     which = f"axis {axis}" if "axis" in op.attributes else f"the default axis {axis}"
     found = f"has {x[axis]} channels on {which}" if in_range else f"lacks {which}"
-    advice = f"Set axis to {x.index(scale[0])}." if scale[0] in x and op.version >= 13 else None
+    advice = f"Set axis to {x.index(scale[0])}." if scale[0] in x and has_axis else None
     op.report(SCALE, f"has {scale[0]} scales in {op.name(1)}, but {op.label(0)} {found}.", suggestion=advice)
 
 
@@ -151,6 +162,8 @@ def qlinear_matmul(op: Op) -> Outputs:
     check_parameters(op, 1, 2, *_row_shapes(op, 0))
     check_parameters(op, 4, 5, *column_shapes(op, 3))
     check_parameters(op, 6, 7, *_row_shapes(op, 0))
+    for scale in (1, 6):  # ONNX Runtime lets only the weight's parameters differ in shape
+        check_pair(op, scale, scale + 1)
     return shape
 
 

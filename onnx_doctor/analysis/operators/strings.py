@@ -1,5 +1,7 @@
 """Operators on text."""
 
+import re
+
 from onnx import TensorProto
 
 from onnx_doctor.analysis.dims import UNKNOWN
@@ -9,6 +11,24 @@ from onnx_doctor.analysis.operators.requirements import list_length, one_attribu
 from onnx_doctor.analysis.registry import Outputs, operator
 from onnx_doctor.model.text import counted, quote
 
+_PATTERN_PARTS = re.compile(
+    r"(?P<unsupported>\(\?(?:<?[=!]|P=|>|[imsU]*[uaLx])|\\[1-9](?![0-7]))"
+    r"|\\Q.*?(?:\\E|$)|\\.|\[\^?\]?(?:\\.|\[:\w+:\]|[^]\\])*+\]?",
+    re.DOTALL,
+)
+"""What Python's regular expressions have and RE2 lacks, then the escapes and classes that may hide it."""
+
+
+def check_pattern(op: Op, attribute: str) -> None:
+    for part in _PATTERN_PARTS.finditer(op.attribute(attribute, "")):
+        if part["unsupported"]:
+            op.report(
+                "invalid-attribute-value",
+                f"has {quote(part[0])} in its {attribute}, which RE2 does not support.",
+                suggestion="Rewrite the pattern without lookaround, backreferences and Python's own flags.",
+            )
+            return
+
 
 @operator("StringConcat")
 def string_concat(op: Op) -> Outputs:
@@ -17,6 +37,7 @@ def string_concat(op: Op) -> Outputs:
 
 @operator("RegexFullMatch")
 def regex_full_match(op: Op) -> Outputs:
+    check_pattern(op, "pattern")
     return op.shape(0)
 
 

@@ -1,6 +1,7 @@
 """Operators on regions, sampling grids and patches of images."""
 
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, bounds, product
+from onnx_doctor.analysis.faults import Halt
 from onnx_doctor.analysis.info import HIGHEST_RANK, shape_text
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.requirements import (
@@ -12,7 +13,7 @@ from onnx_doctor.analysis.operators.requirements import (
 from onnx_doctor.analysis.registry import Outputs, operator
 
 
-def _sizes(op: Op, operand: str, least: int) -> Shape | None:
+def _sizes(op: Op, operand: str, least: int, *, certain: bool = True) -> Shape | None:
     """The sizes that a vector holds; None if even their number is unknown."""
     (count,) = op.ranked(operand, 1)
     sizes = op.data(operand)
@@ -20,7 +21,8 @@ def _sizes(op: Op, operand: str, least: int) -> Shape | None:
         return (UNKNOWN,) * count if isinstance(count, int) and count <= HIGHEST_RANK else None
     if any(isinstance(size, int) and size < least for size in sizes):
         message = f"needs sizes of {least} or more in {op.name(operand)}, which is {shape_text(sizes)}."
-        op.fail("invalid-operand-value", message)
+        op.report("invalid-operand-value", message, certain=certain)
+        raise Halt
     return sizes
 
 
@@ -73,6 +75,7 @@ def max_unpool(op: Op) -> Outputs:
         *((size - 1) * stride + width - before - after for size, stride, width, before, after in spans),
     )
     if not op.has("output_shape"):
+        indices_below(op, "I", product(least), "elements in its output")
         return least
     op.expect("output_shape", (len(x),), "invalid-operand-value")
     sizes = _sizes(op, "output_shape", 0) or (UNKNOWN,) * len(x)
@@ -158,7 +161,7 @@ def col_to_im(op: Op) -> Outputs:
 
 @operator("CenterCropPad")
 def center_crop_pad(op: Op) -> Outputs:
-    shape, sizes = op.at_least("input_data", 1), _sizes(op, "shape", 0)
+    shape, sizes = op.at_least("input_data", 1), _sizes(op, "shape", 0, certain=False)
     if shape is None:
         return None
     axes = op.axes(op.attribute("axes", []) or range(len(shape)), len(shape))

@@ -1,3 +1,4 @@
+import random
 from pathlib import Path
 
 import onnxruntime
@@ -122,6 +123,10 @@ BROKEN = [
     (Q_ADD.but(_3="u[4]"), "broadcast-mismatch"),
     (Q_ADD.but(_3="c[3]"), "operand-types-differ"),
     (Q_CONCAT.but(axis=0), "dimension-mismatch"),
+    (
+        case("ms.Tokenizer", "s[2]", mark=0, mincharnum=1, pad_value="#", tokenexp=r"(?u)\w\w+"),
+        "invalid-attribute-value",
+    ),
 ]
 
 
@@ -150,6 +155,17 @@ def test_what_the_runtime_refuses_is_an_error(node, rule):
 def test_operators_without_a_cpu_kernel_follow_their_schema(node, output):
     assert str(inferred(node.build()[0])[0]) == output
     assert findings(node) == []
+
+
+def test_any_operand_or_attribute_is_survived():
+    """No schema stands between these nodes and their inference."""
+    operands = ["-", "f[]", "f[0]", "u[2,4]", "f[2,0,4]", "f[1,2,3,2,4]", "l[2]=-1", "f[]=nan", "s[1]=a"]
+    values = [None, 0, -1, 2**62, 1.5, "text", [0, -1, 2], [1.5] * 3, ["a", "b"]]
+    generator = random.Random(0)
+    for node in SOUND * 10:
+        changes = {f"_{generator.randint(0, len(node.operands.split()))}": generator.choice(operands)}
+        changes[generator.choice([*node.attributes, "axis"])] = generator.choice(values)
+        assert len(inferred(node.but(**changes).build()[0])) == node.outputs
 
 
 def test_messages_show_operands_as_they_are_stored():

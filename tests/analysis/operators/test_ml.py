@@ -107,6 +107,12 @@ BROKEN = [
     (REGRESSOR.but(nodes_nodeids=[0, 1, 2, 3, 3]), "broken-tree"),
     (REGRESSOR.but(target_nodeids=[2, 3, 5]), "broken-tree"),
     (REGRESSOR.but(target_treeids=[0, 0, 1]), "broken-tree"),
+    (
+        REGRESSOR.but(
+            nodes_nodeids=[0, 1, 2, 3, 8], nodes_falsenodeids=[2, 8, 0, 0, 0], target_nodeids=[2, 3, 8]
+        ),
+        "broken-tree",
+    ),
     (REGRESSOR.but(nodes_featureids=[1, 4, 0, 0, 0]), "tree-feature-out-of-range"),
     (REGRESSOR.but(nodes_featureids=[-1, 0, 0, 0, 0]), "tree-feature-out-of-range"),
     (REGRESSOR.but(nodes_modes=["LEQ", "BRANCH_LT", "LEAF", "LEAF", "LEAF"]), "invalid-attribute-value"),

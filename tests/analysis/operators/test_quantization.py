@@ -1,6 +1,6 @@
 import pytest
 
-from tests.single_nodes import assert_broken, assert_sound, case, findings
+from tests.single_nodes import assert_broken, assert_doubtful, assert_sound, case, findings
 
 QUANTIZE = case("QuantizeLinear", "f[2,6] f[6]=1 u[6]=0")
 BLOCKED = case("DequantizeLinear", "c[2,6] f[2,2]=1", block_size=4)
@@ -10,7 +10,6 @@ INTEGER = case("MatMulInteger", "u[2,3] u[3,4] u[]=0 u[4]=0")
 
 SOUND = [
     *(QUANTIZE, BLOCKED, MATMUL, CONV, INTEGER),
-    QUANTIZE.at(10),
     QUANTIZE.but(_1="f[1]=1", _2="u[]=0", axis=7),
     MATMUL.but(_3="u[5,3,4]", _4="f[5,1,4]=1", _5="u[5,1,4]=0"),
     MATMUL.but(_5="u[]=0"),
@@ -32,6 +31,7 @@ BROKEN = [
     (BLOCKED.but(_2="c[2]=0"), "zero-point-shape-mismatch"),
     (BLOCKED.but(_2="u[2,2]=0"), "operand-types-differ"),
     (MATMUL.but(_4="f[3]=1", _5="u[3]=0"), "scale-shape-mismatch"),
+    (MATMUL.but(_2="u[2]=0"), "zero-point-shape-mismatch"),
     (CONV.but(_1="f[3]=1"), "scale-shape-mismatch"),
     (CONV.but(_3="u[8,3,1,1]=1"), "dimension-mismatch"),
     (CONV.but(_5="u[3]=0"), "zero-point-shape-mismatch"),
@@ -48,6 +48,10 @@ def test_outputs_match_a_real_run(node):
 @pytest.mark.parametrize(("node", "rule"), BROKEN, ids=str)
 def test_what_the_runtime_refuses_is_an_error(node, rule):
     assert_broken(node, rule)
+
+
+def test_scales_per_channel_before_their_opset_are_a_warning():
+    assert_doubtful(QUANTIZE.at(10), "scale-shape-mismatch")
 
 
 def test_the_axis_that_fits_is_suggested():

@@ -49,7 +49,7 @@ SOUND = [
     case("NegativeLogLikelihoodLoss", "f[3,5] l[3]=4,-100", ignore_index=-100),
     case("Multinomial", "f[2,5]", sample_size=3),
     case("StringConcat", "s[2,1] s[3]"),
-    case("RegexFullMatch", "s[2,3]", pattern="a+"),
+    case("RegexFullMatch", "s[2,3]", pattern=r"(?i)(?P<a>a)\(?=[(?!]\\1\123"),
     case("StringNormalizer", "s[1,3]", is_case_sensitive=1),
     case("Det", "f[4,3,3]"),
     case("EyeLike", "f[2,3]"),
@@ -97,6 +97,12 @@ BROKEN = [
     (REVERSE.but(batch_axis=0), "invalid-attribute-value"),
     (COMPRESS.but(axis=2), "axis-out-of-range"),
     (case("StringNormalizer", "s[2,3]", is_case_sensitive=1), "dimension-mismatch"),
+    *(
+        (case("RegexFullMatch", "s[2]", pattern=pattern), "invalid-attribute-value")
+        for pattern in ("a(?=b)", "(?<!a)b", r"(a)\1", r"(?u)\w+")
+    ),
+    (case("HannWindow", "i[]=-7"), "invalid-operand-value"),
+    (ATTENTION.but(qk_matmul_output_mode=5), "invalid-attribute-value"),
     (case("Det", "f[2,3]"), "dimension-mismatch"),
     (case("EyeLike", "f[2]"), "rank-mismatch"),
     (case("BitCast@26", "f[2]", to=7), "invalid-attribute-value"),
@@ -149,6 +155,7 @@ def test_operators_newer_than_the_runtime_follow_the_specification(node, shapes,
         (TF_IDF.but(_0="s[2,6]"), "conflicting-arguments"),
         (SAMPLE.but(_0="f[2,3,4,5,6]", _1="f[2,6,7,8,3]").at(16), "rank-mismatch"),
         (LOSS.but(_2="f[10]"), "dimension-mismatch"),
+        (CROP.but(_1="l[2]=-1"), "invalid-operand-value"),
     ],
     ids=str,
 )
