@@ -10,7 +10,7 @@ from onnx_doctor.lint.rule import Rule
 from onnx_doctor.model.index import Declaration, Node, Target, Value
 from onnx_doctor.model.text import printable
 
-_NAME_OR_POSITION = re.compile(r"'[^']*'|\([^()]*\)|(?<=/)\d+|(?<=[Nn]ode )\d+")
+_NAME_OR_POSITION = re.compile(r" ?'[^']*'|\([^()]*\)|(?<=/)\d+|(?<=[Nn]ode )\d+")
 
 
 class Error(NamedTuple):

@@ -76,7 +76,8 @@ def other_format(wire: Wire) -> UnreadableModelError | None:
 def plain_text(wire: Wire) -> UnreadableModelError | None:
     """The error for text where a binary model should be."""
     text = _as_text(_head(wire))
-    if re.search(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]", text) or text.count("\ufffd") > len(text) // 10:
+    strays = sum(each == "\ufffd" or not (each.isascii() or each.isprintable()) for each in text)
+    if re.search(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]", text) or strays > len(text) // 10:
         return None
     opening = text.strip().partition("\n")[0].strip()[:60]
     hints = (f"It looks like {hint}." for pattern, hint in _TEXT_HINTS if re.match(pattern, text))

@@ -6,6 +6,7 @@ import stat
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from types import FrameType
 
@@ -22,8 +23,8 @@ class Staging:
         self._new_folders: list[Path] = []
         self._new_files: list[Path] = []
 
-    def add(self, path: Path, chunks: Iterable[bytes]) -> None:
-        """A file that is replaced keeps its mode and owner. A symbolic link is written through."""
+    def add(self, path: Path, chunks: Iterable[bytes], mode: int = 0o666) -> None:
+        """A new file gets `mode` less the umask, a replaced one keeps its own. A link is written through."""
         target = Path(os.path.realpath(path))
         for folder in reversed(target.parents):
             if not folder.exists():
@@ -33,9 +34,7 @@ class Staging:
         temporary = target.with_name(f".onnx-doctor-{os.urandom(6).hex()}.tmp")
         self._waiting.append((temporary, target))
         # Private until it has the old file's mode, which may be private too.
-        with open(
-            temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if old else 0o666)
-        ) as file:
+        with open(temporary, "xb", opener=partial(os.open, mode=0o600 if old else mode)) as file:
             file.writelines(chunks)
             file.flush()
             if old:

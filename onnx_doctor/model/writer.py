@@ -125,9 +125,11 @@ def _write(files: Files, source: Snapshot | None, progress: Progress | None) -> 
             if progress:
                 progress(done, total)
 
+    # A copy of a private model is private, and a copy of a read-only one is writable.
+    mode = source.path.stat().st_mode & 0o666 | 0o600 if source else 0o666
     with staging() as staged:
         for path, pieces in files.items():
-            staged.add(path, reported(stream(pieces)))
+            staged.add(path, reported(stream(pieces)), mode)
         if source:
             _require_unchanged(source)
         staged.commit()

@@ -261,3 +261,10 @@ def test_text_that_would_lose_fields_is_refused(sample, name, lost, tmp_path):
     model = read_model(DATA / "keep-intact" / sample / "model.onnx")
     model.proto.graph.name = "main"
     refused(model, tmp_path / name, lost, tmp_path)
+
+
+def test_a_copy_of_a_private_model_is_private(tmp_path):
+    model = saved(adder(), tmp_path / "m.onnx")
+    (tmp_path / "m.onnx").chmod(0o400)
+    write_model(model, tmp_path / "copy.onnx")
+    assert (tmp_path / "copy.onnx").stat().st_mode & 0o777 == 0o600
