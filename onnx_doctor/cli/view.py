@@ -36,7 +36,7 @@ def command(path: Path | None, output: Path | None, port: int | None, no_browser
         raise click.UsageError("--output, --dim and --input-shape need a MODEL.")
     if output and port is not None:
         raise click.UsageError("--output writes a file, so it takes no --port.")
-    model = path and _open(path, output, **sizes)
+    model = _open(path, output, **sizes) if path else None
     if model and output:
         _write(model, output)
     else:

@@ -44,8 +44,10 @@ def _type(described: facts.TypeFacts) -> Json:
         return {"element": described["text"]}
     dims = described["shape"]
     # Sizes go as text, because JavaScript's numbers do not hold 64 bits.
-    shape = dims and [str(dim) if isinstance(dim, int) else dim and {"symbol": dim} for dim in dims]
-    return {"element": described["text"].partition("[")[0], "shape": shape}
+    shape = [
+        {"symbol": dim} if isinstance(dim, str) else None if dim is None else str(dim) for dim in dims or ()
+    ]
+    return {"element": described["text"].partition("[")[0], "shape": None if dims is None else shape}
 
 
 def _domain(name: str) -> str:

@@ -1,0 +1,64 @@
+import os
+import threading
+
+import onnx
+import pytest
+from playwright.sync_api import sync_playwright
+
+from onnx_doctor.model.reader import open_model
+from onnx_doctor.viewer.answers import ViewedModel
+from onnx_doctor.viewer.server import Server
+from tests.viewer.browser import NO_BROWSER, VIEWPORT, Viewer, chromium_path, launch
+
+
+@pytest.fixture(scope="module")
+def context():
+    """Per module, because Playwright's event loop must not outlive these tests."""
+    if chromium_path() is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(NO_BROWSER)
+    with sync_playwright() as playwright, launch(playwright) as browser:
+        yield browser.new_context(viewport=VIEWPORT)
+
+
+@pytest.fixture
+def serve(tmp_path, monkeypatch):
+    """Start a server for a model, a path or nothing."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    servers = []
+
+    def start(model=None):
+        name = "model.onnx" if isinstance(model, onnx.ModelProto) else model and model.name
+        servers.append(Server(model and ViewedModel(open_model(model), name)))
+        threading.Thread(target=servers[-1].serve_forever, args=[0.01], daemon=True).start()
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.fixture
+def visit(context):
+    """Open a URL. The test fails on any console error, and on any request that is not under that URL."""
+    page = context.new_page()
+    problems, allowed = [], []
+    page.on("pageerror", lambda error: problems.append(error.stack))
+    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+    page.on("request", lambda sent: sent.url.startswith(tuple(allowed)) or problems.append(sent.url))
+
+    def go(url):
+        allowed.append(url)
+        page.goto(url)
+        viewer = Viewer(page)
+        viewer.settle()
+        return viewer
+
+    yield go
+    page.close()
+    assert problems == []
+
+
+@pytest.fixture
+def view(serve, visit):
+    return lambda model=None: visit(serve(model).url)

@@ -1,0 +1,91 @@
+import random
+
+from onnx import helper
+from playwright.sync_api import expect
+
+from onnx_doctor.model.reader import open_model
+from onnx_doctor.viewer.answers import ViewedModel
+from onnx_doctor.viewer.page import to_json
+from tests.models import parse
+from tests.viewer.samples import DATA, chain, model_of
+
+FLAWS = """async (json) => {
+    const [{Model}, {View}, {overlap}] = await Promise.all(
+        ["model", "graph/view", "graph/geometry"].map(name => import(`./${name}.js`)));
+    const model = new Model("", JSON.parse(json));
+    const flaws = new Set();
+    for (const graph of model.graphs.keys()) {
+        const view = new View(model, graph, () => ({width: 800, height: 600}));
+        for (let round = 0; round < 3; round++, view.shuffle()) {
+            const {boxes, edges} = view.scene;
+            if (boxes.some(a => !Number.isFinite(a.x + a.y))) flaws.add("a box has no position");
+            if (boxes.some(a => boxes.some(b => a !== b && overlap(a, b)))) flaws.add("boxes overlap");
+            const lanes = edges.filter(edge => edge.lane).map(({value, lane: {x, top, bottom}}) =>
+                ({value, x, y: top, width: 0, height: bottom - top}));
+            if (lanes.some(a => boxes.some(b => overlap(a, b)))) flaws.add("a lane runs through a box");
+            if (lanes.some(a => lanes.some(b => a.value === b.value ? a.x !== b.x : overlap(a, b))))
+                flaws.add("not one lane per value");
+            if (edges.some(({from, to}) => from.y >= to.y)) flaws.add("an edge goes up");
+        }
+    }
+    return [...flaws];
+}"""
+
+
+def flaws(viewer, model):
+    return viewer.page.evaluate(FLAWS, to_json(ViewedModel(open_model(model), "model").structure()))
+
+
+def tangle(seed, cyclic=False):
+    chance, size = random.Random(seed), 120
+
+    def operands(at):
+        near = max(at - chance.randrange(3), 0)
+        return [
+            f"v{near}",
+            *(f"v{chance.randint(0, size if cyclic else at)}" for _ in range(chance.randrange(3))),
+        ]
+
+    nodes = [helper.make_node("Sum", operands(at), [f"v{at + 1}"]) for at in range(size)]
+    chance.shuffle(nodes)
+    return model_of(nodes, ["v0"], [f"v{size}"])
+
+
+def test_layouts_are_sound(view):
+    viewer = view()
+    for path in sorted((DATA / "exported").glob("*.onnx")):
+        assert flaws(viewer, path) == [], path.name
+    for seed in range(5):
+        assert flaws(viewer, tangle(seed)) == []
+        assert flaws(viewer, tangle(seed, cyclic=True)) == ["an edge goes up"]
+    assert flaws(viewer, model_of([], [], [])) == []
+
+
+def test_constants_fold_into_their_consumers(view):
+    viewer = view(
+        parse("""
+        g (float[2,2] x) => (float[4] y, int64 z) {
+            [target] shape = Constant<value = int64[1] {-1}>()
+            [flatten] y = Reshape(x, shape)
+            [result] z = Constant<value_int = 3>()
+        }""")
+    )
+    assert viewer.names() == {"x", "flatten", "y", "result", "z"}
+    assert viewer.box("flatten").locator(".row").inner_text().split("\n") == ["shape", "= [-1]"]
+    viewer.find("target")
+    assert (viewer.selected(), viewer.inspector.locator("h2").inner_text()) == ({"flatten"}, "Constant")
+
+
+def test_a_deep_graph_opens_at_its_inputs_and_draws_only_what_is_in_view(view):
+    viewer = view(chain(12_000))
+    expect(viewer.box("v0")).to_be_in_viewport()
+    assert viewer.camera()["zoom"] >= 0.7
+    assert len(viewer.names()) < 30
+    viewer.find("add11999")
+    expect(viewer.box("v12000")).to_be_in_viewport()
+    assert len(viewer.names()) < 30
+    viewer.press("Fit")
+    expect(viewer.page.locator("#sketch")).to_be_visible()
+    assert viewer.names() == set()
+    viewer.page.locator("#stage").click()
+    expect(viewer.inspector.locator("h2")).to_have_text("Add")
