@@ -93,13 +93,13 @@ def contrib_operand_fault(fault: Fault, context: Context) -> Iterator[Finding]:
     """The analysis knows the shapes that the runtime's own operators need."""
     node = fault.target
     is_contrib = isinstance(node, Node) and node.domain == "com.microsoft"
-    if fault.certain and is_contrib and node not in context.shared(_refused_nodes):
+    if fault.certain and is_contrib and node not in context.shared(_reported_nodes):
         yield Echo(node, fault.text, fault.suggestion)
 
 
-def _refused_nodes(context: Context) -> set[object]:
+def _reported_nodes(context: Context) -> set[object]:
     found = chain.from_iterable(context.shared(_node_findings).values())
-    return {finding.target for finding in found if finding.severity is None}
+    return {finding.target for finding in found}
 
 
 def _upgrade(context: Context, release: Release, takes_version: Callable[[Release], bool]) -> str:

@@ -98,7 +98,9 @@ def _mismatch(use: Use, schema: Schema, types: Types, release: Release, provider
         return None
     # Name the variables that no kernel takes, else those that no kernel takes together.
     variables = sorted(set.intersection(*clashes))[:1] or sorted(set.union(*clashes))
-    given = listing(f"{variable}={type_name(types[variable] or '')}" for variable in variables)
+    holders = {formal.variable: formal.name for formal in reversed([*schema.inputs, *schema.outputs])}
+    names = {variable: holders.get(variable, variable) for variable in variables}
+    given = listing(f"{type_name(types[variable] or '')} for {names[variable]}" for variable in variables)
     text = f"has {given}, but the {name} kernels of {release} take {_choices(current, variables)}."
     return Refusal("type-unsupported", text)
 
@@ -113,10 +115,10 @@ def _choices(kernels: Sequence[Kernel], variables: Sequence[str]) -> str:
     if len(variables) == 1:
         return type_choice(each for kernel in kernels for each in kernel.types[variables[0]])
     combinations = {
-        listing(f"{key}={type_choice(kernel.types[key])}" for key in variables if key in kernel.types)
+        ", ".join(type_choice(kernel.types[key]) if key in kernel.types else "any" for key in variables)
         for kernel in kernels
     }
-    return "; or ".join(sorted(combinations))
+    return listing((f"({combination})" for combination in sorted(combinations)), "or", most=24)
 
 
 def _served_opsets(use: Use, kernels: Sequence[Kernel], release: Release) -> Iterator[str]:

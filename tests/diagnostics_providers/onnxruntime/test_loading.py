@@ -130,6 +130,8 @@ BEYOND_LIMITS = [
     model(IMAGE, 'y = Pad <mode = "reflect"> (x, p)', constants="int64[8] p = {0,0,0,4,0,0,0,0}"),
     model("float x", "y = Pad(x, p)", constants="int64[0] p = {}"),
     model(IMAGE, "y = LRN <size = 2> (x)"),
+    model(IMAGE, "y = LpNormalization <p = 3> (x)"),
+    model("int64[2] x", "y = Mod(x, k)", "int64", "int64 k = {0}"),
     model("float[1,2,4] x", "y = LRN <size = 3> (x)"),
     model("float[1,1,2] x, float[1,2,1] g", "y = GridSample(x, g)", opset=20),
     model(RECURRENT.format("float"), "y = GRU <hidden_size = 2, layout = 1> (x, w, r)"),
@@ -209,7 +211,7 @@ def test_a_default_rule_is_not_repeated():
 
 def test_type_findings_list_what_the_kernels_take():
     (finding,) = findings(model("double[1,1,4] x, double[1,1,2] w", "y = Conv(x, w)", "double"), "1.20")
-    assert finding.message == "Conv has T=float64, but the CPU kernels of ONNX Runtime 1.20 take float32."
+    assert finding.message == "Conv has float64 for X, but the CPU kernels of ONNX Runtime 1.20 take float32."
 
 
 def test_versions_name_the_first_release():

@@ -17,5 +17,7 @@ __all__ = ["LIMITS", "Limit", "contrib", "limits_of", "operands", "resizing", "s
 
 def limits_of(op: Op) -> Iterator[Limit]:
     """The node must fit the runtime's schema, so that its attributes have the right types."""
+    if any(attribute.reference for attribute in op.attributes.values()):  # outside a function: no value
+        return
     for find in LIMITS.get((op.node.domain, op.node.op_type), ()):
         yield from find(op)

@@ -57,6 +57,7 @@ def block_quantization(op: Op) -> Iterator[Limit]:
     if block < 16 or block & (block - 1):
         text = f"has block_size {block}, but {{runtime}} needs a power of two from 16 on."
         yield Limit(text, fails="run", since=(1, 23))
+        yield Limit(f"has block_size {block}, which later releases refuse.", fails="maybe", lifted=(1, 23))
     elif block > 256:
         yield Limit(
             f"has block_size {block}, but {{runtime}} takes at most 256.", since=(1, 27), lifted=(1, 32)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.diagnostics_providers.onnxruntime.limits.registry import Limit, limit
+from onnx_doctor.model.dtypes import INTEGERS
 from onnx_doctor.model.index import Declaration, Graph, Value
 from onnx_doctor.model.tensors import Tensor
 from onnx_doctor.model.text import listing, quote
@@ -49,6 +50,14 @@ def external_shape_operands(op: Op) -> Iterator[Limit]:
             since=(1, 21) if node.op_type == "OneHot" else (0, 0),
             rule="external-shape-operand",
             of_cpu_kernel=False,
+        )
+
+
+@limit("Div", "Mod")
+def integer_divisor(op: Op) -> Iterator[Limit]:
+    if op.input(1).dtype in INTEGERS and 0 in (op.numbers(1) or ()) and _stored(op.node.inputs[1]):
+        yield Limit(
+            f"divides integers by the zero in {op.name(1)}, which {{runtime}} refuses.", since=(1, 25)
         )
 
 

@@ -1,4 +1,4 @@
-"""Limits of the recurrent, quantized, scattering, signal and text operators."""
+"""Limits of the other standard operators."""
 
 from collections.abc import Iterator
 
@@ -71,6 +71,12 @@ def scatter_reduction(op: Op) -> Iterator[Limit]:
             "Cast to another type around this node.",
             fails="maybe" if dtype == _HALF else "run",
         )
+
+
+@limit("LpNormalization")
+def norm_order(op: Op) -> Iterator[Limit]:
+    if (order := op.attribute("p", 2)) not in (1, 2):
+        yield Limit(f"has p={order}, but {{runtime}} implements only 1 and 2.")
 
 
 @limit("DFT")
