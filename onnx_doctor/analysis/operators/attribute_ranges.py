@@ -10,6 +10,7 @@ from onnx_doctor.analysis.faults import Halt
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.enumerations import is_newer_than_onnx
 from onnx_doctor.analysis.registry import operator
+from onnx_doctor.model.dtypes import FLOATS
 from onnx_doctor.model.text import listing
 
 
@@ -105,6 +106,17 @@ def _check_ranges(ranges: dict[str, Range], op: Op) -> None:
 for _domain, _table in TABLES.items():
     for _op_types, _ranges in _table.items():
         operator(*_op_types.split(), domain=_domain)(partial(_check_ranges, _ranges))
+
+
+@operator("Mod")
+def remainder_of_floats(op: Op) -> None:
+    if op.version < 28 and op.input(0).dtype in FLOATS and not op.attribute("fmod"):
+        op.report(
+            "invalid-attribute-value",
+            f"needs fmod 1 for {op.name(0)}, which is {op.input(0).type_text}: "
+            "fmod 0 takes floats from opset 28.",
+            suggestion="Set fmod to 1 for C's fmod, or compute Python's remainder as a - floor(a / b) * b.",
+        )
 
 
 @operator("RandomUniform", "RandomUniformLike")

@@ -8,8 +8,10 @@ from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.contrib_operands import MICROSOFT, Rearranged, float_type
 from onnx_doctor.analysis.operators.convolution import conv_shape
 from onnx_doctor.analysis.operators.linear_algebra import gemm_shape, matmul_shape
-from onnx_doctor.analysis.operators.requirements import quotient
+from onnx_doctor.analysis.operators.requirements import list_length, quotient
 from onnx_doctor.analysis.registry import Outputs, operator
+
+_ACTIVATION_PARAMETERS = {"Clip": 2, "HardSigmoid": 2, "LeakyRelu": 1}
 
 
 def in_layout(op: Op, channels_last: bool, infer: Callable[[Op], Shape | None], *images: int) -> Shape | None:
@@ -26,6 +28,11 @@ def in_layout(op: Op, channels_last: bool, infer: Callable[[Op], Shape | None], 
 @operator("FusedConv", "NhwcConv", "NhwcFusedConv", domain=MICROSOFT)
 def fused_conv(op: Op) -> Outputs:
     dtype, name = float_type(op, 0, 1, 2, 3), op.node.op_type
+    activation, given = op.attribute("activation", ""), list_length(op, "activation_params")
+    if given != (needed := _ACTIVATION_PARAMETERS.get(activation, given)):
+        op.report(
+            "invalid-attribute-value", f"needs {needed} activation_params for {activation}, but has {given}."
+        )
     images = (0, 1) if name == "NhwcConv" else (0,)
     shape = in_layout(op, name != "FusedConv", lambda standard: conv_shape(standard, 0, 1, 2), *images)
     return tensor(shape and op.expect(3, shape), dtype)

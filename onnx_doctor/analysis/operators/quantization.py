@@ -86,8 +86,8 @@ def check_linear_quantization(op: Op, axis: int, block: int = 0) -> None:
 
 def _check_channels(op: Op, x: Shape | None, scale: Shape, axis: int) -> None:
     if len(scale) > 1:
-        advice = "Flatten the scale and the zero point, or set block_size if they are per block."
-        op.report(SCALE, f"needs a scalar or a vector for the scale {op.label(1)}.", suggestion=advice)
+        remedy = "Flatten the scale and the zero point, or set block_size if they are per block."
+        op.report(SCALE, f"needs a scalar or a vector for the scale {op.label(1)}.", suggestion=remedy)
         return
     if x is None:
         return

@@ -30,11 +30,6 @@ def check_pattern(op: Op, attribute: str) -> None:
             return
 
 
-@operator("StringConcat")
-def string_concat(op: Op) -> Outputs:
-    return op.broadcast([op.shape(0), op.shape(1)])
-
-
 @operator("RegexFullMatch")
 def regex_full_match(op: Op) -> Outputs:
     check_pattern(op, "pattern")

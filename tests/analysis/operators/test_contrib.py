@@ -88,6 +88,7 @@ BROKEN = [
     (CONV.but(_0="f[2,5,8,8]"), "dimension-mismatch"),
     (CONV.but(_3="f[2,4,4,4]"), "dimension-mismatch"),
     (CONV.but(_1="h[4,3,3,3]"), "operand-types-differ"),
+    (CONV.but(activation="Clip", activation_params=[6.0]), "invalid-attribute-value"),
     (GEMM.but(transB=0), "dimension-mismatch"),
     (MATMUL.but(transB=0), "dimension-mismatch"),
     (BIAS_GELU.but(_1="f[3]"), "dimension-mismatch"),

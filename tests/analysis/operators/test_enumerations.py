@@ -50,6 +50,7 @@ def test_allowed_values_are_silent(node):
         case("DepthToSpace", "f[1,4,1,1]", blocksize=2, mode="RCD"),
         case("LpNormalization", "f[2,2]", p=3),
         case("Mod", "l[2] l[2]", fmod=2),
+        case("Mod", "f[2] f[2]"),
         case("CumSum", "f[2] l[]=0", reverse=2),
         case("LRN", "f[1,3,2,2]", size=0),
     ],
