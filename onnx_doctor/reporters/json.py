@@ -1,7 +1,7 @@
 """Findings as one JSON array."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from onnx_doctor.checking.report import Diagnostic
 from onnx_doctor.model.text import printable
@@ -9,7 +9,7 @@ from onnx_doctor.model.text import printable
 
 def render(diagnostics: Sequence[Diagnostic]) -> str:
     return dump(
-        [
+
             {
                 "file": well_formed(each.file),
                 "code": each.rule.code,
@@ -22,13 +22,16 @@ def render(diagnostics: Sequence[Diagnostic]) -> str:
                 "fixable": each.fix is not None,
             }
             for each in diagnostics
-        ]
+
     )
 
 
-def dump(document: object) -> str:
-    """ASCII, so that no console's encoding can spoil it."""
-    return json.dumps(document, indent=2) + "\n"
+def dump(rows: Iterable[Mapping[str, object]]) -> str:
+    """An array of flat objects, in ASCII, so that no console's encoding can spoil it."""
+    # The layout of `indent=2`, which itself would turn off the encoder that is written in C.
+    encode = json.JSONEncoder(separators=(",\n    ", ": ")).encode
+    body = ",\n".join(f"  {{\n    {encode(row)[1:-1]}\n  }}" for row in rows)
+    return f"[\n{body}\n]\n" if body else "[]\n"
 
 
 def well_formed(text: str) -> str:

@@ -1,6 +1,7 @@
 """Findings as SARIF 2.1.0, for code scanning."""
 
 import hashlib
+import json
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,11 +13,11 @@ from onnx_doctor.checking.report import Diagnostic
 from onnx_doctor.lint.globs import absolute
 from onnx_doctor.lint.rule import Rule
 from onnx_doctor.model.text import printable
-from onnx_doctor.reporters.json import dump
 from onnx_doctor.reporters.repository import path_within, repository_root
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _LEVELS = {"error": "error", "warning": "warning", "info": "note"}
+_REGION = {"startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 1}
 _KINDS = {
     "model": "module",
     "graph": "namespace",
@@ -40,7 +41,7 @@ def render(diagnostics: Sequence[Diagnostic], version: str, problems: Sequence[s
         "invocations": [invocation],
         "results": list(_results(diagnostics, {code: index for index, code in enumerate(rules)})),
     }
-    return dump({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
+    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}) + "\n"
 
 
 def _rule(rule: Rule) -> dict[str, Any]:
@@ -67,7 +68,6 @@ def _results(diagnostics: Sequence[Diagnostic], rule_indices: dict[str, int]) ->
         identity = ascii((uris[each.file], each.rule.code, each.anchor))
         digest = hashlib.sha256(identity.encode()).hexdigest()[:16]
         seen[digest] += 1
-        region = {"startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 1}
         yield {
             "ruleId": each.rule.code,
             "ruleIndex": rule_indices[each.rule.code],
@@ -75,7 +75,7 @@ def _results(diagnostics: Sequence[Diagnostic], rule_indices: dict[str, int]) ->
             "message": _message(f"{each.location}: {each.message} {each.suggestion or ''}".strip()),
             "locations": [
                 {
-                    "physicalLocation": {"artifactLocation": {"uri": uris[each.file]}, "region": region},
+                    "physicalLocation": {"artifactLocation": {"uri": uris[each.file]}, "region": _REGION},
                     "logicalLocations": [
                         {"fullyQualifiedName": printable(each.location), "kind": _KINDS[each.target_type]}
                     ],
