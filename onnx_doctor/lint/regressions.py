@@ -35,12 +35,13 @@ def errors_among(hits: Iterable[Hit]) -> list[Error]:
             node = target.producer if isinstance(target, Value) else target
             operator = node.op_type if isinstance(node, Node) else ""
             errors[hit.rule.code, target, message] = Error(
-                hit.rule, target.location, message, _anchor(target), operator
+                hit.rule, target.location, message, anchor_of(target), operator
             )
     return list(errors.values())
 
 
-def _anchor(target: Target) -> object:
+def anchor_of(target: Target) -> object:
+    """The proto behind `target`. Hold on to it, since its `id` is only good while it lives."""
     if isinstance(target, Value):
         return (target.producer or target.initializer or target.declarations[0]).proto or target.graph.proto
     return (target.proto or target.graph.proto) if isinstance(target, Declaration) else target.proto

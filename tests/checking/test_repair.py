@@ -15,6 +15,7 @@ from onnx_doctor.lint.engine import Hit, run_checks
 from onnx_doctor.lint.regressions import new_errors
 from onnx_doctor.model.index import Model
 from onnx_doctor.model.reader import read_model
+from tests.compose.running import assert_identical, feeds_for
 from tests.models import checker_accepts, found, parse, session
 
 DATA = Path(__file__).parent.parent / "data"
@@ -216,3 +217,39 @@ def test_the_diff_shows_the_change_without_weights_and_writes_nothing(save):
     assert identity(path) == before
     fix(path)
     assert diff_file(read_model(path), "m.onnx", selecting()).diff == ""
+
+
+@pytest.mark.parametrize("sample", sorted(DATA.glob("exported/*.onnx")), ids=lambda path: path.stem)
+def test_a_real_export_computes_the_same_bits(sample, tmp_path):
+    if sample.stem == "skl_tfidf_logreg" and not loads(sample):
+        pytest.skip("its StringNormalizer needs the en_US locale")
+    every_rule = selecting(*(rule.name for rule in RULES if rule.fix == "safe"))
+    assert fix_file(read_model(sample), every_rule, output=tmp_path / "m.onnx").refusal is None
+    before, after = session(sample), session(tmp_path / "m.onnx")
+    ports = [
+        [(port.name, port.type) for port in each.get_inputs() + each.get_outputs()]
+        for each in (before, after)
+    ]
+    assert ports[0] == ports[1]
+    feeds = feeds_for(before)
+    assert_identical(after.run(None, feeds), before.run(None, feeds))
+
+
+@pytest.mark.parametrize(
+    "body", ["(float[2] typo) { y = Add(x, w) }", "(float[2] y) { a = Add(x, w) y = Neg(b) }"]
+)
+def test_nothing_is_unused_in_a_broken_graph(body, save):
+    model = parse(f"g (float[2] x) => {body}")
+    model.graph.initializer.append(helper.make_tensor("w", 1, [2], [1, 2]))
+    assert not fix(save(model), unsafe=True).fixed
+
+
+def test_what_training_info_refers_to_stays(save):
+    model = parse('"" (float[2] x) => (float[2] y) <float[2] w = {1, 2}> { y = Relu(x) loss = Neg(x) }')
+    training = model.training_info.add()
+    training.algorithm.CopyFrom(onnx.parser.parse_graph("t () => (float[2] next) { next = Sub(w, loss) }"))
+    training.update_binding.add(key="w", value="next")
+    path = save(model)
+    fix(path, unsafe=True)
+    model.graph.name = "main_graph"
+    assert onnx.load(path) == model
