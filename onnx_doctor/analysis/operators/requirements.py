@@ -23,7 +23,7 @@ def positive(op: Op, attribute: str, default: int = 0) -> int:
 def per_axis(op: Op, attribute: str, count: int, least: int) -> list[int]:
     """A list of `count` values, which default to the least that is allowed."""
     values: list[int] = op.attribute(attribute, []) or [least] * count
-    if len(values) != count or min(values, default=least) < least:
+    if len(values) != count or not all(isinstance(value, int) and value >= least for value in values):
         wanted = f"{counted(count, 'value')} of {least} or more"
         op.fail("invalid-attribute-value", f"has {attribute} {shape_text(values)}, but needs {wanted}.")
     return values
