@@ -12,7 +12,7 @@ from onnx_doctor.analysis.result import analyse
 from onnx_doctor.model.reader import open_model
 from tests.models import checker_accepts, session
 
-DOMAINS = {"": "", "ms": "com.microsoft", "ml": "ai.onnx.ml"}
+DOMAINS = {"": "", "ms": "com.microsoft", "ml": "ai.onnx.ml", "preview": "ai.onnx.preview"}
 TYPES = {"f": "float32", "h": "float16", "d": "float64", "i": "int32", "l": "int64"}
 TYPES |= {"u": "uint8", "c": "int8", "b": "bool", "s": "object"}
 OPERAND = re.compile(r"(?P<type>[a-z])\[(?P<dims>[\d,]*)\](=(?P<values>\S+))?")
@@ -47,7 +47,7 @@ class Case(NamedTuple):
         """The model, whose outputs are declared without types, and its feeds."""
         name, _, version = self.operator.partition("@")
         prefix, _, op_type = name.rpartition(".")
-        opsets = {"": 21, DOMAINS[prefix]: int(version or {"": 21, "ms": 1, "ml": 3}[prefix])}
+        opsets = {"": 21, DOMAINS[prefix]: int(version or {"": 21, "ml": 3}.get(prefix, 1))}
         graph, feeds, names = onnx.GraphProto(name="main"), {}, []
         for index, text in enumerate(self.operands.split()):
             names.append("" if text == "-" else f"in{index}")

@@ -68,6 +68,15 @@ def _check_mask(op: Op, scores: Shape) -> None:
     op.broadcast_to("attn_mask", (*scores[:3], static(total) if too_long or op.version < 24 else UNKNOWN))
 
 
+@operator("FlexAttention", domain="ai.onnx.preview")
+def flex_attention(op: Op) -> Outputs:
+    batch, heads, length, width = op.ranked("Q", 4)
+    key = op.expect("K", (batch, UNKNOWN, UNKNOWN, width))
+    value = op.expect("V", (*key[:3], UNKNOWN))
+    grouped_heads(op, heads, value[1])
+    return value[0], heads, length, value[3]
+
+
 @operator("LinearAttention")
 def linear_attention(op: Op) -> Outputs:
     heads, key_heads = positive(op, "q_num_heads"), positive(op, "kv_num_heads")

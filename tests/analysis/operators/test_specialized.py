@@ -116,9 +116,11 @@ GROUPED = case("GroupedMatMul@29", "f[5,3] f[4,3,6] l[5,2] f[4,6]")
 PACK = case("Pack@29", "u[2,11]", radix=3, group_size=5)
 UNPACK = case("Unpack@29", "u[2,3] l[]=8", bits=3)
 PACKED = case("DequantizePacked@29", "u[72]", format="gguf:q4_0", shape=[2, 64])
+FLEX = case("preview.FlexAttention", "f[2,4,3,8] f[2,2,5,8] f[2,2,5,6]")
 NEWEST = [
     (LINEAR, [(2, 3, 20), (2, 2, 4, 5)], {"_5": "-"}, "conflicting-arguments"),
     (CAUSAL, [(2, 4, 9), (2, 4, 4)], {"dilation": 1}, "dimension-mismatch"),
+    (FLEX, [(2, 4, 3, 6)], {"_1": "f[2,2,5,7]"}, "dimension-mismatch"),
     (GROUPED, [(5, 2, 6)], {"transB": 1}, "dimension-mismatch"),
     (PACK, [(2, 3)], {"bits": 2}, "conflicting-arguments"),
     (UNPACK, [(2, 8)], {"bits": 4}, "dimension-mismatch"),
