@@ -63,7 +63,12 @@ def _divide_integers(a: Any, b: Any) -> Any:
 
 
 def _power(base: Any, exponent: Any) -> Any:
-    is_exact = isinstance(base, int) and exponent in range(8) and abs(base) < 64
+    """Only where the result is exact, since implementations of `pow` round differently."""
+    if exponent == 0.5 and 0 <= base < 2**24:
+        return root if (root := math.isqrt(int(base))) ** 2 == base else UNKNOWN
+    is_exact = (
+        base == int(base) and exponent in range(8) and abs(base) < 2**24 and abs(base) ** exponent < 2**24
+    )
     return base ** int(exponent) if is_exact else UNKNOWN
 
 
