@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis.faults import Halt
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.enumerations import is_newer_than_onnx
 from onnx_doctor.analysis.registry import operator
@@ -40,8 +39,7 @@ _EPSILON = _at_least(0).tolerated
 _PRECISION = _one_of(TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.DOUBLE, TensorProto.BFLOAT16)
 
 _REDUCTION = {"keepdims": _LAX_FLAG, "noop_with_empty_axes": _LAX_FLAG}
-_SHAPING = frozenset({"ceil_mode", "inverse", "keepdims", "layout", "noop_with_empty_axes", "onesided"})
-"""Flags on which the output's shape depends. Runtimes differ on whether 2 counts as set."""
+
 
 _DEFAULT_DOMAIN: dict[str, dict[str, Range]] = {
     "AffineGrid GridSample": {"align_corners": _LAX_FLAG},
@@ -99,8 +97,6 @@ def _check_ranges(ranges: dict[str, Range], op: Op) -> None:
                 f"has {name} {shown}, which must be {allowed.wording}.",
                 certain=certain,
             )
-            if name in _SHAPING:
-                raise Halt
 
 
 for _domain, _table in TABLES.items():
