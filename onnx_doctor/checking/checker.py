@@ -17,6 +17,7 @@ from onnx_doctor.lint.globs import absolute
 from onnx_doctor.lint.hits import Hit, file_hit, in_file_order
 from onnx_doctor.lint.plugins import Plugins
 from onnx_doctor.lint.provider import DiagnosticsProvider
+from onnx_doctor.lint.regressions import anchor_of
 from onnx_doctor.lint.rule import Rule, Severity, reaches
 from onnx_doctor.lint.selection import EXACT, best_match
 from onnx_doctor.lint.settings import Settings, Suppression
@@ -34,7 +35,7 @@ class Checker:
         """The numbers of the suppressions that have matched."""
         self.gaps: dict[str, Hit] = {}
         """By message, the `FILE` findings of every round so far."""
-        self._hidden: set[tuple[str, str]] = set()
+        self._hidden: dict[tuple[str, object], object] = {}
         self._bindings = bindings
         self._plugins = plugins
         self._builtin = builtin_providers()
@@ -130,7 +131,7 @@ class Checker:
         )
 
     def _counted(self, hits: Iterable[Hit]) -> Iterator[Hit]:
-        # Fixes renumber nodes. What was suppressed in one round must not get fixed in the next.
+        # Fixes move and rename nodes. What was suppressed in one round must not get fixed in the next.
         earlier = frozenset(self._hidden)
         for hit in hits:
             if hit.rule.family == "FILE":
@@ -139,9 +140,9 @@ class Checker:
                 continue
             selected, override, suppressions = self._policy(hit.rule)
             matching = [each.number for each in suppressions if each.covers(hit.location)]
-            if matching or (earlier and (hit.rule.code, hit.anchor) in earlier):
+            if matching or (earlier and suppressions and not earlier.isdisjoint(_identities(hit))):
                 self.suppressed.update(matching)
-                self._hidden.add((hit.rule.code, hit.anchor))
+                self._hidden |= _identities(hit)
             elif selected and reaches(override or hit.severity, self.settings.severity):
                 yield hit._replace(finding=hit.finding._replace(severity=override)) if override else hit
 
@@ -159,3 +160,9 @@ class Checker:
             yield file_hit(
                 "plugin-failed", model, f"The plugin {name} reports {code}, which is taken by {taken.name}."
             )
+
+
+def _identities(hit: Hit) -> dict[tuple[str, object], object]:
+    """Its proto survives a renaming, and its names a copy. The proto is held so that its id stays its own."""
+    proto = anchor_of(hit.finding.target)
+    return {(hit.rule.code, id(proto)): proto, (hit.rule.code, hit.anchor): None}

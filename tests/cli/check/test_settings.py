@@ -130,3 +130,10 @@ def test_a_suppression_holds_while_fixes_renumber_the_nodes():
     save("m.onnx", "main (float[2] x) => (float[2] y) { a = Neg(x) y = Relu(x) b = Abs(x) }")
     assert codes("m.onnx", "--fix") == []
     assert [node.op_type for node in onnx.load("m.onnx").graph.node] == ["Relu", "Abs"]
+
+
+def test_a_suppression_holds_while_fixes_rename_the_nodes():
+    suppress(rule="unused-node", location="graph:node/1(tap)")
+    save("m.onnx", "main (float[2] x) => (float[2] y) { [tap] y = Relu(x) [tap] b = Abs(x) }")
+    assert codes("m.onnx", "--fix") == []
+    assert len({node.name for node in onnx.load("m.onnx").graph.node}) == 2
