@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from os.path import realpath
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,7 +47,7 @@ def fix_file(
     source = model.snapshot.path
     start = partial(Fixer, find=find, unsafe=unsafe, plugins=plugins)
     fixer = start(model)
-    if output is None or (output.exists() and source.exists() and _is_same_file(output, source)):
+    if output is None or _is_same_file(output, source):
         output = source
     try:
         fixed = _repair(fixer, lambda: start(read_model(source)))
@@ -56,7 +57,10 @@ def fix_file(
     except (FixError, UnwritableModelError) as error:
         original = read_model(source)
         return Outcome(original, find(original), refusal=_refusal(error))
-    return Outcome(read_model(output), fixer.hits, fixed)
+    written = read_model(output)
+    # A copy has data files of its own, which may have other findings.
+    is_same = output is source or not any(tensor.external for tensor in written.tensors)
+    return Outcome(written, fixer.hits if is_same else find(written), fixed)
 
 
 def diff_file(
@@ -116,4 +120,4 @@ def _refusal(error: Exception) -> str:
 
 def _is_same_file(first: Path, second: Path) -> bool:
     # A link in another folder looks for its data files there, so it counts as a copy.
-    return first.resolve() == second.resolve() and first.parent.samefile(second.parent)
+    return realpath(first) == realpath(second) and realpath(first.parent) == realpath(second.parent)

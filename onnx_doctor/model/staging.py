@@ -21,6 +21,7 @@ class Staging:
     def __init__(self) -> None:
         self._waiting: list[tuple[Path, Path]] = []
         self._new_folders: list[Path] = []
+        self._absent: set[Path] = set()
         self._new_files: list[Path] = []
 
     def add(self, path: Path, chunks: Iterable[bytes], mode: int = 0o666) -> None:
@@ -33,6 +34,8 @@ class Staging:
         old = target.stat() if target.exists() else None
         temporary = target.with_name(f".onnx-doctor-{os.urandom(6).hex()}.tmp")
         self._waiting.append((temporary, target))
+        if not old:
+            self._absent.add(target)
         # Private until it has the old file's mode, which may be private too.
         with open(temporary, "xb", opener=partial(os.open, mode=0o600 if old else mode)) as file:
             file.writelines(chunks)
@@ -43,7 +46,9 @@ class Staging:
 
     def commit(self) -> None:
         for temporary, target in self._waiting:
-            if not target.exists():
+            if target in self._absent:
+                if os.path.lexists(target):
+                    raise UnwritableModelError(f"Something else has created {target} in the meantime.")
                 self._new_files.append(target)
             temporary.replace(target)
         for folder in {target.parent for _, target in self._waiting}:

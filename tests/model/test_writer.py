@@ -268,3 +268,11 @@ def test_a_copy_of_a_private_model_is_private(tmp_path):
     (tmp_path / "m.onnx").chmod(0o400)
     write_model(model, tmp_path / "copy.onnx")
     assert (tmp_path / "copy.onnx").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_file_that_appears_during_the_write_is_not_overwritten(tmp_path):
+    model, rival = saved_external(tmp_path / "a/m.onnx"), tmp_path / "w.bin"
+    before = tree(tmp_path)
+    with pytest.raises(UnwritableModelError, match="in the meantime"):
+        write_model(model, tmp_path / "m.onnx", progress=lambda *_: rival.write_bytes(b"theirs"))
+    assert tree(tmp_path) == before | {rival: b"theirs"}
