@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from google.protobuf.message import Message
-from onnx import NodeProto, TensorAnnotation
+from onnx import NodeProto
 
 from onnx_doctor.model.index import Declaration, Graph, Model, Node, Value
 from onnx_doctor.model.pruning import Pruning
@@ -70,8 +70,8 @@ class Editor:
             self.remove(graph.quantization_annotation, annotation)
 
     @cached_property
-    def _annotations(self) -> dict[tuple[Graph, str], list[TensorAnnotation]]:
-        found: dict[tuple[Graph, str], list[TensorAnnotation]] = {}
+    def _annotations(self) -> dict[tuple[Graph, str], list[Message]]:
+        found: dict[tuple[Graph, str], list[Message]] = {}
         for graph in self.model.graphs:
             for annotation in getattr(graph.proto, "quantization_annotation", ()):
                 found.setdefault((graph, decode(annotation.tensor_name)), []).append(annotation)
