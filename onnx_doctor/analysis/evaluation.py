@@ -165,6 +165,12 @@ class Evaluation:
                 outputs = BODIES[node.op_type](op, frame, self)
                 for index, info in enumerate(() if op.faults else outputs):
                     check_result(op, op.signature.output(index), info)
+            elif inferences(node.domain, node.op_type) and self._is_inferable(op):
+                self._run_unattached(frame, node)
+                result = infer(op)
+                if self.as_checker:
+                    op.faults.clear()
+                return result
             else:
                 raise Halt
             return Inferred([*outputs, *[NOTHING] * len(node.outputs)][: len(node.outputs)])

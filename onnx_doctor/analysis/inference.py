@@ -26,7 +26,12 @@ def infer(op: Op) -> Inferred:
     bound = bind_types(op, formal) if formal else {}
     if op.faults:  # the elements of a mistyped operand are not what the operator's function expects
         op.inputs = [info and info.without_data() for info in op.inputs]
-    is_typed = not op.faults and all(info is None or info.type_string for info in op.inputs)
+    # onnx would infer a subgraph as a whole, without the types of what it captures.
+    is_typed = (
+        not op.faults
+        and not op.node.subgraphs
+        and all(info is None or info.type_string for info in op.inputs)
+    )
     types = [output_type(formal.output(index), bound) if formal else NOTHING for index in range(count)]
     try:
         own = _own_outputs(op)
@@ -71,7 +76,10 @@ def infer_as_checker(op: Op) -> Inferred:
 
 
 def _is_inferred_from_body(formal: Signature) -> bool:
-    return bool(formal.schema.function_opset_versions) and not formal.schema.has_type_and_shape_inference_function
+    return (
+        bool(formal.schema.function_opset_versions)
+        and not formal.schema.has_type_and_shape_inference_function
+    )
 
 
 def _refusal(op: Op, complaint: Complaint) -> Fault:

@@ -32,28 +32,34 @@ _FAILS_AT_LOAD = frozenset(
     }
 )
 """These stop a runtime even in a branch that is never taken."""
-_REMARKS = frozenset({"branch-ranks-differ"})
 
 
 def judge(evaluation: Evaluation) -> list[Fault]:
     met = list(_gather(evaluation.main))
-    in_doubt = any(fault.needs_checker or (runs != ALWAYS and fault.certain) for fault, runs in met)
+    in_doubt = any(fault.needs_checker or (runs != ALWAYS and _is_error(fault)) for fault, runs in met)
     rejected: dict[object, Fault] = {}
     if in_doubt or evaluation.disputed or evaluation.declarations.says_more:
         checker = Evaluation(evaluation.model, Bindings(), as_checker=True)
-        rejected = {fault.target: fault for fault, _ in _gather(checker.main) if fault.certain}
+        rejected = {fault.target: fault for fault, _ in _gather(checker.main) if _is_error(fault)}
     faults = [settled for fault, runs in met if (settled := _settle(fault, runs, fault.target in rejected))]
     faults = list(_first_per_axis(faults, evaluation))
-    if evaluation.used_defaults and any(fault.certain for fault in faults):
+    if evaluation.used_defaults and any(map(_is_error, faults)):
         overridden = Evaluation(evaluation.model, evaluation.bindings, use_defaults=False)
         remaining = {fault.target for fault, _ in _gather(overridden.main)} | rejected.keys()
         faults = [fault if fault.target in remaining else fault._replace(certain=False) for fault in faults]
-    if rejected and not any(fault.certain and fault.kind not in _REMARKS for fault in faults):
+    if rejected and not any(map(_is_error, faults)):
         first = next(iter(rejected.values()))
+        first = first._replace(
+            message=f"{first.message} That is by onnx.checker's inference, which rejects it."
+        )
         if isinstance(first.detail, Stale):  # the checker's view is nothing to write back
             first = first._replace(detail=first.detail._replace(inferred=NOTHING))
         faults = [fault for fault in faults if fault.target is not first.target] + [first]
     return [*faults, *filter(None, [evaluation.limit_fault()])]
+
+
+def _is_error(fault: Fault) -> bool:
+    return fault.certain and fault.kind != "branch-ranks-differ"
 
 
 def _gather(main: Frame) -> Iterator[tuple[Fault, int]]:

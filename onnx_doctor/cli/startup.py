@@ -27,7 +27,7 @@ def _defer_onnx() -> None:
     loader, package = spec.loader, importlib.util.module_from_spec(spec)
 
     def attribute(name: str) -> object:
-        if name.endswith("Proto") or name == "IR_VERSION":
+        if name[0].isupper():
             protos = importlib.import_module("onnx.onnx_pb")
             if hasattr(protos, name):
                 return getattr(protos, name)

@@ -196,3 +196,11 @@ def test_an_operator_newer_than_the_opset_is_one_finding_and_still_has_a_shape()
     )
     assert found(model) == ["unregistered-op"]
     assert str(analyse(open_model(model)).main.outputs[0]) == "float32[n,4]"
+
+
+def test_branches_that_only_declare_different_ranks_are_no_fault():
+    model = parse("""g (bool c, float[?] s, int64[?] t) => (int64 n) {
+        y = If(c) <then_branch = a () => (float[2] p) { p = Reshape(s, t) }, else_branch = b () => (float[1,2] q) { q = Reshape(s, t) }>
+        n = Size(y)
+    }""")
+    assert found(model, "error", "warning", "info") == []

@@ -22,14 +22,18 @@ def matmul_shape(op: Op, a: int, b: int) -> Shape | None:
     return (*(batch or ()), *left[-2:-1], *(right[-1:] if len(right) > 1 else ()))
 
 
-def gemm_shape(op: Op, a: int, b: int, c: int) -> Shape:
-    left = op.ranked(a, 2)[:: -1 if op.attribute("transA", 0) else 1]
+def gemm_shape(op: Op, a: int, b: int, c: int) -> Shape | None:
+    left = op.at_least(a, 1) if op.version >= 29 else op.ranked(a, 2)
+    if left is None:
+        return None
+    if op.attribute("transA", 0):
+        left = (*left[:-2], *reversed(left[-2:]))
     right = op.ranked(b, 2)[:: -1 if op.attribute("transB", 0) else 1]
     flags = f"transA={op.attribute('transA', 0)}, transB={op.attribute('transB', 0)}"
     message = f"cannot multiply {op.label(a)} by {op.label(b)} with {flags}"
-    op.equal(left[1], right[0], f"{message}: the inner dimensions are {left[1]} and {right[0]}.")
-    op.broadcast_to(c, (left[0], right[1]))
-    return (left[0], right[1])
+    op.equal(left[-1], right[0], f"{message}: the inner dimensions are {left[-1]} and {right[0]}.")
+    op.broadcast_to(c, (*left[:-1], right[1]))
+    return (*left[:-1], right[1])
 
 
 @operator("MatMul")

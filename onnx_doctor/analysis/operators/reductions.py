@@ -1,15 +1,15 @@
 """Operators that reduce, scan or normalize along axes."""
 
+import math
 from collections.abc import Callable, Iterable
 from functools import partial, reduce
 
 from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
-from onnx_doctor.analysis.folding import folded
+from onnx_doctor.analysis.folding import folded, pick, sizes, whole
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.reshaping import known, listed
 from onnx_doctor.analysis.registry import Outputs, operator
-from onnx_doctor.model.dtypes import INTEGERS
 
 _FOLDS: dict[str, Callable[[Iterable[Dim]], Dim]] = {
     "ReduceProd": dims.product,
@@ -35,12 +35,17 @@ def reduction(op: Op) -> Outputs:
     if not shape or (not axes and op.attribute("noop_with_empty_axes") == 1):
         return shape
     result = _reduced(op, shape, axes or range(len(shape)))
-    data, dtype, fold = op.data(0), op.input(0).dtype, _FOLDS.get(op.node.op_type)
-    if data and fold and dtype in INTEGERS and dims.product(result) == 1:
-        if any(isinstance(element, int) and abs(element) > 2**31 for element in data):
-            return result  # ONNX Runtime accumulates in floating point
-        return folded(result, dtype, [fold(data)])
-    return result
+    data, fold = op.data(0), _FOLDS.get(op.node.op_type)
+    if not data or not fold:
+        return result
+    gone = {axis % len(shape) for axis in axes or range(len(shape))}
+    kept_first = sorted(enumerate(map(range, sizes(shape))), key=lambda pair: pair[0] in gone)
+    elements = [whole(element) for element in pick(data, shape, kept_first)]
+    if any(isinstance(element, int) and abs(element) > 2**24 for element in elements):
+        return result  # ONNX Runtime accumulates in floating point
+    step = math.prod(sizes(shape)[axis] for axis in gone)
+    groups = (elements[start : start + step] for start in range(0, len(elements), step))
+    return folded(result, op.input(0).dtype, map(fold, groups))
 
 
 @operator("ArgMax", "ArgMin")
