@@ -15,7 +15,7 @@ from onnx_doctor.analysis.inference import Inferred, infer, infer_as_checker
 from onnx_doctor.analysis.info import NOTHING, Info, of_tensor
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.registry import inferences
-from onnx_doctor.analysis.signatures import first_signature, misfits_of, signature_of
+from onnx_doctor.analysis.signatures import Signature, first_signature, misfits_of, signature_of
 from onnx_doctor.analysis.type_constraints import bind_types, check_result
 from onnx_doctor.model.attributes import Attribute
 from onnx_doctor.model.index import Function, Graph, Model, Node, Value
@@ -140,20 +140,9 @@ class Evaluation:
             return False
         if any(attribute.reference or not attribute.is_sound for attribute in op.attributes.values()):
             return False
-        if isinstance(node.graph.root, Function):
-            for position, info in enumerate(op.inputs):
-                if info is None and formal.input(position).required:
-                    op.report("omitted-argument", f"needs its input {quote(node.proto.input[position])}.")
-            for name in formal.required_attributes:
-                if name not in op.attributes:
-                    op.report(
-                        "omitted-argument", f"needs the attribute {quote(node.attributes[name].reference)}."
-                    )
-            wanted = formal.attribute_types
-            return not op.faults and all(
-                wanted.get(name, it.type) == it.type for name, it in op.attributes.items()
-            )
-        return True
+        if any(formal.input(at).variadic and not name for at, name in enumerate(node.proto.input)):
+            return False
+        return not isinstance(node.graph.root, Function) or _has_its_arguments(op, formal)
 
     def _node_with_body(self, frame: Frame, op: Op) -> Inferred:
         node = op.node
@@ -212,6 +201,18 @@ class Evaluation:
             f"Types and shapes were not checked from {self.cut_short.label} on: calls and subgraphs {reason}."
         )
         return Fault("analysis-cut-short", self.cut_short, message)
+
+
+def _has_its_arguments(op: Op, formal: Signature) -> bool:
+    """Whether this call of the enclosing function passes what the node needs, in the right types."""
+    for position, info in enumerate(op.inputs):
+        if info is None and formal.input(position).required:
+            op.report("omitted-argument", f"needs its input {quote(op.node.proto.input[position])}.")
+    for name in formal.required_attributes:
+        if name not in op.attributes:
+            op.report("omitted-argument", f"needs the attribute {quote(op.node.attributes[name].reference)}.")
+    wanted = formal.attribute_types
+    return not op.faults and all(wanted.get(name, it.type) == it.type for name, it in op.attributes.items())
 
 
 def _key(attributes: Mapping[str, Attribute]) -> Hashable:
