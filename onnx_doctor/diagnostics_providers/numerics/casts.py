@@ -8,10 +8,9 @@ from typing import NamedTuple
 from onnx import TensorProto
 
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.diagnostics_providers.numerics.constants import Constant, constant_operand
+from onnx_doctor.diagnostics_providers.numerics.constants import Constant, constant_operand, ops_on_constants
 from onnx_doctor.lint.checks import Finding, check
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.subjects import ops
 from onnx_doctor.model.dtypes import DTYPES, INTEGERS, dtype_name, integer_range
 from onnx_doctor.model.text import quote
 
@@ -58,7 +57,7 @@ class ConstantCast(NamedTuple):
 def _find_constant_casts(context: Context) -> list[ConstantCast]:
     return [
         ConstantCast(op, constant, target)
-        for op in ops("Cast", "CastLike")(context)
+        for op in ops_on_constants(context, ("Cast", "CastLike"), 0)
         if (target := op.output().dtype) != op.input(0).dtype
         and (constant := constant_operand(op, 0, context))
     ]

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from onnx import TensorProto
 
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.subjects import nodes
 from onnx_doctor.model.dtypes import FLOATS, INTEGERS
 from onnx_doctor.model.index import Value
 from onnx_doctor.model.tensors import Tensor
@@ -53,6 +54,23 @@ def constant_operand(op: Op, position: int, context: Context) -> Constant | None
     tensor = _stored(origin)
     extent = None if tensor is None else stored_extent(tensor, context)
     return None if extent is None else Constant(origin, extent)
+
+
+def ops_on_constants(
+    context: Context,
+    op_types: tuple[str, ...],
+    position: int,
+    matters: Callable[[tuple[Any, ...]], bool] = bool,
+) -> Iterator[Op]:
+    """The nodes whose operand may be a constant, and one whose elements matter. A quick first sieve."""
+    analysis = context.analysis
+    for node in nodes(*op_types)(context):
+        if len(node.inputs) > position and (operand := node.inputs[position]):
+            for frame in analysis.frames.get(node.graph, ()):
+                data = frame.info(operand).data
+                is_candidate = _stored(_origin(operand)) is not None if data is None else matters(data)
+                if is_candidate and frame in analysis.live and node not in frame.skipped:
+                    yield frame.op(node)
 
 
 def _origin(value: Value) -> Value:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from onnx import TensorProto
 
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.diagnostics_providers.numerics.casts import FLOAT_RANGES, constant_casts, is_erased
-from onnx_doctor.diagnostics_providers.numerics.constants import constant_operand
+from onnx_doctor.diagnostics_providers.numerics.constants import constant_operand, ops_on_constants
 from onnx_doctor.lint.checks import Finding, check
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.reach import unconditional_frames
@@ -31,7 +31,11 @@ def _always_runs(op: Op, context: Context) -> bool:
     return any(frame.operands(op.node) == op.inputs for frame in frames)
 
 
-@check("division-by-zero", on=ops("Div", "Mod"))
+def _divisions(context: Context) -> Iterator[Op]:
+    return ops_on_constants(context, ("Div", "Mod"), 1, lambda elements: 0 in elements)
+
+
+@check("division-by-zero", on=_divisions)
 def division_by_zero(op: Op, context: Context) -> Iterator[Finding]:
     node, divisor = op.node, constant_operand(op, 1, context)
     if not divisor or not divisor.extent.zeros or op.output().size == 0:
@@ -58,7 +62,12 @@ def _spells_infinity(op: Op) -> bool:
     return op.scalar(0) in (-1, 0, 1) and op.input(1).size == 1
 
 
-@check("vanished-epsilon", on=nodes("Add", "Max", "Clip"))
+def _possible_guards(context: Context) -> Iterable[Node]:
+    has_half = any(tensor.dtype == TensorProto.FLOAT16 for tensor in context.model.tensors)
+    return nodes("Add", "Max", "Clip")(context) if has_half else ()
+
+
+@check("vanished-epsilon", on=_possible_guards)
 def zero_guard(node: Node) -> Iterator[Finding]:
     for value in node.inputs[1:2] if node.op_type == "Clip" else node.inputs:
         tensor = value and value.constant

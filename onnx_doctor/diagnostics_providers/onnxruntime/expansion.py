@@ -38,7 +38,9 @@ def expansion(use: Use) -> list[Use] | None:
     call = _call(use)
     body = _body(schema, use, call, use.opset)
     if body is None:
-        lacks_rank = any(info and info.kind == "tensor" and info.shape is None for info in use.inputs)
+        lacks_rank = any(
+            each and each.info.kind == "tensor" and each.info.shape is None for each in use.inputs
+        )
         return [] if lacks_rank and schema.has_context_dependent_function else None
     return list(uses(Context(Model(_calling(body, call, use, use.opset)))))
 
@@ -72,7 +74,8 @@ def _body(schema: Any, use: Use, call: NodeProto, opset: int) -> FunctionProto |
         return None
     if contextual:
         # Some builders want static sizes, which decide the body's constants and not its operators.
-        types = [to_proto(info or NOTHING, lambda _: _ANY_SIZE).SerializeToString() for info in use.inputs]
+        infos = [each.info if each else NOTHING for each in use.inputs]
+        types = [to_proto(info, lambda _: _ANY_SIZE).SerializeToString() for info in infos]
         try:
             stored = schema.get_context_dependent_function_with_opset_version(
                 written_at, call.SerializeToString(), types
@@ -110,7 +113,7 @@ def _calling(body: FunctionProto, call: NodeProto, use: Use, opset: int) -> Mode
     model.opset_import.add(domain=body.domain, version=1)
     model.functions.append(body)
     model.graph.node.append(call)
-    for name, info in zip(call.input, use.inputs, strict=True):
-        if info:
-            model.graph.input.add(name=name, type=to_proto(info))
+    for name, operand in zip(call.input, use.inputs, strict=True):
+        if operand:
+            model.graph.input.add(name=name, type=to_proto(operand.info))
     return model

@@ -7,10 +7,9 @@ from collections.abc import Iterator, Sequence
 
 from onnx import AttributeProto
 
-from onnx_doctor.analysis.info import Info
 from onnx_doctor.diagnostics_providers.onnxruntime.refusals import Refusal, type_choice, type_name
 from onnx_doctor.diagnostics_providers.onnxruntime.runtime.release import Parameter, Release, Schema
-from onnx_doctor.diagnostics_providers.onnxruntime.uses import Use
+from onnx_doctor.diagnostics_providers.onnxruntime.uses import Outline, Use
 from onnx_doctor.model.text import counted, quote
 
 _EXTENSIONS = "Install onnxruntime-extensions and pass its library to `register_custom_ops_library`."
@@ -47,7 +46,9 @@ def unknown_operator(use: Use, release: Release) -> Refusal:
     )
 
 
-def bound(formals: Sequence[Parameter], actuals: Sequence[Info | None]) -> Iterator[tuple[Parameter, Info]]:
+def bound(
+    formals: Sequence[Parameter], actuals: Sequence[Outline | None]
+) -> Iterator[tuple[Parameter, Outline]]:
     """Each operand or result that is given, with its formal parameter."""
     for position, info in enumerate(actuals if formals else ()):
         if info:
@@ -66,7 +67,7 @@ def schema_breach(use: Use, schema: Schema, release: Release) -> Refusal | None:
 
 
 def _port_misfits(
-    noun: str, formals: Sequence[Parameter], least: int, actuals: Sequence[Info | None]
+    noun: str, formals: Sequence[Parameter], least: int, actuals: Sequence[Outline | None]
 ) -> Iterator[str]:
     if len(actuals) < least:
         yield f"has {counted(len(actuals), noun)}, but needs at least {least}"

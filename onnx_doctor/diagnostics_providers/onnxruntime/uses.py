@@ -6,14 +6,14 @@ A model of any size has few distinct uses, so judging it against every release s
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from onnx import AttributeProto
 
 from onnx_doctor.analysis.dims import UNKNOWN
 from onnx_doctor.analysis.frames import Frame
-from onnx_doctor.analysis.info import Info
+from onnx_doctor.analysis.info import Info, Kind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.signatures import signature
 from onnx_doctor.diagnostics_providers.onnxruntime.runtime.release import Operator
@@ -24,12 +24,20 @@ from onnx_doctor.model.index import Node, Value
 _LONGEST_FOLDED_CHAIN = 16
 
 
+class Outline:
+    """A type and a rank. There is one object for each, so that a `Use` is quick to hash."""
+
+    def __init__(self, info: Info) -> None:
+        self.info = info
+        self.type_string = info.type_string
+
+
 class Use(NamedTuple):
     operator: Operator
     opset: int | None
-    inputs: tuple[Info | None, ...]
-    """Types and ranks. None for an omitted operand."""
-    outputs: tuple[Info | None, ...]
+    inputs: tuple[Outline | None, ...]
+    """None for an omitted operand."""
+    outputs: tuple[Outline | None, ...]
     attribute_types: tuple[tuple[str, int], ...]
     attributes: tuple[bytes, ...]
     """Serialized, for an operator whose function body may depend on them."""
@@ -87,17 +95,20 @@ def _use(node: Node, frame: Frame, reached: bool) -> Use:
     )
 
 
-def _outlines(infos: Iterable[Info | None]) -> tuple[Info | None, ...]:
-    return tuple([info and _outline(info) for info in infos])
+def _outlines(infos: Iterable[Info | None]) -> tuple[Outline | None, ...]:
+    return tuple(
+        [
+            None
+            if info is None
+            else _outline(info.kind, info.dtype, info.rank, info.element and info.element.without_shape())
+            for info in infos
+        ]
+    )
 
 
-def _outline(info: Info) -> Info:
-    return _tensor_outline(info.dtype, info.rank) if info.kind == "tensor" else info.without_shape()
-
-
-@cache
-def _tensor_outline(dtype: int, rank: int | None) -> Info:
-    return Info("tensor", dtype, None if rank is None else (UNKNOWN,) * rank)
+@lru_cache(maxsize=4096)
+def _outline(kind: Kind, dtype: int, rank: int | None, element: Info | None) -> Outline:
+    return Outline(Info(kind, dtype, None if rank is None else (UNKNOWN,) * rank, element=element))
 
 
 def _serialized(name: str, proto: AttributeProto) -> bytes:
