@@ -82,9 +82,8 @@ def diff_file(
 
 def errors_of(model: Model, found: Sequence[Hit] = ()) -> list[Error]:
     """The errors of all default rules, whatever is selected or suppressed, and those among `found`."""
-    hits = run_checks(
-        Context(model), builtin_providers(), lambda rule: rule.default_enabled and rule.severity == "error"
-    )
+    # A rule of a lower severity runs too, since a single finding of it may be an error.
+    hits = run_checks(Context(model), builtin_providers(), lambda rule: rule.default_enabled)
     return errors_among([*hits, *found])
 
 

@@ -253,3 +253,9 @@ def test_what_training_info_refers_to_stays(save):
     fix(path, unsafe=True)
     model.graph.name = "main_graph"
     assert onnx.load(path) == model
+
+
+def test_an_error_from_a_rule_that_usually_warns_stops_the_write(save):
+    find = fixing_by(lambda proto: proto.graph.output[0].ClearField("name"))
+    assert RULES["ONNX103"].severity == "warning"
+    assert "ONNX103" in fix_file(read_model(save(UNNAMED)), find).refusal

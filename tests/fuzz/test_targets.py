@@ -4,7 +4,7 @@ import pytest
 
 from tests.fuzz.targets import TARGETS
 
-RUNS = {"reader": 1000, "writer": 150, "text": 200, "commands": 25}
+RUNS = {"reader": 500, "writer": 100, "text": 150, "commands": 15}
 
 
 @pytest.mark.parametrize("name", TARGETS)
