@@ -20,7 +20,7 @@ def chromium_path():
 
 def launch(playwright):
     return playwright.chromium.launch(
-        executable_path=chromium_path(), args=["--disable-background-networking"]
+        executable_path=chromium_path(), args=["--disable-background-networking", "--disable-gpu"]
     )
 
 

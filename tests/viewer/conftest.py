@@ -11,13 +11,13 @@ from onnx_doctor.viewer.server import Server
 from tests.viewer.browser import NO_BROWSER, VIEWPORT, Viewer, chromium_path, launch
 
 
-@pytest.fixture(scope="module")
-def context():
-    """Per module, because Playwright's event loop must not outlive these tests."""
+@pytest.fixture(scope="package")
+def shared_page():
+    """One tab for all the tests: a new one costs more than most of them do."""
     if chromium_path() is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(NO_BROWSER)
     with sync_playwright() as playwright, launch(playwright) as browser:
-        yield browser.new_context(viewport=VIEWPORT)
+        yield browser.new_page(viewport=VIEWPORT)
 
 
 @pytest.fixture
@@ -39,13 +39,16 @@ def serve(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def visit(context):
+def visit(shared_page):
     """Open a URL. The test fails on any console error, and on any request that is not under that URL."""
-    page = context.new_page()
-    problems, allowed = [], []
-    page.on("pageerror", lambda error: problems.append(error.stack))
-    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
-    page.on("request", lambda sent: sent.url.startswith(tuple(allowed)) or problems.append(sent.url))
+    page, problems, allowed = shared_page, [], []
+    listeners = {
+        "pageerror": lambda error: problems.append(error.stack),
+        "console": lambda message: message.type == "error" and problems.append(message.text),
+        "request": lambda sent: sent.url.startswith(tuple(allowed)) or problems.append(sent.url),
+    }
+    for event, listener in listeners.items():
+        page.on(event, listener)
 
     def go(url):
         allowed.append(url)
@@ -55,7 +58,11 @@ def visit(context):
         return viewer
 
     yield go
-    page.close()
+    for event, listener in listeners.items():
+        page.remove_listener(event, listener)
+    page.unroute_all()
+    page.emulate_media(color_scheme="light")
+    page.set_viewport_size(VIEWPORT)
     assert problems == []
 
 

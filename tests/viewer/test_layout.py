@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from onnx_doctor.model.reader import open_model
 from onnx_doctor.viewer.answers import ViewedModel
+from onnx_doctor.viewer.demos import transformer
 from onnx_doctor.viewer.page import to_json
 from tests.models import parse
 from tests.viewer.samples import DATA, chain, model_of
@@ -61,6 +62,16 @@ def test_layouts_are_sound(view):
     assert flaws(viewer, model_of([], [], [])) == []
 
 
+def test_a_deep_transformer_does_not_drift_sideways(view):
+    viewer = view(transformer(40).proto)
+    columns = set()
+    for layer in (0, 39):
+        name = f"/encoder/layer.{layer}/feed_forward/LayerNormalization"
+        viewer.find(name)
+        columns.add(viewer.positions()[name].split()[0])
+    assert len(columns) == 1
+
+
 def test_constants_fold_into_their_consumers(view):
     viewer = view(
         parse("""
@@ -79,8 +90,8 @@ def test_constants_fold_into_their_consumers(view):
 def test_a_deep_graph_opens_at_its_inputs_and_draws_only_what_is_in_view(view):
     viewer = view(chain(12_000))
     expect(viewer.box("v0")).to_be_in_viewport()
-    assert viewer.camera()["zoom"] >= 0.7
-    assert len(viewer.names()) < 30
+    assert viewer.camera()["zoom"] == 1
+    assert viewer.page.locator(".box, .edge").count() < 80
     viewer.find("add11999")
     expect(viewer.box("v12000")).to_be_in_viewport()
     assert len(viewer.names()) < 30

@@ -103,10 +103,9 @@ def test_names_full_of_html_stay_text(export, serve, visit, standalone):
     expect(viewer.error).to_be_hidden()
 
 
-def test_the_policy_forbids_markup_from_strings(export, serve, context):
-    with context.new_page() as page:
-        for url in (export(nested()).as_uri(), serve().url):
-            page.goto(url)
-            assert "default-src 'none'" in page.locator("meta[http-equiv]").get_attribute("content")
-            with pytest.raises(Error, match="TrustedHTML"):
-                page.evaluate("document.body.innerHTML = '<b>text</b>'")
+def test_the_policy_forbids_markup_from_strings(export, serve, shared_page):
+    for url in (export(nested()).as_uri(), serve().url):
+        shared_page.goto(url)
+        assert "default-src 'none'" in shared_page.locator("meta[http-equiv]").get_attribute("content")
+        with pytest.raises(Error, match="TrustedHTML"):
+            shared_page.evaluate("document.body.innerHTML = '<b>text</b>'")

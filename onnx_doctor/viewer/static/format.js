@@ -2,6 +2,8 @@
 
 import { element, titled } from "./dom.js";
 
+const MOST_BREAKS = 100;
+
 /** @param {ValueType | null} type */
 export function typeText(type) {
   if (!type) return "?";
@@ -31,6 +33,15 @@ export function typeView(type) {
 function dimView(dim) {
   if (typeof dim === "string") return element("span", "size", dim);
   return dim ? element("span", "symbol", dim.symbol) : element("span", "unknown", "?");
+}
+
+/** Text in which long names may wrap after their separators. @param {string} text */
+export function breakable(text) {
+  const view = element("span", "");
+  for (const part of text.split(/(?<=[^\s/]{2}\/|[^\s]{8}[._])(?=\w)/, MOST_BREAKS))
+    view.append(part, element("wbr", ""));
+  view.append(text.slice(view.textContent.length));
+  return view;
 }
 
 const GROUPED = new Intl.NumberFormat("en-US");

@@ -103,7 +103,7 @@ export function labelElements(model, box, released) {
       "div",
       "label",
       marked(value) && element("span", released.has(value) ? "name released" : "name", name),
-      (type || isPort) && typeView(type),
+      (type || isPort) && !unused.includes(value) && typeView(type),
       unused.includes(value) && element("span", "tag unused", "Unused"),
     );
     return titled(label, name);

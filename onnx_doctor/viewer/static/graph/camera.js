@@ -3,7 +3,7 @@
 import { bounds } from "./geometry.js";
 
 const MOST_ZOOM = 4;
-const READABLE_ZOOM = 0.7;
+const READABLE_ZOOM = 0.65;
 const MARGIN = 56;
 
 /** @typedef {{width: number, height: number}} Size */
@@ -93,7 +93,7 @@ export class Camera {
     const starts = inputs.length ? inputs : boxes;
     const top = bounds(starts).y;
     const first = starts.filter((box) => box.y === top);
-    const room = this.size().width - 2 * MARGIN;
+    const room = this.size().width - MARGIN;
     const shown = [this.extent, bounds(first)].find(({ width }) => width * READABLE_ZOOM <= room) ?? first[0];
     this.zoom = Math.max(READABLE_ZOOM, Math.min(room / shown.width, 1));
     this.centre(shown);

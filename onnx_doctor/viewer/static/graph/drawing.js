@@ -74,14 +74,15 @@ export class Drawing {
     const { camera, scene, selection } = view;
     const area = grown(camera.visible, OVERSCAN);
     const boxes = scene.boxes.filter((box) => overlap(box, area));
-    const edges = scene.edges.filter((edge) => mayCross(edge, area));
+    const edges = edgesThrough(view, area);
     const detailed = camera.zoom >= LEAST_ZOOM && boxes.length <= MOST_BOXES;
-    const curved = detailed && edges.length <= MOST_EDGES;
+    const curved = detailed ? foremost(edges, new Set(boxes)) : [];
     this.#world.style.transform = `translate(${camera.x}px, ${camera.y}px) scale(${camera.zoom})`;
     this.#world.classList.toggle("far", camera.zoom < FAR_ZOOM);
     this.#drawBoxes(view, detailed ? boxes : []);
-    this.#drawEdges(view, curved ? edges : []);
-    this.#sketch.draw(camera, detailed ? [] : boxes, curved ? [] : edges, this.overlays.boxes, selection);
+    this.#drawEdges(view, curved);
+    const rest = edges.filter((edge) => !this.#edges.has(edge));
+    this.#sketch.draw(camera, detailed ? [] : boxes, rest, this.overlays.boxes, selection);
   }
 
   /** In reading order, which is then the order of Tab. @param {View} view @param {Box[]} boxes */
@@ -129,6 +130,25 @@ export class Drawing {
       path.classList.toggle("released", this.#released.has(edge.value));
     }
   }
+}
+
+/** Of the edges that leave the area down one lane, one stands for all. @param {View} view @param {Rect} area */
+function edgesThrough({ scene, selection }, area) {
+  const passing = new Set();
+  return scene.edges.filter((edge) => {
+    if (!mayCross(edge, area)) return false;
+    const { lane, from, to, value } = edge;
+    const isHome = to.x === to.home.x && to.y === to.home.y;
+    const leaves = lane && lane.bottom > area.y + area.height;
+    if (!leaves || !isHome || (selection.has(to) && !selection.has(from))) return true;
+    return !passing.has(value) && passing.add(value);
+  });
+}
+
+/** Those that get elements: all, or else the ones between boxes in view. @param {Edge[]} edges @param {Set<Box>} boxes */
+function foremost(edges, boxes) {
+  if (edges.length <= MOST_EDGES) return edges;
+  return edges.filter(({ from, to }) => boxes.has(from) && boxes.has(to)).slice(0, MOST_EDGES);
 }
 
 /** Remove the elements of all other keys. @template K @param {Map<K, Element>} elements @param {K[]} keys */

@@ -104,6 +104,8 @@ export class Gestures {
     this.session = session;
     this.#stage.addEventListener("pointerdown", (event) => this.#down(event));
     this.#stage.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
+    // On macOS, Ctrl+click would also open the menu.
+    this.#stage.addEventListener("contextmenu", (event) => event.ctrlKey && event.preventDefault());
     addEventListener("pointermove", (event) => this.#move(event));
     addEventListener("pointerup", (event) => this.#up(event));
     addEventListener("pointercancel", () => this.cancel());

@@ -37,7 +37,7 @@ export function measure(scene, model) {
       (box.subtitle ? HEIGHT.subtitle : 0) +
       (rows.length ? rows.length * HEIGHT.row + HEIGHT.padding : 0) +
       entries * HEIGHT.entry;
-    box.tail = Math.min(box.results.length, MOST_LABELS) * HEIGHT.label;
+    box.tail = Math.min(box.results.length, MOST_LABELS) * HEIGHT.label + HEIGHT.padding;
   }
 }
 

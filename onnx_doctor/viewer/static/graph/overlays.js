@@ -29,9 +29,18 @@ function familyColour(model, box) {
   return FAMILIES.find(([pattern]) => pattern.test(box.title))?.[1] ?? NEUTRAL;
 }
 
-/** The bytes of the constants that nodes read, each counted once. @param {Model} model @param {number[]} nodes */
+/**
+ * The bytes of the constants that nodes read, in their subgraphs and functions too, each counted once.
+ * @param {Model} model @param {number[]} nodes
+ */
 export function parameterBytes(model, nodes) {
-  const reads = nodes.flatMap((node) => [...model.nodes[node].inputs, ...(model.nodes[node].captures ?? [])]);
+  const reached = new Set(nodes);
+  for (const node of reached) {
+    for (const { graph } of model.nodes[node].entries ?? []) {
+      for (const inner of model.graphs[graph].nodes) reached.add(inner);
+    }
+  }
+  const reads = [...reached].flatMap((node) => model.nodes[node].inputs);
   return distinct(reads).reduce((sum, value) => sum + (model.values[value].bytes ?? 0), 0);
 }
 

@@ -5,6 +5,7 @@ import { addTo } from "../collections.js";
 /** Longer lanes go to the margins, as do those for which no cells are left. */
 const LONGEST_INNER_LANE = 32;
 const MOST_LANE_CELLS = 200_000;
+const LEAST_LABEL_ROOM = 128;
 
 /** @param {Scene} scene @param {Int32Array} ranks */
 export function buildCells(scene, ranks) {
@@ -13,7 +14,15 @@ export function buildCells(scene, ranks) {
   let count = 0;
   const addCell = (/** @type {Box | null} */ box, /** @type {number} */ rank) => {
     /** @type {Cell} */
-    const cell = { box, id: count++, width: box?.width ?? 0, order: 0, x: 0, above: [], below: [] };
+    const cell = {
+      box,
+      id: count++,
+      width: box ? Math.max(box.width, LEAST_LABEL_ROOM) : 0,
+      order: 0,
+      x: 0,
+      above: [],
+      below: [],
+    };
     layers[rank].push(cell);
     return cell;
   };

@@ -8,7 +8,8 @@ import { orderCells } from "./order.js";
 import { rankBoxes } from "./ranks.js";
 import { tighten } from "./tighten.js";
 
-const LAYER_GAP = { least: 22, most: 90, perSidestep: 0.09 };
+const LAYER_GAP = { least: 18, most: 90, perSidestep: 0.09 };
+const MARGIN_SIDESTEP = 250;
 const WIDEST_LABEL = 340;
 const PORT_SPACING = 22;
 
@@ -20,7 +21,10 @@ export function layOut(scene, shuffled) {
   placeCells(layers, count);
   tighten(layers, count);
   if (shuffled && isUnmoved(layers)) mirror(layers);
-  const bands = stack(layers);
+  const turning = lanes
+    .slice(heads.length)
+    .flatMap(({ edges }) => edges.flatMap(({ from, to }) => [ranks[from.index] + 1, ranks[to.index]]));
+  const bands = stack(layers, new Set(turning));
   heads.forEach(({ x }, index) => (lanes[index].x = x));
   placeInMargins(layers, ranks, lanes.slice(heads.length));
   for (const { edges, x } of lanes) {
@@ -43,11 +47,14 @@ function mirror(layers) {
   for (const layer of layers) for (const cell of layer.reverse()) cell.x = -cell.x;
 }
 
-/** Set the layers under one another, with more room where edges step far sideways. @param {Cell[][]} layers */
-function stack(layers) {
+/**
+ * Set the layers under one another, with more room where edges step far sideways.
+ * @param {Cell[][]} layers @param {Set<number>} turning The layers above which an edge turns to or from a margin.
+ */
+function stack(layers, turning) {
   let bottom = 0;
-  return layers.map((layer) => {
-    let sidestep = 0;
+  return layers.map((layer, rank) => {
+    let sidestep = turning.has(rank) ? MARGIN_SIDESTEP : 0;
     for (const cell of layer) {
       for (const upper of cell.above) sidestep = Math.max(sidestep, Math.abs(upper.x - cell.x));
     }

@@ -4,6 +4,7 @@
 import { separation } from "./columns.js";
 
 const ROUNDS = 10;
+const MOST_DRIFT = 1200;
 
 /** @typedef {{cells: Cell[], pulls: Cell[], left: Cell[][], right: Cell[][]}} Run */
 
@@ -12,6 +13,23 @@ export function tighten(layers, count) {
   const runs = straightRuns(layers, count);
   for (let round = 0; round < ROUNDS; round++) {
     if (!runs.reverse().filter(slide).length) break;
+  }
+  cancelDrift(layers);
+}
+
+/**
+ * A sidestep in each of many like blocks would walk the graph off the screen. So a box that is alone in its
+ * layer goes back to the axis with all that follows, as does any layer that has strayed far.
+ * @param {Cell[][]} layers
+ */
+function cancelDrift(layers) {
+  let shift = 0;
+  for (const layer of layers) {
+    if (!layer.length) continue;
+    const middle = Math.round((layer[0].x + layer[layer.length - 1].x) / 2);
+    const bendsNoLane = layer.every((cell) => cell.box || cell.above[0].box);
+    if (bendsNoLane && (layer.length === 1 || Math.abs(middle + shift) > MOST_DRIFT)) shift = -middle;
+    for (const cell of layer) cell.x += shift;
   }
 }
 

@@ -21,10 +21,11 @@ import {
 /** @param {Context} context @param {number[]} nodes @returns {Pair[]} */
 function costPairs({ model }, nodes) {
   const [count, bytes] = [flops(model, nodes), parameterBytes(model, nodes)];
+  const partial = nodes.some((node) => model.costs?.flops[node] === null);
   const assumption = model.costs?.assumption ? `, ${model.costs.assumption}` : "";
   return [
     ["Parameters", bytes ? bytesText(bytes) : ""],
-    ["Cost", count ? flopsText(count) + assumption : ""],
+    ["Cost", count ? `${partial ? "at least " : ""}${flopsText(count)}${assumption}` : ""],
   ];
 }
 

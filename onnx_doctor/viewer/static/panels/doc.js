@@ -23,7 +23,7 @@ function itemField({ name, note, text }) {
   return field(element("b", "", name), element("code", "muted", note), ...paragraphs(text));
 }
 
-/** Schemas are written in Markdown, of which only code is set apart here. @param {string} text */
+/** Schemas are written in Markdown, of which only code is set apart; links become their text. @param {string} text */
 function paragraphs(text) {
   return text.split(/```\w*\n?/).flatMap((block, index) => {
     if (index % 2) return [element("p", "code", block.trimEnd())];
@@ -32,7 +32,11 @@ function paragraphs(text) {
       .filter((paragraph) => paragraph.trim())
       .map((paragraph) => {
         const unwrapped = paragraph.trim().replace(/\n *(?![\s*|-]|\d+[.)] )/g, " ");
-        const spans = unwrapped.split("`").map((span, odd) => (odd % 2 ? element("code", "", span) : span));
+        const plain = unwrapped.replace(
+          /\[([^\]]+)\]\([^\s)]*(?:\/|\.md)[^\s)]*\)|\*\*(\w[^*]*)\*\*/g,
+          "$1$2",
+        );
+        const spans = plain.split("`").map((span, odd) => (odd % 2 ? element("code", "", span) : span));
         return element("p", "", ...spans);
       });
   });

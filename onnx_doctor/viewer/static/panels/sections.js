@@ -1,7 +1,7 @@
 // The pieces that the inspector's pages are made of.
 
 import { button, element, titled } from "../dom.js";
-import { typeView } from "../format.js";
+import { breakable, typeView } from "../format.js";
 import { findingTitle } from "./sidebar.js";
 
 /** @import { Child } from "../dom.js" */
@@ -43,7 +43,7 @@ export function field(key, ...content) {
 /** Those with empty text are left out of facts, but not of stored metadata. @param {string} title @param {Pair[]} pairs */
 export function pairSection(title, pairs) {
   const shown = title ? pairs : pairs.filter(([, text]) => text);
-  return section(title, shown, ([key, text]) => field(key, element("div", "prose", text)));
+  return section(title, shown, ([key, text]) => field(key, element("div", "prose", breakable(text))));
 }
 
 /** @param {string} kind @param {string} title @param {...Child} actions */
@@ -56,7 +56,11 @@ export function heading(kind, title, ...actions) {
 export function nodeLink({ session, model }, node) {
   const { name } = model.nodes[node];
   const reveal = () => session.reveal({ kind: "node", id: node });
-  return element("div", "", button("link", reveal, element("b", "", model.operator(node).name), " ", name));
+  return element(
+    "div",
+    "",
+    button("link", reveal, element("b", "", model.operator(node).name), " ", breakable(name)),
+  );
 }
 
 /** A value's name, which leads to it, over its type. @param {Context} context @param {number} value @param {...Child} marks */
@@ -66,7 +70,7 @@ export function valueView({ session, model }, value, ...marks) {
   return element(
     "div",
     "value",
-    element("div", "", titled(button("link name", reveal, name), "Show this value"), ...marks),
+    element("div", "", titled(button("link name", reveal, breakable(name)), "Show this value"), ...marks),
     missing ? element("span", "missing", "undefined") : typeView(model.type(value)),
     storage && element("span", "muted storage", storage),
     literal && element("code", "storage", `= ${literal}`),
@@ -85,7 +89,7 @@ export function findingSection(findings) {
       "div",
       `note ${finding.severity}`,
       findingTitle(finding),
-      element("p", "", finding.message),
+      element("p", "", breakable(finding.message)),
       finding.suggestion && element("p", "muted", finding.suggestion),
     ),
   );

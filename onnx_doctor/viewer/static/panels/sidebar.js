@@ -1,7 +1,7 @@
 // The lists beside the graph: findings, parameters and groups.
 
 import { button, byId, element, fill, onClick, titled } from "../dom.js";
-import { bytesText, counted, typeView } from "../format.js";
+import { breakable, bytesText, counted, typeView } from "../format.js";
 import { groupsOf } from "../graph/groups.js";
 import { worst } from "../model.js";
 import { LongList } from "./long-list.js";
@@ -62,7 +62,7 @@ function setUpFindings(session) {
       "item finding",
       () => session.reveal(finding.subject),
       findingTitle(finding),
-      element("div", "message", finding.message),
+      element("div", "message", breakable(finding.message)),
       element("div", "location", element("bdi", "", finding.location)),
     );
     return titled(row, `${finding.message}\n${finding.location}`);
