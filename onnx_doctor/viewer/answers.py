@@ -87,6 +87,8 @@ class ViewedModel:
 
     def _subject(self, target: Target) -> Json:
         if isinstance(target, Declaration):
+            if target.role == "output" and target.value is None:
+                return {**self._subject(target.graph), "output": target.index}
             target = target.value if target.value and target.value.graph is target.graph else target.graph
         if isinstance(target, Node):
             return {"kind": "node", "id": self._inspector.node_ids[target]}

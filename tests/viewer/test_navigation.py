@@ -1,6 +1,6 @@
 import pytest
 
-from tests.viewer.samples import diamond
+from tests.viewer.samples import chain, diamond
 
 ALL = {"x", "left", "right", "join", "project", "y"}
 
@@ -48,6 +48,20 @@ def test_the_wheel_scrolls(viewer):
         before = viewer.rectangles()
         viewer.wheel(*turn)
         assert shifts(before, viewer.rectangles()) == dict.fromkeys(ALL, move)
+
+
+def test_the_scrollbar_and_alt_drag_move_the_camera(view):
+    viewer = view(chain(200))
+    track = viewer.page.locator("#scrollbar")
+    track.click(position={"x": 7, "y": track.bounding_box()["height"] - 1})
+    viewer.settle()
+    before = viewer.rectangles()
+    viewer.page.keyboard.down("Alt")
+    viewer.drag(viewer.grip("v200"), 30, 0)
+    viewer.page.keyboard.up("Alt")
+    assert shifts(before, viewer.rectangles()) == dict.fromkeys(before, (30, 0))
+    viewer.key("Home")
+    assert "v0" in viewer.names()
 
 
 def test_fit_includes_a_node_that_was_dragged_away(viewer):

@@ -23,6 +23,12 @@ def test_an_undefined_name_shows_in_its_reader(view):
     assert viewer.names_in("Inputs") == ["x", "ghost"]
 
 
+def test_a_finding_leads_to_an_output_that_nothing_produces(view):
+    viewer = view(parse("g (float[1] x) => (float[1] y, float[1] ghost) { y = Neg(x) }"))
+    viewer.page.locator(".finding", has_text="ghost").first.click()
+    assert viewer.selected() == viewer.names(".box:has(.badge.error)") == {"ghost"}
+
+
 def test_search_by_node_operator_and_value(view):
     viewer = view(nested())
     for query, box, depth in [("negate", "negate", 3), ("identity", "keep", 2), ("h", "before", 1)]:

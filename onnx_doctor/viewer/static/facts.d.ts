@@ -114,7 +114,8 @@ interface Finding {
   message: string;
   suggestion: string;
   location: string;
-  subject: Subject;
+  /** An output that nothing produces comes as its graph and its position. */
+  subject: Subject & { output?: number };
 }
 
 interface NodeLifetimes {

@@ -78,6 +78,8 @@ export class Model {
   setFindings(findings) {
     this.findings = SEVERITIES.flatMap((severity) => findings.filter((each) => each.severity === severity));
     for (const finding of this.findings) {
+      const { id: scope, output } = finding.subject;
+      if (output !== undefined) finding.subject = { kind: "value", id: this.graphs[scope].outputs[output] };
       const { kind, id } = finding.subject;
       addTo(this.filed, kind + id, finding);
       for (const graph of this.trailTo(this.graphOf(finding.subject))) addTo(this.inside, graph, finding);
