@@ -43,24 +43,20 @@ def command(
     input_shapes: tuple[str, ...],
 ) -> None:
     """Draw a model with Graphviz."""
-    from onnx_doctor.dot import to_dot
-    from onnx_doctor.dot.neighbourhood import UnknownNameError
+    from onnx_doctor.analysis.result import analyse
+    from onnx_doctor.cli.project import checker_for
+    from onnx_doctor.dot.api import draw
+    from onnx_doctor.model.lookup import NotFoundError
 
     if depth is not None and around is None:
         raise click.UsageError("--depth needs --around.")
     model = load(path)
     bindings = bind(model, dims, input_shapes)
     try:
-        dot = to_dot(
-            model,
-            subgraphs=subgraphs,
-            around=around,
-            depth=2 if depth is None else depth,
-            findings=findings,
-            dims=bindings.dims,
-            input_shapes=bindings.input_shapes,
-        )
-    except UnknownNameError as error:
+        hits = checker_for(path, bindings).hits(model) if findings else ()
+        reach = 2 if depth is None else depth
+        dot = draw(analyse(model, bindings), hits, subgraphs=subgraphs, around=around, depth=reach)
+    except NotFoundError as error:
         raise click.UsageError(str(error)) from error
     except UnreadableModelError as error:
         raise Failure(printable(f"{path}: {error}")) from error

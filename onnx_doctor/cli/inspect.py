@@ -28,23 +28,25 @@ def command(
 
     NAME is the name of a node, value or function, an operator, or a location as `check` prints it.
     """
+    from onnx_doctor.cli.project import checker_for
     from onnx_doctor.inspection.inspector import Inspector
-    from onnx_doctor.inspection.lookup import NotFoundError, find
     from onnx_doctor.inspection.report import Report
     from onnx_doctor.inspection.terminal import render, render_lifetimes
     from onnx_doctor.lint.context import Context, Options
+    from onnx_doctor.model.lookup import NotFoundError, find
 
     if doc and name is None:
         raise click.UsageError("--doc needs the NAME of a node or an operator.")
     model = load(path)
-    inspector = Inspector(model)
-    context = Context(model, Options(bind(model, dims, input_shapes)))
-    report = Report(inspector, context, doc=doc, lifetimes=lifetimes)
-    if name is not None:
-        try:
-            result = {"matches": [report.describe(target) for target in find(inspector, name)]}
-        except NotFoundError as error:
-            raise Failure(str(error)) from error
+    bindings = bind(model, dims, input_shapes)
+    try:
+        targets = [] if name is None else find(model, name)
+    except NotFoundError as error:
+        raise Failure(str(error)) from error
+    hits = checker_for(path, bindings).hits(model) if targets else ()
+    report = Report(Inspector(model), Context(model, Options(bindings)), hits, doc=doc, lifetimes=lifetimes)
+    if targets:
+        result = {"matches": [report.describe(target) for target in targets]}
         blocks = [render(entry) for entry in result["matches"]]
     elif lifetimes:
         result = {"lifetimes": report.lifetimes(model.graphs)}

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from onnx_doctor.analysis.bindings import Bindings
+from onnx_doctor.analysis.result import Analysis
+from onnx_doctor.diagnostics_providers import builtin_providers
 from onnx_doctor.dot.drawing import Drawing
 from onnx_doctor.dot.findings import findings_by_box
 from onnx_doctor.dot.neighbourhood import neighbourhood
 from onnx_doctor.lint.context import Context, Options
+from onnx_doctor.lint.engine import run_checks
+from onnx_doctor.lint.hits import Hit
 from onnx_doctor.model.reader import ModelSource, open_model
 
 
@@ -24,12 +28,17 @@ def to_dot(
 ) -> str:
     """The DOT text for a path, a `ModelProto` or an `ir.Model`. The keywords are the options of `dot`.
 
-    Raises `LookupError` if nothing is named `around`.
+    `findings` are those of `diagnose`, which reads no settings file. Raises `LookupError` if nothing
+    is named `around`.
     """
     indexed = open_model(model)
     bindings = Bindings(dims or {}, {name: tuple(shape) for name, shape in (input_shapes or {}).items()})
     bindings.validate(indexed)
     context = Context(indexed, Options(bindings))
-    region = None if around is None else neighbourhood(indexed, around, depth)
-    marks = findings_by_box(context, owners=not subgraphs) if findings else {}
-    return Drawing(context.analysis, region, marks, subgraphs).text()
+    hits = run_checks(context, builtin_providers(), lambda rule: rule.default_enabled) if findings else ()
+    return draw(context.analysis, hits, subgraphs=subgraphs, around=around, depth=depth)
+
+
+def draw(analysis: Analysis, hits: Iterable[Hit], *, subgraphs: bool, around: str | None, depth: int) -> str:
+    region = None if around is None else neighbourhood(analysis.model, around, depth)
+    return Drawing(analysis, region, findings_by_box(hits, owners=not subgraphs), subgraphs).text()

@@ -1,10 +1,10 @@
 """The findings of `check`, by the box that they are drawn on."""
 
-from onnx_doctor.diagnostics_providers import builtin_providers
+from collections.abc import Iterable
+
 from onnx_doctor.dot.palette import OUTLINES
 from onnx_doctor.dot.syntax import string
-from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.engine import Hit, run_checks
+from onnx_doctor.lint.hits import Hit
 from onnx_doctor.model.index import Declaration, Function, Graph, Node, Target, Value
 
 Box = Node | Value | Declaration
@@ -14,20 +14,18 @@ Marks = dict[Box, list[Hit]]
 _MOST_SHOWN = 4
 
 
-def findings_by_box(context: Context, *, owners: bool) -> Marks:
+def findings_by_box(found: Iterable[Hit], *, owners: bool) -> Marks:
     """With `owners`, the nodes that hold or call a scope stand in for what is found in it."""
     marks: Marks = {}
     inside: dict[Graph, list[Hit]] = {}
-    for hit in run_checks(context, builtin_providers(), lambda rule: rule.default_enabled):
+    for hit in found:
         target = hit.finding.target
         if box := _box(target):
             marks.setdefault(box, []).append(hit)
         if scope := box.graph if box and owners else target if isinstance(target, Graph) else None:
             inside.setdefault(scope, []).append(hit)
     for severity in OUTLINES:  # the gravest first, so that each scope is passed once per severity
-        waiting = [
-            (scope, hit) for scope, hits in inside.items() for hit in hits if _severity(hit) == severity
-        ]
+        waiting = [(scope, hit) for scope, hits in inside.items() for hit in hits if hit.severity == severity]
         seen: set[Graph] = set()
         for scope, hit in waiting:
             if scope not in seen:
@@ -50,16 +48,12 @@ def _box(target: Target) -> Box | None:
     return target if isinstance(target, Node | Declaration) else None
 
 
-def _severity(hit: Hit) -> str:
-    return hit.finding.severity or hit.rule.severity
-
-
 def outline(hits: list[Hit]) -> dict[str, str]:
     """The DOT attributes of a box with these findings."""
-    hits = sorted(hits, key=lambda hit: list(OUTLINES).index(_severity(hit)))
+    hits = sorted(hits, key=lambda hit: list(OUTLINES).index(hit.severity))
     codes = list(dict.fromkeys(hit.rule.code for hit in hits))[:_MOST_SHOWN]
     return {
-        "color": string(OUTLINES[_severity(hits[0])]),
+        "color": string(OUTLINES[hits[0].severity]),
         "penwidth": "3",
         "xlabel": string(" ".join(codes)),
         "tooltip": string(*(f"{hit.rule.code} {hit.finding.message}" for hit in hits[:_MOST_SHOWN])),

@@ -3,12 +3,8 @@
 from typing import NamedTuple
 
 from onnx_doctor.model.index import Graph, Model, Node, Value
-from onnx_doctor.model.spelling import Speller
+from onnx_doctor.model.lookup import NotFoundError, find
 from onnx_doctor.model.text import quote
-
-
-class UnknownNameError(LookupError):
-    """The model has nothing of that name."""
 
 
 class Region(NamedTuple):
@@ -19,7 +15,7 @@ class Region(NamedTuple):
 
 def neighbourhood(model: Model, name: str, depth: int) -> Region:
     """The nodes within `depth` edges, in either direction, in the scope of what has that name."""
-    centre = _find(model, name)
+    centre = _centre(model, name)
     graph = centre.graph
     readers: dict[Value, list[Node]] = {}
     for node in graph.nodes:
@@ -44,13 +40,8 @@ def neighbourhood(model: Model, name: str, depth: int) -> Region:
     return Region(graph, frozenset(reached), centre)
 
 
-def _find(model: Model, name: str) -> Node | Value:
-    for graph in model.graphs if name else ():
-        named = (node for node in graph.nodes if name in (node.name, node.location))
-        placed = (value for value in graph.values.values() if value.location == name)
-        ports = (port.value for port in graph.outputs if port.location == name)
-        if found := next(named, None) or graph.values.get(name) or next(placed, None) or next(ports, None):
-            return found
-    names = [node.name for node in model.nodes] + [each for graph in model.graphs for each in graph.values]
-    hint = f" Did you mean {quote(nearest)}?" if (nearest := Speller(names).nearest(name)) else ""
-    raise UnknownNameError(f"The model has no node, value or location {quote(name)}.{hint}")
+def _centre(model: Model, name: str) -> Node | Value:
+    for target in find(model, name):
+        if isinstance(target, Node | Value):
+            return target
+    raise NotFoundError(f"{quote(name)} is no node or value, so nothing lies around it.")

@@ -1,6 +1,6 @@
 """Describes the parts of one model. What the file declares never waits for the analysis."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 
 from onnx import OperatorSetIdProto, TensorProto, ValueInfoProto
@@ -17,16 +17,8 @@ from onnx_doctor.inspection.schemas import describe_schema, schema_key
 from onnx_doctor.inspection.tensors import describe_tensor
 from onnx_doctor.inspection.value_types import declared_type, inferred_type, stored_type
 from onnx_doctor.model.index import Declaration, Function, Graph, Model, Node, Value
+from onnx_doctor.model.lookup import defined_values
 from onnx_doctor.model.tensors import Tensor
-
-
-def defined_values(graph: Graph) -> Iterator[Value]:
-    """Every definition in a scope, also those whose name is defined again."""
-    yield from (port.value for port in graph.inputs if port.value)
-    for tensor in graph.initializers:
-        if isinstance(tensor.owner, Value) and not tensor.owner.is_input:
-            yield tensor.owner
-    yield from (value for node in graph.nodes for value in node.outputs if value)
 
 
 class Inspector:

@@ -5,15 +5,9 @@ import struct
 from typing import Any
 
 from onnx_doctor.inspection.facts import Metadata
+from onnx_doctor.model.escaping import valid_unicode
 
-
-def text(stored: str | bytes) -> str:
-    """Valid Unicode: a stray byte is written as `\\xff`, as the reports write it."""
-    if isinstance(stored, str):
-        if stored.isascii():
-            return stored
-        stored = stored.encode("utf-8", "surrogateescape")
-    return stored.decode("utf-8", "backslashreplace")
+text = valid_unicode
 
 
 def metadata(proto: Any) -> Metadata:

@@ -1,20 +1,19 @@
 """What `inspect` says, as its JSON holds it: descriptions with their ids resolved to names and locations."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from typing import Any
 
 from onnx_doctor.analysis.result import Analysis
 from onnx_doctor.analysis.signatures import signature_of
-from onnx_doctor.diagnostics_providers import builtin_providers
 from onnx_doctor.inspection.facts import Operand, Port, StepFacts
-from onnx_doctor.inspection.inspector import Inspector, defined_values
+from onnx_doctor.inspection.inspector import Inspector
 from onnx_doctor.inspection.plain import text
 from onnx_doctor.inspection.schemas import describe_schema
 from onnx_doctor.inspection.value_types import inferred_type
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.engine import run_checks
+from onnx_doctor.lint.hits import Hit
 from onnx_doctor.model.index import Declaration, Graph, Model, Node, Target, Value
+from onnx_doctor.model.lookup import defined_values
 
 Entry = dict[str, Any]
 
@@ -24,12 +23,14 @@ class Report:
         self,
         inspector: Inspector,
         context: Context,
+        hits: Iterable[Hit] = (),
         *,
         doc: bool = False,
         lifetimes: bool = False,
     ) -> None:
         self._inspector = inspector
         self._context = context
+        self._findings = _by_target(hits)
         self._doc = doc
         self._lifetimes = lifetimes
         self._steps: dict[Graph, dict[int, StepFacts]] = {}
@@ -166,27 +167,26 @@ class Report:
         names = {key: [text(values[each].name) for each in ids] for key, ids in ended.items()}
         return {"location": text(node.location), "op_type": text(node.op_type), **names}
 
-    @cached_property
-    def _findings(self) -> dict[Target, list[Entry]]:
-        """A finding on a result is printed at its node, so it counts for both."""
-        found: dict[Target, list[Entry]] = {}
-        for hit in run_checks(self._context, builtin_providers(), lambda rule: rule.default_enabled):
-            rule, finding = hit.rule, hit.finding
-            target = finding.target
-            entry = {
-                "code": rule.code,
-                "rule_name": rule.name,
-                "severity": finding.severity or rule.severity,
-                "message": text(finding.message),
-                "suggestion": text(finding.suggestion or rule.suggestion),
-                "location": text(target.location),
-            }
-            if isinstance(target, Declaration):
-                target = target.value or target
-            found.setdefault(target, []).append(entry)
-            if isinstance(target, Value) and target.producer:
-                found.setdefault(target.producer, []).append(entry)
-        return found
+
+def _by_target(hits: Iterable[Hit]) -> dict[Target, list[Entry]]:
+    """A finding on a result is printed at its node, so it counts for both."""
+    found: dict[Target, list[Entry]] = {}
+    for hit in hits:
+        entry = {
+            "code": hit.rule.code,
+            "rule_name": hit.rule.name,
+            "severity": hit.severity,
+            "message": text(hit.finding.message),
+            "suggestion": text(hit.suggestion or ""),
+            "location": text(hit.location),
+        }
+        target = hit.finding.target
+        if isinstance(target, Declaration):
+            target = target.value or target
+        found.setdefault(target, []).append(entry)
+        if isinstance(target, Value) and target.producer:
+            found.setdefault(target.producer, []).append(entry)
+    return found
 
 
 def _without(facts: Mapping[str, Any], *keys: str) -> Entry:

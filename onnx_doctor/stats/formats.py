@@ -1,7 +1,6 @@
 """The output formats of `stats`."""
 
 import csv
-import html
 import io
 import json
 import re
@@ -10,10 +9,10 @@ from collections.abc import Callable, Iterator, Sequence
 import click
 from rich.cells import cell_len
 
+from onnx_doctor.model.escaping import markdown
 from onnx_doctor.model.text import printable
 from onnx_doctor.stats.report import Section, Statistics, sections
 
-_MARKDOWN_SYNTAX = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 _STRAY_BYTE = re.compile(r"(\\\\|\\ud[89ab]..\\ud...)|\\udc(..)")
 """In JSON text, a lone surrogate; the first group steps over what only looks like one."""
 _CSV_COLUMNS = ("name", "op_type", "location", "inputs", "input_shapes", "outputs", "output_shapes")
@@ -54,15 +53,11 @@ def as_markdown(statistics: Statistics) -> str:
         rows = [
             [column.lstrip(">#") for column in section.columns],
             ["---:" if column.startswith(">") else "---" for column in section.columns],
-            *([_markdown(cell) for cell in row] for row in section.rows),
+            *([markdown(cell) for cell in row] for row in section.rows),
         ]
         table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-        blocks += [f"## {section.title}", table, _markdown(section.note)]
+        blocks += [f"## {section.title}", table, markdown(section.note)]
     return "\n\n".join(filter(None, blocks))
-
-
-def _markdown(text: str) -> str:
-    return html.escape(_MARKDOWN_SYNTAX.sub(r"\\\g<0>", text), quote=False)
 
 
 def as_json(statistics: Statistics) -> str:

@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 from onnx_doctor.cli import main
 from onnx_doctor.dot import to_dot
+from tests.command_line import WASTEFUL, save
 
 EXPORTED = Path(__file__).parents[1] / "data/exported"
 MODEL = EXPORTED / "ts_control_flow.onnx"
@@ -60,3 +61,19 @@ def test_bad_input_is_a_clear_error(arguments, message):
     result = dot(MODEL, *arguments)
     assert result.exit_code == 2
     assert message in result.stderr
+
+
+def test_findings_follow_the_settings_file(tmp_path):
+    path = save(tmp_path / "m.onnx", WASTEFUL)
+    assert "SIM003" in dot(path, "--findings").stdout
+    (tmp_path / "onnx-doctor.toml").write_text('ignore = ["SIM003"]')
+    assert "SIM003" not in dot(path, "--findings").stdout
+    (tmp_path / "onnx-doctor.toml").write_text("ignore = 3")
+    assert (dot(path, "--findings").exit_code, dot(path).exit_code) == (2, 0)
+
+
+@pytest.mark.parametrize("name", ["spare", "z", "graph:node/1", "m.onnx:graph:node/1(spare):", "Neg"])
+def test_around_takes_what_inspect_takes(tmp_path, name):
+    drawn = dot(save(tmp_path / "m.onnx", WASTEFUL), "--around", name, "--depth", 0).stdout
+    assert "Neg(.)" in drawn
+    assert "Relu" not in drawn

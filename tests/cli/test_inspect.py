@@ -5,6 +5,7 @@ import onnx
 import pytest
 
 from onnx_doctor import diagnose
+from tests.command_line import WASTEFUL
 from tests.compose.running import BRANCHING, DATA, EXPORTED, invoke, save, unary
 from tests.models import parse
 
@@ -124,3 +125,10 @@ def test_text_from_a_model_stays_text(tmp_path):
     path = save(onnx.load_from_string(stored), tmp_path / "m.onnx")
     for name in ([], ["Neg"], ["--lifetimes"], [r"\x1b[2J\n\xff"]):
         assert r"\x1b[2J\n\xff" in invoke("inspect", path, *name)
+
+
+def test_findings_follow_the_settings_file(tmp_path):
+    path = save(parse(WASTEFUL), tmp_path / "m.onnx")
+    assert [each["code"] for each in as_json(path, "spare")["matches"][0]["findings"]] == ["SIM003"]
+    (tmp_path / "onnx-doctor.toml").write_text('ignore = ["SIM003"]')
+    assert as_json(path, "spare")["matches"][0]["findings"] == []

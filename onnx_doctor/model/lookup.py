@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from onnx_doctor.inspection.inspector import Inspector
-from onnx_doctor.inspection.plain import text
-from onnx_doctor.lint.spelling import did_you_mean
-from onnx_doctor.model.index import Declaration, Node, Target, Value
+from onnx_doctor.model.escaping import valid_unicode
+from onnx_doctor.model.index import Declaration, Graph, Model, Node, Target, Value
+from onnx_doctor.model.spelling import Speller
 from onnx_doctor.model.text import printable, quote
 
 
@@ -13,46 +12,53 @@ class NotFoundError(LookupError):
     """Nothing in the model has that name or location."""
 
 
-def find(inspector: Inspector, typed: str) -> list[Target]:
+def defined_values(graph: Graph) -> Iterator[Value]:
+    """Every definition in a scope, also those whose name is defined again."""
+    yield from (port.value for port in graph.inputs if port.value)
+    for tensor in graph.initializers:
+        if isinstance(tensor.owner, Value) and not tensor.owner.is_input:
+            yield tensor.owner
+    yield from (value for node in graph.nodes for value in node.outputs if value)
+
+
+def find(model: Model, typed: str) -> list[Target]:
     """Everything with that location, else with that name, else the nodes of that operator.
 
     A name may be both a node's and a value's, and several scopes may each define it.
     """
-    model = inspector.model
-    named = [(name, target) for name, target in _names(inspector) if name]
+    named = [(name, target) for name, target in _names(model) if name]
     by_name = [target for name, target in named if typed in _spellings(name)]
     if typed in ("model", "graph") and by_name:
         return by_name
-    found = _at_location(inspector, typed) or by_name or list[Target](model.nodes_by_op.get(typed, ()))
+    found = _at_location(model, typed) or by_name or list[Target](model.nodes_by_op.get(typed, ()))
     if not found:
-        hint = did_you_mean(typed, [printable(name) for name, _ in named[:20_000]])
+        nearest = Speller(name for name, _ in named).nearest(typed)
+        hint = f" Did you mean {quote(nearest)}?" if nearest else ""
         raise NotFoundError(f"The model has no node, value or location {quote(typed)}.{hint}")
     return found
 
 
 def _spellings(name: str) -> tuple[str, ...]:
     """As it is stored, and as the text and JSON reports print it."""
-    return (name,) if name.isprintable() else (name, printable(name), text(name))
+    return (name,) if name.isprintable() else (name, printable(name), valid_unicode(name))
 
 
-def _names(inspector: Inspector) -> Iterator[tuple[str, Target]]:
-    model = inspector.model
+def _names(model: Model) -> Iterator[tuple[str, Target]]:
     yield from ((node.name, node) for node in model.nodes)
-    yield from ((value.name, value) for value in inspector.values)
+    yield from ((value.name, value) for graph in model.graphs for value in defined_values(graph))
     yield from ((function.name, function) for function in model.functions)
     for graph in model.graphs:
         yield from ((port.name, port) for port in graph.outputs if port.value is None)
         yield from ((node.input_names[operand], node) for node, operand in graph.dangling)
 
 
-def _at_location(inspector: Inspector, typed: str) -> list[Target]:
+def _at_location(model: Model, typed: str) -> list[Target]:
     """The file's name may stand in front, as in a report, and a node's `(name)` may be left off."""
-    model = inspector.model
     wanted = {typed, typed.removesuffix(":")}
     if model.snapshot:
         wanted |= {each.partition(f"{model.snapshot.path.name}:")[2] for each in wanted}
     targets: list[Target] = [model, *model.graphs, *model.nodes]
-    targets += [value for value in inspector.values if value.initializer]
+    targets += [value for graph in model.graphs for value in defined_values(graph) if value.initializer]
     targets += [
         entry for graph in model.graphs for entry in (*graph.inputs, *graph.outputs, *graph.value_info)
     ]

@@ -1,0 +1,23 @@
+"""The settings that `check` would use, for the commands that show its findings."""
+
+from functools import partial
+from pathlib import Path
+
+from onnx_doctor.analysis.bindings import Bindings
+from onnx_doctor.checking.checker import Checker
+from onnx_doctor.cli.model_options import Failure
+from onnx_doctor.cli.plugin_options import plugins_for
+from onnx_doctor.lint.config import SettingsError, SettingsFinder
+from onnx_doctor.lint.globs import absolute
+from onnx_doctor.lint.selection import selector_problem
+from onnx_doctor.model.text import printable
+
+
+def checker_for(path: Path, bindings: Bindings) -> Checker:
+    """With the nearest settings file and the installed plugins."""
+    plugins = plugins_for(())
+    finder = SettingsFinder({}, partial(selector_problem, rules=plugins.rules, open_ended=plugins.open_ended))
+    try:
+        return Checker(path, finder.for_folder(absolute(path).parent), bindings, plugins)
+    except SettingsError as error:
+        raise Failure(printable(str(error))) from error
