@@ -18,6 +18,7 @@ from onnx_doctor.analysis.registry import inferences
 from onnx_doctor.analysis.signatures import Signature, first_signature, misfits_of, signature_of
 from onnx_doctor.analysis.type_constraints import bind_types, check_result
 from onnx_doctor.model.attributes import Attribute
+from onnx_doctor.model.dtypes import FLOATS
 from onnx_doctor.model.index import Function, Graph, Model, Node, Value
 from onnx_doctor.model.tensors import Tensor
 from onnx_doctor.model.text import quote
@@ -27,6 +28,9 @@ DEEPEST_NESTING = 128
 BASE_EFFORT = 200_000
 EFFORT_PER_NODE = 100
 _INFERENCE_EFFORT = 20  # where reusing a result costs 1
+_WEIGHTED = frozenset(
+    {"Add", "Sub", "Mul", "Div", "Conv", "Gemm", "BatchNormalization", "LayerNormalization"}
+)
 
 
 class Evaluation:
@@ -112,6 +116,8 @@ class Evaluation:
             return self._node_with_body(frame, Op(node, signature_of(node), inputs, attributes))
         if node.op_type == "Constant" and (constant := _plain_constant(node)):
             return Inferred([constant])
+        if node.op_type in _WEIGHTED:
+            inputs = _without_weights(inputs)
         shape_of_node = len(node.outputs) if None not in node.outputs else tuple(map(bool, node.outputs))
         key = (node.op_type, node.domain, node.opset, inputs, shape_of_node, _key(attributes))
         if result := self._results.get(key):
@@ -213,6 +219,14 @@ def _has_its_arguments(op: Op, formal: Signature) -> bool:
             op.report("omitted-argument", f"needs the attribute {quote(op.node.attributes[name].reference)}.")
     wanted = formal.attribute_types
     return not op.faults and all(wanted.get(name, it.type) == it.type for name, it in op.attributes.items())
+
+
+def _without_weights(inputs: tuple[Info | None, ...]) -> tuple[Info | None, ...]:
+    """Next to unknown floats, a small bias tells nothing, and would make each node unlike the others."""
+    for info in inputs:
+        if info and info.data is None and info.dtype in FLOATS:
+            return tuple([each and each.without_data() for each in inputs])
+    return inputs
 
 
 def _key(attributes: Mapping[str, Attribute]) -> Hashable:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterable
 from typing import Any, Literal, NamedTuple
 
@@ -82,7 +83,8 @@ def tensor(shape: Iterable[Dim] | None, dtype: int = 0, data: Iterable[Any] | No
 
 
 def shape_text(shape: Iterable[object]) -> str:
-    return printable(f"[{','.join(map(str, shape))}]")
+    entries = [str(entry) for entry in itertools.islice(shape, HIGHEST_RANK + 1)]
+    return printable(f"[{','.join(entries[:HIGHEST_RANK])}{',...' * (len(entries) > HIGHEST_RANK)}]")
 
 
 def plain_shape(info: Info) -> list[int | str | None] | None:

@@ -230,7 +230,7 @@ class Op:
 
     def _broadcast_dim(self, a: Dim, b: Dim, message: str | None) -> Dim:
         if a != b and a != 1 and b != 1 and UNKNOWN not in (a, b):
-            labels = (self.label(position) for position in range(len(self.inputs)) if self.has(position))
+            labels = (self.label(position) for position in range(len(self.inputs))[:8] if self.has(position))
             message = message or f"cannot broadcast {listing(labels)}: {a} against {b}."
             if isinstance(a, int) and isinstance(b, int):
                 self.fail("broadcast-mismatch", message)

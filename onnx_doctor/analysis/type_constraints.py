@@ -22,10 +22,11 @@ def bind_types(op: Op, formal: Signature) -> dict[str, Info]:
         parameter = formal.input(position)
         if info and _is_refused(parameter, info):
             refused.append(position)
-    for position in {formal.input(position).variable: position for position in reversed(refused)}.values():
+    firsts = {formal.input(position).variable: position for position in reversed(refused)}
+    for position in firsts.values():
         _report_refused(op, position, formal.input(position))
     for variable, positions in groups.items():
-        if any(position in refused for position in positions):
+        if variable in firsts:
             continue
         if len({op.input(position).type_string for position in positions}) > 1:
             _report_difference(op, positions)

@@ -58,10 +58,17 @@ class Value:
         self.index = index
         """Its place among the producer's outputs, else the graph's inputs, else its initializers."""
         self.initializer: Tensor | SparseTensor | None = None
-        self.declarations: tuple[Declaration, ...] = ()
+        self.declarations: Sequence[Declaration] = ()
         """Its entries as input, output and `value_info`; also as an output of a subgraph."""
         self.consumers: list[Node] = []
         """The nodes that have it as an operand, at any depth, once per operand."""
+
+    def declare(self, declaration: Declaration) -> None:
+        declaration.value = self
+        if isinstance(self.declarations, list):
+            self.declarations.append(declaration)
+        else:  # most values have none, and share the empty tuple
+            self.declarations = [declaration]
 
     @property
     def is_input(self) -> bool:

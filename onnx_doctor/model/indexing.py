@@ -45,16 +45,14 @@ def _fill_graph(graph: Graph) -> Unresolved:
         declaration = Declaration(graph, "value_info", index, entry)
         graph.value_info.append(declaration)
         if value := graph.values.get(declaration.name):
-            declaration.value = value
-            value.declarations += (declaration,)
+            value.declare(declaration)
     return _resolve_early_reads(graph, unresolved)
 
 
 def _fill_sources(graph: Graph) -> None:
     for index, entry in enumerate(graph.proto.input[:]):
         port = Declaration(graph, "input", index, entry)
-        port.value = _define(Value(port.name, graph, None, index))
-        port.value.declarations = (port,)
+        _define(Value(port.name, graph, None, index)).declare(port)
         graph.inputs.append(port)
     if not isinstance(graph.proto, GraphProto):
         return
@@ -116,8 +114,7 @@ def _connect(value: Value, reader: Node | Declaration, operand: int) -> Node | D
         reader.inputs[operand] = value
         value.consumers.append(reader)
     else:
-        reader.value = value
-        value.declarations += (reader,)
+        value.declare(reader)
     while reader.graph is not value.graph and reader.graph.owner:
         reader.graph.captures[value] = None
         reader = reader.graph.owner

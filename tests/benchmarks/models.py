@@ -1,11 +1,14 @@
 """The models that the benchmark builds."""
 
+import struct
+import zlib
+
 import onnx
 from onnx import TensorProto, helper
 
 from onnx_doctor.model.wire import header
 
-WIDTH = 16
+WIDTH = 8
 
 
 def _model(nodes, initializers=(), shape=("batch", WIDTH), output_shape=None, opsets=()):
@@ -19,9 +22,10 @@ def _model(nodes, initializers=(), shape=("batch", WIDTH), output_shape=None, op
     return helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", 21), *opsets])
 
 
-def _ones(name, *dims):
+def _weight(name, *dims):
     count = dims[0] * (dims[1] if len(dims) > 1 else 1)
-    return TensorProto(name=name, data_type=TensorProto.FLOAT, dims=dims, raw_data=b"\0\0\x80?" * count)
+    element = struct.pack("<f", 1 + zlib.crc32(name.encode()) / 2**32)  # no two weights are alike
+    return TensorProto(name=name, data_type=TensorProto.FLOAT, dims=dims, raw_data=element * count)
 
 
 def blocks(path, count):
@@ -29,7 +33,7 @@ def blocks(path, count):
     nodes, weights, x = [], [], "x"
     for block in range(count // 5):
         w, b, *steps = (f"{stem}{block}" for stem in ("w", "b", "product", "sum", "relu", "softmax", "skip"))
-        weights += [_ones(w, WIDTH, WIDTH), _ones(b, WIDTH)]
+        weights += [_weight(w, WIDTH, WIDTH), _weight(b, WIDTH)]
         operands = [[x, w], [steps[0], b], [steps[1]], [steps[2]], [steps[3], x]]
         for op_type, inputs, output in zip(
             ("MatMul", "Add", "Relu", "Softmax", "Add"), operands, steps, strict=True
@@ -91,7 +95,7 @@ def inline_weights(path, gigabytes=1):
     with path.open("wb") as file:
         file.write(_layers(count, 2048).SerializeToString())
         for index in range(count):
-            part = onnx.GraphProto(initializer=[_ones(f"w{index}", 2048, 2048)]).SerializeToString()
+            part = onnx.GraphProto(initializer=[_weight(f"w{index}", 2048, 2048)]).SerializeToString()
             file.write(header(onnx.ModelProto.GRAPH_FIELD_NUMBER, len(part)) + part)
 
 
