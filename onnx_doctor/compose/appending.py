@@ -7,7 +7,8 @@ from google.protobuf.message import Message
 from onnx import GraphProto, ModelProto
 
 from onnx_doctor.compose.errors import CompositionError
-from onnx_doctor.compose.renaming import FreshNames, storable
+from onnx_doctor.compose.renaming import FreshNames
+from onnx_doctor.model.escaping import valid_unicode
 from onnx_doctor.model.index import Model, canonical_domain
 from onnx_doctor.model.text import decode, listing, quote
 
@@ -18,7 +19,7 @@ def append_graph(
     graph: GraphProto, other: GraphProto, new_name: str | None, new_doc: str | None
 ) -> list[str]:
     name, other_name, doc, other_doc = (
-        storable(decode(text)) for text in (graph.name, other.name, graph.doc_string, other.doc_string)
+        valid_unicode(text) for text in (graph.name, other.name, graph.doc_string, other.doc_string)
     )
     for field in _GRAPH_LISTS:
         copy_entries(getattr(other, field), getattr(graph, field))
@@ -48,7 +49,7 @@ def append_header(first: Model, second: Model, *, rename: bool) -> list[str]:
     _copy_missing(other.configuration, model.configuration)
     if other.doc_string and other.doc_string != model.doc_string:
         model.doc_string = "\n\n".join(
-            storable(decode(doc)) for doc in (model.doc_string, other.doc_string) if doc
+            valid_unicode(doc) for doc in (model.doc_string, other.doc_string) if doc
         )
     return _merge_metadata(model, other, "model", rename=rename)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from onnx_doctor.checking.repair import errors_of
 from onnx_doctor.compose.errors import CompositionError
-from onnx_doctor.lint.regressions import new_errors
+from onnx_doctor.lint.regressions import Error, new_errors
 from onnx_doctor.model.data_files import detach, referenced_files
 from onnx_doctor.model.index import Model
 from onnx_doctor.model.text import counted, printable, quote
@@ -24,6 +24,7 @@ class Job:
         # Two models may give their data files one name, so a merged model gets a file of its own.
         self.sources = [detach(source) for source in sources] if len(sources) > 1 else list(sources)
         self._before = [error for source in self.sources for error in errors_of(source)]
+        self._nodes = sum(len(source.nodes) for source in self.sources)
         self.inherited_errors = 0
 
     def write(self, progress: Progress | None = None) -> list[Path]:
@@ -32,11 +33,19 @@ class Job:
         payloads = {key: payload for source in self.sources for key, payload in source.payloads.items()}
         result = Model(first.proto, payloads=payloads, snapshot=first.snapshot)
         errors = errors_of(result)
-        if added := new_errors(self._before, errors):
+        added = new_errors(self._before, errors)
+        # Joining changes the shapes that a message quotes. An old error only goes if nodes are dropped.
+        if added and (
+            len(result.nodes) < self._nodes or new_errors(_unworded(self._before), _unworded(errors))
+        ):
             lines = [f"The result would have {counted(len(added), 'new error')}:"]
             raise CompositionError("\n".join(lines + [f"  {error}" for error in added[:_MOST_SHOWN]]))
         self.inherited_errors = len(errors)
         return write_model(result, self._output, spill=True, progress=progress)
+
+
+def _unworded(errors: list[Error]) -> list[Error]:
+    return [error._replace(message=error.operator) for error in errors]
 
 
 def _require_data(model: Model, output: Path) -> None:

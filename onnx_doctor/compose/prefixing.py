@@ -9,10 +9,10 @@ from onnx_doctor.compose.renaming import (
     rename_functions,
     rename_values,
     require_storable,
-    storable,
     value_names,
 )
 from onnx_doctor.compose.scopes import main_scopes
+from onnx_doctor.model.escaping import valid_unicode
 from onnx_doctor.model.index import FunctionId, Model
 from onnx_doctor.model.tensors import SparseTensor
 from onnx_doctor.model.text import quote
@@ -43,7 +43,7 @@ def prefix_model(
     """
     require_storable(prefix)
     chosen = {
-        name: prefix + storable(name) for name in _chosen(model, categories) if name and name not in keep
+        name: prefix + valid_unicode(name) for name in _chosen(model, categories) if name and name not in keep
     }
     renames = {**(name_map or {}), **chosen}
     _require_distinct(value_names(model), renames)
@@ -52,7 +52,7 @@ def prefix_model(
     rename_values(model, renames)
     for graph in main_scopes(model) if categories.nodes else ():
         for node in graph.nodes:
-            node.proto.name = node.name and prefix + storable(node.name)
+            node.proto.name = node.name and prefix + valid_unicode(node.name)
     if name_map is not None:
         name_map.update(chosen)
     return renames
@@ -90,7 +90,9 @@ def _require_distinct(names: set[str], renames: dict[str, str]) -> None:
 
 
 def _function_names(model: Model, prefix: str) -> dict[FunctionId, str]:
-    names = {function.id: prefix + storable(function.name) for function in model.functions if function.name}
+    names = {
+        function.id: prefix + valid_unicode(function.name) for function in model.functions if function.name
+    }
     for (domain, old, _), new in names.items():
         calls = model.nodes_by_op.get(new, ())
         taken = signature(domain, new, model.opsets.get(domain)) or any(n.is_op(new, domain) for n in calls)

@@ -7,6 +7,7 @@ from onnx import GraphProto
 
 from onnx_doctor.compose.errors import CompositionError
 from onnx_doctor.compose.scopes import all_nodes, is_bare, main_scopes, training_graphs
+from onnx_doctor.model.escaping import valid_unicode
 from onnx_doctor.model.index import FunctionId, Graph, Model, Value
 from onnx_doctor.model.tensors import SparseTensor
 from onnx_doctor.model.text import decode, quote
@@ -14,13 +15,9 @@ from onnx_doctor.model.text import decode, quote
 Renames = Mapping[str, str]
 
 
-def storable(name: str) -> str:
-    """Protobuf reads a name that is not UTF-8 but sets none, so a new name has such bytes escaped."""
-    return name.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
-
-
 def require_storable(name: str) -> None:
-    if storable(name) != name:
+    """Protobuf reads a name that is not UTF-8, but sets none."""
+    if valid_unicode(name) != name:
         raise CompositionError(f"The name {quote(name)} is not UTF-8, so nothing new can refer to it.")
 
 
@@ -31,7 +28,7 @@ class FreshNames:
 
     def __call__(self, stem: str) -> str:
         """`stem`, or else `stem_2` and so on."""
-        name = stem = storable(stem)
+        name = stem = valid_unicode(stem)
         while name in self._taken:
             self._counts[stem] = self._counts.get(stem, 1) + 1
             name = f"{stem}_{self._counts[stem]}"

@@ -8,8 +8,9 @@ from onnx import TensorShapeProto, TypeProto
 from onnx_doctor.analysis.dims import symbol_name
 from onnx_doctor.analysis.info import PLACEHOLDER_NAMES, Info
 from onnx_doctor.compose.ports import Join, declared
-from onnx_doctor.compose.renaming import FreshNames, storable
+from onnx_doctor.compose.renaming import FreshNames
 from onnx_doctor.compose.scopes import main_scopes
+from onnx_doctor.model.escaping import valid_unicode
 from onnx_doctor.model.index import Model
 from onnx_doctor.model.text import decode
 
@@ -37,7 +38,7 @@ def separate_symbols(first: Model, second: Model, joins: Sequence[Join]) -> dict
         for symbol in sorted(ours & theirs - same)
     }
     renames = {name: _substitute(name, symbols) for name in sorted(spellings - same)}
-    renames = {old: storable(new) for old, new in renames.items() if old != new}
+    renames = {old: valid_unicode(new) for old, new in renames.items() if old != new}
     for dim in dims:
         if new := renames.get(decode(dim.dim_param)):
             dim.dim_param = new

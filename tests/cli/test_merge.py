@@ -301,3 +301,10 @@ def test_memory_does_not_grow_with_the_weights(rows, tmp_path, out):
     finally:
         for path in tmp_path.iterdir():
             path.unlink()
+
+
+def test_an_old_error_is_not_new_because_the_shapes_in_its_message_changed(tmp_path):
+    faulty = "g (float[N,3] x, float[M,4] w) => (float[N,3] y, float[] z) { y = Relu(x)  z = Add(x, w) }"
+    path = save(parse(faulty), tmp_path / "a.onnx")
+    invoke("merge", path, path, "--prefix2", "b/", "--io-map", "y=x", "-o", tmp_path / "out.onnx")
+    assert names(onnx.load(tmp_path / "out.onnx").graph.output) == ["z", "b/y", "b/z"]
