@@ -67,16 +67,12 @@ def command(
 
 
 def _write(dot: str, output: Path, model: Model) -> None:
+    from onnx_doctor.cli.overwriting import is_model_file
     from onnx_doctor.dot.rendering import PICTURES, RenderError, render
-    from onnx_doctor.model.files import Snapshot
 
-    locations = {tensor.external.location for tensor in model.tensors if tensor.external}
-    own = [
-        file.path for file in (model.snapshot, *map(model.data_file, locations)) if isinstance(file, Snapshot)
-    ]
     suffix = output.suffix.lower().removeprefix(".")
     try:
-        if output.exists() and (suffix == "onnx" or any(map(output.samefile, own))):
+        if output.exists() and is_model_file(output, model):
             raise Failure(printable(f"{output} holds a model or its data, so it is not overwritten."))
         output.write_bytes(render(dot, suffix) if suffix in PICTURES else dot.encode())
     except RenderError as error:

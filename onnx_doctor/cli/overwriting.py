@@ -1,0 +1,13 @@
+"""Keeps a picture or a page from taking the place of a model."""
+
+from pathlib import Path
+
+from onnx_doctor.checking.discovery import EXTENSIONS
+from onnx_doctor.model.data_files import referenced_files
+from onnx_doctor.model.index import Model
+
+
+def is_model_file(path: Path, model: Model) -> bool:
+    """Whether `path` is named like a model, or is one of the files of `model` under any name."""
+    own = [file.path for file in (model.snapshot, *referenced_files(model).values()) if file]
+    return path.name.lower().endswith(EXTENSIONS) or (path.exists() and any(map(path.samefile, own)))
