@@ -5,9 +5,15 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 
 class Figures(Mapping[str, Any]):
     """Figures by name, worked out when the first is asked for."""
+
+    # A mapping's own equality would compare arrays, and make it unhashable.
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
 
     def _measure(self) -> dict[str, Any]:
         raise NotImplementedError
@@ -45,6 +51,8 @@ class Figures(Mapping[str, Any]):
                 row |= {f"{name}__{key}": value[key] for key in sorted(value)}
             elif isinstance(value, set):
                 row[name] = ",".join(map(str, sorted(value)))
+            elif isinstance(value, np.dtype):
+                row[name] = value.name
             elif isinstance(value, tuple):
                 row[name] = "x".join(map(str, value))
             elif not isinstance(value, list):

@@ -110,11 +110,11 @@ def _operators(statistics: Statistics) -> Section:
             text = f"{text} + ?" if known[op_type] else "?"
         count = f"{counts[op_type]:,}" if op_type in counts else "-"
         rows.append((_short(op_type), count, text, *_share(known[op_type], total)))
-    notes = [_more(len(rows[2 * _MOST_ROWS :]))]
+    notes = [_more(len(rows[2 * _MOST_ROWS :])), _partial(profile) if total else ""]
     if statistics["n_functions"]:
         notes.append("FLOPs include the work inside functions. Node counts do not.")
     columns = ("Operator", ">Nodes", ">FLOPs", ">Share", "#")
-    return Section("Operators", columns, rows[: 2 * _MOST_ROWS], " ".join(notes).strip())
+    return Section("Operators", columns, rows[: 2 * _MOST_ROWS], " ".join(filter(None, notes)))
 
 
 def _costliest(statistics: Statistics) -> Section:
@@ -124,7 +124,13 @@ def _costliest(statistics: Statistics) -> Section:
         (_node(row), _short(row["op_type"]), _scaled(row["flops"]), *_share(row["flops"], total))
         for row in profile["costliest_nodes"]
     ]
-    return Section("Costliest nodes", ("Node", "Operator", ">FLOPs", ">Share", "#"), rows)
+    columns = ("Node", "Operator", ">FLOPs", ">Share", "#")
+    return Section("Costliest nodes", columns, rows, _partial(profile))
+
+
+def _partial(profile: Statistics) -> str:
+    gaps = len(profile["unestimated_nodes"])
+    return f"Shares leave out the {counted(gaps, 'node')} that could not be estimated." if gaps else ""
 
 
 def _gaps(statistics: Statistics) -> Section:
@@ -207,7 +213,8 @@ def _share(part: int, whole: int) -> tuple[str, str]:
     if not part:
         return "", ""
     full, eighths = divmod(part * _BAR_WIDTH * 8 // whole, 8)
-    return f"{part / whole:.1%}", ("█" * full + _EIGHTHS[eighths]).strip()
+    percentage = f"{part / whole:.1%}"
+    return "<0.1%" if percentage == "0.0%" else percentage, ("█" * full + _EIGHTHS[eighths]).strip()
 
 
 def _histogram(counts: list[int]) -> str:

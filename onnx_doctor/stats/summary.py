@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import heapq
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -10,11 +9,8 @@ from functools import cached_property
 from typing import Any
 
 from onnx_doctor.analysis.bindings import Bindings
-from onnx_doctor.analysis.cost.amount import Amount
 from onnx_doctor.analysis.cost.arithmetic import Costs
 from onnx_doctor.analysis.cost.memory import Memory
-from onnx_doctor.analysis.cost.symbols import input_symbols
-from onnx_doctor.analysis.dims import ANONYMOUS
 from onnx_doctor.analysis.info import plain_shape
 from onnx_doctor.analysis.result import Analysis
 from onnx_doctor.diagnostics_providers.onnxruntime.loading import oldest_release
@@ -24,9 +20,8 @@ from onnx_doctor.model.index import Value
 from onnx_doctor.model.reader import ModelSource, open_model
 from onnx_doctor.model.text import counted, decode
 from onnx_doctor.stats import rows
-from onnx_doctor.stats.builders import Builder, adopt_shapes
-
-_COSTLIEST = 10
+from onnx_doctor.stats.builders import Builder, ShapeSource, analyse_with
+from onnx_doctor.stats.profile import per_op_type, profile
 
 
 class ModelStatistics:
@@ -45,7 +40,7 @@ class ModelStatistics:
         input_shapes: Mapping[str, Sequence[int]] | None = None,
     ) -> None:
         self.verbose = verbose
-        self._builder = model if isinstance(model, Builder) else None
+        self._shapes = model if isinstance(model, ShapeSource) else None
         self._model = open_model(model.to_onnx() if isinstance(model, Builder) else model)
         bindings = Bindings(dims or {}, {name: tuple(shape) for name, shape in (input_shapes or {}).items()})
         bindings.validate(self._model)
@@ -74,7 +69,6 @@ class ModelStatistics:
         counts = Counter(node.op_type for node in nodes)
         self._announce(f"Costing {counted(len(nodes), 'node')}")
         costs, memory = Costs(analysis), Memory(analysis)
-        peak = memory.peak()
         by_dtype = rows.parameter_rows(model)
         return self._header() | {
             "n_nodes": len(nodes),
@@ -87,10 +81,10 @@ class ModelStatistics:
             "flops_expression": costs.total.flops.expression,
             "known_flops": costs.total.known,
             "macs": costs.total.macs.number,
-            "flops_per_op_type": dict.fromkeys(counts, 0) | _per_op_type(costs),
+            "flops_per_op_type": dict.fromkeys(counts, 0) | per_op_type(costs),
             "unestimated_nodes": rows.gap_rows(costs),
-            "peak_activation_bytes": peak,
-            "profile": self._profile(costs, memory, peak),
+            "peak_activation_bytes": memory.peak(),
+            "profile": profile(analysis, costs, memory, may_infer=self._shapes is None),
             "tree_ensembles": list(rows.ensemble_rows(model)),
             "node_stats": rows.node_rows(nodes, analysis, costs),
         }
@@ -98,7 +92,8 @@ class ModelStatistics:
     @cached_property
     def _analysis(self) -> Analysis:
         self._announce("Inferring types and shapes")
-        adopt_shapes(self._context.analysis, self._builder)
+        if self._shapes is not None:
+            self._context.analysis = analyse_with(self._shapes, self._model, self._context.options.bindings)
         return self._context.analysis
 
     def _announce(self, step: str) -> None:
@@ -119,34 +114,6 @@ class ModelStatistics:
             "inputs": rows.port_rows(fed, self._analysis),
             "outputs": rows.port_rows(graph.outputs, self._analysis),
         }
-
-    def _profile(self, costs: Costs, memory: Memory, peak: int | None) -> dict[str, Any]:
-        """Where the work is. Sizes are assumed for open dimensions, since shares need numbers."""
-        sizes = input_symbols(self._analysis)
-        if sizes:
-            costs, peak = Costs(self._analysis, sizes), memory.peak(sizes)
-        known = {node: share.known for node, share in costs.shares.items() if share.known}
-        known_per_op_type: Counter[str] = Counter()
-        for node, flops in known.items():
-            known_per_op_type[node.op_type] += flops
-        costliest = heapq.nlargest(_COSTLIEST, known, key=known.__getitem__)
-        return {
-            "assumed_sizes": {name.removeprefix(ANONYMOUS): size for name, size in sizes.items()},
-            "flops": costs.total.flops.number,
-            "macs": costs.total.macs.number,
-            "peak_activation_bytes": peak,
-            "flops_per_op_type": _per_op_type(costs),
-            "known_flops_per_op_type": dict(known_per_op_type.most_common()),
-            "costliest_nodes": [rows.identity(node) | {"flops": known[node]} for node in costliest],
-            "unestimated_nodes": rows.gap_rows(costs),
-        }
-
-
-def _per_op_type(costs: Costs) -> dict[str, int | None]:
-    parts: dict[str, list[Amount]] = {}
-    for node, share in costs.shares.items():
-        parts.setdefault(node.op_type, []).append(share.flops)
-    return {op_type: Amount.sum(amounts).number for op_type, amounts in parts.items()}
 
 
 def model_statistics(

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from onnx import NodeProto, TensorProto
+from onnx import NodeProto, TensorProto, helper
 
 from onnx_doctor.model.arrays import Array, chunks
 from onnx_doctor.model.attributes import VALUE_FIELDS, Attribute
-from onnx_doctor.model.dtypes import DTYPES, dtype_name
+from onnx_doctor.model.dtypes import DTYPES
 from onnx_doctor.model.index import Model
 from onnx_doctor.model.tensors import SparseTensor, Tensor
 from onnx_doctor.model.text import decode, quote
@@ -34,8 +34,8 @@ class HistStatistics(Figures):
             self.name = self._tensor.name
 
     def _measure(self) -> dict[str, Any]:
-        dtype = self._tensor.dtype
-        figures = {"name": self.name, "shape": self._tensor.dims, "dtype": dtype_name(dtype)}
+        dtype = helper.tensor_dtype_to_np_dtype(self._tensor.dtype) if self._tensor.dtype in DTYPES else None
+        figures = {"name": self.name, "shape": self._tensor.dims, "dtype": dtype}
         return figures | measure(self._tensor, self.bins)
 
 

@@ -48,6 +48,8 @@ class TreeStatistics(Figures):
         self.tree_id = tree_id
 
     def _measure(self) -> dict[str, Any]:
+        if self.node.op_type not in KINDS:
+            return {}
         forest = read_forest(self.node)
         members = forest.trees == self.tree_id
         return _tree(forest.modes[members], forest.features[members])

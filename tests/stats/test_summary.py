@@ -33,20 +33,36 @@ def test_shapes_and_literals():
     assert literals == [(0, 2, 3), (2, 3), None, None, None, None]
 
 
-def test_a_builders_shapes_are_used():
-    class Builder:
-        def to_onnx(self):
-            return parse("g (float[2] x) => (float[] y) { t = custom.Thing(x) y = Relu(t) }")
+class Builder:
+    def __init__(self, text, **shapes):
+        self.to_onnx = lambda: parse(text)
+        self.has_shape, self.get_shape = shapes.__contains__, shapes.__getitem__
 
-        def has_shape(self, name):
-            return name == "t"
 
-        def get_shape(self, name):
-            return {"t": (4, 5)}[name]
+def test_a_builders_shapes_are_used_and_others_follow_from_them():
+    text = "g (float[2] x) => (float[] y) { t = custom.Thing(x) u = Neg(t) y = Relu(u) }"
+    statistics = ModelStatistics(Builder(text, t=(4, 5)))
+    assert (statistics.shape_fn("u"), statistics.shape_fn("x")) == ((4, 5), (2,))
+    assert statistics.compute()["flops_per_op_type"] == {"Thing": None, "Neg": 20, "Relu": 20}
 
-    statistics = ModelStatistics(Builder())
-    assert (statistics.shape_fn("t"), statistics.shape_fn("x")) == ((4, 5), (2,))
-    assert statistics.compute()["flops_per_op_type"] == {"Thing": None, "Relu": 20}
+
+def test_a_builders_shapes_win_over_declarations():
+    builder = Builder("g (float[N,8] x) => (float[N,8] y) { y = Relu(x) }", x=(4, 8))
+    assert model_statistics(builder)["total_estimated_flops"] == 32
+
+
+def test_a_builders_symbols_can_be_bound():
+    text = "g (float[N] x) => (float[] y) { t = Concat<axis=0>(x, x) y = Relu(t) }"
+    builder = Builder(text, x=("N",), t=("2 * N",), y=("2*N",))
+    assert model_statistics(builder)["flops_expression"] == "2*N"
+    assert model_statistics(builder, dims={"N": 3})["total_estimated_flops"] == 6
+
+
+def test_assumed_sizes_decide_what_symbols_cannot():
+    model = parse("""g (float[1,w] x) => (float[] y) <float half = {0.5}> {
+        size = Shape<start=1>(x)  real = Cast<to=1>(size)  scaled = Mul(real, half)  end = Cast<to=7>(scaled)
+        zeros = ConstantOfShape(end)  y = Relu(zeros) }""")
+    assert model_statistics(model)["profile"]["flops_per_op_type"]["Relu"] == 64
 
 
 def test_only_verbose_prints(capsys):
@@ -75,3 +91,9 @@ def test_broken_models_have_statistics_in_every_format(folder):
         assert (statistics["total_estimated_flops"] is None) == bool(statistics["unestimated_nodes"]), path
         counted += 1
     assert counted
+
+
+def test_assumed_sizes_leave_no_tensor_empty():
+    model = parse("""g (float[N,1,samples] x, float[2,?,8] state) => (float[] y) {
+        y = MaxPool<kernel_shape=[400], strides=[320]>(x) }""")
+    assert model_statistics(model)["profile"]["assumed_sizes"] == {"N": 1, "samples": 512, "state.1": 1}

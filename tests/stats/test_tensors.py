@@ -95,3 +95,11 @@ def test_unreadable_data_leaves_the_shape():
 def test_another_node_is_refused():
     with pytest.raises(ValueError, match="no Constant"):
         HistStatistics(None, helper.make_node("Relu", ["x"], ["y"]))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, ml_dtypes.bfloat16, ml_dtypes.int4])
+def test_the_dtype_is_numpys(dtype):
+    statistics = HistStatistics(None, numpy_helper.from_array(np.ones(2, dtype), "w"))
+    assert statistics["dtype"] == dtype
+    assert statistics.dict_values["dtype"] == dtype.__name__
+    assert statistics in {statistics}

@@ -14,7 +14,7 @@ from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.control_flow import BODIES
 from onnx_doctor.analysis.cost.amount import INDEFINITE, ONE, ZERO, Amount
 from onnx_doctor.analysis.cost.frames import innermost_first
-from onnx_doctor.analysis.cost.symbols import input_symbols
+from onnx_doctor.analysis.cost.symbols import open_symbols
 from onnx_doctor.analysis.cost.table import Work, formulas
 from onnx_doctor.analysis.dims import UNKNOWN, Dim
 from onnx_doctor.analysis.frames import Frame
@@ -66,7 +66,7 @@ class Costs:
     def __init__(self, analysis: Analysis, sizes: Mapping[str, int] | None = None) -> None:
         self._analysis = analysis
         self._sizes = sizes or {}
-        self._symbols = frozenset(input_symbols(analysis))
+        self._symbols = frozenset(open_symbols(analysis))
         self._frames = innermost_first(analysis)
         self._nodes: dict[Frame, list[Cost]] = {}
         self._totals: dict[Frame, Cost] = {}

@@ -1,0 +1,64 @@
+"""Where a model's work is. Sizes are assumed for open dimensions, since shares need numbers."""
+
+import heapq
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from onnx_doctor.analysis.bindings import Bindings
+from onnx_doctor.analysis.cost.amount import Amount
+from onnx_doctor.analysis.cost.arithmetic import Costs
+from onnx_doctor.analysis.cost.memory import Memory
+from onnx_doctor.analysis.cost.symbols import input_symbols
+from onnx_doctor.analysis.dims import ANONYMOUS, substitute
+from onnx_doctor.analysis.result import Analysis, analyse
+from onnx_doctor.model.index import Node
+from onnx_doctor.stats import rows
+
+_COSTLIEST = 10
+
+
+def profile(analysis: Analysis, costs: Costs, memory: Memory, *, may_infer: bool) -> dict[str, Any]:
+    sizes = input_symbols(analysis)
+    if sizes:
+        costs = Costs(analysis, sizes)
+        if costs.gaps and may_infer and (sized := _at_sizes(analysis, sizes)):
+            costs, memory = Costs(sized), Memory(sized)
+    known = {node: share.known for node, share in costs.shares.items() if share.known}
+    known_per_op_type: Counter[str] = Counter()
+    for node, flops in known.items():
+        known_per_op_type[node.op_type] += flops
+    costliest = heapq.nlargest(_COSTLIEST, known, key=known.__getitem__)
+    return {
+        "assumed_sizes": {name.removeprefix(ANONYMOUS): size for name, size in sizes.items()},
+        "flops": costs.total.flops.number,
+        "macs": costs.total.macs.number,
+        "peak_activation_bytes": memory.peak(sizes),
+        "flops_per_op_type": per_op_type(costs),
+        "known_flops_per_op_type": dict(known_per_op_type.most_common()),
+        "costliest_nodes": [rows.identity(node) | {"flops": known[node]} for node in costliest],
+        "unestimated_nodes": rows.gap_rows(costs),
+    }
+
+
+def per_op_type(costs: Costs) -> dict[str, int | None]:
+    parts: dict[str, list[Amount]] = {}
+    for node, share in costs.shares.items():
+        parts.setdefault(node.op_type, []).append(share.flops)
+    return {op_type: Amount.sum(amounts).number for op_type, amounts in parts.items()}
+
+
+def _at_sizes(analysis: Analysis, sizes: Mapping[str, int]) -> Analysis | None:
+    """Numbers decide branches and float arithmetic that symbols cannot. None if the model refuses them."""
+    shapes = {}
+    for port in analysis.model.graph.inputs:
+        shape = analysis.main.info(port.value).shape
+        numbers = [size for dim in shape or () if isinstance(size := substitute(dim, sizes), int)]
+        if shape and len(numbers) == len(shape):
+            shapes[port.name] = tuple(numbers)
+    sized = analyse(analysis.model, Bindings(input_shapes=shapes))
+    return sized if _failures(sized) <= _failures(analysis) else None
+
+
+def _failures(analysis: Analysis) -> set[Node]:
+    return {node for frame in analysis.live for node in frame.skipped}
