@@ -18,7 +18,7 @@ OPENED = "opened"
 """The id of the model that the command was given."""
 
 _STATIC = Path(__file__).with_name("static")
-_STYLES = ("styles/base.css", "styles/graph.css", "styles/panels.css")
+_STYLES = [f"styles/{name}.css" for name in ("base", "stage", "boxes", "toolbar", "lists", "inspector")]
 # Trusted Types make the browser itself refuse to parse a string as markup.
 _POLICY = (
     "default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'; "

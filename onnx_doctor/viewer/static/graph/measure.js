@@ -1,4 +1,4 @@
-// The size of each box, worked out without the DOM. The heights and fonts repeat those in graph.css.
+// The size of each box, worked out without the DOM. The heights and fonts repeat those in boxes.css.
 
 import { typeText } from "../format.js";
 
