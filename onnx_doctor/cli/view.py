@@ -12,7 +12,6 @@ from onnx_doctor.cli.model_options import Failure, bind, binding_options, load
 from onnx_doctor.model.text import printable
 
 if TYPE_CHECKING:
-    from onnx_doctor.model.index import Model
     from onnx_doctor.viewer.answers import ViewedModel
 
 
@@ -46,37 +45,15 @@ def command(path: Path | None, output: Path | None, port: int | None, no_browser
 def _open(
     path: Path, output: Path | None, dims: tuple[str, ...], input_shapes: tuple[str, ...]
 ) -> ViewedModel:
-    from functools import partial
-
-    from onnx_doctor.checking.checker import Checker
-    from onnx_doctor.cli.plugin_options import plugins_for
-    from onnx_doctor.lint.config import SettingsError, SettingsFinder
-    from onnx_doctor.lint.globs import absolute
-    from onnx_doctor.lint.selection import selector_problem
+    from onnx_doctor.cli.overwriting import is_model_file
+    from onnx_doctor.cli.project import checker_for
     from onnx_doctor.viewer.answers import ViewedModel
 
-    model, plugins = load(path), plugins_for(())
-    if output and _is_model_file(output, model):
+    model = load(path)
+    if output and is_model_file(output, model):
         raise click.UsageError(printable(f"-o takes the HTML page, and {output} names a model or its data."))
-    finder = SettingsFinder({}, partial(selector_problem, rules=plugins.rules, open_ended=plugins.open_ended))
-    try:
-        settings = finder.for_folder(absolute(path).parent)
-    except SettingsError as error:
-        raise Failure(printable(str(error))) from error
-    checker = Checker(path, settings, bind(model, dims, input_shapes), plugins)
+    checker = checker_for(path, bind(model, dims, input_shapes))
     return ViewedModel(model, path.name, checker, weight_values=output is None)
-
-
-def _is_model_file(path: Path, model: Model) -> bool:
-    from onnx_doctor.checking.discovery import EXTENSIONS
-    from onnx_doctor.model.files import Snapshot
-
-    files = [
-        model.snapshot,
-        *(model.data_file(each.external.location) for each in model.tensors if each.external),
-    ]
-    own = {file.path for file in files if isinstance(file, Snapshot)}
-    return path.name.lower().endswith(EXTENSIONS) or (path.exists() and any(map(path.samefile, own)))
 
 
 def _write(model: ViewedModel, output: Path) -> None:
