@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from onnx_doctor.cli.model_options import Failure
+from onnx_doctor.cli.progress import progress_bar
 from onnx_doctor.model.errors import UnreadableModelError, UnwritableModelError
 from onnx_doctor.model.text import byte_size, counted, printable
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
-
     from onnx_doctor.compose.job import Job
 
 _SLOW_TO_WRITE = 256 << 20
@@ -42,7 +41,7 @@ def refusals() -> Iterator[None]:
 
 
 def save(job: Job, notes: Sequence[str]) -> None:
-    with _progress_bar() as progress:
+    with progress_bar("Writing", _SLOW_TO_WRITE) as progress:
         *data_files, path = job.write(progress)
     for note in notes:
         click.echo(printable(note))
@@ -51,23 +50,3 @@ def save(job: Job, notes: Sequence[str]) -> None:
     if job.inherited_errors:
         errors = counted(job.inherited_errors, "error")
         click.echo(f"Warning: it inherits {errors}, which `onnx-doctor check` lists.", err=True)
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Callable[[int, int], None]]:
-    """It appears once the size turns out to be worth it."""
-    with ExitStack() as stack:
-        bars: list[Progress] = []
-
-        def report(done: int, total: int) -> None:
-            if total < _SLOW_TO_WRITE:
-                return
-            if not bars:
-                from rich.console import Console
-                from rich.progress import Progress
-
-                bars.append(stack.enter_context(Progress(console=Console(stderr=True))))
-                bars[0].add_task("Writing", total=total)
-            bars[0].update(bars[0].task_ids[0], completed=done)
-
-        yield report

@@ -1,20 +1,15 @@
 """`onnx-doctor stats`."""
 
-from __future__ import annotations
-
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import click
 
 from onnx_doctor.cli.model_options import Failure, bind, binding_options, load
+from onnx_doctor.cli.progress import progress_bar
 from onnx_doctor.cli.terminal import color_option
 from onnx_doctor.model.errors import UnreadableModelError
 from onnx_doctor.model.text import printable
-
-if TYPE_CHECKING:
-    from onnx_doctor.model.index import Model
 
 
 @click.command("stats")
@@ -35,6 +30,7 @@ def command(
     """Count a model's nodes, parameters, FLOPs and memory."""
     from onnx_doctor.stats import model_statistics
     from onnx_doctor.stats.formats import FORMATS
+    from onnx_doctor.stats.rows import tensor_rows
 
     if weights and output_format == "csv":
         raise click.UsageError(
@@ -45,24 +41,11 @@ def command(
     try:
         statistics = model_statistics(model, dims=bindings.dims, input_shapes=bindings.input_shapes)
         if weights:
-            statistics["tensors"] = _read_tensors(model)
+            with progress_bar("Reading weights", transient=True) as progress:
+                statistics["tensors"] = list(tensor_rows(model, progress))
     except UnreadableModelError as error:
         raise Failure(printable(f"{path}: {error}")) from error
     click.echo(_encodable(FORMATS[output_format](statistics)))
-
-
-def _read_tensors(model: Model) -> list[dict[str, Any]]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    from onnx_doctor.stats.rows import tensor_rows
-
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task("Reading weights")
-        return list(
-            tensor_rows(model, lambda done, total: progress.update(task, completed=done, total=total))
-        )
 
 
 def _encodable(text: str) -> str:

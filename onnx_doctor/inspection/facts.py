@@ -144,12 +144,6 @@ class GraphFacts(TypedDict):
     metadata: Metadata
 
 
-class ScopeFacts(GraphFacts):
-    nodes: list[NodeFacts]
-    values: list[ValueFacts]
-    """Those that it defines. Captured ones are among the values of an outer scope."""
-
-
 class FunctionSummary(TypedDict):
     graph: int
     location: str

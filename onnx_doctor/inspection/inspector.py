@@ -93,14 +93,6 @@ class Inspector:
             metadata=metadata(graph.proto),
         )
 
-    def scope(self, graph: Graph) -> facts.ScopeFacts:
-        """A scope with its nodes and values, but not those of its subgraphs."""
-        return {
-            **self.graph(graph),
-            "nodes": [self.node(node) for node in graph.nodes],
-            "values": [self.value(value) for value in defined_values(graph)],
-        }
-
     def node(self, node: Node) -> facts.NodeFacts:
         proto, signature = node.proto, signature_of(node)
         return {

@@ -17,8 +17,9 @@ DATA = Path(__file__).parents[1] / "data"
 
 def everything(model, **options):
     inspector = Inspector(model, **options)
-    scopes = [(inspector.scope(graph), inspector.lifetimes(graph)) for graph in model.graphs]
-    facts = [inspector.overview(), scopes, inspector.tags, inspector.inferred(analyse(model))]
+    scopes = [(inspector.graph(graph), inspector.lifetimes(graph)) for graph in model.graphs]
+    parts = [*map(inspector.node, model.nodes), *map(inspector.value, inspector.values)]
+    facts = [inspector.overview(), scopes, parts, inspector.tags, inspector.inferred(analyse(model))]
     return json.dumps(facts, allow_nan=False, ensure_ascii=False).encode()
 
 
