@@ -7,7 +7,7 @@ from typing import Any
 
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.cost.amount import Amount
-from onnx_doctor.analysis.cost.arithmetic import Costs
+from onnx_doctor.analysis.cost.arithmetic import Costs, Share
 from onnx_doctor.analysis.cost.memory import Memory
 from onnx_doctor.analysis.cost.symbols import input_symbols
 from onnx_doctor.analysis.dims import ANONYMOUS, substitute
@@ -24,7 +24,8 @@ def profile(analysis: Analysis, costs: Costs, memory: Memory, *, may_infer: bool
         costs = Costs(analysis, sizes)
         if costs.gaps and may_infer and (sized := _at_sizes(analysis, sizes)):
             costs, memory = Costs(sized), Memory(sized)
-    known = {node: share.known for node, share in costs.shares.items() if share.known}
+    shares = costs.shares(inside_calls=True)
+    known = {node: share.known for node, share in shares.items() if share.known}
     known_per_op_type: Counter[str] = Counter()
     for node, flops in known.items():
         known_per_op_type[node.op_type] += flops
@@ -34,16 +35,16 @@ def profile(analysis: Analysis, costs: Costs, memory: Memory, *, may_infer: bool
         "flops": costs.total.flops.number,
         "macs": costs.total.macs.number,
         "peak_activation_bytes": memory.peak(sizes),
-        "flops_per_op_type": per_op_type(costs),
+        "flops_per_op_type": per_op_type(shares),
         "known_flops_per_op_type": dict(known_per_op_type.most_common()),
         "costliest_nodes": [rows.identity(node) | {"flops": known[node]} for node in costliest],
         "unestimated_nodes": rows.gap_rows(costs),
     }
 
 
-def per_op_type(costs: Costs) -> dict[str, int | None]:
+def per_op_type(shares: Mapping[Node, Share]) -> dict[str, int | None]:
     parts: dict[str, list[Amount]] = {}
-    for node, share in costs.shares.items():
+    for node, share in shares.items():
         parts.setdefault(node.op_type, []).append(share.flops)
     return {op_type: Amount.sum(amounts).number for op_type, amounts in parts.items()}
 

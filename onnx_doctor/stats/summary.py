@@ -81,7 +81,7 @@ class ModelStatistics:
             "flops_expression": costs.total.flops.expression,
             "known_flops": costs.total.known,
             "macs": costs.total.macs.number,
-            "flops_per_op_type": dict.fromkeys(counts, 0) | per_op_type(costs),
+            "flops_per_op_type": dict.fromkeys(counts, 0) | per_op_type(costs.shares(inside_calls=False)),
             "unestimated_nodes": rows.gap_rows(costs),
             "peak_activation_bytes": memory.peak(),
             "profile": profile(analysis, costs, memory, may_infer=self._shapes is None),

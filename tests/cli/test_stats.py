@@ -74,3 +74,10 @@ def test_bad_input_is_a_clear_error(arguments, message):
     result = stats(*arguments)
     assert result.exit_code == 2
     assert message in result.stderr
+
+
+def test_shares_of_a_subtotal_say_so(tmp_path):
+    model = parse("g (float[2] x) => (float[] y) { t = Relu(x)  y = custom.Thing(t) }")
+    path = tmp_path / "model.onnx"
+    path.write_bytes(model.SerializeToString())
+    assert "Shares leave out the 1 node that could not be estimated." in stats(path).stdout

@@ -97,3 +97,11 @@ def test_assumed_sizes_leave_no_tensor_empty():
     model = parse("""g (float[N,1,samples] x, float[2,?,8] state) => (float[] y) {
         y = MaxPool<kernel_shape=[400], strides=[320]>(x) }""")
     assert model_statistics(model)["profile"]["assumed_sizes"] == {"N": 1, "samples": 512, "state.1": 1}
+
+
+def test_a_function_costs_its_body_per_call():
+    model = parse("""g (float[3,3] a, float[2,2] b) => (y, z) { y = local.F(a)  z = local.F(b) }
+        <domain: "local", opset_import: ["": 21]> F (x) => (y) { y = MatMul(x, x) }""")
+    statistics = model_statistics(model)
+    assert statistics["flops_per_op_type"] == {"F": 54 + 16}
+    assert statistics["profile"]["known_flops_per_op_type"] == {"MatMul": 54 + 16}

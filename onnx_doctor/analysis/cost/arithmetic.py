@@ -19,7 +19,7 @@ from onnx_doctor.analysis.cost.table import Work, formulas
 from onnx_doctor.analysis.dims import UNKNOWN, Dim
 from onnx_doctor.analysis.frames import Frame
 from onnx_doctor.analysis.result import Analysis
-from onnx_doctor.model.index import Node
+from onnx_doctor.model.index import Function, Node
 from onnx_doctor.model.text import listing, quote
 
 _INSIDE = "the cost of its body is no known number"
@@ -82,13 +82,19 @@ class Costs:
         numbers = {self._nodes[frame][node.index].flops.number for frame in frames}
         return numbers.pop() if len(numbers) == 1 else None
 
-    @cached_property
-    def shares(self) -> dict[Node, Share]:
-        """The work of a body goes to the nodes in it, so the shares add up to the total."""
+    def shares(self, *, inside_calls: bool) -> dict[Node, Share]:
+        """The work of a body goes to the nodes in it, so the shares add up to the total.
+
+        Without `inside_calls`, a call keeps the work of its function.
+        """
         shares: dict[Node, Share] = {}
         for node, cost, runs in self._executions():
-            own = (INDEFINITE if cost.gap else ZERO) if cost.bodies else cost.flops
-            share = Share(own * runs.exact, 0 if cost.bodies else cost.known * runs.known)
+            if not inside_calls and isinstance(node.graph.root, Function):
+                continue
+            if cost.bodies and (inside_calls or not node.function):
+                share = Share((INDEFINITE if cost.gap else ZERO) * runs.exact, 0)
+            else:
+                share = Share(cost.flops * runs.exact, cost.known * runs.known)
             if earlier := shares.get(node):
                 share = Share(Amount.sum([earlier.flops, share.flops]), earlier.known + share.known)
             shares[node] = share

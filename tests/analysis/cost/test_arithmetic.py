@@ -93,7 +93,8 @@ def test_calls_that_double_are_counted_without_expanding_them():
     leaf = '<domain: "local", opset_import: ["": 21]> f0 (x) => (y) { y = Relu(x) }'
     model = parse(f"g (float[3] x) => (float[3] y) {{ y = local.f60(x) }} {leaf} {functions}")
     statistics = model_statistics(model)
-    assert statistics["total_estimated_flops"] == statistics["flops_per_op_type"]["Relu"] == 3 * 2**60
+    assert statistics["total_estimated_flops"] == statistics["flops_per_op_type"]["f60"] == 3 * 2**60
+    assert statistics["profile"]["flops_per_op_type"]["Relu"] == 3 * 2**60
 
 
 def test_each_gap_has_its_reason():
