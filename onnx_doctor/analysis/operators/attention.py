@@ -38,7 +38,12 @@ def attention(op: Op) -> Outputs:
     batch = op.equal(batch, key[0], f"needs one batch size for {pair}.")
     width = op.equal(width, key[3], f"needs one head size for {pair}, but has {width} and {key[3]}.")
     message = f"needs one batch size, head count and length for {op.label('K')} and {op.label('V')}."
-    _, key_heads, total = (op.equal(a, b, message) for a, b in zip(key[:3], value[:3], strict=True))
+    _, key_heads = (op.equal(a, b, message) for a, b in zip(key[:2], value[:2], strict=True))
+    if op.version >= 25 and value[2] == 1 and isinstance(key[2], int) and key[2] != 1:
+        # ONNX Runtime runs this version's function body, which repeats a lone value for every key.
+        op.report("dimension-mismatch", message, certain=False)
+        return None
+    total = op.equal(key[2], value[2], message)
     grouped_heads(op, heads, key_heads)
     together(op, "past_key", "past_value", "a past key and a past value")
     if op.has("past_key"):
@@ -53,7 +58,7 @@ def attention(op: Op) -> Outputs:
     op.expect("nonpad_kv_seqlen", (batch,))
     if (mode := op.attribute("qk_matmul_output_mode")) not in range(4):
         message = f"has qk_matmul_output_mode {mode}, which must be 0, 1, 2 or 3."
-        op.report("invalid-attribute-value", message, certain=any(op.node.outputs[3:]))
+        op.report("invalid-attribute-value", message, certain=any(op.node.outputs[3:]) and mode != -1)
     scores = (batch, heads, length, total)
     _check_mask(op, scores)
     result = (batch, length, heads * value[3]) if ranks == {3} else (batch, heads, length, value[3])

@@ -123,7 +123,7 @@ def quantized_gemm(op: Op) -> Outputs:
     shared_type(op, (1, 4, 7))
     int32_operands(op, 6)
     shape = gemm_shape(op, 0, 3, 6)
-    check_parameters(op, 4, 5, shape[1:])
+    check_parameters(op, 4, 5, shape[1:] if shape else (UNKNOWN,))
     check_pair(op, 4, 5)
     check_parameters(op, 7, 8)
     return tensor(shape, op.input(8).dtype if op.has(8) else TensorProto.FLOAT)

@@ -160,8 +160,13 @@ def conv_transpose(op: Op) -> Outputs:
             message = f"has output_padding={shape_text(extras)}, which must be less than the stride."
             op.report("invalid-attribute-value", message, certain="output_shape" not in op.attributes)
     if stated := op.attribute("output_shape"):
+        message = f"has output_shape={shape_text(stated)}"
         if len(stated) not in (len(spatial), len(spatial) + 2):
-            op.fail("invalid-attribute-value", f"has output_shape={shape_text(stated)} for {op.label(0)}.")
+            op.fail("invalid-attribute-value", f"{message} for {op.label(0)}.")
+        for window, extra, wanted in zip(windows, extras, stated[-len(spatial) :], strict=True):
+            most = window.stride * window.size + window.extent + extra - 1
+            if isinstance(most, int) and wanted > most:
+                op.fail("dimension-mismatch", f"{message}, but {op.label(0)} gives {most} at most.")
         return (batch, filters, *stated[-len(spatial) :])
     result: list[Dim] = []
     for (size, extent, stride, before, after), extra in zip(windows, extras, strict=True):

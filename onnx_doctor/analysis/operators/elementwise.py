@@ -13,6 +13,7 @@ from onnx_doctor.analysis.dims import UNKNOWN, Expr
 from onnx_doctor.analysis.folding import folded, is_small, spread, whole
 from onnx_doctor.analysis.info import tensor
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.requirements import one_element
 from onnx_doctor.analysis.registry import Outputs, operator
 from onnx_doctor.model.dtypes import ONNX_NAMES
 
@@ -174,9 +175,7 @@ def cast(op: Op) -> Outputs:
 @operator("Clip")
 def clip(op: Op) -> Outputs:
     for bound in (1, 2):
-        shape = op.shape(bound)
-        if shape and (len(shape) > 1 or (isinstance(shape[0], int) and shape[0] != 1)):
-            op.fail("rank-mismatch", f"needs a scalar as its bound, but gets {op.label(bound)}.")
+        one_element(op, bound, flat=True)
     low, high = (op.scalar(at) if op.has(at) else op.attribute(name) for at, name in ((1, "min"), (2, "max")))
     if isinstance(low, int | float) and isinstance(high, int | float) and low > high and op.data(0) is None:
         message = f"has min={low:g} above max={high:g}, so every element becomes {high:g}."
@@ -200,7 +199,9 @@ def prelu(op: Op) -> Outputs:
 
 @operator("Dropout")
 def dropout(op: Op) -> Outputs:
-    ratio = op.scalar(1) if op.has(1) else UNKNOWN
+    for operand in (1, 2):
+        one_element(op, operand)
+    ratio = op.scalar(1)
     if isinstance(ratio, float) and not 0 <= ratio < 1:
         op.report("invalid-operand-value", f"has the ratio {ratio:g} in {op.name(1)}, outside [0, 1).")
     return [op.shape(0), op.shape(0)]

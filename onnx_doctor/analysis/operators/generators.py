@@ -9,6 +9,7 @@ from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr, Shape
 from onnx_doctor.analysis.folding import folded, is_small, sizes, whole
 from onnx_doctor.analysis.info import MOST_INTEGERS, of_tensor, shape_text, tensor
 from onnx_doctor.analysis.op import Op, Operand
+from onnx_doctor.analysis.operators.requirements import one_element
 from onnx_doctor.analysis.registry import Outputs, operator
 from onnx_doctor.model.tensors import SparseTensor, Tensor
 from onnx_doctor.model.text import listing
@@ -81,8 +82,7 @@ def size_of(op: Op) -> Outputs:
 @operator("Range")
 def range_of(op: Op) -> Outputs:
     for position in range(3):
-        if isinstance(size := op.input(position).size, int) and size != 1:
-            op.fail("rank-mismatch", f"needs scalars, but gets {op.label(position)}.")
+        one_element(op, position)
     start, limit, delta = (op.scalar(position) for position in range(3))
     if delta == 0:
         op.fail("invalid-operand-value", f"has a step of 0 in {op.name(2)}.")

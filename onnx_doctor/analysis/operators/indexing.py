@@ -1,35 +1,63 @@
 """Operators that read or write elements by index."""
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.folding import folded, is_small, pick, sizes
 from onnx_doctor.analysis.info import shape_text
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.requirements import long_enough
 from onnx_doctor.analysis.registry import Outputs, operator
 from onnx_doctor.model.index import Value
+from onnx_doctor.model.tensors import Tensor
 
 _MOST_INDICES = 1 << 16
 
 
-def _indices(op: Op) -> tuple[Any, ...]:
-    """The elements of operand 1, as far as they are known."""
-    data = op.data(1)
-    if data is None and isinstance(size := op.input(1).size, int) and not is_small(op.shape(1)):
-        stored = op.tensor(1) if size <= _MOST_INDICES else None
-        is_default = stored and isinstance(stored.owner, Value) and stored.owner.is_input
-        data = stored.values(_MOST_INDICES) if stored and not is_default and not op.faults else None
-    return data or ()
+_stored_extremes: WeakKeyDictionary[Tensor, dict[int, list[Sequence[int]]]] = WeakKeyDictionary()
+"""By the length of an index tuple. Many nodes may share one large constant."""
 
 
-def _check_range(op: Op, indices: tuple[Any, ...], axis: int) -> None:
+def _extremes(op: Op, depth: int = 1) -> list[Sequence[int]]:
+    """The greatest and least known index in operand 1, for each of the `depth` axes that it addresses."""
+    data, size = op.data(1), op.input(1).size
+    if data is not None or not isinstance(size, int) or is_small(op.shape(1)) or size > _MOST_INDICES:
+        return _per_axis(data, depth)
+    stored = op.tensor(1)
+    if not stored or op.faults or (isinstance(stored.owner, Value) and stored.owner.is_input):
+        return []
+    known = _stored_extremes.setdefault(stored, {})
+    if depth not in known:
+        known[depth] = _per_axis(stored.values(_MOST_INDICES), depth)
+    return known[depth]
+
+
+def _per_axis(data: Sequence[Any] | None, depth: int) -> list[Sequence[int]]:
+    if not data:
+        return []
+    columns = ([index for index in data[axis::depth] if isinstance(index, int)] for axis in range(depth))
+    return [column and (max(column), min(column)) for column in columns]
+
+
+def _check_range(op: Op, first: int, depth: int = 1) -> None:
+    """The indices address `depth` axes of operand 0, from `first`."""
+    for axis, extremes in enumerate(_extremes(op, depth), first):
+        _check_axis(op, extremes, axis)
+
+
+def _check_axis(op: Op, indices: Sequence[int], axis: int) -> None:
     size = op.dim(0, axis)
-    numbers = [index for index in indices if isinstance(index, int)]
-    if not isinstance(size, int) or not numbers or (size and op.input(0).size == 0):
+    if size != 0 and op.input(0).size == 0:
         return
-    for index in (max(numbers), min(numbers)):
-        if not -size <= index < size:
+    for index in indices:
+        if not isinstance(size, int):
+            message = f"has the index {index} in {op.name(1)} for axis {axis} of {op.label(0)}."
+            long_enough(op, size, max(index + 1, -index), message)
+        elif not -size <= index < size:
             message = (
                 f"has the index {index} in {op.name(1)}, but axis {axis} of {op.label(0)} has size {size}."
             )
@@ -42,7 +70,7 @@ def gather(op: Op) -> Outputs:
     if shape is None:
         return None
     axis = op.axis(op.attribute("axis"), len(shape))
-    _check_range(op, _indices(op), axis)
+    _check_range(op, axis)
     if chosen is None:
         return None
     result = (*shape[:axis], *chosen, *shape[axis + 1 :])
@@ -68,7 +96,7 @@ def by_elements(op: Op) -> Outputs:
                     "dimension-mismatch",
                     f"has indices {op.label(1)} larger than {op.label(0)} on axis {other}.",
                 )
-        _check_range(op, _indices(op), axis)
+        _check_range(op, axis)
     if chosen is not None and not is_gather:
         op.expect(2, chosen)
     return chosen if is_gather else shape
@@ -84,9 +112,7 @@ def _addressed(op: Op, batch: int) -> Shape | None:
             "rank-mismatch",
             f"indexes {batch + depth} axes with {op.label(1)}, but {op.label(0)} has {len(shape)}.",
         )
-    indices = _indices(op)
-    for axis in range(depth):
-        _check_range(op, indices[axis::depth], batch + axis)
+    _check_range(op, batch, depth)
     return (*chosen[:-1], *shape[batch + depth :])
 
 
@@ -104,10 +130,27 @@ def gather_nd(op: Op) -> Outputs:
     return result
 
 
+def _check_distinct(op: Op) -> None:
+    indices, depth = op.numbers(1), op.dim(1, -1)
+    if not (indices and isinstance(depth, int) and op.attribute("reduction", "none") == "none"):
+        return
+    places = Counter(indices[start : start + depth] for start in range(0, len(indices), depth))
+    ((place, count),) = places.most_common(1)
+    if count > 1 and op.data(2) is None:
+        message = f"writes {count} times to {shape_text(place)} by {op.name(1)}, and any of them may win."
+        op.report(
+            "invalid-operand-value",
+            message,
+            certain=False,
+            suggestion="Set a reduction, or write each place once.",
+        )
+
+
 @operator("ScatterND")
 def scatter_nd(op: Op) -> Outputs:
     if (updates := _addressed(op, 0)) is not None:
         op.expect(2, updates)
+        _check_distinct(op)
     shape, data, indices, values = op.shape(0), op.data(0), op.numbers(1), op.elements(2)
     is_plain = op.attribute("reduction", "none") == "none" and op.dim(1, -1) == 1 and not op.faults
     if not (shape and len(shape) == 1 and data and indices and values and is_plain):
@@ -128,7 +171,10 @@ def top_k(op: Op) -> Outputs:
     if shape is None:
         return None
     axis = op.axis(op.attribute("axis"), len(shape))
-    if isinstance(k, int) and dims.bounds(shape[axis])[1] < k:
-        op.fail("index-out-of-range", f"takes k={k} from axis {axis} of {op.name(0)} {shape_text(shape)}.")
+    if isinstance(k, int):
+        message = f"takes k={k} from axis {axis} of {op.label(0)}."
+        if dims.bounds(shape[axis])[1] < k:
+            op.fail("index-out-of-range", message)
+        long_enough(op, shape[axis], k, message)
     result = (*shape[:axis], k, *shape[axis + 1 :])
     return [result, result]

@@ -27,11 +27,10 @@ def recurrent(op: Op) -> Outputs:
     op.expect("B", (directions, 2 * gates * hidden))
     op.expect("P", (directions, 3 * hidden))
     op.expect("sequence_lens", (batch,))
-    longest = max(op.numbers("sequence_lens") or [0])
-    if longest > bounds(steps)[1]:
-        op.fail(
-            "index-out-of-range", f"has the length {longest} in {op.name('sequence_lens')} for {steps} steps."
-        )
+    for length in op.numbers("sequence_lens") or ():
+        if not 0 <= length <= bounds(steps)[1]:
+            message = f"has the length {length} in {op.name('sequence_lens')} for {steps} steps."
+            op.fail("index-out-of-range", message)
     state = (batch, directions, hidden) if batch_first else (directions, batch, hidden)
     op.expect("initial_h", state)
     op.expect("initial_c", state)

@@ -8,6 +8,7 @@ from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.folding import folded, pick, sizes, whole
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.requirements import one_element
 from onnx_doctor.analysis.operators.reshaping import known, listed
 from onnx_doctor.analysis.registry import Outputs, operator
 
@@ -65,8 +66,7 @@ def along_axis(op: Op) -> Outputs:
 
 @operator("CumSum", "CumProd", "LogCumSumExp")
 def cumulative(op: Op) -> Outputs:
-    if isinstance(size := op.input(1).size, int) and size != 1:
-        op.fail("rank-mismatch", f"needs one axis, but gets {op.label(1)}.")
+    one_element(op, 1, flat=True)
     shape, axis = op.at_least(0, 1), op.scalar(1)
     if shape is not None and isinstance(axis, int):
         op.axis(axis, len(shape))

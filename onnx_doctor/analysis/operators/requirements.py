@@ -1,6 +1,6 @@
 """Requirements that operators of several families state in the same words."""
 
-from onnx_doctor.analysis.dims import UNKNOWN, Dim
+from onnx_doctor.analysis.dims import UNKNOWN, Dim, symbol_name
 from onnx_doctor.analysis.info import shape_text
 from onnx_doctor.analysis.op import Op, Operand
 from onnx_doctor.model.text import counted, listing, quote
@@ -41,10 +41,21 @@ def head_size(op: Op, operand: Operand, heads: int) -> Dim:
     return quotient(op, op.dim(operand, -1), heads, f"features of {op.label(operand)}", "heads")
 
 
-def one_element(op: Op, operand: Operand) -> None:
-    """A scalar by the specification. Runtimes take any tensor of one element, and exporters rely on it."""
+def one_element(op: Op, operand: Operand, *, flat: bool = False) -> None:
+    """A scalar by the specification. Runtimes take any tensor of one element, and exporters rely on it.
+
+    With `flat`, they take a vector at most.
+    """
     if isinstance(size := op.input(operand).size, int) and size != 1:
         op.fail("rank-mismatch", f"needs a single number for {op.label(operand)}.")
+    if flat:
+        op.ranked(operand, 0, 1)
+
+
+def long_enough(op: Op, size: Dim, least: int, message: str) -> None:
+    """Where `size` is an input's dynamic axis, record that it must be `least` or more."""
+    if least > 1 and (name := symbol_name(size)):
+        op.report("bounded-dynamic-axis", message, certain=False, detail=(name, least))
 
 
 def length_operand(op: Op, operand: Operand, what: str, least: int = 1) -> Dim:

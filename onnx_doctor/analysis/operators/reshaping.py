@@ -9,6 +9,7 @@ from onnx_doctor.analysis.folding import is_small, pick, sizes, spread
 from onnx_doctor.analysis.info import Info, shape_text, tensor
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.generators import shape_operand
+from onnx_doctor.analysis.operators.requirements import one_element
 from onnx_doctor.analysis.registry import Outputs, operator
 from onnx_doctor.model.text import counted
 
@@ -172,8 +173,7 @@ def move_blocks(op: Op) -> Outputs:
 
 
 def _divided(op: Op, dim: Dim, divisor: int) -> Dim:
-    if isinstance(dim, int):
-        op.divisible(dim, divisor, f"needs a multiple of {divisor} where {op.label(0)} has {dim}.")
+    op.divisible(dim, divisor, f"needs a multiple of {divisor} where {op.label(0)} has {dim}.")
     return dim // divisor
 
 
@@ -181,8 +181,7 @@ def _divided(op: Op, dim: Dim, divisor: int) -> Dim:
 def pad(op: Op) -> Outputs:
     if op.version < 2:
         return None
-    if isinstance(size := op.input(2).size, int) and size > 1:
-        op.fail("rank-mismatch", f"needs a scalar to pad with, but gets {op.label(2)}.")
+    one_element(op, 2)
     shape, pads = op.shape(0), listed(op, "pads")
     if shape is None:
         return None
@@ -216,6 +215,5 @@ def _unpadded(shape: Shape, axes: list[int]) -> Shape:
 
 @operator("Trilu")
 def trilu(op: Op) -> Outputs:
-    if isinstance(size := op.input(1).size, int) and size != 1:
-        op.fail("rank-mismatch", f"needs a scalar for k, but gets {op.label(1)}.")
+    one_element(op, 1, flat=True)
     return op.at_least(0, 2)

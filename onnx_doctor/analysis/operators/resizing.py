@@ -54,6 +54,12 @@ def resize(op: Op) -> Outputs:
     result = list(shape)
     for axis, value in zip(axes, given, strict=True):
         result[axis] = value if sizes else UNKNOWN if crops else _scaled(shape[axis], value)
+    if sizes and len(shape) > 3 and isinstance(shape[0], Expr) and isinstance(result[0], int):
+        op.equal(
+            shape[0],
+            result[0],
+            f"resizes the batch of {op.label(0)} to {op.name('sizes')} = {shape_text(sizes)}.",
+        )
     return tuple(result)
 
 

@@ -82,6 +82,8 @@ def sequence_length(op: Op) -> Outputs:
 @operator("ConcatFromSequence")
 def concat_from_sequence(op: Op) -> Outputs:
     items, stacks = op.input(0).items, op.attribute("new_axis") == 1
+    if items == ():
+        op.fail("invalid-operand-value", f"has nothing to join, since {op.name(0)} is empty.")
     shape = (op.input(0).element or NOTHING).shape
     if shape is None:
         return None

@@ -64,10 +64,12 @@ def window(op: Op) -> Outputs:
 
 @operator("MelWeightMatrix")
 def mel_weight_matrix(op: Op) -> Outputs:
-    bands, length = (
-        length_operand(op, "num_mel_bins", "band count", 0),
-        length_operand(op, "dft_length", "length", 0),
-    )
+    bands = length_operand(op, "num_mel_bins", "band count", 0)
+    one_element(op, "dft_length")
+    if isinstance(length := op.scalar("dft_length"), int) and length < 0:
+        message = f"needs a length of at least 0, but {op.name('dft_length')} is {length}."
+        op.report("invalid-operand-value", message, certain=False)
+        return UNKNOWN, bands
     rate = length_operand(op, "sample_rate", "sample rate")
     for edge in ("lower_edge_hertz", "upper_edge_hertz"):
         one_element(op, edge)

@@ -104,10 +104,11 @@ def split(op: Op) -> Outputs:
     elif parts is None:
         parts = [UNKNOWN] * count
     else:
-        if isinstance(size, int) and (
-            size % count if wanted is None else -(-size // count) * (count - 1) > size
-        ):
-            op.fail("dimension-mismatch", f"cannot split {subject} into {count} equal parts.")
+        message = f"cannot split {subject} into {count} equal parts."
+        if wanted is None:
+            op.divisible(size, count, message)
+        elif isinstance(size, int) and -(-size // count) * (count - 1) > size:
+            op.fail("dimension-mismatch", message)
         each = size // count if wanted is None else dims.ceil_divide(size, count)
         parts = [each] * (count - 1) + [each if wanted is None else size - each * (count - 1)]
     shapes = [(*shape[:axis], part, *shape[axis + 1 :]) for part in parts]
@@ -130,18 +131,21 @@ def concat(op: Op) -> Outputs:
     first, result = next((position, list(shape)) for position, shape in filled.items())
     axis = op.axis(op.attribute("axis", 1), len(result))
     for position, shape in filled.items():
-        if shape[:axis] + shape[axis + 1 :] == (*result[:axis], *result[axis + 1 :]) and len(shape) == len(
-            result
-        ):
-            continue
-        message = f"cannot join {op.label(first)} and {op.label(position)} along axis {axis}"
         if len(shape) != len(result):
-            op.fail("rank-mismatch", f"{message}: their ranks differ.")
+            op.fail("rank-mismatch", f"{_cannot_join(op, first, position, axis)}: their ranks differ.")
         for other, dim in enumerate(shape):
-            if other != axis and 0 not in shape:
-                result[other] = op.equal(result[other], dim, f"{message}: axis {other} differs.")
+            # Two names can always stand for one size, and wording a message for each pair is slow.
+            if other == axis or dim == result[other] or all(map(dims.symbol_name, (dim, result[other]))):
+                continue
+            if 0 not in shape:
+                message = f"{_cannot_join(op, first, position, axis)}: axis {other} differs."
+                result[other] = op.equal(result[other], dim, message)
     result[axis] = dims.total(op.dim(position, axis) for position in operands)
     return _joined(op, tuple(result), axis)
+
+
+def _cannot_join(op: Op, first: int, second: int, axis: int) -> str:
+    return f"cannot join {op.label(first)} and {op.label(second)} along axis {axis}"
 
 
 def _joined(op: Op, shape: Shape, axis: int) -> Info | Shape:

@@ -106,6 +106,9 @@ def non_max_suppression(op: Op) -> Outputs:
     for operand in ("max_output_boxes_per_class", "iou_threshold", "score_threshold"):
         if isinstance(size := op.input(operand).size, int) and size != 1:
             op.report("rank-mismatch", f"needs a single number for {op.label(operand)}.", certain=not size)
+    if not op.has("max_output_boxes_per_class"):
+        message = "selects no box, since max_output_boxes_per_class is omitted and defaults to 0."
+        op.report("invalid-operand-value", message, certain=False)
     overlap = op.scalar("iou_threshold")
     if isinstance(overlap, float) and not 0 <= overlap <= 1:
         message = f"needs an IoU threshold from 0 to 1, but {op.name('iou_threshold')} is {overlap:g}."

@@ -15,6 +15,7 @@ from onnx_doctor.model.index import Value
 
 _MOST_ELEMENTS = 1 << 16
 """Enough for a scale per channel. Larger ones are weights, which are not read."""
+_LEAST_SCALE = 2.0**-128
 _TOLERANCE = 2**-7
 """What storing a scale as bfloat16 may change it by."""
 
@@ -60,6 +61,7 @@ _FLAWS: list[tuple[Callable[[float], bool], str]] = [
     (lambda scale: not math.isfinite(scale), "so its results are not numbers"),
     (lambda scale: scale == 0, "which wipes out what it scales"),
     (lambda scale: scale < 0, "but accelerators need a positive one"),
+    (lambda scale: scale < _LEAST_SCALE, "whose reciprocal overflows"),
 ]
 
 
@@ -67,7 +69,7 @@ _FLAWS: list[tuple[Callable[[float], bool], str]] = [
 def invalid_scale(subject: tuple[Op, int]) -> Iterator[Finding]:
     op, position = subject
     scales = _elements(op, position) if op.input(position).dtype in FLOATS else None
-    if not scales or (min(scales) > 0 and math.isfinite(sum(scales))):
+    if not scales or (min(scales) >= _LEAST_SCALE and math.isfinite(sum(scales))):
         return
     # Block quantizers give a scale the sign of the block's largest weight, and 0 for an empty block.
     for is_flawed, consequence in _FLAWS[:1] if op.attribute("block_size", 0) else _FLAWS:
@@ -129,4 +131,36 @@ def quantize_dequantize_mismatch(pair: tuple[Op, Op]) -> Iterator[Finding]:
                 f"but {quantize.node.label} used {values[0]:g}."
             )
             yield Finding(dequantize.node, f"{dequantize.node.label} {message}")
+            return
+
+
+def _dequantizer(op: Op, position: int, context: Context) -> Op | None:
+    value = op.node.inputs[position] if op.has(position) else None
+    if not (value and value.producer and value.producer.is_op("DequantizeLinear")):
+        return None
+    return next(iter(context.analysis.ops(value.producer)), None)
+
+
+@check("bias-scale-mismatch", on=ops("Conv", "ConvTranspose", "Gemm"))
+def bias_scale_mismatch(op: Op, context: Context) -> Iterator[Finding]:
+    bias = _dequantizer(op, 2, context)
+    if not bias or bias.input(0).dtype != TensorProto.INT32 or not op.node.graph.root.is_main:
+        return
+    sources = [_dequantizer(op, 0, context), _dequantizer(op, 1, context), bias]
+    data, weight, own = (
+        _elements(source, 1) if source and source.input(1).dtype in FLOATS else None for source in sources
+    )
+    if not (data and weight and own) or len(data) > 1 or len(weight) != len(own):
+        return
+    if op.attribute("alpha", 1.0) != 1 or op.attribute("beta", 1.0) != 1:
+        return
+    for step, scale in zip(weight, own, strict=True):
+        # A scale that is no positive number is `invalid-scale`.
+        is_valid = all(0 < each < math.inf for each in (data[0], step, scale))
+        if is_valid and not math.isclose(data[0] * step, scale, rel_tol=2 * _TOLERANCE):
+            message = (
+                f"gives the bias {bias.name(0)} of {op.node.label} the scale {scale:g} in {bias.name(1)}, "
+                f"but the input's {data[0]:g} times the weight's {step:g} is {data[0] * step:g}."
+            )
+            yield Finding(bias.node, f"{bias.node.label} {message}")
             return

@@ -12,9 +12,9 @@ from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.pins import Condition
 from onnx_doctor.lint.checks import Finding, check
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.subjects import faults, finding_for
+from onnx_doctor.lint.subjects import faults, finding_for, ops, whole_model
 from onnx_doctor.model.editing import Editor
-from onnx_doctor.model.index import Node
+from onnx_doctor.model.index import Model, Node
 from onnx_doctor.model.text import quote
 
 _FARTHEST_CAUSE = 16
@@ -33,6 +33,34 @@ def pinned_dynamic_axis(fault: Fault, context: Context) -> Iterator[Finding]:
         return
     message = fault.text + ("" if reshape.node is fault.target else _cause(reshape))
     yield Finding(reshape.node, message, fix=_freeing_fix(reshape))
+
+
+@check("bounded-dynamic-axis", on=whole_model)
+def bounded_dynamic_axis(model: Model, context: Context) -> Iterator[Finding]:
+    """One finding per axis, at the node that asks the most of it."""
+    met = context.analysis.faults
+    pins = (fault.detail for fault in met.get("pinned-dynamic-axis", ()))
+    pinned = {name for pin in pins if isinstance(pin, Condition) for name in pin.symbols}
+    tightest: dict[str, tuple[int, Fault]] = {}
+    for fault in met.get("bounded-dynamic-axis", ()):
+        assert isinstance(fault.detail, tuple)
+        name, least = fault.detail
+        if name not in pinned and least > tightest.get(name, (0,))[0]:
+            tightest[name] = least, fault
+    for name, (least, fault) in tightest.items():
+        axis = quote(name.removeprefix(dims.ANONYMOUS))
+        yield Finding(
+            fault.target,
+            f"The axis {axis} is declared dynamic, but only sizes from {least} work: {fault.text}",
+        )
+
+
+@check("squeeze-without-axes", on=ops("Squeeze"))
+def squeeze_without_axes(op: Op) -> Iterator[Finding]:
+    dynamic = next(filter(dims.symbol_name, op.shape(0) or ()), None)
+    if dynamic is not None and not op.has(1) and not op.attribute("axes"):
+        message = f"names no axes, so the rank it makes of {op.label(0)} drops when {dynamic} is 1."
+        yield Finding(op.node, f"{op.node.label} {message}")
 
 
 @check("dimension-name-conflict", on=faults("dimension-name-conflict"))
