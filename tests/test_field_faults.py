@@ -35,6 +35,10 @@ NEVER_RUNS = {
         """(float[5,1,3] x, float[1,6,3] w, float[1,6,2] r) => (float[5,1,1,2] y) <int32[1] n = {«-1|2»}>
         {[culprit] y = GRU <hidden_size = 2> (x, w, r, "", n)}""",
     ),
+    "best-of-nothing": (
+        "dimension-mismatch",
+        "(float[2,«0|3»] x) => (int64[2,1] y) {[culprit] y = ArgMax <axis = 1> (x)}",
+    ),
     "nothing-appended": (
         "invalid-operand-value",
         """(float[2] x) => (float[?] y) {
@@ -119,6 +123,31 @@ ALWAYS_RUNS = {
         """(float[1,1,2,4] q, float[1,1,3,4] k, float[1,1,«1|3»,4] v) => (float[1,1,2,4] y)
         {[culprit] y = Attention(q, k, v)}""",
         25,
+    ),
+    "masked-fill-before-half": (
+        "cast-overflows-constant",
+        """(float[2] x, bool[2] keep) => (float16[2] y) <float fill = {«-1e9|-1e4»}> {
+        masked = Where(keep, x, fill)
+        [culprit] y = Cast <to = 10> (masked)}""",
+    ),
+    "clamp-before-half": (
+        "cast-erases-constant",
+        """(float[2] x) => (float16[2] y) <float least = {«1e-12|1e-4»}> {
+        clamped = Max(x, least)
+        [culprit] half = Cast <to = 10> (clamped)
+        y = Log(half)}""",
+    ),
+    "factor-cast-to-integer": (
+        "cast-erases-constant",
+        """(int64[2] x) => (int64[2] y) <float factor = {«0.5|2.0»}> {
+        [culprit] whole = CastLike(factor, x)
+        y = Mul(x, whole)}""",
+    ),
+    "reciprocal-of-a-constant-feature": (
+        "division-by-zero",
+        """(float[2] x) => (float[2] y) <float[2] deviation = {1, «0|2»}> {
+        [culprit] inverse = Reciprocal(deviation)
+        y = Mul(x, inverse)}""",
     ),
     "scale-of-a-dead-channel": (
         "invalid-scale",

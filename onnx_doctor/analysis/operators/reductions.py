@@ -52,7 +52,12 @@ def reduction(op: Op) -> Outputs:
 @operator("ArgMax", "ArgMin")
 def arg_reduction(op: Op) -> Outputs:
     shape = op.shape(0)
-    return None if shape is None else _reduced(op, shape, [op.attribute("axis")])
+    if shape is None:
+        return None
+    result = _reduced(op, shape, [axis := op.attribute("axis")])
+    if shape[axis] == 0 and 0 not in result:
+        op.fail("dimension-mismatch", f"has nothing to choose from on axis {axis} of {op.label(0)}.")
+    return result
 
 
 @operator("Softmax", "LogSoftmax", "Hardmax", "LpNormalization")

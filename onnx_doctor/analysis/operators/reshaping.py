@@ -182,6 +182,7 @@ def pad(op: Op) -> Outputs:
     if op.version < 2:
         return None
     one_element(op, 2)
+    op.ranked(3, 1)
     shape, pads = op.shape(0), listed(op, "pads")
     if shape is None:
         return None

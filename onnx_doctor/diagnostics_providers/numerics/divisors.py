@@ -32,12 +32,14 @@ def _always_runs(op: Op, context: Context) -> bool:
 
 
 def _divisions(context: Context) -> Iterator[Op]:
-    return ops_on_constants(context, ("Div", "Mod"), 1, lambda elements: 0 in elements)
+    for op_types, position in ((("Div", "Mod"), 1), (("Reciprocal",), 0)):
+        yield from ops_on_constants(context, op_types, position, lambda elements: 0 in elements)
 
 
 @check("division-by-zero", on=_divisions)
 def division_by_zero(op: Op, context: Context) -> Iterator[Finding]:
-    node, divisor = op.node, constant_operand(op, 1, context)
+    node, position = op.node, _FAILS_AT_ZERO.get(op.node.op_type, 1)
+    divisor = constant_operand(op, position, context)
     if not divisor or not divisor.extent.zeros or op.output().size == 0:
         return
     zeros, size = divisor.extent.zeros, divisor.extent.size
@@ -48,7 +50,7 @@ def division_by_zero(op: Op, context: Context) -> Iterator[Finding]:
             "error" if _always_runs(op, context) and not _is_default(divisor.origin) else "warning"
         )
         yield Finding(node, f"{message} Integer division by zero fails.", severity=severity)
-    elif node.inputs[1] not in context.shared(_erased_values) and not _spells_infinity(op):
+    elif node.inputs[position] not in context.shared(_erased_values) and not _spells_infinity(op):
         yield Finding(node, f"{message} The result is infinite or NaN.")
 
 
@@ -59,7 +61,21 @@ def _is_default(value: Value) -> bool:
 
 def _spells_infinity(op: Op) -> bool:
     """1/0, -1/0 and 0/0 are how some exporters write infinity and NaN."""
-    return op.scalar(0) in (-1, 0, 1) and op.input(1).size == 1
+    return op.scalar(0) in (-1, 0, 1) and op.input(len(op.inputs) - 1).size == 1
+
+
+@check("negative-variance", on=ops("BatchNormalization"))
+def negative_variance(op: Op, context: Context) -> Iterator[Finding]:
+    variance = constant_operand(op, 4, context) if op.has(4) and len(op.node.outputs) == 1 else None
+    epsilon = op.attribute("epsilon", 0.0)
+    if not variance or epsilon < 0:
+        return
+    if variance.extent.low + epsilon < 0 or (variance.extent.zeros and not epsilon):
+        message = (
+            f"has a variance of {variance.extent.low:g} in {quote(variance.name)} and an epsilon of "
+            f"{epsilon:g}, and divides by the root of their sum."
+        )
+        yield Finding(op.node, f"{op.node.label} {message}")
 
 
 def _possible_guards(context: Context) -> Iterable[Node]:

@@ -105,7 +105,7 @@ def _is_mask_or_bound(census: Census) -> bool:
     if readers & _LAYERS:
         return False
     if census.size == 1:
-        return all_negative or not readers & _SCALING
+        return not _multiplies_a_mask(census.tensor) and (all_negative or not readers & _SCALING)
     if readers and readers <= _SELECTING:
         return True
     if readers & _SCALING:
@@ -114,6 +114,17 @@ def _is_mask_or_bound(census: Census) -> bool:
     is_pattern = census.infinities + census.zeros == census.size
     is_large = census.infinities >= _MASKED_SHARE * census.size and len(census.tensor.dims) > 1
     return is_pattern or (all_negative and is_large)
+
+
+def _multiplies_a_mask(tensor: Tensor) -> bool:
+    """As in `(1 - mask) * -inf`, which is NaN wherever the mask lets a position through."""
+    value = _value(tensor)
+    return any(
+        factor and factor.producer and factor.producer.is_op("Sub")
+        for node in (value.consumers if value else ())
+        if node.is_op("Mul")
+        for factor in node.inputs
+    )
 
 
 @check("subnormal-weights", on=_censuses)

@@ -51,6 +51,7 @@ def test_the_census_agrees_with_arithmetic(dtype):
         (-INF, "y = Add(x, k)", []),
         (INF, "y = Min(x, k)", []),
         (INF, "y = Mul(x, k)", ["infinite-weights"]),
+        (-INF, "hidden = Sub(x, x) y = Mul(hidden, k)", ["infinite-weights"]),
         (CAUSAL, "y = Add(x, k)", []),
         (CAUSAL + TRAINED, "y = Add(x, k)", []),
         (CAUSAL, "t = Transpose(k) y = MatMul(x, t)", ["infinite-weights"]),
