@@ -91,11 +91,11 @@ def by_elements(op: Op) -> Outputs:
     if shape is not None:
         axis = op.axis(op.attribute("axis"), len(shape))
         for other, (size, count) in enumerate(zip(shape, op.ranked(1, len(shape)), strict=True)):
-            if other != axis and isinstance(size, int) and isinstance(count, int) and count > size:
-                op.fail(
-                    "dimension-mismatch",
-                    f"has indices {op.label(1)} larger than {op.label(0)} on axis {other}.",
-                )
+            if other != axis and isinstance(count, int):
+                message = f"has indices {op.label(1)} larger than {op.label(0)} on axis {other}."
+                if isinstance(size, int) and count > size:
+                    op.fail("dimension-mismatch", message)
+                long_enough(op, size, count, message)
         _check_range(op, axis)
     if chosen is not None and not is_gather:
         op.expect(2, chosen)

@@ -39,16 +39,16 @@ def linear_classifier(op: Op) -> Outputs:
     samples, classes = feature_rows(op)[0], list_length(op, "intercepts")
     if not classes:
         op.fail(COEFFICIENTS, "has no intercepts, and a runtime counts the classes by them.")
+    is_ragged = list_length(op, "coefficients") % classes > 0
     if classes == 1 and not any(list_length(op, name) for name in _LABEL_LISTS):
         width = 1
     else:
         labels, width = label_count(op, *_LABEL_LISTS), max(classes, 2)
         if labels != width:
             message = f"has {counted(labels, 'label')}, but intercepts for {width} classes."
-            if labels < width or classes == 1:
+            if labels < width or classes == 1 or is_ragged:
                 op.fail(LABELS, message)
             op.report(LABELS, message, certain=False)
-    is_ragged = list_length(op, "coefficients") % classes > 0
     _check_matrix(op, "coefficients", classes, "class" if classes == 1 else "classes", exact=is_ragged)
     return [(samples,), (samples, width)]
 

@@ -45,7 +45,7 @@ def resize(op: Op) -> Outputs:
             "invalid-operand-value", f"{message} for {counted(len(axes), 'axis', 'axes')} of {op.label(0)}."
         )
     crops = op.attribute("coordinate_transformation_mode") == "tf_crop_and_resize"
-    if crops and op.input("roi").size not in (UNKNOWN, 0) and op.dim("roi", 0) != 2 * len(shape):
+    if crops and op.input("roi").size not in (UNKNOWN, 0, 2 * len(shape), 2 * len(axes)):
         op.expect("roi", (2 * len(axes),), "invalid-operand-value")
     if sizes and op.attribute("keep_aspect_ratio_policy", "stretch") != "stretch":
         return None

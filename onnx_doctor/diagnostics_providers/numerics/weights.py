@@ -120,7 +120,9 @@ def _multiplies_a_mask(tensor: Tensor) -> bool:
     """As in `(1 - mask) * -inf`, which is NaN wherever the mask lets a position through."""
     value = _value(tensor)
     return any(
-        factor and factor.producer and factor.producer.is_op("Sub")
+        factor
+        and factor is not value
+        and (factor.producer.op_type in ("Sub", "Cast") if factor.producer else factor.is_input)
         for node in (value.consumers if value else ())
         if node.is_op("Mul")
         for factor in node.inputs

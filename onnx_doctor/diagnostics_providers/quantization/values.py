@@ -164,3 +164,17 @@ def bias_scale_mismatch(op: Op, context: Context) -> Iterator[Finding]:
             )
             yield Finding(bias.node, f"{bias.node.label} {message}")
             return
+
+
+@check("weight-scale-axis", on=ops("Conv"))
+def weight_scale_axis(op: Op, context: Context) -> Iterator[Finding]:
+    weight = _dequantizer(op, 1, context)
+    if not weight or weight.input(1).rank != 1 or not (rank := weight.input(0).rank):
+        return
+    axis, count = weight.attribute("axis", 0), weight.dim(1, 0)
+    if axis % rank and isinstance(count, int) and count > 1 and weight.dim(0, axis) == count:
+        message = (
+            f"lays the scales {weight.label(1)} along axis {axis} of {weight.label(0)}, "
+            f"but the output channels of {op.node.label} are on axis 0."
+        )
+        yield Finding(weight.node, f"{weight.node.label} {message}")
