@@ -1,10 +1,10 @@
 """All findings as a Markdown table in a job's summary, since GitHub shows only ten annotations per level."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from onnx_doctor.checking.report import Diagnostic
+from onnx_doctor.model.escaping import markdown
 from onnx_doctor.model.text import counted, printable
 from onnx_doctor.reporters.github import errors_first
 
@@ -14,9 +14,6 @@ LIMIT = 1 << 20
 _HEADER = "\n| Severity | Rule | File | Location | Message | Suggestion |\n" + "| --- " * 6 + "|\n"
 _ROOM_FOR_NOTE = 200
 _LONGEST_CELL = 2000
-# An underscore inside a word is no markup, and names are full of them.
-_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
-_HTML = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "&#64;"})
 
 
 def append(path: Path, diagnostics: Sequence[Diagnostic], headline: str) -> None:
@@ -47,5 +44,4 @@ def _row(each: Diagnostic) -> str:
 
 
 def _cell(text: str) -> str:
-    text = printable(text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}...")
-    return _MARKUP.sub(r"\\\g<0>", text).translate(_HTML).replace("://", "\\://")
+    return markdown(printable(text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}..."))
