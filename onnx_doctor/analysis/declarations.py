@@ -97,8 +97,8 @@ class Declarations:
         in_function = isinstance(
             value.graph, Function
         )  # it may be called with other types than it was traced with
-        own = [entry for entry in value.declarations if entry.graph is value.graph and entry.proto]
-        # Of several declarations, onnx heeds the output's, else the input's.
+        own = [entry for entry in reversed(value.declarations) if entry.graph is value.graph and entry.proto]
+        # Of several declarations, onnx heeds the output's, else the input's, else the last.
         own.sort(key=lambda entry: ("output", "input", "value_info").index(entry.role))
         heeded = next((entry for entry in own if self._declared(entry).kind != "unknown"), None)
         if heeded is None or (in_function and self.as_checker):

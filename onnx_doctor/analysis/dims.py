@@ -107,6 +107,12 @@ def anonymous(label: str) -> Dim:
     return _of(_Atom(ANONYMOUS + label, "symbol", name=ANONYMOUS + label))
 
 
+def axis_named(name: str) -> Expr:
+    """The symbol for a member of `Expr.symbols`."""
+    dim = anonymous(name.removeprefix(ANONYMOUS)) if name.startswith(ANONYMOUS) else symbol(name)
+    return dim if isinstance(dim, Expr) else UNKNOWN
+
+
 def plain(dim: Dim) -> int | str | None:
     """As JSON holds it: a number, an expression in the model's own symbols, or None."""
     if isinstance(dim, int):

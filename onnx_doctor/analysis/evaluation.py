@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 
 from onnx import AttributeProto
 
@@ -36,11 +36,18 @@ _WEIGHTED = frozenset(
 class Evaluation:
     """With `as_checker` it knows only what `onnx.checker` knows, and believes declarations as that does.
 
-    Without `use_defaults`, an initializer that a caller may override is no constant.
+    Without `use_defaults`, an initializer that a caller may override is no constant. `amend` has the
+    last word on each input and node output of the main graph.
     """
 
     def __init__(
-        self, model: Model, bindings: Bindings, *, as_checker: bool = False, use_defaults: bool = True
+        self,
+        model: Model,
+        bindings: Bindings,
+        *,
+        as_checker: bool = False,
+        use_defaults: bool = True,
+        amend: Callable[[Value, Info], Info] | None = None,
     ) -> None:
         self.model = model
         self.bindings = bindings
@@ -52,6 +59,7 @@ class Evaluation:
         self.cut_short: Node | None = None
         """The first node whose body was beyond the limits."""
         self._use_defaults = use_defaults
+        self._amend = amend
         self._effort = BASE_EFFORT + EFFORT_PER_NODE * len(model.nodes)
         self._depth = 0
         self._results: dict[Hashable, Inferred] = {}
@@ -77,15 +85,20 @@ class Evaluation:
 
     def _run(self, frame: Frame, inputs: Sequence[Info | None]) -> None:
         graph, facts, settle = frame.graph, frame.facts, self.declarations.settle
+        amend = self._amend if graph.is_main else None
         self._depth += 1
         self._effort -= len(graph.nodes) + len(graph.initializers) + len(graph.inputs) + _INFERENCE_EFFORT
         for port, info in zip(graph.inputs, [*inputs, *[NOTHING] * len(graph.inputs)], strict=False):
             if port.value and not port.value.initializer:
-                facts[port.value] = info and settle(frame, port.value, info)
+                info = info and settle(frame, port.value, info)
+                facts[port.value] = amend(port.value, info) if amend and info else info
         for stored in graph.initializers:
             assert isinstance(stored.owner, Value)
-            info = settle(frame, stored.owner, of_tensor(stored))
-            facts[stored.owner] = self._overridable(stored.owner, info) if stored.owner.is_input else info
+            owner, info = stored.owner, of_tensor(stored)
+            if owner.declarations:
+                info = settle(frame, owner, info)
+                info = self._overridable(owner, info) if owner.is_input else info
+            facts[owner] = info
         for node in graph.order:
             outputs, failed, disputed = self._node(frame, node)
             self.disputed |= disputed
@@ -95,7 +108,8 @@ class Evaluation:
                     break  # it reports nothing after an operator that it does not know
             for value, info in zip(node.outputs, outputs, strict=True):
                 if value:
-                    facts[value] = settle(frame, value, info, failed) if value.declarations else info
+                    info = settle(frame, value, info, failed) if value.declarations else info
+                    facts[value] = amend(value, info) if amend else info
         self._depth -= 1
 
     def _overridable(self, value: Value, stored: Info) -> Info:
@@ -119,7 +133,15 @@ class Evaluation:
         if node.op_type in _WEIGHTED:
             inputs = _without_weights(inputs)
         shape_of_node = len(node.outputs) if None not in node.outputs else tuple(map(bool, node.outputs))
-        key = (node.op_type, node.domain, node.opset, inputs, shape_of_node, _key(attributes))
+        opset = node.graph.opsets.get(node.domain)
+        key = (
+            node.op_type,
+            node.domain,
+            opset,
+            inputs,
+            shape_of_node,
+            _key(attributes) if attributes else (),
+        )
         if result := self._results.get(key):
             return result
         self._effort -= _INFERENCE_EFFORT

@@ -66,7 +66,7 @@ def convert(element: Any, dtype: int) -> Any:
         return int(element) if math.isfinite(element) and int(element) in integer_range(dtype) else UNKNOWN
     try:
         code = f"<{DTYPES[dtype].struct_code}"
-        return struct.unpack(code, struct.pack(code, element))[0]
+        return struct.unpack(code, struct.pack(code, float(element)))[0]
     except OverflowError:
         return UNKNOWN
 

@@ -1,7 +1,7 @@
 """The outputs of one node that has no body: its types, its operator's own function, then onnx's inference."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from onnx_doctor.analysis.dims import LARGEST, UNKNOWN
 from onnx_doctor.analysis.faults import Fault, Halt
@@ -24,8 +24,6 @@ class Inferred(NamedTuple):
 def infer(op: Op) -> Inferred:
     formal, count = op.signature, len(op.node.outputs)
     bound = bind_types(op, formal) if formal else {}
-    if op.faults:  # the elements of a mistyped operand are not what the operator's function expects
-        op.inputs = [info and info.without_data() for info in op.inputs]
     # onnx would infer a subgraph as a whole, without the types of what it captures.
     is_typed = (
         not op.faults
@@ -76,10 +74,8 @@ def infer_as_checker(op: Op) -> Inferred:
 
 
 def _is_inferred_from_body(formal: Signature) -> bool:
-    return (
-        bool(formal.schema.function_opset_versions)
-        and not formal.schema.has_type_and_shape_inference_function
-    )
+    schema: Any = formal.schema  # its stub lacks `has_function`
+    return bool(schema.has_function and not schema.has_type_and_shape_inference_function)
 
 
 def _refusal(op: Op, complaint: Complaint) -> Fault:

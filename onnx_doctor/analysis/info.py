@@ -67,7 +67,11 @@ class Info(NamedTuple):
         return self.type_text + ("" if self.shape is None else shape_text(self.shape))
 
     def without_data(self) -> Info:
-        return self if self.data is None and self.items is None else self._replace(data=None, items=None)
+        return (
+            self
+            if self.data is None and self.items is None
+            else Info(self.kind, self.dtype, self.shape, None, self.element)
+        )
 
     def without_shape(self) -> Info:
         return Info(self.kind, self.dtype, element=self.element and self.element.without_shape())

@@ -1,9 +1,12 @@
 """What it takes for two dimensions to be equal, where that contradicts a dynamic axis."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.dims import Dim, Expr
+
+_COARSEST_ROUNDING = 32
 
 
 class Condition(NamedTuple):
@@ -39,7 +42,7 @@ def condition_for(a: Dim, b: Dim, *, or_one: bool = False) -> Condition | None:
     if isinstance(difference, int):
         return conflict if difference else None
     if (form := dims.linear(difference)) is None:
-        return None
+        return _rounding_condition(difference)
     factor, variable, offset = form
     size, rest = divmod(-offset, factor)
     if size > 0 and not rest:
@@ -49,6 +52,22 @@ def condition_for(a: Dim, b: Dim, *, or_one: bool = False) -> Condition | None:
     if may_be_one:
         return None
     return Condition() if size or rest else Condition(variable.symbols, variable, 0)
+
+
+@lru_cache(maxsize=256)
+def _rounding_condition(difference: Expr) -> Condition | None:
+    """An axis against itself rounded, as at a U-Net's skip connection: `h` and `2*(h//2)`."""
+    if len(difference.symbols) != 1:
+        return None
+    (name,) = difference.symbols
+    sizes = range(1, 4 * _COARSEST_ROUNDING + 1)
+    if dims.substitute(difference, {name: sizes[-1]}) != 0:
+        return None
+    working = [size for size in sizes if dims.substitute(difference, {name: size}) == 0]
+    step = working[0]
+    if not 1 < step <= _COARSEST_ROUNDING or working != list(sizes[step - 1 :: step]):
+        return None
+    return Condition(difference.symbols, dims.axis_named(name), step, or_multiple=True)
 
 
 def condition_to_divide(dim: Dim, divisor: Dim) -> Condition | None:

@@ -32,6 +32,8 @@ def bind_types(op: Op, formal: Signature) -> dict[str, Info]:
             _report_difference(op, positions)
         else:
             bound[variable] = op.input(positions[0]).without_shape()
+    if op.faults:  # the elements of a mistyped operand are not what an operator's function expects
+        op.inputs = [info and info.without_data() for info in op.inputs]
     return bound
 
 

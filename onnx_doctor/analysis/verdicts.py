@@ -82,7 +82,8 @@ def _gather(main: Frame) -> Iterator[tuple[Fault, int]]:
 def _settle(fault: Fault, runs: int, is_rejected: bool) -> Fault | None:
     if fault.kind in _FAILS_AT_LOAD or (fault.certain and is_rejected):
         return fault
-    if runs == NEVER or (runs == SOMETIMES and not fault.certain):
+    is_frozen_output = fault.kind == "frozen-declaration" and isinstance(fault.target, Declaration)
+    if runs == NEVER or (runs == SOMETIMES and not fault.certain and not is_frozen_output):
         return None  # the branch's condition may be what guards against it
     if fault.needs_checker or (runs == SOMETIMES and fault.kind != "invalid-attribute-value"):
         return fault._replace(certain=False)

@@ -74,7 +74,17 @@ def misfits(kind: str) -> Subjects[Misfit]:
 def _all_misfits(context: Context) -> list[Misfit]:
     from onnx_doctor.analysis.signatures import misfits_of
 
-    return [misfit for node in context.model.nodes for misfit in misfits_of(node)]
+    found: list[Misfit] = []
+    fitting: set[object] = set()  # of nodes without attributes or blanks, where the counts say it all
+    for node in context.model.nodes:
+        form = node.op_type, node.domain, node.graph, len(node.inputs), len(node.outputs)
+        if node.attributes or None in node.inputs or None in node.outputs:
+            found += misfits_of(node)
+        elif form not in fitting:
+            own = list(misfits_of(node))
+            found += own
+            fitting.update([] if own else [form])
+    return found
 
 
 def faults(kind: str) -> Subjects[Fault]:

@@ -10,6 +10,7 @@ which sorts in the order of the file.
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -149,7 +150,7 @@ class Node:
         self.proto = proto
         self.graph = graph
         self.index = index
-        self.op_type = decode(proto.op_type)
+        self.op_type = sys.intern(decode(proto.op_type))
         self.domain = canonical_domain(domain) if (domain := proto.domain) else ""
         self.inputs: list[Value | None] = []
         """None for an omitted operand, and for a name that nothing defines."""

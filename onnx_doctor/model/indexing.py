@@ -70,9 +70,10 @@ def _fill_sources(graph: Graph) -> None:
 
 
 def _fill_nodes(graph: Graph) -> Unresolved:
-    model, values = graph.model, graph.values
+    """This loop is much of a big model's check, so the usual cases are spelled out in it."""
+    model, values, is_root = graph.model, graph.values, graph.parent is None
     unresolved: Unresolved = []
-    for index, proto in enumerate(graph.proto.node):
+    for index, proto in enumerate(graph.proto.node[:]):
         node = Node(proto, graph, index)
         graph.nodes.append(node)
         model.nodes.append(node)
@@ -93,9 +94,11 @@ def _fill_nodes(graph: Graph) -> Unresolved:
             for subgraph in node.subgraphs:
                 unresolved += _fill_graph(subgraph)
         for name in proto.output[:]:
-            node.outputs.append(
-                _define(Value(decode(name), graph, node, len(node.outputs))) if name else None
-            )
+            if is_root and name not in values and name and type(name) is str:
+                value = values[name] = Value(name, graph, node, len(node.outputs))
+            else:
+                value = _define(Value(decode(name), graph, node, len(node.outputs))) if name else None
+            node.outputs.append(value)
     return unresolved
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import struct
 from collections.abc import Iterator
-from functools import cached_property
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, cast
 
 from onnx import SparseTensorProto, TensorProto
@@ -29,11 +29,13 @@ DATA_FIELDS = (
     "double_data",
     "uint64_data",
 )
+_FIELD_NAMES: dict[object, str] = {field: field.name for field in TensorProto.DESCRIPTOR.fields}
 LARGEST_SIZE = 2**63 - 1
 _MOST_DIMS_SHOWN = 32
 _CONTINUATION_BYTES = bytes(range(0x80, 0x100))
 
 
+@lru_cache(maxsize=1024)
 def element_count(dims: tuple[int, ...]) -> int | None:
     """The product of `dims`; None if one is negative or it does not fit in 64 bits."""
     if min(dims, default=0) < 0:
@@ -44,6 +46,12 @@ def element_count(dims: tuple[int, ...]) -> int | None:
         return None
     count = math.prod(dims)
     return count if count <= LARGEST_SIZE else None
+
+
+def _segment_size(segment: TensorProto.Segment, size: int | None) -> int | None:
+    is_whole = segment.HasField("begin") and segment.HasField("end")
+    is_inside = size is not None and 0 <= segment.begin <= segment.end <= size
+    return segment.end - segment.begin if is_whole and is_inside else None
 
 
 def dims_text(dims: tuple[int, ...]) -> str:
@@ -62,8 +70,29 @@ class Tensor:
         self.role = role
         """`initializer`, or such as `attribute 'value'` and `indices of the initializer`."""
         self.dtype: int = proto.data_type
-        self.dims = tuple(proto.dims[:])
+        self.dims: tuple[int, ...] = ()
+        self.filled: dict[str, int] = {}
+        """The length of each data field that is not empty."""
+        self.payloads: dict[str, Payload] = {}
+        """The data that the reader left in the file, by field."""
+        self.external: ExternalData | None = None
+        is_segment = False
+        for descriptor, value in proto.ListFields():  # one call, since a model can have 100,000 tensors
+            name = _FIELD_NAMES[descriptor]
+            if name == "dims":
+                self.dims = tuple(value[:])
+            elif name in DATA_FIELDS and len(value):
+                self.filled[name] = len(value)
+            elif name == "external_data":
+                self.payloads = payloads_of(proto, model.payloads)
+                self.filled |= {field: payload.entries for field, payload in self.payloads.items()}
+            elif name == "data_location":
+                self.external = ExternalData.of(proto)
+            elif name == "segment":
+                is_segment = True
         self.size = element_count(self.dims)
+        self.stored_size = _segment_size(proto.segment, self.size) if is_segment else self.size
+        """The elements that it should hold: `size`, or those of its segment. None if that is invalid."""
 
     @classmethod
     def unlisted(cls, proto: TensorProto, model: Model) -> Tensor:
@@ -85,42 +114,10 @@ class Tensor:
             return f"{self.role} {quote(self.owner.name)}"
         return self.role
 
-    @cached_property
-    def payloads(self) -> dict[str, Payload]:
-        """The data that the reader left in the file, by field."""
-        return payloads_of(self.proto, self.model.payloads)
-
-    @cached_property
-    def filled(self) -> dict[str, int]:
-        """The length of each data field that is not empty."""
-        lengths = {
-            field.name: len(value)
-            for field, value in self.proto.ListFields()
-            if field.name in DATA_FIELDS and len(value)
-        }
-        return lengths | {field: payload.entries for field, payload in self.payloads.items()}
-
-    @cached_property
-    def external(self) -> ExternalData | None:
-        return ExternalData.of(self.proto)
-
     @property
     def nbytes(self) -> int | None:
         """The bytes that the type and dims call for; None for strings and where either is invalid."""
         return None if self.size is None else packed_bytes(self.dtype, self.size)
-
-    @property
-    def stored_size(self) -> int | None:
-        """The elements that it should hold: `size`, or those of its segment. None if that is invalid."""
-        if self.size is None or not self.proto.HasField("segment"):
-            return self.size
-        segment = self.proto.segment
-        is_whole = segment.HasField("begin") and segment.HasField("end")
-        return (
-            segment.end - segment.begin
-            if is_whole and 0 <= segment.begin <= segment.end <= self.size
-            else None
-        )
 
     def entries_needed(self, field: str) -> int | None:
         """The length that `field` should have."""
@@ -131,7 +128,7 @@ class Tensor:
             return packed_bytes(self.dtype, count)
         return count * 2 if self.dtype in COMPLEX else count
 
-    @cached_property
+    @property
     def field(self) -> str | None:
         """The field to read the elements from (`raw_data` if external); None if they cannot be read."""
         if self.size is None or self.dtype not in DTYPES or self.stored_size != self.size:
@@ -174,13 +171,15 @@ class Tensor:
 
         The common types are decoded without NumPy, whose import takes longer than most checks.
         """
-        if self.size is None or self.size > most or self.field is None:
+        if self.size is None or self.size > most or (field := self.field) is None:
             return None
         code = DTYPES[self.dtype].struct_code
-        if self.field == "raw_data" and code:
-            return struct.unpack(f"<{self.size}{code}", b"".join(self.encoded_chunks()))
-        if self.field not in self.payloads and (self.field == "string_data" or code in tuple("fdqiQ")):
-            return tuple(getattr(self.proto, self.field)[:])
+        if field == "raw_data" and code:
+            is_elsewhere = self.external or self.payloads
+            raw = b"".join(self.encoded_chunks()) if is_elsewhere else self.proto.raw_data
+            return struct.unpack(f"<{self.size}{code}", raw)
+        if field not in self.payloads and (field == "string_data" or code in tuple("fdqiQ")):
+            return tuple(getattr(self.proto, field)[:])
         from onnx_doctor.model.arrays import chunks
 
         return tuple(element for chunk in chunks(self, widen=True) for element in chunk.tolist())

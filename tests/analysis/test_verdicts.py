@@ -204,3 +204,45 @@ def test_branches_that_only_declare_different_ranks_are_no_fault():
         n = Size(y)
     }""")
     assert found(model, "error", "warning", "info") == []
+
+
+def test_a_skip_connection_needs_an_even_size():
+    model = parse("""g (float[1,2,h,4] x) => (float[?,?,?,?] y) <float[4] scales = {1, 1, 2, 2}> {
+        down = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(x)
+        up = Resize(down, "", scales)
+        y = Concat<axis = 1>(x, up)
+    }""")
+    assert runs(model, 6) and not runs(model, 7)
+    (message,) = diagnose(model)
+    assert "Axis 2 (h) of input 'x' is declared dynamic, but only a multiple of 2 works" in message.message
+
+
+LOOP = """g (float[n,2] x) => (float[?,?] y) <int64 trips = {{3}}, int64[2] row = {{1, 2}}> {{
+    y = Loop({trips}, "", x) <body = b (int64 i, bool c, {port} v) => (bool d, w) {{ d = Identity(c)  w = {step} }}>
+}}"""
+
+
+@pytest.mark.parametrize(
+    ("changes", "warnings"),
+    [
+        ({}, []),
+        ({"step": "Reshape(v, row)"}, ["pinned-dynamic-axis"]),
+        ({"port": "float[?,3]"}, ["dimension-mismatch"]),
+        ({"trips": '""'}, ["conflicting-arguments"]),
+    ],
+)
+def test_loop_warnings(changes, warnings):
+    model = parse(LOOP.format(**{"trips": "trips", "port": "float[?,2]", "step": "Neg(v)"} | changes))
+    assert (found(model, "error"), found(model, "warning")) == ([], warnings)
+
+
+def test_of_two_declarations_the_last_counts_as_for_the_checker():
+    for declarations in ("float[4] h, float[5] h", "float[5] h, float[4] h"):
+        model = parse(f"g (float[4] x) => (float[4] y) <{declarations}> {{ h = Neg(x)  y = Neg(h) }}")
+        assert found(model) == ["declared-shape-mismatch"]
+        assert bool(found(model, "error")) != checker_accepts(model)
+
+
+def test_an_integer_beyond_float16_has_no_folded_value():
+    model = parse("g () => (float16 y) <int64 big = {100000}> { y = Cast<to = 10>(big) }")
+    assert analyse(open_model(model)).main.outputs[0].data is None
