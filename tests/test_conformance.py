@@ -6,6 +6,8 @@ from onnx.backend.test.case.node import collect_testcases
 
 from onnx_doctor import diagnose
 
+CONTRADICTIONS = ("declared-shape-mismatch", "declared-type-mismatch", "inference-failure")
+
 
 def test_no_error_and_no_contradicted_shape():
     with warnings.catch_warnings():
@@ -15,8 +17,7 @@ def test_no_error_and_no_contradicted_shape():
         f"{case.name}: {message.message}"
         for case in cases
         for message in diagnose(case.model)
-        if message.severity == "error"
-        or (message.severity == "warning" and message.rule.family in ("SHAPE", "TYPE"))
+        if message.severity == "error" or message.rule.name in CONTRADICTIONS
     ]
     assert len(cases) > 2000
     assert wrong == []

@@ -12,7 +12,7 @@ from onnx_doctor.analysis.declarations import Declarations
 from onnx_doctor.analysis.faults import Fault, Halt
 from onnx_doctor.analysis.frames import Frame
 from onnx_doctor.analysis.inference import Inferred, infer, infer_as_checker
-from onnx_doctor.analysis.info import NOTHING, Info, of_tensor
+from onnx_doctor.analysis.info import NOTHING, Info, of_tensor, shapes_clash
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.registry import inferences
 from onnx_doctor.analysis.signatures import Signature, first_signature, misfits_of, signature_of
@@ -117,7 +117,7 @@ class Evaluation:
         if self.as_checker or self.model.proto.ir_version < 4 or not value.graph.is_main:
             return stored
         declared = self.declarations.of_input(value.declarations[0])
-        if declared.shape != stored.shape:
+        if declared.shape != stored.shape and not shapes_clash(declared, stored):
             return (
                 declared._replace(dtype=stored.dtype) if declared.kind == "tensor" else stored.without_shape()
             )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.lint.checks import Finding, check
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.subjects import main_graph, ops
+from onnx_doctor.lint.subjects import main_graph
 from onnx_doctor.model.index import Graph, Value
 from onnx_doctor.model.text import quote
 
@@ -41,10 +41,16 @@ def _is_empty_data(op: Op, position: int) -> bool:
     return op.input(position).size == 0 and not (position and value and value.constant)
 
 
-@check("single-class-output", on=ops("Softmax", "LogSoftmax", "Hardmax", "ArgMax", "ArgMin"))
+def _final_choices(context: Context) -> Iterator[Op]:
+    for node in dict.fromkeys(port.value.producer for port in context.model.graph.outputs if port.value):
+        if node and any(map(node.is_op, ("Softmax", "LogSoftmax", "Hardmax", "ArgMax", "ArgMin"))):
+            yield from context.analysis.ops(node)
+
+
+@check("single-class-output", on=_final_choices)
 def single_class_output(op: Op) -> Iterator[Finding]:
-    result, axis = op.node.outputs[0] if op.node.outputs else None, op.attribute("axis", 0)
-    if not (result and result.is_output and op.node.graph.is_main) or op.dim(0, axis) != 1:
+    result, axis = op.node.outputs[0], op.attribute("axis", 0)
+    if result is None or op.dim(0, axis) != 1:
         return
     flattens = op.version < 13 and not op.node.op_type.startswith("Arg")
     if not flattens or set((op.shape(0) or ())[axis:]) == {1}:
