@@ -61,11 +61,35 @@ def _as_payload(tensor: TensorProto, external: ExternalData, model: Model) -> Pa
     return Payload("raw_data", length, length, partial(file.chunks, external.offset, length), external=True)
 
 
+def _named_files(model: Model) -> dict[str, object]:
+    externals = (ExternalData.of(tensor) for tensor in stored_tensors(model.proto))
+    return {external.location: model.data_file(external.location) for external in externals if external}
+
+
 def referenced_files(model: Model) -> dict[str, Snapshot]:
     """The data files that the model names and that can be read, by location."""
-    externals = (ExternalData.of(tensor) for tensor in stored_tensors(model.proto))
-    files = {external.location: model.data_file(external.location) for external in externals if external}
-    return {location: file for location, file in files.items() if isinstance(file, Snapshot)}
+    return {location: file for location, file in _named_files(model).items() if isinstance(file, Snapshot)}
+
+
+def require_no_stand_in(model: Model, folder: Path) -> None:
+    """A copy in `folder` must not take another model's weights for those that this one lacks."""
+    if model.folder and os.path.realpath(model.folder) != os.path.realpath(folder):
+        for location, file in _named_files(model).items():
+            if not isinstance(file, Snapshot) and _is_file_in(folder, location):
+                raise _stranger(folder / location)
+
+
+def _is_file_in(folder: Path, location: str) -> bool:
+    relative = Path(os.path.normpath(location))
+    stays_inside = not relative.is_absolute() and ".." not in relative.parts
+    return stays_inside and os.path.isfile(folder / relative)  # noqa: PTH113 - this never raises
+
+
+def _stranger(path: Path) -> UnwritableModelError:
+    return UnwritableModelError(
+        f"{printable(str(path))} exists and is not this model's data file of that name. "
+        "It is never overwritten: move it, or write to another folder."
+    )
 
 
 def copies_needed(files: dict[str, Snapshot], folder: Path) -> dict[Path, Snapshot]:
@@ -75,10 +99,7 @@ def copies_needed(files: dict[str, Snapshot], folder: Path) -> dict[Path, Snapsh
         path = folder / os.path.normpath(location)
         if os.path.lexists(path):
             if not (path.is_file() and (path.samefile(file.path) or _holds(path, file.size, file.whole()))):
-                raise UnwritableModelError(
-                    f"{printable(str(path))} exists and is not this model's data file of that name. "
-                    "It is never overwritten: move it, or write to another folder."
-                )
+                raise _stranger(path)
         elif Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder)):
             copies[path] = file
         else:

@@ -13,6 +13,7 @@ from onnx_doctor.model.data_files import (
     copies_needed,
     data_file_names,
     referenced_files,
+    require_no_stand_in,
 )
 from onnx_doctor.model.errors import UnreadableModelError, UnwritableModelError
 from onnx_doctor.model.files import Snapshot
@@ -60,6 +61,7 @@ def _plan(model: Model, path: Path, external: Choice | None, spill: bool, verbat
     source, data_files = model.snapshot, referenced_files(model)
     if source:
         _require_unchanged(source)
+    require_no_stand_in(model, path.parent)
     copies = copies_needed(data_files, path.parent)
     taken = {os.path.realpath(each) for each in (*copies, *(file.path for file in data_files.values()))}
     if os.path.realpath(path) in taken:

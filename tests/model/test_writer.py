@@ -189,6 +189,15 @@ def test_another_file_is_never_overwritten(tmp_path):
     refused(model, tmp_path / "c/w.bin", "own data file", tmp_path)
 
 
+def test_a_copy_never_takes_another_file_for_its_missing_data(tmp_path):
+    saved_external(tmp_path / "a/m.onnx")
+    saved_external(tmp_path / "b/other.onnx", -WEIGHTS)
+    (tmp_path / "a/w.bin").unlink()
+    model = read_model(tmp_path / "a/m.onnx")
+    refused(model, tmp_path / "b/m.onnx", "not this model's data file", tmp_path)
+    assert write_model(model, tmp_path / "c/m.onnx") == [tmp_path / "c/m.onnx"]
+
+
 def test_detached_models_with_one_data_file_name_can_be_joined(tmp_path):
     first = detach(saved_external(tmp_path / "a/m.onnx"))
     second = detach(saved_external(tmp_path / "b/m.onnx", 2 * WEIGHTS))
