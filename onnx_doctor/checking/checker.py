@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.checking.report import Diagnostic
 from onnx_doctor.diagnostics_providers import builtin_providers
-from onnx_doctor.lint.context import Context, Options
+from onnx_doctor.lint.context import LatestContext, Options
 from onnx_doctor.lint.engine import run_checks
 from onnx_doctor.lint.globs import absolute
-from onnx_doctor.lint.hits import Hit, file_hit, in_file_order
+from onnx_doctor.lint.hits import Hit, anchor, file_hit, in_file_order
 from onnx_doctor.lint.plugins import Plugins
 from onnx_doctor.lint.provider import DiagnosticsProvider
 from onnx_doctor.lint.regressions import anchor_of
@@ -35,6 +35,7 @@ class Checker:
         """The numbers of the suppressions that have matched."""
         self.gaps: dict[str, Hit] = {}
         """By message, the `FILE` findings of every round so far."""
+        self.context_of = LatestContext()
         self._hidden: dict[tuple[str, object], object] = {}
         self._bindings = bindings
         self._plugins = plugins
@@ -58,7 +59,8 @@ class Checker:
         return list(hits)
 
     def builtin_hits(self, model: Model) -> list[Hit]:
-        return list(self._counted(run_checks(Context(model, self.options(model)), self._builtin, self._runs)))
+        context = self.context_of(model, self.options(model))
+        return list(self._counted(run_checks(context, self._builtin, self._runs)))
 
     def plugin_hits(self, view: View) -> list[Hit]:
         return list(self._counted(self._rightful(view.hits(self.providers()), view.model)))
@@ -80,17 +82,17 @@ class Checker:
         return Options(given, self._weights, self.settings.ort_version, self.settings.ort_provider)
 
     def diagnostic(self, file: str, hit: Hit) -> Diagnostic:
-        fix = hit.fix_safety
+        fix, location = hit.fix_safety, hit.location
         return Diagnostic(
             file,
             hit.rule,
             hit.severity,
             hit.finding.message,
-            hit.location,
+            location,
             hit.target_type,
             hit.suggestion,
             "safe" if fix and self.settings.unsafe_fixes else fix,
-            hit.anchor,
+            hit.outputs,
         )
 
     def tried_suppressions(self) -> Iterator[int]:
@@ -165,4 +167,4 @@ class Checker:
 def _identities(hit: Hit) -> dict[tuple[str, object], object]:
     """Its proto survives a renaming, and its names a copy. The proto is held so that its id stays its own."""
     proto = anchor_of(hit.finding.target)
-    return {(hit.rule.code, id(proto)): proto, (hit.rule.code, hit.anchor): None}
+    return {(hit.rule.code, id(proto)): proto, (hit.rule.code, anchor(hit.location, hit.outputs)): None}

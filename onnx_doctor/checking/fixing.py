@@ -28,6 +28,7 @@ def fix(model: Model, checker: Checker, file: str, destination: Path | None) -> 
         unsafe=checker.settings.unsafe_fixes,
         output=destination,
         plugins=plugins if checker.providers() else None,
+        context_of=checker.context_of,
     )
     file = str(destination) if destination and not outcome.refusal else file
     remaining = [
@@ -45,6 +46,7 @@ def diff(model: Model, checker: Checker, file: str) -> FileReport:
         checker.builtin_hits,
         unsafe=checker.settings.unsafe_fixes,
         plugins=plugins if checker.providers() else None,
+        context_of=checker.context_of,
     )
     fixed = tuple(each.rule for each in preview.fixed)
     gaps = [checker.diagnostic(file, hit) for hit in checker.gaps.values()]

@@ -17,6 +17,9 @@ from onnx_doctor.model.reader import read_model
 from onnx_doctor.model.text import counted
 from onnx_doctor.model.writer import write_model
 
+ContextOf = Callable[[Model], Context]
+"""Where `find` uses the same contexts, checking the result costs only the rules that it left out."""
+
 
 class Outcome(NamedTuple):
     model: Model
@@ -41,6 +44,7 @@ def fix_file(
     unsafe: bool = False,
     output: Path | None = None,
     plugins: PluginFixes | None = None,
+    context_of: ContextOf = Context,
 ) -> Outcome:
     """Repair a model that was read from a file, in place or into `output`. `model` is used up."""
     assert model.snapshot
@@ -50,7 +54,7 @@ def fix_file(
     if output is None or _is_same_file(output, source):
         output = source
     try:
-        fixed = _repair(fixer, lambda: start(read_model(source)))
+        fixed = _repair(fixer, lambda: start(read_model(source)), context_of)
         if not fixed and output is source:
             return Outcome(fixer.model, fixer.hits)
         write_model(fixer.model, output, verbatim=not fixed)
@@ -64,7 +68,13 @@ def fix_file(
 
 
 def diff_file(
-    model: Model, name: str, find: Find, *, unsafe: bool = False, plugins: PluginFixes | None = None
+    model: Model,
+    name: str,
+    find: Find,
+    *,
+    unsafe: bool = False,
+    plugins: PluginFixes | None = None,
+    context_of: ContextOf = Context,
 ) -> Preview:
     """What `fix_file` would change, under the file name `name`. `model` is used up."""
     from onnx_doctor.checking.diff import model_diff
@@ -74,40 +84,43 @@ def diff_file(
     start = partial(Fixer, find=find, unsafe=unsafe, plugins=plugins)
     fixer = start(model)
     try:
-        fixed = _repair(fixer, lambda: start(read_model(source)))
+        fixed = _repair(fixer, lambda: start(read_model(source)), context_of)
     except FixError as error:
         return Preview(refusal=_refusal(error))
     return Preview(model_diff(read_model(source), fixer.model, name), fixed) if fixed else Preview()
 
 
-def errors_of(model: Model, found: Sequence[Hit] = ()) -> list[Error]:
+def errors_of(model: Model, found: Sequence[Hit] = (), context_of: ContextOf = Context) -> list[Error]:
     """The errors of all default rules, whatever is selected or suppressed, and those among `found`."""
     # A rule of a lower severity runs too, since a single finding of it may be an error.
-    hits = run_checks(Context(model), builtin_providers(), lambda rule: rule.default_enabled)
+    hits = run_checks(context_of(model), builtin_providers(), lambda rule: rule.default_enabled)
     return errors_among([*hits, *found])
 
 
-def _repair(fixer: Fixer, restart: Callable[[], Fixer]) -> list[Fixed]:
+def _repair(fixer: Fixer, restart: Callable[[], Fixer], context_of: ContextOf) -> list[Fixed]:
     if not fixer.has_work:
         return []
-    before = errors_of(fixer.model, fixer.hits)
+    before = errors_of(fixer.model, fixer.hits, context_of)
     fixed = [each for batch in fixer.rounds() for each in batch]
     if not fixed:
         return []
-    if added := new_errors(before, errors_of(fixer.model, fixer.hits)):
-        raise FixError(_blame(added, restart()))
+    if added := new_errors(before, errors_of(fixer.model, fixer.hits, context_of)):
+        raise FixError(_blame(added, restart(), context_of))
     unmended = {Fixed.of(hit) for hit in fixer.hits if hit.finding.fix}
     return [each for each in dict.fromkeys(fixed) if each not in unmended] or fixed
 
 
-def _blame(added: list[Error], fixer: Fixer) -> str:
+def _blame(added: list[Error], fixer: Fixer, context_of: ContextOf) -> str:
     """Go through the rounds again, checking after each, to name the fix that brings the error to light."""
     first = added[0]
     more = f" There would be {counted(len(added) - 1, 'more new error')}." if added[1:] else ""
     text = f"the result has an error that the original does not show: {first}{more}"
-    before = errors_of(fixer.model, fixer.hits)
+    before = errors_of(fixer.model, fixer.hits, context_of)
     for fixed in fixer.rounds():
-        if any(error.rule == first.rule for error in new_errors(before, errors_of(fixer.model, fixer.hits))):
+        if any(
+            error.rule == first.rule
+            for error in new_errors(before, errors_of(fixer.model, fixer.hits, context_of))
+        ):
             codes = ",".join(dict.fromkeys(each.rule.code for each in fixed))
             return f"{text} The fix of {codes} causes or uncovers it; --ignore {codes} applies the others."
     return text

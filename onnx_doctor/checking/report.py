@@ -20,8 +20,8 @@ class Diagnostic(NamedTuple):
     suggestion: str | None = None
     fix: Safety | None = None
     """`safe` also for an unsafe fix that the settings allow."""
-    anchor: str = ""
-    """See `Hit.anchor`."""
+    outputs: tuple[str, ...] = ()
+    """See `Hit.outputs`."""
 
     @classmethod
     def about_file(cls, file: str, rule_name: str, message: str) -> Self:

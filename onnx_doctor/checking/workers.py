@@ -6,12 +6,15 @@
 from __future__ import annotations
 
 import multiprocessing
+import pickle
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, TypeVar
+
+from onnx_doctor.checking.startup import prepare_process
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -65,8 +68,12 @@ class _Worker(Generic[Task, Result]):
     ) -> None:
         context: Any = multiprocessing.get_context("fork" if _FORKS else "spawn")
         self.connection, far_end = context.Pipe()
-        inherited = [*others, self.connection] if _FORKS else []
-        self.process = context.Process(target=_serve, args=(work, tasks, far_end, inherited))
+        if _FORKS:
+            self.process = context.Process(
+                target=_serve, args=(work, tasks, far_end, [*others, self.connection])
+            )
+        else:
+            self.process = context.Process(target=_serve_afresh, args=(pickle.dumps((work, tasks)), far_end))
         self.process.start()
         far_end.close()
 
@@ -85,6 +92,13 @@ class _Worker(Generic[Task, Result]):
         self.process.join(_SECONDS_TO_CLEAN_UP)
         self.process.kill()
         self.process.join()
+
+
+def _serve_afresh(job: bytes, connection: Connection) -> None:
+    """Unpickling the job imports onnx, so it has to wait until the new interpreter is prepared."""
+    prepare_process()
+    work, tasks = pickle.loads(job)
+    _serve(work, tasks, connection, [])
 
 
 def _serve(

@@ -8,7 +8,7 @@ import sys
 import click
 
 from onnx_doctor import __version__
-from onnx_doctor.cli.startup import prepare_process
+from onnx_doctor.checking.startup import prepare_process
 from onnx_doctor.cli.terminal import tolerate_any_console
 from onnx_doctor.lint.crashes import describe_crash
 from onnx_doctor.lint.spelling import did_you_mean

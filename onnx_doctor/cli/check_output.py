@@ -74,7 +74,10 @@ class Output(NamedTuple):
         diagnostics = [each for report in reports for each in report.diagnostics]
         self.remark(text.render(diagnostics).rstrip("\n"), always=True)
         count = sum(len(report.fixed) for report in reports)
-        self.remark(f"Would fix {counted(count, 'finding')}." if count else "Nothing to fix.")
+        if count:
+            self.remark(f"Would fix {counted(count, 'finding')}.")
+        elif not diagnostics and not any(report.failure for report in reports):
+            self.remark("Nothing to fix.")
         self._obstacles(reports)
 
     def _obstacles(self, reports: Sequence[FileReport]) -> None:

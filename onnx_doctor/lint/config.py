@@ -13,10 +13,11 @@ from onnx_doctor.lint.rule import SEVERITIES, Severity
 from onnx_doctor.lint.selection import Selectors
 from onnx_doctor.lint.settings import Settings, Suppression
 from onnx_doctor.lint.spelling import did_you_mean
-from onnx_doctor.model.text import listing, quote
+from onnx_doctor.model.text import byte_size, listing, quote
 
 FILE_NAMES = (".onnx-doctor.toml", "onnx-doctor.toml", "pyproject.toml")
 TABLE = "onnx-doctor"
+LARGEST_FILE = 1 << 24
 
 SelectorCheck = Callable[[str], str | None]
 """Says what is wrong with a selector."""
@@ -62,10 +63,14 @@ def read_settings(path: Path, check: SelectorCheck) -> Settings | None:
     import tomllib
 
     try:
-        content = path.read_bytes()
-        table = tomllib.loads(content.decode(json.detect_encoding(content)))
+        with path.open("rb") as file:
+            content = file.read(LARGEST_FILE + 1)
     except OSError as error:
         raise SettingsError(f"{path}: The file cannot be read: {error.strerror}.") from error
+    if len(content) > LARGEST_FILE:
+        raise SettingsError(f"{path}: The file has over {byte_size(LARGEST_FILE)}, too much for settings.")
+    try:
+        table = tomllib.loads(content.decode(json.detect_encoding(content)))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise SettingsError(f"{path}: Line {line} is not UTF-8. Save the file as UTF-8.") from error

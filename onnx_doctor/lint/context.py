@@ -10,6 +10,7 @@ from onnx_doctor.analysis.bindings import Bindings
 
 if TYPE_CHECKING:
     from onnx_doctor.analysis.result import Analysis
+    from onnx_doctor.lint.hits import Hit
     from onnx_doctor.model.index import Model
 
 Result = TypeVar("Result")
@@ -31,6 +32,8 @@ class Context:
     def __init__(self, model: Model, options: Options | None = None) -> None:
         self.model = model
         self.options = options or Options()
+        self.hits: dict[str, list[Hit]] = {}
+        """By code, of the rules that have run to their end."""
         self._shared: dict[object, Any] = {}
 
     @cached_property
@@ -49,3 +52,16 @@ class Context:
             self._shared[compute] = compute(self)
         result: Result = self._shared[compute]
         return result
+
+
+class LatestContext:
+    """Hands out the same `Context` while the same model is asked for, so that no rule runs on it twice."""
+
+    def __init__(self) -> None:
+        self._latest: Context | None = None
+
+    def __call__(self, model: Model, options: Options | None = None) -> Context:
+        latest, options = self._latest, options or Options()
+        if latest is None or latest.model is not model or latest.options != options:
+            latest = self._latest = Context(model, options)
+        return latest

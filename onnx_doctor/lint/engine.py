@@ -35,18 +35,29 @@ def _hits(
     crashes: dict[str, Rule] = {}  # a bug in what rules share is reported once
     # FILE rules come last, since they also say whether the others were cut short.
     for provider in sorted(providers, key=lambda provider: provider.family == "FILE"):
-        producer = type(provider).__name__
         for rule in filter(enabled, provider.rules):
             try:
-                provider.load_checks()
-                for check in CHECKS.get(rule.name, ()):
-                    yield from (Hit(rule, finding, producer) for finding in check.run(context))
+                yield from _hits_of_rule(context, provider, rule)
             except UnreadableModelError as error:
                 yield file_hit(error.cause, context.model, error.message)
             except Exception as error:  # noqa: BLE001 - the other rules still report
                 crashes.setdefault(describe_crash(error), rule)
     for crash, rule in crashes.items():
         yield file_hit("internal-error", context.model, f"{rule.code} ({rule.name}) failed with {crash}.")
+
+
+def _hits_of_rule(context: Context, provider: BuiltinProvider, rule: Rule) -> Iterator[Hit]:
+    if rule.code in context.hits:
+        yield from context.hits[rule.code]
+        return
+    provider.load_checks()
+    producer, hits = type(provider).__name__, []
+    for check in CHECKS.get(rule.name, ()):
+        for finding in check.run(context):
+            hits.append(Hit(rule, finding, producer))
+            yield hits[-1]
+    if provider.family != "FILE":  # these depend on which others have run
+        context.hits[rule.code] = hits
 
 
 def _without_echoes(hits: list[Hit]) -> list[Hit]:

@@ -38,12 +38,12 @@ class Hit(NamedTuple):
         return (self.original and self.original.location) or self.finding.target.location
 
     @property
-    def anchor(self) -> str:
-        """The location in a form that survives renumbering. An unnamed node is known by its outputs."""
+    def outputs(self) -> tuple[str, ...]:
+        """What an unnamed node is known by; nothing for any other target."""
         target = self.finding.target
         node: Any = getattr(target, "producer", target)
         is_unnamed = node and node.target_type == "node" and not node.name
-        return " ".join([_INDEX.sub("", self.location), *(node.output_names if is_unnamed else ())])
+        return tuple(node.output_names) if is_unnamed else ()
 
     @property
     def target_type(self) -> TargetType:
@@ -74,6 +74,11 @@ class Hit(NamedTuple):
             suggestion=self.suggestion,
             location=self.location,
         )
+
+
+def anchor(location: str, outputs: tuple[str, ...]) -> str:
+    """A hit's place in a form that survives renumbering."""
+    return " ".join([_INDEX.sub("", location), *outputs])
 
 
 def file_hit(rule_name: str, model: Model, message: str) -> Hit:

@@ -9,20 +9,18 @@ from onnx_doctor.model.text import printable
 
 def render(diagnostics: Sequence[Diagnostic]) -> str:
     return dump(
-
-            {
-                "file": well_formed(each.file),
-                "code": each.rule.code,
-                "severity": each.severity,
-                "message": well_formed(each.message),
-                "target_type": each.target_type,
-                "location": well_formed(each.location),
-                "rule_name": each.rule.name,
-                "suggestion": each.suggestion and well_formed(each.suggestion),
-                "fixable": each.fix is not None,
-            }
-            for each in diagnostics
-
+        {
+            "file": well_formed(each.file),
+            "code": each.rule.code,
+            "severity": each.severity,
+            "message": well_formed(each.message),
+            "target_type": each.target_type,
+            "location": well_formed(each.location),
+            "rule_name": each.rule.name,
+            "suggestion": each.suggestion and well_formed(each.suggestion),
+            "fixable": each.fix is not None,
+        }
+        for each in diagnostics
     )
 
 

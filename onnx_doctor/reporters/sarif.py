@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 from onnx_doctor.checking.report import Diagnostic
 from onnx_doctor.lint.globs import absolute
+from onnx_doctor.lint.hits import anchor
 from onnx_doctor.lint.rule import Rule
 from onnx_doctor.model.text import printable
 from onnx_doctor.reporters.repository import path_within, repository_root
@@ -65,7 +66,7 @@ def _results(diagnostics: Sequence[Diagnostic], rule_indices: dict[str, int]) ->
     uris = {file: _uri(root, file) for file in {each.file for each in diagnostics}}
     seen: Counter[str] = Counter()
     for each in diagnostics:
-        identity = ascii((uris[each.file], each.rule.code, each.anchor))
+        identity = ascii((uris[each.file], each.rule.code, anchor(each.location, each.outputs)))
         digest = hashlib.sha256(identity.encode()).hexdigest()[:16]
         seen[digest] += 1
         yield {

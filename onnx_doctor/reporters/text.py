@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
 
 from click import style
@@ -13,6 +14,12 @@ from onnx_doctor.model.text import counted, printable
 MOST_PER_RULE = 5
 COLORS = {"error": "red", "warning": "yellow", "info": "blue"}
 _FIX_MARKS = {None: "", "safe": " [fixable]", "unsafe": " [fixable with --unsafe-fixes]"}
+
+
+@lru_cache(maxsize=1024)
+def _styled(text: str, color: str | None = None, *, bold: bool | None = None) -> str:
+    """For the few texts that stand in every finding."""
+    return style(printable(text), fg=color, bold=bold)
 
 
 def render(diagnostics: Sequence[Diagnostic], *, verbose: bool = False) -> str:
@@ -37,19 +44,19 @@ def _blocks(diagnostics: list[Diagnostic], verbose: bool) -> Iterator[str]:
 
 
 def _file(diagnostic: Diagnostic) -> str:
-    return style(printable(diagnostic.file), bold=True)
+    return _styled(diagnostic.file, bold=True)
 
 
 def _code(diagnostic: Diagnostic) -> str:
-    return style(printable(diagnostic.rule.code), fg=COLORS[diagnostic.severity], bold=True)
+    return _styled(diagnostic.rule.code, COLORS[diagnostic.severity], bold=True)
 
 
 def _finding(diagnostic: Diagnostic) -> str:
-    mark = style(_FIX_MARKS[diagnostic.fix], fg="cyan") if diagnostic.fix else ""
+    mark = _styled(_FIX_MARKS[diagnostic.fix], "cyan") if diagnostic.fix else ""
     place = f"{_file(diagnostic)}:{printable(diagnostic.location)}"
     line = f"{place}: {_code(diagnostic)} {printable(diagnostic.message)}{mark}"
     if diagnostic.suggestion:
-        line += f"\n  {style('suggestion:', fg='green')} {printable(diagnostic.suggestion)}"
+        line += f"\n  {_styled('suggestion:', 'green')} {printable(diagnostic.suggestion)}"
     return line
 
 

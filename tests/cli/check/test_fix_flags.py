@@ -1,6 +1,9 @@
+from unittest import mock
+
 import onnx
 import pytest
 
+from onnx_doctor.analysis import result as analysis
 from tests.command_line import BOTH, HEALTHY, check, codes, files, save
 
 
@@ -31,6 +34,19 @@ def test_output_and_diff_leave_the_original_alone(project):
     assert (project / "m.onnx").read_bytes() == before
     result = check("new.onnx", "--diff")
     assert (result.exit_code, result.stdout) == (0, "")
+
+
+def test_a_diff_of_an_unreadable_file_is_no_all_clear():
+    result = check("missing.onnx", "--diff")
+    assert (result.exit_code, "FILE001" in result.stderr) == (1, True)
+    assert "Nothing to fix" not in result.stderr
+
+
+@pytest.mark.parametrize("flags", [(), ("--select", "ONNX001")])
+def test_one_fix_costs_one_analysis_before_it_and_one_after(flags):
+    with mock.patch.object(analysis, "analyse", wraps=analysis.analyse) as analyse:
+        assert codes(save("m.onnx"), "--fix", *flags) == []
+    assert analyse.call_count == 2
 
 
 def test_a_refused_write_is_no_success():

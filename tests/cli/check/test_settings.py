@@ -36,6 +36,11 @@ def test_flags_and_keys(settings, flags, expected):
     assert codes(save("m.onnx", BOTH), *flags.split()) == expected
 
 
+def test_an_endless_settings_file_is_not_read_to_its_end():
+    result = check(save("m.onnx"), "--config", "/dev/zero")
+    assert (result.exit_code, "too much for settings" in result.stderr) == (2, True)
+
+
 def test_an_override_decides_the_exit_status():
     write("onnx-doctor.toml", 'severity-overrides = { empty-graph-name = "warning" }')
     assert check(save("m.onnx")).exit_code == 0
