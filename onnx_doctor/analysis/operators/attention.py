@@ -70,6 +70,11 @@ def _check_mask(op: Op, scores: Shape) -> None:
     """From opset 24, the mask may stop short of the last keys."""
     covered, total = op.dim("attn_mask", -1), scores[3]
     too_long = isinstance(covered, int) and isinstance(total, int) and covered > total
+    if too_long and op.version >= 25:  # ONNX Runtime runs the operator's body there, which crops the mask
+        op.report(
+            "broadcast-mismatch", f"has the mask {op.label('attn_mask')} for {total} keys.", certain=False
+        )
+        too_long = False
     op.broadcast_to("attn_mask", (*scores[:3], static(total) if too_long or op.version < 24 else UNKNOWN))
 
 
