@@ -34,8 +34,12 @@ def open_model(source: ModelSource) -> Model:
         return Model(source)
     if isinstance(source, str | os.PathLike):
         return read_model(Path(source))
+    import onnx_ir
+
     from onnx_doctor.model.bridge import from_ir
 
+    if not isinstance(source, onnx_ir.Model):
+        raise TypeError(f"Expected a path, a ModelProto or an ir.Model, not {type(source).__name__}.")
     return from_ir(source)
 
 

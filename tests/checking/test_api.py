@@ -15,6 +15,12 @@ main (float[2] x, bool c) => (float[2] y) <float[2] w = {1, 2}> {
 F (u) => (v) { v = Neg(u) }"""
 
 
+@pytest.mark.parametrize("given", [None, b"model", parse(NESTED).graph])
+def test_what_is_no_model_is_a_type_error(given):
+    with pytest.raises(TypeError, match="a path, a ModelProto or an ir"):
+        diagnose(given)
+
+
 def test_public_names():
     assert onnx_doctor.__all__ == [
         "DiagnosticsMessage",

@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+
+from tests.command_line import codes, save
+from tests.models import checker_accepts, session
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def reshaped(literal):
+    return save(
+        "m.onnx", f"g (float[4] x) => (float[2, 2] y) {{ s = Constant<{literal}>() y = Reshape(x, s) }}"
+    )
+
+
+def test_a_literal_is_cast():
+    path = reshaped("value_floats = [2.0, 2.0]")
+    assert codes(path, "--fix", "--unsafe-fixes") == []
+    assert checker_accepts(path)
+    assert session(path).run(None, {"x": np.arange(4, dtype=np.float32)})[0].tolist() == [[0, 1], [2, 3]]
+
+
+def test_a_literal_that_would_lose_its_value_is_left_alone():
+    path = reshaped("value_floats = [2.5, 2.0]")
+    before = path.read_bytes()
+    assert codes(path, "--fix", "--unsafe-fixes") == ["TYPE001"]
+    assert path.read_bytes() == before
