@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -11,7 +12,10 @@ from onnx_doctor.checking.discovery import EXTENSIONS
 from onnx_doctor.lint.registry import builtin_rules
 from onnx_doctor.lint.settings import Settings
 from onnx_doctor.model.errors import UnreadableModelError
+from onnx_doctor.model.files import open_regular
 from onnx_doctor.model.reader import read_model
+
+_SAMPLE_BYTES = 4096
 
 
 class PreflightError(ValueError):
@@ -31,6 +35,20 @@ def validate_outputs(models: Sequence[Path], destination: Path | None, report: P
         raise PreflightError(
             f"--output-file takes the findings, and {report} names a model. To write one, use --fix -o."
         )
+    if _is_binary_file(report):  # a data file may have any name
+        raise PreflightError(
+            f"--output-file would overwrite {report}, which is not text and may hold weights."
+        )
+
+
+def _is_binary_file(path: Path) -> bool:
+    try:
+        with open_regular(path) as file:
+            return "\0" in codecs.getincrementaldecoder("utf-8")().decode(file.read(_SAMPLE_BYTES))
+    except UnicodeDecodeError:
+        return True
+    except OSError:
+        return False
 
 
 def validate_bindings(bindings: Bindings, paths: Sequence[Path]) -> None:

@@ -6,12 +6,15 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from onnx_doctor.lint.engine import Hit
+from onnx_doctor.lint.registry import builtin_rules
 from onnx_doctor.lint.rule import SEVERITIES, Rule
 from onnx_doctor.model.editing import Editor
 from onnx_doctor.model.index import Model
 
-MOST_ROUNDS = 100
-"""Of one rule. A sound fix needs a few at most."""
+USUAL_ROUNDS = 100
+"""What any rule's fix may take. Most need one."""
+MOST_NODE_VISITS = 5_000_000
+"""Rounds times nodes, for one rule, past the usual rounds."""
 
 
 class Fixed(NamedTuple):
@@ -61,11 +64,16 @@ class Fixer:
         """Do one round that changes the model, say what it fixed, and so on."""
         states = [_state(self.model)]
         counts: Counter[str] = Counter()
+        # A fault can hide the next one downstream, as in a chain of mistyped weights. Each takes a round.
+        nodes = len(self.model.nodes) or 1
+        most = max(USUAL_ROUNDS, min(USUAL_ROUNDS + nodes, MOST_NODE_VISITS // nodes))
         while fixed := self._change(states):
             code = fixed[0].rule.code
             counts[code] += 1
-            if states[-1] in states[:-1] or counts[code] > MOST_ROUNDS:
+            if states[-1] in states[:-1]:
                 raise FixError(f"the fix of {code} does not settle: it is applied again and again.")
+            if counts[code] > (most if fixed[0].rule.name in builtin_rules() else USUAL_ROUNDS):
+                raise FixError(f"the fix of {code} does not settle within {counts[code] - 1:,} rounds.")
             self.hits = self._find(self.model)
             yield fixed
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from onnx_doctor.lint.fixer import USUAL_ROUNDS
 from tests.command_line import codes, save
 from tests.models import checker_accepts, session
 
@@ -28,3 +29,11 @@ def test_a_literal_that_would_lose_its_value_is_left_alone():
     before = path.read_bytes()
     assert codes(path, "--fix", "--unsafe-fixes") == ["TYPE001"]
     assert path.read_bytes() == before
+
+
+def test_a_long_chain_of_mistyped_weights_is_repaired():
+    layers = USUAL_ROUNDS + 10
+    body = " ".join(f"v{i + 1} = Add(v{i}, w)" for i in range(layers))
+    path = save("m.onnx", f"g (float16[1] v0) => (float16[1] v{layers}) <float[1] w = {{1}}> {{ {body} }}")
+    assert codes(path, "--fix", "--unsafe-fixes") == []
+    assert session(path).run(None, {"v0": np.zeros(1, np.float16)})[0] == layers

@@ -166,6 +166,15 @@ def test_output_file_is_never_a_model(project):
     assert (project / "out/report.txt").read_text().startswith("m.onnx:graph: ONNX001")
 
 
+@pytest.mark.parametrize("weights", [bytes(8), b"\x9a\x99\x99\x3e"])
+def test_output_file_replaces_a_report_but_no_data_file(project, weights):
+    (project / "w").write_bytes(weights)
+    assert check(save("m.onnx"), "--output-file", "w").exit_code == 2
+    assert (project / "w").read_bytes() == weights
+    (project / "report").write_text("\u540d" * 5000, "utf-8")
+    assert check("m.onnx", "--output-file", "report").exit_code == 1
+
+
 def test_a_check_that_was_cut_short_never_passes():
     costly = ROOT / "tests/data/costly/fn_chain_5000.onnx"
     result = check(costly, "--isolated", "--select", "SHAPE", "--severity", "error", "--ignore", "FILE")
