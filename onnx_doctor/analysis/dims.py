@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 from weakref import WeakValueDictionary
 
@@ -59,12 +60,7 @@ class Expr:
             return self if other else 0
         if self is UNKNOWN or other is UNKNOWN:
             return UNKNOWN
-        terms: _Terms = {}
-        for left, a in self.terms.items():
-            for right, b in _terms(other).items():
-                term = tuple(sorted(left + right, key=lambda atom: atom.text))
-                terms[term] = terms.get(term, 0) + a * b
-        return _make(terms)
+        return _multiply(self, other)
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -251,6 +247,16 @@ def is_clamped(dim: Dim) -> bool:
     """Whether a `min` or a `max` takes part, so that many sizes give one value."""
     atoms = [atom for term in _terms(dim) for atom in term]
     return any(atom.kind in ("min", "max") or any(map(is_clamped, atom.operands)) for atom in atoms)
+
+
+@lru_cache(maxsize=4096, typed=True)  # like layers multiply the same sizes again and again
+def _multiply(expression: Expr, other: Dim) -> Dim:
+    terms: _Terms = {}
+    for left, a in expression.terms.items():
+        for right, b in _terms(other).items():
+            term = tuple(sorted(left + right, key=lambda atom: atom.text))
+            terms[term] = terms.get(term, 0) + a * b
+    return _make(terms)
 
 
 def _floor_divide(a: Dim, b: Dim) -> Dim:

@@ -43,6 +43,8 @@ class Analysis:
     def info(self, value: Value | None) -> Info:
         """What is known of a value. Inside a function, what holds in every call."""
         frames = self.frames.get(value.graph) if value else None
+        if frames and len(frames) == 1:
+            return frames[0].info(value)
         return reduce(either, (frame.info(value) for frame in frames)) if frames else NOTHING
 
     def ops(self, node: Node) -> Iterator[Op]:
