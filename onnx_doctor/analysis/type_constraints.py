@@ -1,14 +1,17 @@
 """A node's types against its operator's type constraints."""
 
 from collections import Counter
+from weakref import WeakKeyDictionary
 
 from onnx_doctor.analysis.info import NOTHING, Info, tensor
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.signatures import Parameter, Signature, signature
-from onnx_doctor.model.dtypes import ONNX_NAMES
+from onnx_doctor.model.dtypes import FLOATS, ONNX_NAMES
+from onnx_doctor.model.index import Model, Value
 from onnx_doctor.model.text import listing, quote
 
 TENSOR_TYPES = {f"tensor({name.lower()})": tensor(None, dtype) for dtype, name in ONNX_NAMES.items()}
+_VOTES: WeakKeyDictionary[Model, Counter[int]] = WeakKeyDictionary()
 
 
 def bind_types(op: Op, formal: Signature) -> dict[str, Info]:
@@ -29,7 +32,7 @@ def bind_types(op: Op, formal: Signature) -> dict[str, Info]:
         if variable in firsts:
             continue
         if len({op.input(position).type_string for position in positions}) > 1:
-            _report_difference(op, positions)
+            bound[variable] = _report_difference(op, positions)
         else:
             bound[variable] = op.input(positions[0]).without_shape()
     if op.faults:  # the elements of a mistyped operand are not what an operator's function expects
@@ -80,12 +83,39 @@ def _report_refused(op: Op, position: int, parameter: Parameter) -> None:
     op.report("operand-type-not-allowed", message, detail={position: wanted} if wanted else {})
 
 
-def _report_difference(op: Op, positions: list[int]) -> None:
-    """The fault's detail gives the type that each constant operand should have, where that is clear."""
-    stored = {position for position in positions if op.tensor(position)}
-    computed = Counter(op.input(position).dtype for position in positions if position not in stored)
+def _report_difference(op: Op, positions: list[int]) -> Info:
+    """Returns the type to go on with, so that each further clash is a fault of its own.
+
+    The fault's detail gives the type that each constant operand should have, where that is clear.
+    """
+    stored = {position for position in positions if _is_constant(op.node.inputs[position])}
+    computed = {op.input(position).dtype for position in positions if position not in stored}
     wanted = next(iter(computed)) if len(computed) == 1 else 0
     casts = {position: wanted for position in stored if wanted and op.input(position).dtype != wanted}
     firsts = {op.input(position).type_text: position for position in reversed(positions)}
     operands = [f"{op.name(at)} is {op.input(at).type_text}" for at in sorted(firsts.values())]
     op.report("operand-types-differ", f"needs operands of one type, but {listing(operands)}.", detail=casts)
+    if not casts or any(value and value.declarations for value in op.node.outputs):
+        return NOTHING
+    if wanted not in FLOATS:
+        return tensor(None, wanted)
+    # Either these constants missed a conversion, or the computed operand missed a Cast.
+    votes = _votes(op.node.graph.model)
+    return tensor(
+        None, max([wanted, *(op.input(position).dtype for position in casts)], key=votes.__getitem__)
+    )
+
+
+def _is_constant(value: Value | None) -> bool:
+    return bool(value and (value.constant or (value.producer and value.producer.is_op("Constant"))))
+
+
+def _votes(model: Model) -> Counter[int]:
+    """How much speaks for each float type: the ports' if they agree and nothing casts, else the tensors'."""
+    if model not in _VOTES:
+        ports = [*model.graph.inputs, *model.graph.outputs]
+        declared = {port.proto.type.tensor_type.elem_type for port in ports if port.proto} & FLOATS
+        casts = [node.attribute("to") for node in model.nodes_by_op.get("Cast", ())]
+        is_uniform = len(declared) == 1 and not any(isinstance(to, int) and to in FLOATS for to in casts)
+        _VOTES[model] = Counter(declared if is_uniform else (stored.dtype for stored in model.tensors))
+    return _VOTES[model]

@@ -246,3 +246,19 @@ def test_of_two_declarations_the_last_counts_as_for_the_checker():
 def test_an_integer_beyond_float16_has_no_folded_value():
     model = parse("g () => (float16 y) <int64 big = {100000}> { y = Cast<to = 10>(big) }")
     assert analyse(open_model(model)).main.outputs[0].data is None
+
+
+def chain(port, weights, ending="y = Neg(v4)", result="float16"):
+    stored = ", ".join(f"{dtype}[1] w{at} = {{1}}" for at, dtype in enumerate(weights))
+    steps = " ".join(f"v{at + 1} = Add(v{at}, w{at})" for at in range(len(weights)))
+    return parse(f"g ({port}[2] v0) => ({result}[2] y) <{stored}> {{ {steps} {ending} }}")
+
+
+def test_every_unconverted_constant_is_found_in_one_run():
+    assert found(chain("float16", ["float"] * 4)) == ["operand-types-differ"] * 4
+    assert found(chain("float16", ["float16", "float", "float", "float16"])) == ["operand-types-differ"] * 2
+
+
+def test_a_missing_cast_is_one_finding():
+    assert found(chain("float", ["float16"] * 4)) == ["operand-types-differ"]
+    assert found(chain("float", ["float16"] * 4, "y = Cast<to = 1>(v4)", "float")) == ["operand-types-differ"]
