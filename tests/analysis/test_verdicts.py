@@ -195,6 +195,7 @@ def test_an_operator_newer_than_the_opset_is_one_finding_and_still_has_a_shape()
         "g (float[n,4] x, float[4] s) => (float[n,4] y) { h = LayerNormalization(x, s) y = Relu(h) }", 13
     )
     assert found(model) == ["unregistered-op"]
+    assert runs(model, 2) and "Only ONNX Runtime runs it" in diagnose(model)[0].message
     assert str(analyse(open_model(model)).main.outputs[0]) == "float32[n,4]"
 
 

@@ -50,6 +50,7 @@ ONLY_IN_ONNX_RUNTIME = frozenset(
         "SimplifiedLayerNormalization",
     }
 )
+EARLY_IN_ONNX_RUNTIME = frozenset({"LayerNormalization", "MeanVarianceNormalization", "ThresholdedRelu"})
 MOST_GUESSES = 200
 
 
@@ -105,8 +106,9 @@ def _explain(node: Node, may_guess: bool) -> tuple[str, str | None]:
     domain = _standard_operators().get(node.op_type)
     if domain == node.domain:
         first = versions(node.domain, node.op_type)[0].version
+        early = " Only ONNX Runtime runs it there." if node.op_type in EARLY_IN_ONNX_RUNTIME else ""
         return (
-            f"was introduced in opset {first}, but opset {node.opset} is imported.",
+            f"was introduced in opset {first}, but opset {node.opset} is imported.{early}",
             f"Export with opset {first} or later (opset_version in PyTorch, target_opset in skl2onnx).",
         )
     missing = f"is no operator of {domain_label(node.domain)} in any opset."
