@@ -263,3 +263,18 @@ def test_every_unconverted_constant_is_found_in_one_run():
 def test_a_missing_cast_is_one_finding():
     assert found(chain("float", ["float16"] * 4)) == ["operand-types-differ"]
     assert found(chain("float", ["float16"] * 4, "y = Cast<to = 1>(v4)", "float")) == ["operand-types-differ"]
+
+
+def test_gemm_of_a_vector_is_an_error_only_where_its_rank_is_plain():
+    plain = parse("g (float[4] x, float[4,2] w) => (float[?,?] y) { y = Gemm(x, w) }")
+    hidden = parse("""g (float[n,4] x, float[4,2] w) => (float[?,?] y) <int64 one = {1}> {
+        size = Shape(w)
+        rank = Size(size)
+        ticks = Range(one, rank, one)
+        axes = Sub(ticks, one)
+        v = ReduceSum<keepdims = 0>(x, axes)
+        y = Gemm(v, w)
+    }""")
+    assert not checker_accepts(plain) and found(plain, "error") == ["rank-mismatch"]
+    assert checker_accepts(hidden)
+    assert found(hidden, "warning") == ["rank-mismatch"] and found(hidden, "error") == []

@@ -23,6 +23,11 @@ def matmul_shape(op: Op, a: int, b: int) -> Shape | None:
 
 
 def gemm_shape(op: Op, a: int, b: int, c: int) -> Shape | None:
+    if op.version < 29 and op.input(a).rank == 1:
+        # ONNX Runtime takes a vector as one row, if it does not see the rank while it loads.
+        op.report("rank-mismatch", f"needs rank 2 for {op.label(a)}, which has rank 1.")
+        op.faults[-1] = op.faults[-1]._replace(needs_checker=True)
+        return None
     left = op.at_least(a, 1) if op.version >= 29 else op.ranked(a, 2)
     if left is None:
         return None
