@@ -100,9 +100,7 @@ def compare(folder):
     other = baseline(folder)
     table("`check` on", "onnx.checker", "ONNX Doctor", "Ratio", "0.2.0's ratio")
     for name, path in cases.items():
-        checker, ours, theirs = measure(
-            [*CHECKER, path], [*DOCTOR, "check", path], [*other, "check", path], repeats=3
-        )
+        checker, ours, theirs = measure([*CHECKER, path], [*DOCTOR, "check", path], [*other, "check", path])
         row(
             name,
             checker,
@@ -130,7 +128,7 @@ def scaling(folder):
     ):
         paths = [built(folder, build, size) for size in (count, 10 * count)]
         pairs = [
-            measure(*([*DOCTOR, *command(path)] for path in paths), repeats=1)
+            measure(*([*DOCTOR, *command(path)] for path in paths), repeats=2)
             for command in commands.values()
         ]
         row(
