@@ -93,7 +93,9 @@ def _scalar(field, peers, messages, rng):
             for name in (*node.input, *node.output)
         ]
         names += [getattr(peer, field.name) for peer in peers]
-        return rng.choice((rng.random() < 0.6 and [name for name in names if isinstance(name, str)]) or _TEXTS)
+        return rng.choice(
+            (rng.random() < 0.6 and [name for name in names if isinstance(name, str)]) or _TEXTS
+        )
     if field.type == FieldDescriptor.TYPE_BYTES:
         old = getattr(rng.choice(peers), field.name)
         pattern = rng.choice(_INTEGERS).to_bytes(8, "little", signed=True)
