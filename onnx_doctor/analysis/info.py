@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Iterable
 from typing import Any, Literal, NamedTuple
 
@@ -11,7 +10,7 @@ from onnx import TensorProto, TypeProto
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, plain, product, symbol
 from onnx_doctor.model.dtypes import DTYPES, INTEGERS, ONNX_NAMES, dtype_name
 from onnx_doctor.model.tensors import SparseTensor, Tensor
-from onnx_doctor.model.text import decode, printable
+from onnx_doctor.model.text import bracketed, decode
 
 Kind = Literal["unknown", "tensor", "sparse_tensor", "sequence", "optional", "map", "opaque"]
 
@@ -87,8 +86,7 @@ def tensor(shape: Iterable[Dim] | None, dtype: int = 0, data: Iterable[Any] | No
 
 
 def shape_text(shape: Iterable[object]) -> str:
-    entries = [str(entry) for entry in itertools.islice(shape, HIGHEST_RANK + 1)]
-    return printable(f"[{','.join(entries[:HIGHEST_RANK])}{',...' * (len(entries) > HIGHEST_RANK)}]")
+    return bracketed(shape, HIGHEST_RANK)
 
 
 def plain_shape(info: Info) -> list[int | str | None] | None:

@@ -14,7 +14,7 @@ from onnx_doctor.model.dtypes import COMPLEX, DTYPES, packed_bytes
 from onnx_doctor.model.external import ExternalData
 from onnx_doctor.model.files import CHUNK_BYTES, Snapshot
 from onnx_doctor.model.payloads import Payload, payloads_of
-from onnx_doctor.model.text import decode, quote
+from onnx_doctor.model.text import bracketed, decode, quote
 from onnx_doctor.model.wire import header
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def _segment_size(segment: TensorProto.Segment, size: int | None) -> int | None:
 
 def dims_text(dims: tuple[int, ...]) -> str:
     """`[2,3]`, cut short where a faulty tensor has hundreds."""
-    return f"[{','.join(map(str, dims[:_MOST_DIMS_SHOWN]))}{',...' * (len(dims) > _MOST_DIMS_SHOWN)}]"
+    return bracketed(dims, _MOST_DIMS_SHOWN)
 
 
 class Tensor:

@@ -1,6 +1,7 @@
 """Text from a model, which may hold any bytes."""
 
 from collections.abc import Iterable
+from itertools import islice
 
 LONGEST_NAME = 200
 
@@ -39,6 +40,12 @@ def listing(items: Iterable[object], conjunction: str = "and", most: int = 8) ->
     if len(words) < 2:
         return "".join(words)
     return f"{', '.join(words[:-1])} {conjunction} {words[-1]}"
+
+
+def bracketed(items: Iterable[object], most: int) -> str:
+    """`[2,3]`, or `[2,3,...]` past `most` items."""
+    entries = [str(item) for item in islice(items, most + 1)]
+    return printable(f"[{','.join(entries[:most])}{',...' * (len(entries) > most)}]")
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
