@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from onnx_doctor.analysis.dims import Dim
-from onnx_doctor.analysis.faults import Halt
+from onnx_doctor.analysis.faults import FaultKind, Halt
 from onnx_doctor.analysis.info import NOTHING, Info, tensor, types_clash
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.model.index import Graph
@@ -23,14 +23,14 @@ def body_of(op: Op, name: str, inputs: int, outputs: int) -> Graph:
         if len(ports) != wanted:
             names = f" ({listing(quote(port.name) for port in ports)})" if ports else ""
             message = f"needs {counted(wanted, noun)} on its {name} {quote(graph.name)}"
-            op.fail("body-signature-mismatch", f"{message}, which has {len(ports)}{names}.")
+            op.fail(FaultKind.BODY_SIGNATURE_MISMATCH, f"{message}, which has {len(ports)}{names}.")
     return graph
 
 
 def single(op: Op, operand: int, what: str) -> None:
     message = f"needs one element as its {what}, but gets {op.label(operand)}."
     with suppress(Halt):  # the bodies can be inferred all the same
-        op.equal(op.input(operand).size, 1, message, "element-count-mismatch")
+        op.equal(op.input(operand).size, 1, message, FaultKind.ELEMENT_COUNT_MISMATCH)
 
 
 def carry(op: Op, position: int, before: Info, after: Info) -> Info:
@@ -38,14 +38,16 @@ def carry(op: Op, position: int, before: Info, after: Info) -> Info:
         before = (before.element or NOTHING).without_shape()
     if types_clash(before, after):
         message = f"carries {op.name(position)} as {before.type_text}"
-        op.report("body-type-mismatch", f"{message}, but its body returns {after.type_text} for it.")
+        op.report(FaultKind.BODY_TYPE_MISMATCH, f"{message}, but its body returns {after.type_text} for it.")
         return NOTHING
     return before
 
 
 def stack(op: Op, info: Info, axis: int, length: Dim) -> Info:
     if info.kind not in ("tensor", "unknown"):
-        op.fail("body-type-mismatch", f"can only stack tensors, but its body returns {info.type_text}.")
+        op.fail(
+            FaultKind.BODY_TYPE_MISMATCH, f"can only stack tensors, but its body returns {info.type_text}."
+        )
     if info.shape is None:
         return info
     axis = op.axis(axis, len(info.shape) + 1, "the scan output axis")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from onnx_doctor.analysis.bodies import body_of, carry, single, stack
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.frames import Frame
 from onnx_doctor.analysis.info import NOTHING, Info, either, shapes_clash, types_clash
 from onnx_doctor.analysis.loops import loop
@@ -30,12 +31,12 @@ def _if(op: Op, frame: Frame, evaluation: Evaluation) -> list[Info]:
     for name, a, b in zip(op.node.output_names, then.outputs, otherwise.outputs, strict=True):
         if types_clash(a, b):
             message = f"gives {quote(name)} as {a.type_text} if true, but as {b.type_text} if false."
-            op.report("body-type-mismatch", message)
+            op.report(FaultKind.BODY_TYPE_MISMATCH, message)
             outputs.append(NOTHING)
         elif then.runs is None:
             if None not in (a.rank, b.rank) and a.rank != b.rank:
                 op.report(
-                    "branch-ranks-differ",
+                    FaultKind.BRANCH_RANKS_DIFFER,
                     f"gives {quote(name)} as {a} from one branch and {b} from the other.",
                 )
             outputs.append(either(a, b).without_data() if evaluation.as_checker else either(a, b))
@@ -50,11 +51,17 @@ def _scan(op: Op, frame: Frame, evaluation: Evaluation) -> list[Info]:
     states = len(op.inputs) - first - scanned
     if scanned < 1 or not 0 <= states <= outputs:
         ports = f"{counted(len(op.inputs) - first, 'input')} and {counted(outputs, 'output')}"
-        op.fail("body-signature-mismatch", f"has num_scan_inputs={scanned}, which does not fit its {ports}.")
+        op.fail(
+            FaultKind.BODY_SIGNATURE_MISMATCH,
+            f"has num_scan_inputs={scanned}, which does not fit its {ports}.",
+        )
     graph = body_of(op, "body", states + scanned, outputs)
     for name in ("directions", "scan_input_directions", "scan_output_directions"):
         if not set(_per_port(op, name, outputs - states if "output" in name else scanned)) <= {0, 1}:
-            op.fail("invalid-attribute-value", f"has {name}={op.attribute(name)}, but a direction is 0 or 1.")
+            op.fail(
+                FaultKind.INVALID_ATTRIBUTE_VALUE,
+                f"has {name}={op.attribute(name)}, but a direction is 0 or 1.",
+            )
     inputs = [op.input(position).without_data() for position in range(first, len(op.inputs))]
     batch = op.dim(first, 0)
     if first:
@@ -76,7 +83,7 @@ def _scan(op: Op, frame: Frame, evaluation: Evaluation) -> list[Info]:
         results.append(carry(op, index + first, before, after))
         if shapes_clash(before, after):
             op.fail(
-                "dimension-mismatch",
+                FaultKind.DIMENSION_MISMATCH,
                 f"carries {op.name(index + first)} as {before}, but its body returns {after}.",
             )
     axes = _per_port(op, "scan_output_axes", outputs - states)
@@ -99,7 +106,8 @@ def _per_port(op: Op, name: str, count: int) -> Sequence[int]:
     values: Sequence[int] = op.attribute(name, [0] * count)
     if len(values) != count:
         op.fail(
-            "invalid-attribute-value", f"needs {counted(count, 'value')} in {name}, but has {len(values)}."
+            FaultKind.INVALID_ATTRIBUTE_VALUE,
+            f"needs {counted(count, 'value')} in {name}, but has {len(values)}.",
         )
     return values
 

@@ -7,12 +7,10 @@ only where inference has nothing to say.
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.dims import UNKNOWN, Dim
-from onnx_doctor.analysis.faults import Fault
+from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.frames import Frame
 from onnx_doctor.analysis.info import (
     NOTHING,
@@ -28,14 +26,6 @@ from onnx_doctor.model.text import quote
 
 NEGATIVE_VARINT = b"\xff\x01"
 """How a small negative number ends on the wire. Few types hold these bytes for another reason."""
-
-
-class Stale(NamedTuple):
-    """The detail of a fault in a declaration."""
-
-    declaration: Declaration
-    inferred: Info
-    condition: Condition | None = None
 
 
 class Declarations:
@@ -122,12 +112,16 @@ class Declarations:
         if entry.role == "input" and entry.graph.is_main and not (entry.value and entry.value.initializer):
             return
         if types_clash(declared, inferred):
-            fault = _fault("declared-type-mismatch", entry, declared.type_text, inferred.type_text, inferred)
+            fault = _fault(
+                FaultKind.DECLARED_TYPE_MISMATCH, entry, declared.type_text, inferred.type_text, inferred
+            )
             frame.faults.append(fault._replace(certain=is_heeded))
         elif entry.role == "input" and (owner := entry.graph.owner) and owner.op_type == "Loop":
             return  # a carried value may change its shape, so the initial one binds nothing
         elif shapes_clash(declared, inferred):
-            fault = _fault("declared-shape-mismatch", entry, _text(declared), _text(inferred), inferred)
+            fault = _fault(
+                FaultKind.DECLARED_SHAPE_MISMATCH, entry, _text(declared), _text(inferred), inferred
+            )
             frame.faults.append(fault._replace(certain=is_heeded, needs_checker=not self.as_checker))
         elif not self.as_checker and entry.role != "input" and declared.shape and inferred.shape:
             self._compare_axes(frame, entry, declared, inferred)
@@ -139,18 +133,21 @@ class Declarations:
             if isinstance(said, int):
                 condition = condition_for(real, said)
                 kind = (
-                    "declared-shape-mismatch"
+                    FaultKind.DECLARED_SHAPE_MISMATCH
                     if condition and condition.is_impossible
-                    else "frozen-declaration"
+                    else FaultKind.FROZEN_DECLARATION
                 )
             elif entry.graph.is_main and (name := dims.symbol_name(said)):
                 differs = _differ(self._meanings.setdefault(name, real), real)
-                condition, kind = Condition(frozenset([name])) if differs else None, "dimension-name-conflict"
+                condition, kind = (
+                    Condition(frozenset([name])) if differs else None,
+                    FaultKind.DIMENSION_NAME_CONFLICT,
+                )
             else:
                 continue
             if condition:
                 fault = _fault(kind, entry, _text(declared), _text(inferred), inferred)
-                frame.faults.append(fault._replace(certain=False, detail=Stale(entry, inferred, condition)))
+                frame.faults.append(fault._replace(certain=False, condition=condition))
                 return
 
 
@@ -180,7 +177,7 @@ def _text(info: Info) -> str:
     return f"{info.kind}({_text(info.element)})" if info.element else str(info)
 
 
-def _fault(kind: str, entry: Declaration, declared: str, real: str, inferred: Info) -> Fault:
+def _fault(kind: FaultKind, entry: Declaration, declared: str, real: str, inferred: Info) -> Fault:
     value = entry.value
     assert value is not None
     if value.producer:
@@ -191,4 +188,6 @@ def _fault(kind: str, entry: Declaration, declared: str, real: str, inferred: In
         source = f"{entry.graph.owner.label} passes" if entry.graph.owner else "the input is"
     subject = "The value_info of" if entry.role == "value_info" else entry.role.capitalize()
     message = f"{subject} {quote(entry.name)} is declared as {declared}, but {source} {real}."
-    return Fault(kind, value if entry.role == "value_info" else entry, message, detail=Stale(entry, inferred))
+    return Fault(
+        kind, value if entry.role == "value_info" else entry, message, declaration=entry, inferred=inferred
+    )

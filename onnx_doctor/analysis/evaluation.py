@@ -9,7 +9,7 @@ from onnx import AttributeProto
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.control_flow import BODIES
 from onnx_doctor.analysis.declarations import Declarations
-from onnx_doctor.analysis.faults import Fault, Halt
+from onnx_doctor.analysis.faults import Fault, FaultKind, Halt
 from onnx_doctor.analysis.frames import Frame
 from onnx_doctor.analysis.inference import Inferred, infer, infer_as_checker
 from onnx_doctor.analysis.info import NOTHING, Info, of_tensor, shapes_clash
@@ -228,17 +228,20 @@ class Evaluation:
         message = (
             f"Types and shapes were not checked from {self.cut_short.label} on: calls and subgraphs {reason}."
         )
-        return Fault("analysis-cut-short", self.cut_short, message)
+        return Fault(FaultKind.ANALYSIS_CUT_SHORT, self.cut_short, message)
 
 
 def _has_its_arguments(op: Op, formal: Signature) -> bool:
     """Whether this call of the enclosing function passes what the node needs, in the right types."""
     for position, info in enumerate(op.inputs):
         if info is None and formal.input(position).required:
-            op.report("omitted-argument", f"needs its input {quote(op.node.proto.input[position])}.")
+            op.report(FaultKind.OMITTED_ARGUMENT, f"needs its input {quote(op.node.proto.input[position])}.")
     for name in formal.required_attributes:
         if name not in op.attributes:
-            op.report("omitted-argument", f"needs the attribute {quote(op.node.attributes[name].reference)}.")
+            op.report(
+                FaultKind.OMITTED_ARGUMENT,
+                f"needs the attribute {quote(op.node.attributes[name].reference)}.",
+            )
     wanted = formal.attribute_types
     return not op.faults and all(wanted.get(name, it.type) == it.type for name, it in op.attributes.items())
 

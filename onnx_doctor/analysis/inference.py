@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from onnx_doctor.analysis.dims import LARGEST, UNKNOWN
-from onnx_doctor.analysis.faults import Fault, Halt
+from onnx_doctor.analysis.faults import Fault, FaultKind, Halt
 from onnx_doctor.analysis.info import HIGHEST_RANK, NOTHING, Info, refine, shapes_clash, tensor
 from onnx_doctor.analysis.onnx_inference import Complaint, ask_onnx
 from onnx_doctor.analysis.op import Op
@@ -83,7 +83,9 @@ def _refusal(op: Op, complaint: Complaint) -> Fault:
         f"{op.name(at)} {op.input(at)}" for at in range(min(len(op.inputs), 8)) if op.has(at)
     )
     message = f"{op.node.label} is refused by onnx's inference: {str(complaint).rstrip('.')}."
-    return Fault("inference-failure", op.node, f"{message} It reads {operands}." if operands else message)
+    return Fault(
+        FaultKind.INFERENCE_FAILURE, op.node, f"{message} It reads {operands}." if operands else message
+    )
 
 
 def _own_outputs(op: Op) -> list[Info]:

@@ -10,8 +10,8 @@ from onnx import TensorProto
 
 from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.bodies import body_of, carry, single, stack
-from onnx_doctor.analysis.declarations import Stale
 from onnx_doctor.analysis.dims import UNKNOWN, Dim
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.frames import Frame
 from onnx_doctor.analysis.info import NOTHING, Info, either, shapes_clash, tensor, types_clash
 from onnx_doctor.analysis.op import Op
@@ -29,7 +29,7 @@ def loop(op: Op, frame: Frame, evaluation: Evaluation) -> list[Info]:
         message = (
             f"carries {counted(len(initial), 'value')} but has {counted(len(op.node.outputs), 'output')}."
         )
-        op.fail("body-signature-mismatch", message)
+        op.fail(FaultKind.BODY_SIGNATURE_MISMATCH, message)
     graph = body_of(op, "body", len(initial) + 2, len(op.node.outputs) + 1)
     declared = [evaluation.declarations.shape_of(port) for port in graph.inputs]
     counter, condition = (
@@ -76,7 +76,7 @@ def _fixed_point(
     body.faults += [
         fault
         for fault in first.faults
-        if fault.target not in blamed and not fault.needs_checker and not isinstance(fault.detail, Stale)
+        if fault.target not in blamed and not fault.needs_checker and not fault.declaration
     ]
     return body, carried
 
@@ -87,19 +87,24 @@ def _check_controls(op: Op, body: Frame, declared_condition: Info) -> None:
     port, goes_on = body.graph.inputs[1], body.outputs[0]
     if not op.has(1) and port.value and port.value.consumers and declared_condition == NOTHING:
         op.report(
-            "body-signature-mismatch", f"has no condition, so its body must give {quote(port.name)} a type."
+            FaultKind.BODY_SIGNATURE_MISMATCH,
+            f"has no condition, so its body must give {quote(port.name)} a type.",
         )
     if types_clash(goes_on, tensor(None, TensorProto.BOOL)):
-        op.report("body-type-mismatch", f"needs a bool as its body's first output, not {goes_on.type_text}.")
+        op.report(
+            FaultKind.BODY_TYPE_MISMATCH, f"needs a bool as its body's first output, not {goes_on.type_text}."
+        )
     elif isinstance(goes_on.size, int) and goes_on.size != 1:
         op.report(
-            "element-count-mismatch",
+            FaultKind.ELEMENT_COUNT_MISMATCH,
             f"needs one element as its body's condition, not {goes_on}.",
             certain=False,
         )
     elif not op.has(0) and _starts(op) is True and goes_on.data == (True,):
         op.report(
-            "conflicting-arguments", "has no trip count, and its condition never turns false.", certain=False
+            FaultKind.CONFLICTING_ARGUMENTS,
+            "has no trip count, and its condition never turns false.",
+            certain=False,
         )
 
 
@@ -109,7 +114,7 @@ def _check_declared(op: Op, declared: Sequence[Info], initial: Sequence[Info], b
         if real := next((info for info in passed if shapes_clash(said, info)), None):
             name = quote(body.graph.inputs[position].name)
             op.report(
-                "dimension-mismatch",
+                FaultKind.DIMENSION_MISMATCH,
                 f"passes {real} as {name}, which its body declares as {said}.",
                 certain=False,
             )

@@ -7,9 +7,9 @@ from typing import Any, NoReturn
 
 from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr, Shape
-from onnx_doctor.analysis.faults import Fault, Halt
+from onnx_doctor.analysis.faults import Fault, FaultKind, Halt
 from onnx_doctor.analysis.info import MOST_INTEGERS, NOTHING, Info, shape_text
-from onnx_doctor.analysis.pins import condition_for, condition_to_divide
+from onnx_doctor.analysis.pins import Condition, condition_for, condition_to_divide
 from onnx_doctor.analysis.signatures import Signature
 from onnx_doctor.model.attributes import Attribute
 from onnx_doctor.model.index import Node
@@ -123,19 +123,30 @@ class Op:
 
     def report(
         self,
-        kind: str,
+        kind: FaultKind,
         message: str,
         *,
         certain: bool = True,
         suggestion: str | None = None,
-        detail: object = None,
+        condition: Condition | None = None,
+        least: tuple[str, int] | None = None,
+        casts: Mapping[int, int] | None = None,
     ) -> None:
         """Record a fault and go on."""
         self.faults.append(
-            Fault(kind, self.node, f"{self.node.label} {message}", certain, suggestion, detail)
+            Fault(
+                kind,
+                self.node,
+                f"{self.node.label} {message}",
+                certain,
+                suggestion,
+                condition=condition,
+                least=least,
+                casts=casts,
+            )
         )
 
-    def fail(self, kind: str, message: str, *, suggestion: str | None = None) -> NoReturn:
+    def fail(self, kind: FaultKind, message: str, *, suggestion: str | None = None) -> NoReturn:
         """Record that the node cannot run, and leave its output shapes unknown."""
         self.report(kind, message, suggestion=suggestion)
         raise Halt
@@ -148,7 +159,8 @@ class Op:
         if len(shape) not in ranks:
             wanted = f"rank {listing(sorted(ranks), 'or')}"
             self.fail(
-                "rank-mismatch", f"needs {wanted} for {self.label(operand)}, which has rank {len(shape)}."
+                FaultKind.RANK_MISMATCH,
+                f"needs {wanted} for {self.label(operand)}, which has rank {len(shape)}.",
             )
         return shape
 
@@ -156,24 +168,24 @@ class Op:
         shape = self.shape(operand)
         if shape is not None and len(shape) < rank:
             message = f"needs rank {rank} or more for {self.label(operand)}, which has rank {len(shape)}."
-            self.fail("rank-mismatch", message)
+            self.fail(FaultKind.RANK_MISMATCH, message)
         return shape
 
     def axis(self, axis: int, rank: int, what: str = "axis") -> int:
         """`axis` counted from the front. It must be in range."""
         if not -rank <= axis < rank:
             allowed = f"rank {rank} allows {-rank} to {rank - 1}" if rank else "a scalar has no axes"
-            self.fail("axis-out-of-range", f"has {what} {axis}, but {allowed}.")
+            self.fail(FaultKind.AXIS_OUT_OF_RANGE, f"has {what} {axis}, but {allowed}.")
         return axis % rank
 
     def axes(self, axes: Sequence[int], rank: int) -> list[int]:
         """Like `axis`, for a list in which none may repeat."""
         counted = [self.axis(axis, rank) for axis in axes]
         if len(set(counted)) < len(counted):
-            self.fail("axis-out-of-range", f"names one axis twice in {shape_text(axes)}.")
+            self.fail(FaultKind.AXIS_OUT_OF_RANGE, f"names one axis twice in {shape_text(axes)}.")
         return counted
 
-    def equal(self, a: Dim, b: Dim, message: str, kind: str = "dimension-mismatch") -> Dim:
+    def equal(self, a: Dim, b: Dim, message: str, kind: FaultKind = FaultKind.DIMENSION_MISMATCH) -> Dim:
         """The size that two dimensions must share. `message` says how they clash, if they do.
 
         Where they agree for one size of a dynamic axis only, that is recorded as a pin.
@@ -187,21 +199,25 @@ class Op:
         self._require(a, b, message, kind)
         return b if isinstance(b, int) else a
 
-    def divisible(self, dim: Dim, divisor: Dim, message: str, kind: str = "dimension-mismatch") -> None:
+    def divisible(
+        self, dim: Dim, divisor: Dim, message: str, kind: FaultKind = FaultKind.DIMENSION_MISMATCH
+    ) -> None:
         """`divisor` must divide `dim`."""
         if isinstance(dim, int) and isinstance(divisor, int) and divisor and dim % divisor:
             self.fail(kind, message)
         if condition := condition_to_divide(dim, divisor):
-            self.report(condition.kind, message, certain=False, detail=condition)
+            self.report(condition.kind, message, certain=False, condition=condition)
 
-    def expect(self, operand: Operand, wanted: Sequence[Dim], kind: str = "dimension-mismatch") -> Shape:
+    def expect(
+        self, operand: Operand, wanted: Sequence[Dim], kind: FaultKind = FaultKind.DIMENSION_MISMATCH
+    ) -> Shape:
         """The operand, if it is given, must have this shape. Returns what both say of it."""
         shape = self.shape(operand)
         if shape is None or shape == tuple(wanted):
             return tuple(wanted)
         message = f"needs the shape {shape_text(wanted)} for {self.label(operand)}."
         if len(shape) != len(wanted):
-            self.fail("rank-mismatch" if kind == "dimension-mismatch" else kind, message)
+            self.fail(FaultKind.RANK_MISMATCH if kind == FaultKind.DIMENSION_MISMATCH else kind, message)
         return tuple(self.equal(a, b, message, kind) for a, b in zip(wanted, shape, strict=True))
 
     def broadcast(self, shapes: Sequence[Shape | None], message: str | None = None) -> Shape | None:
@@ -223,22 +239,22 @@ class Op:
             return
         message = f"cannot broadcast {self.label(operand)} to {shape_text(target)}."
         if len(shape) > len(target):
-            self.fail("broadcast-mismatch", message)
+            self.fail(FaultKind.BROADCAST_MISMATCH, message)
         for own, wanted in zip(reversed(shape), reversed(target), strict=False):
             if isinstance(own, int) and own != 1:
-                self.equal(own, wanted, message, "broadcast-mismatch")
+                self.equal(own, wanted, message, FaultKind.BROADCAST_MISMATCH)
 
     def _broadcast_dim(self, a: Dim, b: Dim, message: str | None) -> Dim:
         if a != b and a != 1 and b != 1 and UNKNOWN not in (a, b):
             labels = (self.label(position) for position in range(len(self.inputs))[:8] if self.has(position))
             message = message or f"cannot broadcast {listing(labels)}: {a} against {b}."
             if isinstance(a, int) and isinstance(b, int):
-                self.fail("broadcast-mismatch", message)
-            self._require(a, b, message, "broadcast-mismatch", or_one=True)
+                self.fail(FaultKind.BROADCAST_MISMATCH, message)
+            self._require(a, b, message, FaultKind.BROADCAST_MISMATCH, or_one=True)
         return dims.broadcast(a, b)
 
-    def _require(self, a: Dim, b: Dim, message: str, kind: str, *, or_one: bool = False) -> None:
+    def _require(self, a: Dim, b: Dim, message: str, kind: FaultKind, *, or_one: bool = False) -> None:
         if condition := condition_for(a, b, or_one=or_one):
             if condition.is_impossible:
                 self.fail(kind, message)
-            self.report(condition.kind, message, certain=False, detail=condition._replace(clash=kind))
+            self.report(condition.kind, message, certain=False, condition=condition._replace(clash=kind))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.dims import Dim, Expr
+from onnx_doctor.analysis.faults import FaultKind
 
 _COARSEST_ROUNDING = 32
 
@@ -18,7 +19,7 @@ class Condition(NamedTuple):
     or_one: bool = False
     """A size of 1 broadcasts, so it passes this node too."""
     or_multiple: bool = False
-    clash: str = ""
+    clash: FaultKind = FaultKind.DIMENSION_MISMATCH
     """The kind of fault that it is when the condition does not hold."""
 
     @property
@@ -26,8 +27,8 @@ class Condition(NamedTuple):
         return not self.symbols
 
     @property
-    def kind(self) -> str:
-        return "pinned-dynamic-axis" if self.variable else "dimension-name-conflict"
+    def kind(self) -> FaultKind:
+        return FaultKind.PINNED_DYNAMIC_AXIS if self.variable else FaultKind.DIMENSION_NAME_CONFLICT
 
 
 def condition_for(a: Dim, b: Dim, *, or_one: bool = False) -> Condition | None:

@@ -7,7 +7,7 @@ from functools import reduce
 
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.evaluation import Evaluation
-from onnx_doctor.analysis.faults import Fault
+from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.frames import Frame
 from onnx_doctor.analysis.info import NOTHING, Info, either
 from onnx_doctor.analysis.op import Op
@@ -19,7 +19,7 @@ class Analysis:
     def __init__(self, model: Model, main: Frame, faults: list[Fault]) -> None:
         self.model = model
         self.main = main
-        self.faults: dict[str, list[Fault]] = {}
+        self.faults: dict[FaultKind, list[Fault]] = {}
         for fault in faults:
             self.faults.setdefault(fault.kind, []).append(fault)
         self.frames: dict[Graph, list[Frame]] = {}

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from onnx import AttributeProto
 from onnx.defs import OpSchema, SchemaError, get_schema, onnx_opset_version
 
+from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.model.attributes import VALUE_FIELDS, Attribute
 from onnx_doctor.model.index import Node
 
@@ -89,6 +90,13 @@ def signature_of(node: Node) -> Signature | None:
     return signature(node.domain, node.op_type, node.graph.opsets.get(node.domain))
 
 
+def known_signature(node: Node) -> Signature:
+    """For a node that is known to have one, such as a node that departs from it."""
+    formal = signature_of(node)
+    assert formal
+    return formal
+
+
 @lru_cache(maxsize=256)
 def first_signature(domain: str, op_type: str) -> Signature | None:
     """The operator as it was introduced, or as soon after as it is not deprecated."""
@@ -98,42 +106,32 @@ def first_signature(domain: str, op_type: str) -> Signature | None:
     return next((formal for formal in versions if formal and not formal.deprecated), None)
 
 
-class Misfit(NamedTuple):
-    kind: str
-    """`input-count`, `output-count`, `blank-input`, `blank-output`, `unknown-attribute`,
-    `missing-attribute`, `attribute-type` or `attribute-value-missing`."""
-    node: Node
-    signature: Signature
-    position: int = 0
-    attribute: str = ""
-
-
-def misfits_of(node: Node, formal: Signature | None = None) -> Iterator[Misfit]:
+def misfits_of(node: Node, formal: Signature | None = None) -> Iterator[Fault]:
     """Where the node departs from its operator's signature. The analysis leaves such a node alone."""
     formal = formal or signature_of(node)
     if formal is None or formal.deprecated:
         return
     if len(node.inputs) not in formal.input_counts:
-        yield Misfit("input-count", node, formal)
+        yield Fault(FaultKind.WRONG_INPUT_COUNT, node)
     elif None in node.inputs:
         for position, name in enumerate(node.proto.input):
             if not name and formal.input(position).required:
-                yield Misfit("blank-input", node, formal, position)
+                yield Fault(FaultKind.BLANK_REQUIRED_INPUT, node, position=position)
     if len(node.outputs) not in formal.output_counts:
-        yield Misfit("output-count", node, formal)
+        yield Fault(FaultKind.WRONG_OUTPUT_COUNT, node)
     elif None in node.outputs:
         for position, value in enumerate(node.outputs):
             if value is None and formal.output(position).required:
-                yield Misfit("blank-output", node, formal, position)
+                yield Fault(FaultKind.EMPTY_VALUE_NAME, node, position=position)
     for name, attribute in node.attributes.items():
         wanted = formal.attribute_types.get(name)
         if wanted is None:
             if not formal.takes_any_attribute and not name.startswith("__"):
-                yield Misfit("unknown-attribute", node, formal, attribute=name)
+                yield Fault(FaultKind.UNKNOWN_ATTRIBUTE, node, attribute=name)
         elif attribute.type != wanted or (attribute.filled and VALUE_FIELDS[wanted] not in attribute.filled):
-            yield Misfit("attribute-type", node, formal, attribute=name)
+            yield Fault(FaultKind.ATTRIBUTE_TYPE_MISMATCH, node, attribute=name)
         elif wanted in _NEEDS_VALUE and not attribute.filled and not attribute.reference:
-            yield Misfit("attribute-value-missing", node, formal, attribute=name)
+            yield Fault(FaultKind.MISSING_ATTRIBUTE, node, attribute=name)
     for name in formal.required_attributes:
         if name not in node.attributes:
-            yield Misfit("missing-attribute", node, formal, attribute=name)
+            yield Fault(FaultKind.MISSING_ATTRIBUTE, node, attribute=name)

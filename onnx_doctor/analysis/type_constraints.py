@@ -3,6 +3,7 @@
 from collections import Counter
 from weakref import WeakKeyDictionary
 
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.info import NOTHING, Info, tensor
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.signatures import Parameter, Signature, signature
@@ -51,7 +52,7 @@ def check_result(op: Op, parameter: Parameter, info: Info) -> None:
         message = (
             f"cannot produce {info.type_text} at opset {op.node.opset}. It produces {_allowed(parameter)}."
         )
-        op.report("operand-type-not-allowed", message)
+        op.report(FaultKind.OPERAND_TYPE_NOT_ALLOWED, message)
 
 
 def _is_refused(parameter: Parameter, info: Info) -> bool:
@@ -80,13 +81,13 @@ def _report_refused(op: Op, position: int, parameter: Parameter) -> None:
             message += f" Opset {later} allows {info.type_text}; the model imports {opset}."
             break
     wanted = output_type(parameter, {}).dtype
-    op.report("operand-type-not-allowed", message, detail={position: wanted} if wanted else {})
+    op.report(FaultKind.OPERAND_TYPE_NOT_ALLOWED, message, casts={position: wanted} if wanted else {})
 
 
 def _report_difference(op: Op, positions: list[int]) -> Info:
     """Returns the type to go on with, so that each further clash is a fault of its own.
 
-    The fault's detail gives the type that each constant operand should have, where that is clear.
+    The fault gives the type that each constant operand should have, where that is clear.
     """
     stored = {position for position in positions if _is_constant(op.node.inputs[position])}
     computed = {op.input(position).dtype for position in positions if position not in stored}
@@ -94,7 +95,9 @@ def _report_difference(op: Op, positions: list[int]) -> Info:
     casts = {position: wanted for position in stored if wanted and op.input(position).dtype != wanted}
     firsts = {op.input(position).type_text: position for position in reversed(positions)}
     operands = [f"{op.name(at)} is {op.input(at).type_text}" for at in sorted(firsts.values())]
-    op.report("operand-types-differ", f"needs operands of one type, but {listing(operands)}.", detail=casts)
+    op.report(
+        FaultKind.OPERAND_TYPES_DIFFER, f"needs operands of one type, but {listing(operands)}.", casts=casts
+    )
     if not casts or any(value and value.declarations for value in op.node.outputs):
         return NOTHING
     if wanted not in FLOATS:

@@ -9,12 +9,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from onnx_doctor.analysis.bindings import Bindings
-from onnx_doctor.analysis.declarations import Stale
 from onnx_doctor.analysis.dims import ANONYMOUS, symbol_name
 from onnx_doctor.analysis.evaluation import Evaluation
-from onnx_doctor.analysis.faults import Fault
+from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.frames import Frame
-from onnx_doctor.analysis.info import NOTHING
 from onnx_doctor.analysis.pins import Condition
 from onnx_doctor.model.index import Declaration, Node
 from onnx_doctor.model.text import listing, printable, quote
@@ -23,12 +21,12 @@ ALWAYS, SOMETIMES, NEVER = range(3)
 
 _FAILS_AT_LOAD = frozenset(
     {
-        "operand-type-not-allowed",
-        "operand-types-differ",
-        "declared-type-mismatch",
-        "body-type-mismatch",
-        "body-signature-mismatch",
-        "omitted-argument",
+        FaultKind.OPERAND_TYPE_NOT_ALLOWED,
+        FaultKind.OPERAND_TYPES_DIFFER,
+        FaultKind.DECLARED_TYPE_MISMATCH,
+        FaultKind.BODY_TYPE_MISMATCH,
+        FaultKind.BODY_SIGNATURE_MISMATCH,
+        FaultKind.OMITTED_ARGUMENT,
     }
 )
 """These stop a runtime even in a branch that is never taken."""
@@ -52,14 +50,13 @@ def judge(evaluation: Evaluation) -> list[Fault]:
         first = first._replace(
             message=f"{first.message} That is by onnx.checker's inference, which rejects it."
         )
-        if isinstance(first.detail, Stale):  # the checker's view is nothing to write back
-            first = first._replace(detail=first.detail._replace(inferred=NOTHING))
+        first = first._replace(inferred=None)  # the checker's view is nothing to write back
         faults = [fault for fault in faults if fault.target is not first.target] + [first]
     return [*faults, *filter(None, [evaluation.limit_fault()])]
 
 
 def _is_error(fault: Fault) -> bool:
-    return fault.certain and fault.kind != "branch-ranks-differ"
+    return fault.certain and fault.kind != FaultKind.BRANCH_RANKS_DIFFER
 
 
 def _gather(main: Frame) -> Iterator[tuple[Fault, int]]:
@@ -82,10 +79,10 @@ def _gather(main: Frame) -> Iterator[tuple[Fault, int]]:
 def _settle(fault: Fault, runs: int, is_rejected: bool) -> Fault | None:
     if fault.kind in _FAILS_AT_LOAD or (fault.certain and is_rejected):
         return fault
-    is_frozen_output = fault.kind == "frozen-declaration" and isinstance(fault.target, Declaration)
+    is_frozen_output = fault.kind == FaultKind.FROZEN_DECLARATION and isinstance(fault.target, Declaration)
     if runs == NEVER or (runs == SOMETIMES and not fault.certain and not is_frozen_output):
         return None  # the branch's condition may be what guards against it
-    if fault.needs_checker or (runs == SOMETIMES and fault.kind != "invalid-attribute-value"):
+    if fault.needs_checker or (runs == SOMETIMES and fault.kind != FaultKind.INVALID_ATTRIBUTE_VALUE):
         return fault._replace(certain=False)
     return fault
 
@@ -93,18 +90,17 @@ def _settle(fault: Fault, runs: int, is_rejected: bool) -> Fault | None:
 def _first_per_axis(faults: list[Fault], evaluation: Evaluation) -> Iterator[Fault]:
     """Once a node has pinned an axis, whatever else clashes with that axis follows from it."""
     axes = evaluation.declarations.axes
-    conditions = [fault.detail for fault in faults if isinstance(fault.detail, Condition)]
+    conditions = [fault.condition for fault in faults if fault.condition and not fault.declaration]
     strict = {condition.variable for condition in conditions if not condition.or_one}
     constrained = {name for condition in conditions for name in condition.symbols}
     exact = {name for condition in conditions if not condition.or_multiple for name in condition.symbols}
     reported: set[str] = set()
     for fault in faults:
-        condition = fault.detail
-        if isinstance(condition, Stale) and condition.condition:
-            if constrained.isdisjoint(condition.condition.symbols):
-                yield fault
-        elif not isinstance(condition, Condition):
+        if (condition := fault.condition) is None:
             yield fault
+        elif fault.declaration:
+            if constrained.isdisjoint(condition.symbols):
+                yield fault
         elif not condition.symbols <= reported and not (condition.or_multiple and condition.symbols & exact):
             reported |= condition.symbols
             if condition.variable:
@@ -114,7 +110,7 @@ def _first_per_axis(faults: list[Fault], evaluation: Evaluation) -> Iterator[Fau
                 names = listing(quote(name.removeprefix(ANONYMOUS)) for name in sorted(condition.symbols))
                 yield fault._replace(message=f"{fault.message} That cannot hold if {names} means one size.")
             else:
-                yield fault._replace(kind=condition.clash, certain=True, detail=None)
+                yield fault._replace(kind=condition.clash, certain=True, condition=None)
 
 
 def _pin_text(condition: Condition, axes: dict[str, list[tuple[Declaration, int]]], also_one: bool) -> str:

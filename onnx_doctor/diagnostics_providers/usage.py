@@ -5,6 +5,7 @@ from functools import cached_property
 
 from onnx import AttributeProto, GraphProto, ModelProto
 
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.signatures import signature_of
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.rule import Severity
@@ -13,7 +14,12 @@ from onnx_doctor.model.index import Function, Graph, Model, Node
 from onnx_doctor.model.pruning import Pruning
 from onnx_doctor.model.text import decode
 
-_LOST_CONNECTIONS = ("input-count", "output-count", "blank-input", "blank-output")
+_LOST_CONNECTIONS = (
+    FaultKind.WRONG_INPUT_COUNT,
+    FaultKind.WRONG_OUTPUT_COUNT,
+    FaultKind.BLANK_REQUIRED_INPUT,
+    FaultKind.EMPTY_VALUE_NAME,
+)
 
 
 def usage(context: Context) -> "Usage":

@@ -9,9 +9,8 @@ from onnx_doctor.lint.checks import Finding, Subjects, check
 from onnx_doctor.lint.context import Context
 
 if TYPE_CHECKING:
-    from onnx_doctor.analysis.faults import Fault
+    from onnx_doctor.analysis.faults import Fault, FaultKind
     from onnx_doctor.analysis.op import Op
-    from onnx_doctor.analysis.signatures import Misfit
     from onnx_doctor.model.index import Function, Graph, Model, Node
     from onnx_doctor.model.tensors import SparseTensor, Tensor
 
@@ -66,15 +65,15 @@ def ops(*op_types: str, domain: str = "") -> Subjects[Op]:
     return lambda context: (op for node in select(context) for op in context.analysis.ops(node))
 
 
-def misfits(kind: str) -> Subjects[Misfit]:
+def misfits(kind: FaultKind) -> Subjects[Fault]:
     """The places where a node departs from its operator's signature in that way."""
     return lambda context: (misfit for misfit in context.shared(_all_misfits) if misfit.kind == kind)
 
 
-def _all_misfits(context: Context) -> list[Misfit]:
+def _all_misfits(context: Context) -> list[Fault]:
     from onnx_doctor.analysis.signatures import misfits_of
 
-    found: list[Misfit] = []
+    found: list[Fault] = []
     fitting: set[object] = set()  # of nodes without attributes or blanks, where the counts say it all
     for node in context.model.nodes:
         form = node.op_type, node.domain, node.graph, len(node.inputs), len(node.outputs)
@@ -87,7 +86,7 @@ def _all_misfits(context: Context) -> list[Misfit]:
     return found
 
 
-def faults(kind: str) -> Subjects[Fault]:
+def faults(kind: FaultKind) -> Subjects[Fault]:
     """What the analysis ran into while it inferred types and shapes."""
     return lambda context: context.analysis.faults.get(kind, ())
 
@@ -96,7 +95,7 @@ def finding_for(fault: Fault) -> Finding:
     return Finding(fault.target, fault.text, fault.suggestion, severity=None if fault.certain else "warning")
 
 
-def report_faults(*rule_names: str) -> None:
+def report_faults(*kinds: FaultKind) -> None:
     """Declare rules that report the analysis's faults of the same name as they are."""
-    for name in rule_names:
-        check(name, on=faults(name))(lambda fault: [finding_for(fault)])
+    for kind in kinds:
+        check(kind, on=faults(kind))(lambda fault: [finding_for(fault)])

@@ -1,6 +1,7 @@
 """Attention and the other building blocks of language models."""
 
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op, Operand
 from onnx_doctor.analysis.operators.requirements import (
     head_size,
@@ -33,7 +34,10 @@ def attention(op: Op) -> Outputs:
     batch, heads, length, width = _by_head(op, "Q", "q_num_heads")
     key, value = _by_head(op, "K", "kv_num_heads"), _by_head(op, "V", "kv_num_heads")
     if len(ranks) > 1:
-        op.fail("rank-mismatch", f"needs one rank for {op.label('Q')}, {op.label('K')} and {op.label('V')}.")
+        op.fail(
+            FaultKind.RANK_MISMATCH,
+            f"needs one rank for {op.label('Q')}, {op.label('K')} and {op.label('V')}.",
+        )
     pair = f"{op.label('Q')} and {op.label('K')}"
     batch = op.equal(batch, key[0], f"needs one batch size for {pair}.")
     width = op.equal(width, key[3], f"needs one head size for {pair}, but has {width} and {key[3]}.")
@@ -41,7 +45,7 @@ def attention(op: Op) -> Outputs:
     _, key_heads = (op.equal(a, b, message) for a, b in zip(key[:2], value[:2], strict=True))
     if op.version >= 25 and value[2] == 1 and isinstance(key[2], int) and key[2] != 1:
         # ONNX Runtime runs this version's function body, which repeats a lone value for every key.
-        op.report("dimension-mismatch", message, certain=False)
+        op.report(FaultKind.DIMENSION_MISMATCH, message, certain=False)
         return None
     total = op.equal(key[2], value[2], message)
     grouped_heads(op, heads, key_heads)
@@ -54,11 +58,11 @@ def attention(op: Op) -> Outputs:
                 f"has {op.name('nonpad_kv_seqlen')} and the cache {op.name('past_key')}, "
                 "which exclude each other."
             )
-            op.fail("conflicting-arguments", message)
+            op.fail(FaultKind.CONFLICTING_ARGUMENTS, message)
     op.expect("nonpad_kv_seqlen", (batch,))
     if (mode := op.attribute("qk_matmul_output_mode")) not in range(4):
         message = f"has qk_matmul_output_mode {mode}, which must be 0, 1, 2 or 3."
-        op.report("invalid-attribute-value", message, certain=any(op.node.outputs[3:]) and mode != -1)
+        op.report(FaultKind.INVALID_ATTRIBUTE_VALUE, message, certain=any(op.node.outputs[3:]) and mode != -1)
     scores = (batch, heads, length, total)
     _check_mask(op, scores)
     result = (batch, length, heads * value[3]) if ranks == {3} else (batch, heads, length, value[3])
@@ -72,7 +76,9 @@ def _check_mask(op: Op, scores: Shape) -> None:
     too_long = isinstance(covered, int) and isinstance(total, int) and covered > total
     if too_long and op.version >= 25:  # ONNX Runtime runs the operator's body there, which crops the mask
         op.report(
-            "broadcast-mismatch", f"has the mask {op.label('attn_mask')} for {total} keys.", certain=False
+            FaultKind.BROADCAST_MISMATCH,
+            f"has the mask {op.label('attn_mask')} for {total} keys.",
+            certain=False,
         )
         too_long = False
     op.broadcast_to("attn_mask", (*scores[:3], static(total) if too_long or op.version < 24 else UNKNOWN))
@@ -95,7 +101,7 @@ def linear_attention(op: Op) -> Outputs:
         value_heads = positive(op, "v_num_heads")
         if heads != key_heads:
             message = f"has v_num_heads, so q_num_heads {heads} must equal kv_num_heads {key_heads}."
-            op.fail("conflicting-arguments", message)
+            op.fail(FaultKind.CONFLICTING_ARGUMENTS, message)
         quotient(op, value_heads, key_heads, "value heads", "groups, one for each key head")
     grouped_heads(op, heads, key_heads)
     batch, length, _ = op.ranked("query", 3)
@@ -108,13 +114,13 @@ def linear_attention(op: Op) -> Outputs:
     for gate, word, other_width in gates:
         if rule in ("linear", "gated", "delta", "gated_delta") and (word in rule) != op.has(gate):
             op.fail(
-                "conflicting-arguments",
+                FaultKind.CONFLICTING_ARGUMENTS,
                 f"{'takes no' if op.has(gate) else 'needs a'} {gate} for update_rule '{rule}'.",
             )
         own = op.expect(gate, (batch, length, UNKNOWN))[2]
         if isinstance(own, int) and isinstance(other_width, int) and own not in (value_heads, other_width):
             op.fail(
-                "dimension-mismatch",
+                FaultKind.DIMENSION_MISMATCH,
                 f"needs {value_heads} or {other_width} for the last axis of {op.label(gate)}.",
             )
     state = op.expect("past_state", (batch, value_heads, width, value_width))
@@ -126,7 +132,7 @@ def causal_conv_with_state(op: Op) -> Outputs:
     batch, channels, length = op.ranked("input", 3)
     channels, _, kernel = op.expect("weight", (channels, 1, UNKNOWN))
     if kernel == 0:
-        op.fail("dimension-mismatch", f"has the empty kernel {op.label('weight')}.")
+        op.fail(FaultKind.DIMENSION_MISMATCH, f"has the empty kernel {op.label('weight')}.")
     op.expect("bias", (channels,))
     state = op.expect("past_state", (batch, channels, (kernel - 1) * positive(op, "dilation", 1)))
     return [(batch, channels, length), state]
@@ -139,10 +145,10 @@ def _rotated_width(op: Op, operand: Operand, width: Dim) -> Dim:
         message = (
             f"has rotary_embedding_dim {rotated}, but each head of {op.label(operand)} has {width} features."
         )
-        op.fail("invalid-attribute-value", message)
+        op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, message)
     if isinstance(rotated, int) and rotated % 2:
         message = f"cannot rotate {rotated} features of each head of {op.label(operand)} in pairs."
-        op.report("dimension-mismatch", message, certain=False)
+        op.report(FaultKind.DIMENSION_MISMATCH, message, certain=False)
     return rotated
 
 
@@ -165,7 +171,7 @@ def tensor_scatter(op: Op) -> Outputs:
         return None
     axis = op.axis(op.attribute("axis", -2), len(cache))
     if axis == 0:
-        op.fail("axis-out-of-range", f"writes along the batch axis of {op.label('past_cache')}.")
+        op.fail(FaultKind.AXIS_OUT_OF_RANGE, f"writes along the batch axis of {op.label('past_cache')}.")
     written = op.expect("update", (*cache[:axis], UNKNOWN, *cache[axis + 1 :]))[axis]
     op.expect("write_indices", cache[:1])
     indices_below(op, "write_indices", UNKNOWN, "positions")
@@ -175,7 +181,7 @@ def tensor_scatter(op: Op) -> Outputs:
         message = (
             f"writes {written} positions from position {start}, but {op.label('past_cache')} has {room}."
         )
-        op.fail("index-out-of-range" if written <= room else "dimension-mismatch", message)
+        op.fail(FaultKind.INDEX_OUT_OF_RANGE if written <= room else FaultKind.DIMENSION_MISMATCH, message)
     return cache
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from onnx import TensorProto
 
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.enumerations import is_newer_than_onnx
 from onnx_doctor.analysis.registry import operator
@@ -93,7 +94,7 @@ def _check_ranges(ranges: dict[str, Range], op: Op) -> None:
             shown = f"{value:g}" if isinstance(value, float) else value
             certain = allowed.enforced and not is_newer_than_onnx(op)
             op.report(
-                "invalid-attribute-value",
+                FaultKind.INVALID_ATTRIBUTE_VALUE,
                 f"has {name} {shown}, which must be {allowed.wording}.",
                 certain=certain,
             )
@@ -108,7 +109,7 @@ for _domain, _table in TABLES.items():
 def remainder_of_floats(op: Op) -> None:
     if op.version < 28 and op.input(0).dtype in FLOATS and not op.attribute("fmod"):
         op.report(
-            "invalid-attribute-value",
+            FaultKind.INVALID_ATTRIBUTE_VALUE,
             f"needs fmod 1 for {op.name(0)}, which is {op.input(0).type_text}: "
             "fmod 0 takes floats from opset 28.",
             suggestion="Set fmod to 1 for C's fmod, or compute Python's remainder as a - floor(a / b) * b.",
@@ -119,4 +120,4 @@ def remainder_of_floats(op: Op) -> None:
 def uniform_bounds(op: Op) -> None:
     low, high = op.attribute("low", 0.0), op.attribute("high", 1.0)
     if low > high:
-        op.report("conflicting-arguments", f"has low {low:g} above high {high:g}.", certain=False)
+        op.report(FaultKind.CONFLICTING_ARGUMENTS, f"has low {low:g} above high {high:g}.", certain=False)

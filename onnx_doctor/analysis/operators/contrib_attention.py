@@ -3,6 +3,7 @@
 from onnx import TensorProto
 
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, maximum
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.info import shape_text, tensor
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attention import grouped_heads
@@ -33,7 +34,9 @@ def _check_padding_mask(op: Op, position: int, batch: Dim, length: Dim, total: D
     others: list[Shape] = [(batch, 1), (1, 1), (batch, 1, UNKNOWN, UNKNOWN)]
     if not any(fits(op.shape(position), form) for form in forms + others):
         wanted = f"{shape_text(forms[0])}, {shape_text(forms[3])} or {shape_text(forms[4])}"
-        op.fail("dimension-mismatch", f"needs a shape such as {wanted} for the mask {op.label(position)}.")
+        op.fail(
+            FaultKind.DIMENSION_MISMATCH, f"needs a shape such as {wanted} for the mask {op.label(position)}."
+        )
 
 
 def _check_attention_bias(op: Op, position: int, scores: Shape) -> None:
@@ -57,7 +60,7 @@ def _projected_sizes(op: Op, heads: int) -> tuple[Dim, Dim]:
         message = (
             f"has qkv_hidden_sizes {shape_text(sizes)}, but needs three positive sizes, the first two equal."
         )
-        op.fail("invalid-attribute-value", message)
+        op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, message)
     op.equal(width, sum(sizes), f"has qkv_hidden_sizes {shape_text(sizes)}, but the weights {op.label(1)}.")
     return quotient(op, sizes[0], heads, "hidden features", "heads"), quotient(
         op, sizes[2], heads, "hidden features", "heads"
@@ -155,7 +158,7 @@ def group_query_attention(op: Op) -> Outputs:
     op.expect(11, (heads,))
     together(op, 7, 8, "a cosine and a sine cache")
     if op.attribute("do_rotary", 0) and not op.has(7):
-        op.fail("conflicting-arguments", "has do_rotary set, but no cosine and sine caches.")
+        op.fail(FaultKind.CONFLICTING_ARGUMENTS, "has do_rotary set, but no cosine and sine caches.")
     _check_rotation(op, op.expect(8, op.ranked(7, 2))[1], width, 7)
     together(op, 3, 4, "a past key and a past value")
     # A quantized cache has a type of its own, and may pack two elements in a byte.
@@ -171,7 +174,7 @@ def group_query_attention(op: Op) -> Outputs:
 def _check_rotation(op: Op, pairs: Dim, width: Dim, cache: int) -> None:
     if isinstance(pairs, int) and isinstance(width, int) and 2 * pairs > width:
         op.fail(
-            "dimension-mismatch",
+            FaultKind.DIMENSION_MISMATCH,
             f"rotates {2 * pairs} features by {op.label(cache)}, but each head has {width}.",
         )
 
@@ -184,15 +187,19 @@ def rotary_embedding(op: Op) -> Outputs:
     positions, pairs = op.expect(3, op.ranked(2, 2))
     rotated, heads = op.attribute("rotary_embedding_dim", 0), op.attribute("num_heads", 0)
     if rotated > 0 and heads < 1:
-        op.fail("conflicting-arguments", f"has rotary_embedding_dim {rotated}, which needs num_heads.")
+        op.fail(
+            FaultKind.CONFLICTING_ARGUMENTS, f"has rotary_embedding_dim {rotated}, which needs num_heads."
+        )
     if len(shape) == 4 or rotated > 0:
         width = shape[3] if len(shape) == 4 else head_size(op, 0, heads)
         _check_rotation(op, rotated // 2 if rotated > 0 else pairs, width, 2)
         if isinstance(pairs, int) and isinstance(width, int) and pairs not in (width // 2, rotated // 2):
-            op.fail("dimension-mismatch", f"needs {(rotated or width) // 2} columns in {op.label(2)}.")
+            op.fail(
+                FaultKind.DIMENSION_MISMATCH, f"needs {(rotated or width) // 2} columns in {op.label(2)}."
+            )
     elif isinstance(pairs, int) and isinstance(shape[2], int) and (not pairs or shape[2] % (2 * pairs)):
         op.fail(
-            "dimension-mismatch",
+            FaultKind.DIMENSION_MISMATCH,
             f"cannot cut {op.label(0)} into heads of {2 * pairs}, as {op.label(2)} implies.",
         )
     # A single position is that of the first token.

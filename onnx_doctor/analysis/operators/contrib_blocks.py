@@ -3,6 +3,7 @@
 from onnx import TensorProto
 
 from onnx_doctor.analysis.dims import Shape, ceil_divide, product
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.info import shape_text, tensor
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.contrib_operands import MICROSOFT, float_type, shared_type
@@ -15,18 +16,20 @@ from onnx_doctor.model.dtypes import INTEGERS
 def _block_size(op: Op, default: int = 0) -> int:
     size: int = op.attribute("block_size", default)
     if size < 16 or size & (size - 1):
-        op.fail("invalid-block-size", f"has block_size {size}, which must be a power of two from 16 up.")
+        op.fail(
+            FaultKind.INVALID_BLOCK_SIZE, f"has block_size {size}, which must be a power of two from 16 up."
+        )
     return size
 
 
 def _bits(op: Op) -> int:
     bits: int = op.attribute("bits", 4)
     if not 2 <= bits <= 8:
-        op.fail("invalid-attribute-value", f"has bits {bits}, which must be 2 to 8.")
+        op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, f"has bits {bits}, which must be 2 to 8.")
     return bits
 
 
-def _check_stored(op: Op, position: int, wanted: Shape, kind: str, layout: str) -> None:
+def _check_stored(op: Op, position: int, wanted: Shape, kind: FaultKind, layout: str) -> None:
     """An operand that the attributes lay out. Older exports store it flat."""
     if not op.faults and not any(fits(op.shape(position), form) for form in (wanted, (product(wanted),))):
         op.report(kind, f"needs the shape {shape_text(wanted)} for {op.label(position)}, as it has {layout}.")
@@ -49,7 +52,7 @@ def matmul_n_bits(op: Op) -> Outputs:
     op.expect(5, (columns,))
     layout = f"K {inner}, N {columns}, block_size {size} and bits {bits}"
     if not op.attribute("weight_prepacked", 0):
-        _check_stored(op, 1, (columns, blocks, size * bits // 8), "packed-weight-mismatch", layout)
+        _check_stored(op, 1, (columns, blocks, size * bits // 8), FaultKind.PACKED_WEIGHT_MISMATCH, layout)
         _check_stored(op, 2, (columns, blocks), SCALE, layout)
         if zero_type := op.input(3).dtype:
             packed = ceil_divide(blocks * bits, 8) if zero_type == TensorProto.UINT8 else blocks
@@ -63,9 +66,11 @@ def matmul_bnb4(op: Op) -> Outputs:
     shared_type(op, [1], [TensorProto.UINT8])
     inner, columns, size = positive(op, "K"), positive(op, "N"), _block_size(op)
     if (kind := op.attribute("quant_type", 0)) not in (0, 1):
-        op.fail("invalid-attribute-value", f"has quant_type {kind}, which must be 0 (FP4) or 1 (NF4).")
+        op.fail(
+            FaultKind.INVALID_ATTRIBUTE_VALUE, f"has quant_type {kind}, which must be 0 (FP4) or 1 (NF4)."
+        )
     shape = _product_shape(op, *(inner, columns)[:: 1 if op.attribute("transB", 1) else -1])
-    for position, per_entry, fault in ((1, 2, "packed-weight-mismatch"), (2, size, SCALE)):
+    for position, per_entry, fault in ((1, 2, FaultKind.PACKED_WEIGHT_MISMATCH), (2, size, SCALE)):
         needed, count = -(inner * columns // -per_entry), op.input(position).size
         if isinstance(count, int) and count != needed and not op.faults:
             message = (

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, product
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.info import tensor
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.contrib_operands import MICROSOFT, Rearranged, float_type
@@ -31,7 +32,8 @@ def fused_conv(op: Op) -> Outputs:
     activation, given = op.attribute("activation", ""), list_length(op, "activation_params")
     if given != (needed := _ACTIVATION_PARAMETERS.get(activation, given)):
         op.report(
-            "invalid-attribute-value", f"needs {needed} activation_params for {activation}, but has {given}."
+            FaultKind.INVALID_ATTRIBUTE_VALUE,
+            f"needs {needed} activation_params for {activation}, but has {given}.",
         )
     images = (0, 1) if name == "NhwcConv" else (0,)
     shape = in_layout(op, name != "FusedConv", lambda standard: conv_shape(standard, 0, 1, 2), *images)
@@ -98,12 +100,12 @@ def mixture_of_experts(op: Op) -> Outputs:
         _, rows, columns = op.expect(weights, (experts, UNKNOWN, UNKNOWN))
         if all(isinstance(size, int) for size in (rows, columns, hidden)) and hidden not in (rows, columns):
             op.fail(
-                "dimension-mismatch",
+                FaultKind.DIMENSION_MISMATCH,
                 f"cannot apply {op.label(weights)} to the {hidden} features of {op.label(0)}.",
             )
     first, second = op.input(2).size, op.input(4).size
     if isinstance(first, int) and isinstance(second, int) and first not in (second, 2 * second):
-        op.fail("dimension-mismatch", f"needs one inner size for {op.label(2)} and {op.label(4)}.")
+        op.fail(FaultKind.DIMENSION_MISMATCH, f"needs one inner size for {op.label(2)} and {op.label(4)}.")
     op.expect(5, (experts, hidden))
     return tensor(op.shape(0), dtype)
 
@@ -122,6 +124,7 @@ def _check_router(op: Op) -> Dim:
     experts, chosen = op.expect(1, (tokens, UNKNOWN))[1], op.attribute("k", 1)
     if chosen < 1 or (isinstance(experts, int) and chosen > experts):
         op.fail(
-            "invalid-attribute-value", f"has k {chosen}, but {op.label(1)} routes among {experts} experts."
+            FaultKind.INVALID_ATTRIBUTE_VALUE,
+            f"has k {chosen}, but {op.label(1)} routes among {experts} experts.",
         )
     return experts

@@ -3,6 +3,7 @@
 from onnx import TensorProto
 
 from onnx_doctor.analysis.dims import UNKNOWN, product
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.info import tensor
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.contrib_operands import MICROSOFT, float_type, int32_operands
@@ -32,7 +33,9 @@ def skip_layer_normalization(op: Op) -> Outputs:
     op.equal(op.dim(0, -2), op.dim(1, -2), message)
     batch, skipped = op.dim(0, -3), op.dim(1, -3)
     if isinstance(batch, int) and isinstance(skipped, int) and skipped not in (1, batch):
-        op.report("broadcast-mismatch", message, certain=False)  # the CPU kernel cycles through the rows
+        op.report(
+            FaultKind.BROADCAST_MISMATCH, message, certain=False
+        )  # the CPU kernel cycles through the rows
     for parameter in (2, 3, 4):
         (hidden,) = op.expect(parameter, (hidden,))
     result = tensor(shape and (*shape[:-1], hidden), dtype)
@@ -60,7 +63,7 @@ def embed_layer_normalization(op: Op) -> Outputs:
         op.broadcast_to(8, (batch, length))
     elif isinstance(length, int) and isinstance(positions, int) and length > positions:
         message = f"has {length} tokens in {op.label(0)}, but {op.label(3)} has only {positions} positions."
-        op.fail("index-out-of-range", message)
+        op.fail(FaultKind.INDEX_OUT_OF_RANGE, message)
     result = tensor((batch, length, hidden), dtype)
     return [result, tensor((batch,), TensorProto.INT32), result]
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 
 from onnx import TensorProto
 
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op, Operand
 from onnx_doctor.model.dtypes import FLOATS, dtype_name
 from onnx_doctor.model.text import listing
@@ -21,14 +22,15 @@ def shared_type(op: Op, positions: Iterable[int], allowed: Collection[int] = ())
     for position, other in typed:
         if other != dtype:
             op.fail(
-                "operand-types-differ",
+                FaultKind.OPERAND_TYPES_DIFFER,
                 f"needs one type for {op.name(first)}, which is {dtype_name(dtype)}, "
                 f"and {op.name(position)}, which is {dtype_name(other)}.",
             )
     if allowed and dtype not in allowed:
         wanted = listing(map(dtype_name, sorted(allowed)), "or")
         op.fail(
-            "operand-type-not-allowed", f"needs {wanted} for {op.name(first)}, which is {dtype_name(dtype)}."
+            FaultKind.OPERAND_TYPE_NOT_ALLOWED,
+            f"needs {wanted} for {op.name(first)}, which is {dtype_name(dtype)}.",
         )
     return dtype
 
@@ -39,7 +41,7 @@ def float_type(op: Op, *positions: int) -> int:
     if dtype and dtype not in FLOATS:
         first = next(position for position in positions if op.input(position).dtype)
         message = f"needs a floating-point type for {op.name(first)}, which is {dtype_name(dtype)}."
-        op.fail("operand-type-not-allowed", message)
+        op.fail(FaultKind.OPERAND_TYPE_NOT_ALLOWED, message)
     return dtype
 
 

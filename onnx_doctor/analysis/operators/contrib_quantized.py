@@ -3,6 +3,7 @@
 from onnx import TensorProto
 
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, total
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.info import tensor
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.contrib_fused import in_layout
@@ -94,7 +95,10 @@ def qlinear_reduce_mean(op: Op) -> Outputs:
 @operator("QLinearConcat", domain=MICROSOFT)
 def qlinear_concat(op: Op) -> Outputs:
     if len(op.inputs) % 3 != 2:
-        op.fail("conflicting-arguments", "needs a scale and a zero point for its output and for each tensor.")
+        op.fail(
+            FaultKind.CONFLICTING_ARGUMENTS,
+            "needs a scale and a zero point for its output and for each tensor.",
+        )
     parts = range(2, len(op.inputs), 3)
     dtype = _per_tensor(op, tuple(parts), 0, *(part + 1 for part in parts))
     shape = next((shape for part in parts if (shape := op.shape(part)) is not None), None)

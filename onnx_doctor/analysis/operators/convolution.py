@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.info import HIGHEST_RANK, shape_text
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.requirements import per_axis
@@ -40,15 +41,19 @@ def _operands(op: Op, x: int, w: int) -> tuple[Shape, Shape] | None:
     """The input's and the weight's shapes, at the rank that any of them or `kernel_shape` gives."""
     data, weight, stated = op.at_least(x, 3), op.at_least(w, 3), op.attribute("kernel_shape", [])
     if op.attribute("pads", []) and _auto_pad(op) != "NOTSET":
-        op.fail("conflicting-arguments", f"has both pads and auto_pad={_auto_pad(op)}.")
+        op.fail(FaultKind.CONFLICTING_ARGUMENTS, f"has both pads and auto_pad={_auto_pad(op)}.")
     if op.attribute("group", 1) < 1:
-        op.fail("invalid-attribute-value", f"has group={op.attribute('group', 1)}, which must be positive.")
+        op.fail(
+            FaultKind.INVALID_ATTRIBUTE_VALUE,
+            f"has group={op.attribute('group', 1)}, which must be positive.",
+        )
     rank = len(weight or data or ()) or (stated and len(stated) + 2)
     if not rank or rank > HIGHEST_RANK:
         return None
     if data and len(data) != rank:
         op.fail(
-            "rank-mismatch", f"has the input {op.label(x)} and the weight {op.label(w)}, whose ranks differ."
+            FaultKind.RANK_MISMATCH,
+            f"has the input {op.label(x)} and the weight {op.label(w)}, whose ranks differ.",
         )
     weight = weight or (UNKNOWN,) * rank
     if stated:
@@ -62,7 +67,8 @@ def _check_groups(op: Op, channels: Dim, what: str) -> None:
     group = op.attribute("group", 1)
     if isinstance(channels, int) and channels % group:
         op.fail(
-            "dimension-mismatch", f"has group={group}, which does not divide its {channels} {what} channels."
+            FaultKind.DIMENSION_MISMATCH,
+            f"has group={group}, which does not divide its {channels} {what} channels.",
         )
 
 
@@ -84,7 +90,7 @@ def conv_shape(op: Op, x: int, w: int, bias: int | None = None) -> Shape | None:
     result = [_slide(op, window) for window in _windows(op, tuple(spatial), tuple(kernel))]
     if any(dims.bounds(dim)[1] <= 0 for dim in result) and 0 not in spatial:
         op.fail(
-            "dimension-mismatch",
+            FaultKind.DIMENSION_MISMATCH,
             f"has the kernel {shape_text(kernel)}, which does not fit into {op.label(x)}.",
         )
     return (batch, filters, *result)
@@ -113,10 +119,10 @@ def pool_shape(op: Op, x: int) -> Shape | None:
     shape = op.shape(x) or (UNKNOWN,) * (len(kernel) + 2)
     if op.input(x).rank not in (None, len(kernel) + 2):
         message = f"has kernel_shape={shape_text(kernel)}, which is for rank {len(kernel) + 2}"
-        op.fail("rank-mismatch", f"{message}, but gets {op.label(x)}.")
+        op.fail(FaultKind.RANK_MISMATCH, f"{message}, but gets {op.label(x)}.")
     if any(op.attribute("pads", [])) and _auto_pad(op) != "NOTSET":
         message = f"has both pads and auto_pad={_auto_pad(op)}, and runtimes differ on which counts."
-        op.report("conflicting-arguments", message, certain=False)
+        op.report(FaultKind.CONFLICTING_ARGUMENTS, message, certain=False)
     result = []
     for window in _windows(op, shape[2:], tuple(per_axis(op, "kernel_shape", len(kernel), 1))):
         is_same = _auto_pad(op).startswith("SAME")
@@ -128,7 +134,7 @@ def pool_shape(op: Op, x: int) -> Shape | None:
                 message = f"has kernel_shape={shape_text(kernel)}, which does not fit into {op.label(x)}."
                 # ONNX Runtime rounds toward zero, and returns an empty tensor for a near miss.
                 op.report(
-                    "dimension-mismatch",
+                    FaultKind.DIMENSION_MISMATCH,
                     message,
                     certain=dims.bounds(dim)[1] < -1 or (dim == -1 and window.stride == 1),
                 )
@@ -158,15 +164,15 @@ def conv_transpose(op: Op) -> Outputs:
     ):
         if extra >= max(window.stride, dilation):
             message = f"has output_padding={shape_text(extras)}, which must be less than the stride."
-            op.report("invalid-attribute-value", message, certain="output_shape" not in op.attributes)
+            op.report(FaultKind.INVALID_ATTRIBUTE_VALUE, message, certain="output_shape" not in op.attributes)
     if stated := op.attribute("output_shape"):
         message = f"has output_shape={shape_text(stated)}"
         if len(stated) not in (len(spatial), len(spatial) + 2):
-            op.fail("invalid-attribute-value", f"{message} for {op.label(0)}.")
+            op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, f"{message} for {op.label(0)}.")
         for window, extra, wanted in zip(windows, extras, stated[-len(spatial) :], strict=True):
             most = window.stride * window.size + window.extent + extra - 1
             if isinstance(most, int) and wanted > most:
-                op.fail("dimension-mismatch", f"{message}, but {op.label(0)} gives {most} at most.")
+                op.fail(FaultKind.DIMENSION_MISMATCH, f"{message}, but {op.label(0)} gives {most} at most.")
         return (batch, filters, *stated[-len(spatial) :])
     result: list[Dim] = []
     for (size, extent, stride, before, after), extra in zip(windows, extras, strict=True):
@@ -176,7 +182,7 @@ def conv_transpose(op: Op) -> Outputs:
         else:
             result.append(full - before - after)
     if any(dims.bounds(dim)[1] <= 0 for dim in result) and 0 not in spatial:
-        op.fail("dimension-mismatch", f"has pads that leave nothing of its output for {op.label(0)}.")
+        op.fail(FaultKind.DIMENSION_MISMATCH, f"has pads that leave nothing of its output for {op.label(0)}.")
     return (batch, filters, *result)
 
 

@@ -10,6 +10,7 @@ from onnx import TensorProto
 
 from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.dims import UNKNOWN, Expr
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import folded, is_small, spread, whole
 from onnx_doctor.analysis.info import tensor
 from onnx_doctor.analysis.op import Op
@@ -132,7 +133,7 @@ def broadcasting(op: Op) -> Outputs:
         and (first := op.shape(0)) is not None
     ):
         for position in operands:  # they did not broadcast yet
-            op.expect(position, first, "broadcast-mismatch")
+            op.expect(position, first, FaultKind.BROADCAST_MISMATCH)
     shape = op.broadcast([op.shape(position) for position in operands])
     fold = _fold_for(op) if any(op.data(position) is not None for position in operands) else None
     if shape is None or fold is None or not is_small(shape) or any(fault.certain for fault in op.faults):
@@ -167,7 +168,7 @@ def cast(op: Op) -> Outputs:
     if isinstance(dtype, str):  # opset 1 names the type
         return op.shape(0)
     if op.node.op_type == "Cast" and (dtype not in ONNX_NAMES or not dtype):
-        op.fail("invalid-attribute-value", f"has to={dtype}, which is no element type.")
+        op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, f"has to={dtype}, which is no element type.")
     shape = op.shape(0)
     return tensor(None, dtype) if shape is None else folded(shape, dtype, op.data(0))
 
@@ -179,7 +180,7 @@ def clip(op: Op) -> Outputs:
     low, high = (op.scalar(at) if op.has(at) else op.attribute(name) for at, name in ((1, "min"), (2, "max")))
     if isinstance(low, int | float) and isinstance(high, int | float) and low > high and op.data(0) is None:
         message = f"has min={low:g} above max={high:g}, so every element becomes {high:g}."
-        op.report("conflicting-arguments", message, certain=False)
+        op.report(FaultKind.CONFLICTING_ARGUMENTS, message, certain=False)
     shape, data = op.shape(0), op.data(0)
     if shape is None or data is None:
         return shape
@@ -203,5 +204,7 @@ def dropout(op: Op) -> Outputs:
         one_element(op, operand)
     ratio = op.scalar(1)
     if isinstance(ratio, float) and not 0 <= ratio < 1:
-        op.report("invalid-operand-value", f"has the ratio {ratio:g} in {op.name(1)}, outside [0, 1).")
+        op.report(
+            FaultKind.INVALID_OPERAND_VALUE, f"has the ratio {ratio:g} in {op.name(1)}, outside [0, 1)."
+        )
     return [op.shape(0), op.shape(0)]

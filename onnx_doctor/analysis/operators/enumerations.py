@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from onnx.defs import onnx_ml_opset_version, onnx_opset_version
 
-from onnx_doctor.analysis.faults import Halt
+from onnx_doctor.analysis.faults import FaultKind, Halt
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.registry import operator
 from onnx_doctor.model.text import counted, listing, quote
@@ -128,7 +128,7 @@ def _check_words(entries: list[Words], op: Op) -> None:
         certain = not entry.tolerated(word) and not is_newer_than_onnx(op)
         history, better = _history(entry, word, start)
         op.report(
-            "invalid-attribute-value",
+            FaultKind.INVALID_ATTRIBUTE_VALUE,
             message + history,
             certain=certain,
             suggestion=_advice(better or word, allowed),
@@ -174,7 +174,7 @@ def recurrent_activations(op: Op) -> None:
         # ONNX Runtime ignores case for the gated operators, and exporters rely on it.
         if name not in known and (plain or name.lower() not in _ACTIVATIONS.lower().split()):
             message = f"has the activation {quote(name)}, which is not {listing(known, 'or', len(known))}."
-            op.report("invalid-attribute-value", message, suggestion=_advice(name, known))
+            op.report(FaultKind.INVALID_ATTRIBUTE_VALUE, message, suggestion=_advice(name, known))
             return
     direction = op.attribute("direction", "")
     wanted = _GATES[op.node.op_type] * (2 if direction == "bidirectional" else 1)
@@ -183,4 +183,4 @@ def recurrent_activations(op: Op) -> None:
         message = (
             f"has {counted(len(names), 'activation')}, but needs {wanted} for direction {quote(direction)}."
         )
-        op.report("invalid-attribute-value", message)
+        op.report(FaultKind.INVALID_ATTRIBUTE_VALUE, message)

@@ -1,6 +1,7 @@
 """Operators that keep or reorder elements by the values of their operands."""
 
 from onnx_doctor.analysis.dims import UNKNOWN, Dim
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.registry import Outputs, operator
 
@@ -12,7 +13,7 @@ def reverse_sequence(op: Op) -> Outputs:
         message = f"has batch_axis {batch_axis} and time_axis {time_axis}, but one must be 0 and the other 1."
         # ONNX Runtime only tests that they differ and are below 2.
         op.report(
-            "invalid-attribute-value",
+            FaultKind.INVALID_ATTRIBUTE_VALUE,
             message,
             certain=batch_axis == time_axis or max(batch_axis, time_axis) > 1,
         )
@@ -26,7 +27,7 @@ def reverse_sequence(op: Op) -> Outputs:
                 f"has the length {length} in {op.name('sequence_lens')}, "
                 f"but {op.label('input')} has {steps} steps."
             )
-            op.fail("invalid-operand-value", message)
+            op.fail(FaultKind.INVALID_OPERAND_VALUE, message)
     return shape
 
 

@@ -6,6 +6,7 @@ from onnx import TensorProto
 
 from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr, Shape
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import folded, is_small, sizes, whole
 from onnx_doctor.analysis.info import MOST_INTEGERS, of_tensor, shape_text, tensor
 from onnx_doctor.analysis.op import Op, Operand
@@ -21,10 +22,12 @@ def shape_operand(op: Op, operand: Operand, suggestion: str | None = None) -> Sh
     """An operand that lists sizes, none of which may be negative."""
     shape = op.elements(operand)
     if (op.input(operand).rank or 0) > 1:  # ONNX Runtime reads the elements whatever their shape
-        op.report("rank-mismatch", f"needs a list of sizes, but gets {op.label(operand)}.", certain=False)
+        op.report(
+            FaultKind.RANK_MISMATCH, f"needs a list of sizes, but gets {op.label(operand)}.", certain=False
+        )
     if shape is not None and any(isinstance(size, int) and size < 0 for size in shape):
         message = f"has a negative size in {op.name(operand)} = {shape_text(shape)}."
-        op.fail("invalid-operand-value", message, suggestion=suggestion)
+        op.fail(FaultKind.INVALID_OPERAND_VALUE, message, suggestion=suggestion)
     return shape and tuple(map(whole, shape))
 
 
@@ -33,7 +36,8 @@ def constant(op: Op) -> Outputs:
     given = [name for name in op.attributes if "value" in name and not name.startswith("__")]
     if len(given) != 1:
         op.fail(
-            "conflicting-arguments", f"needs exactly one value attribute, but has {listing(given) or 'none'}."
+            FaultKind.CONFLICTING_ARGUMENTS,
+            f"needs exactly one value attribute, but has {listing(given) or 'none'}.",
         )
     value = op.attribute(given[0])
     if isinstance(value, Tensor | SparseTensor):
@@ -50,7 +54,7 @@ def constant_of_shape(op: Op) -> Outputs:
     stored = op.attribute("value")
     fill = of_tensor(stored) if stored else tensor((1,), TensorProto.FLOAT, [0.0])
     if fill.size not in (1, UNKNOWN):
-        op.fail("invalid-attribute-value", f"needs one element in 'value', which has {fill.size}.")
+        op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, f"needs one element in 'value', which has {fill.size}.")
     shape = shape_operand(op, 0)
     if shape is None or fill.data is None or not is_small(shape):
         return tensor(shape, fill.dtype)
@@ -61,7 +65,7 @@ def constant_of_shape(op: Op) -> Outputs:
 def random(op: Op) -> Outputs:
     shape = tuple(op.attribute("shape"))
     if min(shape, default=0) < 0:
-        op.fail("invalid-attribute-value", f"has a negative size in shape={shape_text(shape)}.")
+        op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, f"has a negative size in shape={shape_text(shape)}.")
     return shape
 
 
@@ -85,7 +89,7 @@ def range_of(op: Op) -> Outputs:
         one_element(op, position)
     start, limit, delta = (op.scalar(position) for position in range(3))
     if delta == 0:
-        op.fail("invalid-operand-value", f"has a step of 0 in {op.name(2)}.")
+        op.fail(FaultKind.INVALID_OPERAND_VALUE, f"has a step of 0 in {op.name(2)}.")
     count = _range_length(whole(start), whole(limit), whole(delta))
     if not any(isinstance(each, Expr) for each in (start, limit, delta)) and count is UNKNOWN:
         steps = (limit - start) / delta
@@ -110,10 +114,13 @@ def _range_length(start: Dim, limit: Dim, delta: Dim) -> Dim:
 def one_hot(op: Op) -> Outputs:
     for operand, count, what in ((1, 1, "depth"), (2, 2, "off and on values")):
         if isinstance(size := op.input(operand).size, int) and size != count:
-            op.fail("element-count-mismatch", f"needs {count} for its {what}, but gets {op.label(operand)}.")
+            op.fail(
+                FaultKind.ELEMENT_COUNT_MISMATCH,
+                f"needs {count} for its {what}, but gets {op.label(operand)}.",
+            )
     depth, shape = whole(op.scalar(1)), op.shape(0)
     if isinstance(depth, int) and depth <= 0:
-        op.fail("invalid-operand-value", f"has a depth of {depth} in {op.name(1)}.")
+        op.fail(FaultKind.INVALID_OPERAND_VALUE, f"has a depth of {depth} in {op.name(1)}.")
     if shape is None:
         return None
     axis = op.axis(op.attribute("axis"), len(shape) + 1)

@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import folded, is_small, pick, sizes
 from onnx_doctor.analysis.info import shape_text
 from onnx_doctor.analysis.op import Op
@@ -61,7 +62,7 @@ def _check_axis(op: Op, indices: Sequence[int], axis: int) -> None:
             message = (
                 f"has the index {index} in {op.name(1)}, but axis {axis} of {op.label(0)} has size {size}."
             )
-            op.fail("index-out-of-range", message)
+            op.fail(FaultKind.INDEX_OUT_OF_RANGE, message)
 
 
 @operator("Gather")
@@ -94,7 +95,7 @@ def by_elements(op: Op) -> Outputs:
             if other != axis and isinstance(count, int):
                 message = f"has indices {op.label(1)} larger than {op.label(0)} on axis {other}."
                 if isinstance(size, int) and count > size:
-                    op.fail("dimension-mismatch", message)
+                    op.fail(FaultKind.DIMENSION_MISMATCH, message)
                 long_enough(op, size, count, message)
         _check_range(op, axis)
     if chosen is not None and not is_gather:
@@ -109,7 +110,7 @@ def _addressed(op: Op, batch: int) -> Shape | None:
         return None
     if batch + depth > len(shape):
         op.fail(
-            "rank-mismatch",
+            FaultKind.RANK_MISMATCH,
             f"indexes {batch + depth} axes with {op.label(1)}, but {op.label(0)} has {len(shape)}.",
         )
     _check_range(op, batch, depth)
@@ -120,13 +121,13 @@ def _addressed(op: Op, batch: int) -> Shape | None:
 def gather_nd(op: Op) -> Outputs:
     batch = op.attribute("batch_dims", 0)
     if batch < 0:
-        op.fail("invalid-attribute-value", f"has batch_dims={batch}, which must not be negative.")
+        op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, f"has batch_dims={batch}, which must not be negative.")
     result = _addressed(op, batch)
     for axis in range(batch if result else 0):
         have, want = op.dim(0, axis), op.dim(1, axis)
         if isinstance(have, int) and isinstance(want, int) and have != want:
             message = f"has batch_dims={batch}, but {op.label(0)} and {op.label(1)} differ on axis {axis}."
-            op.report("dimension-mismatch", message, certain=bool(have and want % have))
+            op.report(FaultKind.DIMENSION_MISMATCH, message, certain=bool(have and want % have))
     return result
 
 
@@ -139,7 +140,7 @@ def _check_distinct(op: Op) -> None:
     if count > 1 and op.data(2) is None:
         message = f"writes {count} times to {shape_text(place)} by {op.name(1)}, and any of them may win."
         op.report(
-            "invalid-operand-value",
+            FaultKind.INVALID_OPERAND_VALUE,
             message,
             certain=False,
             suggestion="Set a reduction, or write each place once.",
@@ -166,7 +167,7 @@ def top_k(op: Op) -> Outputs:
     k: Dim = op.attribute("k", UNKNOWN) if op.version < 10 else op.scalar(1)
     op.expect(1, (1,))
     if isinstance(k, int) and k < 0:
-        op.fail("invalid-operand-value", f"has k={k}, which must not be negative.")
+        op.fail(FaultKind.INVALID_OPERAND_VALUE, f"has k={k}, which must not be negative.")
     shape = op.shape(0)
     if shape is None:
         return None
@@ -174,7 +175,7 @@ def top_k(op: Op) -> Outputs:
     if isinstance(k, int):
         message = f"takes k={k} from axis {axis} of {op.label(0)}."
         if dims.bounds(shape[axis])[1] < k:
-            op.fail("index-out-of-range", message)
+            op.fail(FaultKind.INDEX_OUT_OF_RANGE, message)
         long_enough(op, shape[axis], k, message)
     result = (*shape[:axis], k, *shape[axis + 1 :])
     return [result, result]

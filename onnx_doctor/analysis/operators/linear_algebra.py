@@ -4,6 +4,7 @@ import re
 from collections import Counter
 
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.registry import Outputs, operator
 from onnx_doctor.model.text import counted, quote
@@ -25,7 +26,7 @@ def matmul_shape(op: Op, a: int, b: int) -> Shape | None:
 def gemm_shape(op: Op, a: int, b: int, c: int) -> Shape | None:
     if op.version < 29 and op.input(a).rank == 1:
         # ONNX Runtime takes a vector as one row, if it does not see the rank while it loads.
-        op.report("rank-mismatch", f"needs rank 2 for {op.label(a)}, which has rank 1.")
+        op.report(FaultKind.RANK_MISMATCH, f"needs rank 2 for {op.label(a)}, which has rank 1.")
         op.faults[-1] = op.faults[-1]._replace(needs_checker=True)
         return None
     left = op.at_least(a, 1) if op.version >= 29 else op.ranked(a, 2)
@@ -60,22 +61,28 @@ def einsum(op: Op) -> Outputs:
     *terms, result = [match.groups("") for match in matches if match] or [("", "", "")]
     if not all(matches):
         op.fail(
-            "invalid-attribute-value", f"has {named}, whose terms are not letters with at most one '...'."
+            FaultKind.INVALID_ATTRIBUTE_VALUE,
+            f"has {named}, whose terms are not letters with at most one '...'.",
         )
     if len(terms) != len(op.inputs):
-        op.fail("invalid-attribute-value", f"has {named} for {counted(len(op.inputs), 'operand')}.")
+        op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, f"has {named} for {counted(len(op.inputs), 'operand')}.")
     letters = Counter("".join(before + after for before, _, after in terms))
     if not arrow:
         result = ("", "...", "".join(sorted(letter for letter, count in letters.items() if count == 1)))
     kept = result[0] + result[2]
     if len(set(kept)) < len(kept) or not set(kept) <= letters.keys():
-        op.fail("invalid-attribute-value", f"has {named}, whose output repeats a letter or has a new one.")
+        op.fail(
+            FaultKind.INVALID_ATTRIBUTE_VALUE, f"has {named}, whose output repeats a letter or has a new one."
+        )
     sizes: dict[str, Dim] = {}
     batches: list[Shape | None] = []
     for position, (before, ellipsis, after) in enumerate(terms):
         shape, count = op.shape(position), len(before + after)
         if shape is not None and (len(shape) < count or (len(shape) > count and not ellipsis)):
-            op.fail("rank-mismatch", f"has {counted(count, 'letter')} in {named} for {op.label(position)}.")
+            op.fail(
+                FaultKind.RANK_MISMATCH,
+                f"has {counted(count, 'letter')} in {named} for {op.label(position)}.",
+            )
         if ellipsis:
             batches.append(shape and shape[len(before) : len(shape) - len(after)])
         own = (UNKNOWN,) * count if shape is None else shape[: len(before)] + shape[len(shape) - len(after) :]

@@ -1,6 +1,7 @@
 """Operators over class scores: the losses and sampling."""
 
 from onnx_doctor.analysis.dims import Dim, Shape
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.requirements import positive
 from onnx_doctor.analysis.registry import Outputs, operator
@@ -15,7 +16,7 @@ def loss(op: Op) -> Outputs:
         (weights,) = op.ranked(2, 1)
         if isinstance(weights, int) and isinstance(scores[1], int) and weights != scores[1]:
             message = f"has {weights} weights in {op.name(2)}, but {op.label(0)} has {scores[1]} classes."
-            op.report("dimension-mismatch", message, certain=False)
+            op.report(FaultKind.DIMENSION_MISMATCH, message, certain=False)
         _check_labels(op, scores[1])
     return [samples if op.attribute("reduction", "") == "none" else (), scores]
 
@@ -29,7 +30,7 @@ def _check_labels(op: Op, classes: Dim) -> None:
             and label != op.attribute("ignore_index")
         ):
             message = f"has the label {label} in {op.name(1)}, but {op.label(0)} has {classes} classes."
-            op.fail("index-out-of-range", message)
+            op.fail(FaultKind.INDEX_OUT_OF_RANGE, message)
 
 
 @operator("Multinomial")

@@ -5,6 +5,7 @@ from collections import Counter
 from onnx import TensorProto
 
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, product
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.requirements import indices_below, list_length, one_attribute_of, positive
 from onnx_doctor.analysis.registry import Outputs, operator
@@ -12,8 +13,8 @@ from onnx_doctor.model.dtypes import FLOATS
 from onnx_doctor.model.text import counted, quote
 
 ML = "ai.onnx.ml"
-LABELS = "label-count-mismatch"
-COEFFICIENTS = "coefficient-count-mismatch"
+LABELS = FaultKind.LABEL_COUNT_MISMATCH
+COEFFICIENTS = FaultKind.COEFFICIENT_COUNT_MISMATCH
 
 
 def feature_rows(op: Op) -> Shape:
@@ -33,10 +34,10 @@ def _check_distinct(op: Op, attribute: str) -> None:
     if isinstance(labels, list) and len(set(labels)) < len(labels):
         label, count = Counter(labels).most_common(1)[0]
         shown = quote(label) if isinstance(label, str) else label
-        op.report("duplicate-label", f"has {shown} {count} times in {attribute}.", certain=False)
+        op.report(FaultKind.DUPLICATE_LABEL, f"has {shown} {count} times in {attribute}.", certain=False)
 
 
-def _check_parallel(op: Op, first: str, second: str, kind: str) -> None:
+def _check_parallel(op: Op, first: str, second: str, kind: FaultKind) -> None:
     a, b = list_length(op, first), list_length(op, second)
     if a != b:
         op.fail(kind, f"has {counted(a, 'entry', 'entries')} in {first}, but {b:,} in {second}.")
@@ -47,7 +48,7 @@ def array_feature_extractor(op: Op) -> Outputs:
     if (shape := op.at_least(0, 1)) is None:
         return None
     if (count := op.input(1).size) == 0:
-        op.fail("invalid-operand-value", f"has no indices in {op.label(1)}.")
+        op.fail(FaultKind.INVALID_OPERAND_VALUE, f"has no indices in {op.label(1)}.")
     indices_below(op, 1, shape[-1], f"features in {op.label(0)}")
     return *(shape[:-1] or (1,)), count
 
@@ -88,7 +89,9 @@ def scaler(op: Op) -> Outputs:
 def imputer(op: Op) -> Outputs:
     name = one_attribute_of(op, "imputed_value_floats", "imputed_value_int64s")
     if (dtype := op.input(0).dtype) and (dtype in FLOATS) != name.endswith("floats"):
-        op.fail("conflicting-arguments", f"has {name} for {op.name(0)}, which is {op.input(0).type_text}.")
+        op.fail(
+            FaultKind.CONFLICTING_ARGUMENTS, f"has {name} for {op.name(0)}, which is {op.input(0).type_text}."
+        )
     count, columns = list_length(op, name), _columns(op)
     if isinstance(columns, int) and count not in (1, columns):
         message = (
@@ -105,7 +108,9 @@ def feature_vectorizer(op: Op) -> Outputs:
     if len(widths) != len(op.inputs):
         op.fail(COEFFICIENTS, f"has {len(widths)} inputdimensions for {counted(len(op.inputs), 'input')}.")
     if min(widths, default=0) < 0:
-        op.fail("invalid-attribute-value", f"has the negative width {min(widths)} in inputdimensions.")
+        op.fail(
+            FaultKind.INVALID_ATTRIBUTE_VALUE, f"has the negative width {min(widths)} in inputdimensions."
+        )
     rows: Dim = UNKNOWN
     for position, width in enumerate(widths):
         if (shape := op.at_least(position, 1)) is None:
@@ -127,7 +132,7 @@ def one_hot_encoder(op: Op) -> Outputs:
         message = (
             f"looks up {op.name(0)}, which is {op.input(0).type_text}, in {categories}, so nothing matches."
         )
-        op.report("conflicting-arguments", message, certain=not op.attribute("zeros", 1))
+        op.report(FaultKind.CONFLICTING_ARGUMENTS, message, certain=not op.attribute("zeros", 1))
     shape = op.shape(0)
     return None if shape is None else (*shape, count)
 
@@ -154,7 +159,8 @@ def dict_vectorizer(op: Op) -> Outputs:
         name = "string_vocabulary" if key == TensorProto.STRING else "int64_vocabulary"
         if name not in op.attributes:
             op.fail(
-                "conflicting-arguments", f"needs {name} for {op.name(0)}, which is {op.input(0).type_text}."
+                FaultKind.CONFLICTING_ARGUMENTS,
+                f"needs {name} for {op.name(0)}, which is {op.input(0).type_text}.",
             )
         return 1, list_length(op, name)
     return 1, UNKNOWN

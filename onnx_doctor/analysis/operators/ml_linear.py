@@ -1,6 +1,7 @@
 """The linear models and support vector machines of `ai.onnx.ml`, as ONNX Runtime runs them."""
 
 from onnx_doctor.analysis.dims import Dim
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.ml_features import COEFFICIENTS, LABELS, ML, feature_rows, label_count
 from onnx_doctor.analysis.operators.requirements import list_length, positive
@@ -76,7 +77,10 @@ def svm_classifier(op: Op) -> Outputs:
     _check_kernel(op)
     per_class = op.attribute("vectors_per_class", [])
     if min(per_class, default=0) < 0:
-        op.fail("invalid-attribute-value", f"has the negative count {min(per_class)} in vectors_per_class.")
+        op.fail(
+            FaultKind.INVALID_ATTRIBUTE_VALUE,
+            f"has the negative count {min(per_class)} in vectors_per_class.",
+        )
     if not (vectors := sum(per_class)):
         _check_matrix(op, "coefficients", classes, "classes", exact=True)
         return [(samples,), (samples, classes)] if classes > 1 else [(samples,), None]

@@ -14,7 +14,7 @@ from operator import gt, not_
 from onnx import TensorProto
 
 from onnx_doctor.analysis.dims import Dim
-from onnx_doctor.analysis.faults import Halt
+from onnx_doctor.analysis.faults import FaultKind, Halt
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.ml_features import COEFFICIENTS, ML, feature_rows, label_count
 from onnx_doctor.analysis.operators.requirements import list_length, one_attribute_of, positive
@@ -22,8 +22,8 @@ from onnx_doctor.analysis.registry import Outputs, operator
 from onnx_doctor.model.dtypes import dtype_name
 from onnx_doctor.model.text import counted, listing, quote
 
-_LENGTHS = "tree-array-length-mismatch"
-_BROKEN = "broken-tree"
+_LENGTHS = FaultKind.TREE_ARRAY_LENGTH_MISMATCH
+_BROKEN = FaultKind.BROKEN_TREE
 _MODES = ("LEQ", "LT", "GTE", "GT", "EQ", "NEQ", "MEMBER")
 _MODE_NAMES = frozenset({b"LEAF", *(f"BRANCH_{mode}".encode() for mode in _MODES)})
 _MEMBER = _MODES.index("MEMBER")
@@ -98,7 +98,9 @@ def _stored_as(op: Op, name: str) -> str:
     wanted = TensorProto.DOUBLE if op.input(0).dtype == TensorProto.DOUBLE else TensorProto.FLOAT
     if op.input(0).dtype and tensors[0].size and tensors[0].dtype != wanted:
         found = f"{dtype_name(tensors[0].dtype)} in {other}"
-        op.fail("operand-types-differ", f"has {found}, but needs {dtype_name(wanted)} for {op.name(0)}.")
+        op.fail(
+            FaultKind.OPERAND_TYPES_DIFFER, f"has {found}, but needs {dtype_name(wanted)} for {op.name(0)}."
+        )
     return other
 
 
@@ -116,7 +118,8 @@ def _branches(op: Op) -> list[bool]:
     if unknown := set(modes) - _MODE_NAMES:
         allowed = listing(sorted(map(bytes.decode, _MODE_NAMES)), "or")
         op.fail(
-            "invalid-attribute-value", f"has {quote(min(unknown))} in nodes_modes, which is not {allowed}."
+            FaultKind.INVALID_ATTRIBUTE_VALUE,
+            f"has {quote(min(unknown))} in nodes_modes, which is not {allowed}.",
         )
     return list(map(b"LEAF".__ne__, modes))
 
@@ -124,10 +127,10 @@ def _branches(op: Op) -> list[bool]:
 def _check_features(op: Op, features: list[int]) -> None:
     width = 1 if op.input(0).rank == 1 else op.dim(0, 1)  # as ONNX Runtime reads a vector
     if min(features, default=0) < 0:
-        op.fail("tree-feature-out-of-range", f"splits on the negative feature {min(features)}.")
+        op.fail(FaultKind.TREE_FEATURE_OUT_OF_RANGE, f"splits on the negative feature {min(features)}.")
     if features and isinstance(width, int) and max(features) >= width:
         message = f"splits on feature {max(features)}, but {op.label(0)} has {counted(width, 'feature')}."
-        op.fail("tree-feature-out-of-range", message)
+        op.fail(FaultKind.TREE_FEATURE_OUT_OF_RANGE, message)
 
 
 def _check_targets(op: Op, attribute: str, outputs: int, noun: str) -> None:
@@ -137,7 +140,7 @@ def _check_targets(op: Op, attribute: str, outputs: int, noun: str) -> None:
             message = (
                 f"has {noun} {extreme} in {attribute}, but only {_outputs(outputs, noun)}, counted from 0."
             )
-            op.fail("tree-target-out-of-range", message)
+            op.fail(FaultKind.TREE_TARGET_OUT_OF_RANGE, message)
 
 
 def _by_tree(trees: list[int], *columns: list[int]) -> dict[int, list[list[int]]]:
@@ -222,7 +225,7 @@ def _check_numeric_modes(op: Op) -> None:
     modes = _elements(op, "nodes_modes")
     if unknown := set(modes).difference(range(len(_MODES))):
         op.fail(
-            "invalid-attribute-value",
+            FaultKind.INVALID_ATTRIBUTE_VALUE,
             f"has {min(unknown)} in nodes_modes, which must be 0 to {len(_MODES) - 1}.",
         )
     members = _elements(op, "membership_values")

@@ -1,6 +1,7 @@
 """Normalizations, and their parameters per channel."""
 
 from onnx_doctor.analysis.dims import Dim
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.registry import Outputs, operator
 
@@ -9,7 +10,7 @@ def _per_channel(op: Op, channels: Dim, *operands: int) -> None:
     for operand in operands:
         message = f"needs one value per channel of {op.label(0)}, but gets {op.label(operand)}."
         if op.input(operand).rank not in (None, 1):
-            op.fail("rank-mismatch", message)
+            op.fail(FaultKind.RANK_MISMATCH, message)
         channels = op.equal(channels, op.dim(operand, 0), message)
 
 
@@ -18,7 +19,7 @@ def batch_normalization(op: Op) -> Outputs:
     shape = op.at_least(0, 1)
     if op.version >= 14 and bool(op.attribute("training_mode")) != (len(op.node.outputs) > 1):
         message = f"has training_mode={op.attribute('training_mode')} and {len(op.node.outputs)} outputs"
-        op.fail("conflicting-arguments", f"{message}: training has 3 outputs, and inference 1.")
+        op.fail(FaultKind.CONFLICTING_ARGUMENTS, f"{message}: training has 3 outputs, and inference 1.")
     if op.attribute("spatial", 1):
         _per_channel(op, 1 if op.input(0).rank == 1 else op.dim(0, 1), 1, 2, 3, 4)
     return [shape, *[op.shape(3)] * 4]
@@ -35,10 +36,10 @@ def instance_normalization(op: Op) -> Outputs:
 def group_normalization(op: Op) -> Outputs:
     shape, groups, channels = op.at_least(0, 2), op.attribute("num_groups"), op.dim(0, 1)
     if groups < 1:
-        op.fail("invalid-attribute-value", f"has num_groups={groups}, which must be positive.")
+        op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, f"has num_groups={groups}, which must be positive.")
     if isinstance(channels, int) and channels % groups:
         op.fail(
-            "dimension-mismatch",
+            FaultKind.DIMENSION_MISMATCH,
             f"has num_groups={groups}, which does not divide the channels of {op.label(0)}.",
         )
     for operand in (1, 2):

@@ -3,6 +3,7 @@
 from onnx import TensorProto
 
 from onnx_doctor.analysis.dims import Dim, ceil_divide, product
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.info import shape_text
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.enumerations import is_newer_than_onnx
@@ -42,16 +43,17 @@ def _words(op: Op, codes: Dim, word_bits: int) -> Dim:
     given = [name for name in ("bits", "radix", "group_size") if name in op.attributes]
     if given == ["bits"]:
         if not 1 <= (bits := op.attribute("bits", 0)) <= 8:
-            op.fail("invalid-attribute-value", f"has bits {bits}, which must be 1 to 8.")
+            op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, f"has bits {bits}, which must be 1 to 8.")
         return ceil_divide(codes * bits, word_bits)
     if given != ["radix", "group_size"]:
-        op.fail("conflicting-arguments", "needs either 'bits', or both 'radix' and 'group_size'.")
+        op.fail(FaultKind.CONFLICTING_ARGUMENTS, "needs either 'bits', or both 'radix' and 'group_size'.")
     radix, group = op.attribute("radix", 0), positive(op, "group_size")
     if not 2 <= radix <= 256:
-        op.fail("invalid-attribute-value", f"has radix {radix}, which must be 2 to 256.")
+        op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, f"has radix {radix}, which must be 2 to 256.")
     if group > 62 or radix**group >= 2**63:
         op.fail(
-            "invalid-attribute-value", f"has groups of {group} codes in radix {radix}, which overflow int64."
+            FaultKind.INVALID_ATTRIBUTE_VALUE,
+            f"has groups of {group} codes in radix {radix}, which overflow int64.",
         )
     return ceil_divide(ceil_divide(codes, group) * (radix**group - 1).bit_length(), word_bits)
 
@@ -61,7 +63,8 @@ def pack(op: Op) -> Outputs:
     storage = op.attribute("output_type", 0)
     if storage not in _WORD_BITS:
         op.fail(
-            "invalid-attribute-value", f"has output_type {storage}, which must be 2 (uint8) or 12 (uint32)."
+            FaultKind.INVALID_ATTRIBUTE_VALUE,
+            f"has output_type {storage}, which must be 2 (uint8) or 12 (uint32).",
         )
     if (shape := op.at_least("X", 1)) is None:
         return None
@@ -89,19 +92,20 @@ def dequantize_packed(op: Op) -> Outputs:
     name, shape = op.attribute("format", ""), tuple(op.attribute("shape", []))
     if not shape or min(shape) < 0:
         op.fail(
-            "invalid-attribute-value", f"has the shape {shape_text(shape)}, but needs sizes of 0 or more."
+            FaultKind.INVALID_ATTRIBUTE_VALUE,
+            f"has the shape {shape_text(shape)}, but needs sizes of 0 or more.",
         )
     if name not in FORMATS:
         message = f"has the unknown format {quote(name)}."
-        op.report("invalid-attribute-value", message, certain=not is_newer_than_onnx(op))
+        op.report(FaultKind.INVALID_ATTRIBUTE_VALUE, message, certain=not is_newer_than_onnx(op))
         return shape
     elements, size = FORMATS[name]
     if shape[-1] % elements:
         message = f"has the shape {shape_text(shape)}, but {quote(name)} needs rows in blocks of {elements}."
-        op.fail("invalid-attribute-value", message)
+        op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, message)
     needed = product(shape) // elements * size
     message = f"needs {needed} bytes for {shape_text(shape)} in {quote(name)}, but has {op.label('x')}."
-    op.equal(op.ranked("x", 1)[0], needed, message, "element-count-mismatch")
+    op.equal(op.ranked("x", 1)[0], needed, message, FaultKind.ELEMENT_COUNT_MISMATCH)
     return shape
 
 
@@ -110,7 +114,7 @@ def bit_cast(op: Op) -> Outputs:
     source, target = op.input(0).dtype, op.attribute("to", 0)
     if source in DTYPES and target in DTYPES and DTYPES[source].bits != DTYPES[target].bits:
         op.fail(
-            "invalid-attribute-value",
+            FaultKind.INVALID_ATTRIBUTE_VALUE,
             f"cannot read {op.name(0)}, which is {dtype_name(source)}, as {dtype_name(target)}: "
             f"{DTYPES[source].bits} bits against {DTYPES[target].bits}.",
         )

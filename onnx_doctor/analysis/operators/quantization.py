@@ -1,6 +1,7 @@
 """Where scales and zero points must fit the tensors that they describe."""
 
 from onnx_doctor.analysis.dims import UNKNOWN, Shape, ceil_divide
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.info import shape_text
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.convolution import conv_shape
@@ -8,8 +9,8 @@ from onnx_doctor.analysis.operators.linear_algebra import matmul_shape
 from onnx_doctor.analysis.registry import Outputs, operator
 from onnx_doctor.model.dtypes import dtype_name
 
-SCALE = "scale-shape-mismatch"
-ZERO_POINT = "zero-point-shape-mismatch"
+SCALE = FaultKind.SCALE_SHAPE_MISMATCH
+ZERO_POINT = FaultKind.ZERO_POINT_SHAPE_MISMATCH
 _NOUNS = {SCALE: "scale", ZERO_POINT: "zero point"}
 
 
@@ -74,9 +75,9 @@ def check_linear_quantization(op: Op, axis: int, block: int = 0) -> None:
     """The scale and the zero point of a QuantizeLinear or a DequantizeLinear."""
     x, scale = op.shape(0), op.shape(1)
     if block < 0:
-        op.report("invalid-block-size", f"has the negative block_size {block}.")
+        op.report(FaultKind.INVALID_BLOCK_SIZE, f"has the negative block_size {block}.")
     elif block and scale == ():
-        op.report("invalid-block-size", f"has block_size {block}, but the single scale {op.name(1)}.")
+        op.report(FaultKind.INVALID_BLOCK_SIZE, f"has block_size {block}, but the single scale {op.name(1)}.")
     elif x is not None and scale is not None and block:
         _check_blocks(op, x, scale, op.axis(axis, len(x)), block)
     elif not block and scale is not None and not may_be_single(op, 1):
@@ -112,7 +113,7 @@ def _check_blocks(op: Op, x: Shape, scale: Shape, axis: int, block: int) -> None
     if not fits(scale, wanted):
         only_count = fits(scale, (*x[:axis], UNKNOWN, *x[axis + 1 :]))
         op.report(
-            "invalid-block-size" if only_count else SCALE,
+            FaultKind.INVALID_BLOCK_SIZE if only_count else SCALE,
             f"needs the shape {shape_text(wanted)} for the scale {op.label(1)}, "
             f"as it cuts axis {axis} of {op.label(0)} into blocks of {block}.",
         )
@@ -132,7 +133,7 @@ def quantized_type(op: Op) -> None:
             f"has output_dtype {dtype_name(stated)}, "
             f"but the zero point {op.name(2)} is {dtype_name(zero_point)}."
         )
-        op.fail("conflicting-arguments", message)
+        op.fail(FaultKind.CONFLICTING_ARGUMENTS, message)
 
 
 def qlinear_conv_shape(op: Op) -> Shape | None:

@@ -1,6 +1,7 @@
 """RNN, GRU and LSTM."""
 
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, bounds
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.registry import Outputs, operator
 
@@ -15,7 +16,7 @@ def recurrent(op: Op) -> Outputs:
     directions = 2 if op.attribute("direction") == "bidirectional" else 1
     hidden: Dim = op.attribute("hidden_size") if "hidden_size" in op.attributes else op.dim("R", 2)
     if bounds(hidden)[1] < 1:
-        op.fail("invalid-attribute-value", f"has hidden_size={hidden}, which must be positive.")
+        op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, f"has hidden_size={hidden}, which must be positive.")
     steps, batch, width = op.ranked("X", 3)
     if batch_first:
         steps, batch = batch, steps
@@ -30,7 +31,7 @@ def recurrent(op: Op) -> Outputs:
     for length in op.numbers("sequence_lens") or ():
         if not 0 <= length <= bounds(steps)[1]:
             message = f"has the length {length} in {op.name('sequence_lens')} for {steps} steps."
-            op.fail("index-out-of-range", message)
+            op.fail(FaultKind.INDEX_OUT_OF_RANGE, message)
     state = (batch, directions, hidden) if batch_first else (directions, batch, hidden)
     op.expect("initial_h", state)
     op.expect("initial_c", state)

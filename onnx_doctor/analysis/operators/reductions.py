@@ -6,6 +6,7 @@ from functools import partial, reduce
 
 from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import folded, pick, sizes, whole
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.requirements import one_element
@@ -56,7 +57,7 @@ def arg_reduction(op: Op) -> Outputs:
         return None
     result = _reduced(op, shape, [axis := op.attribute("axis")])
     if shape[axis] == 0 and 0 not in result:
-        op.fail("dimension-mismatch", f"has nothing to choose from on axis {axis} of {op.label(0)}.")
+        op.fail(FaultKind.DIMENSION_MISMATCH, f"has nothing to choose from on axis {axis} of {op.label(0)}.")
     return result
 
 

@@ -1,6 +1,7 @@
 """Requirements that operators of several families state in the same words."""
 
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, symbol_name
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.info import shape_text
 from onnx_doctor.analysis.op import Op, Operand
 from onnx_doctor.model.text import counted, listing, quote
@@ -16,7 +17,7 @@ def positive(op: Op, attribute: str, default: int = 0) -> int:
     count: int = op.attribute(attribute, default)
     if count < 1:
         found = f"but it is {count}" if attribute in op.attributes else "but has none"
-        op.fail("invalid-attribute-value", f"needs a positive {quote(attribute)}, {found}.")
+        op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, f"needs a positive {quote(attribute)}, {found}.")
     return count
 
 
@@ -25,11 +26,15 @@ def per_axis(op: Op, attribute: str, count: int, least: int) -> list[int]:
     values: list[int] = op.attribute(attribute, []) or [least] * count
     if len(values) != count or not all(isinstance(value, int) and value >= least for value in values):
         wanted = f"{counted(count, 'value')} of {least} or more"
-        op.fail("invalid-attribute-value", f"has {attribute} {shape_text(values)}, but needs {wanted}.")
+        op.fail(
+            FaultKind.INVALID_ATTRIBUTE_VALUE, f"has {attribute} {shape_text(values)}, but needs {wanted}."
+        )
     return values
 
 
-def quotient(op: Op, size: Dim, divisor: int, what: str, parts: str, kind: str = "dimension-mismatch") -> Dim:
+def quotient(
+    op: Op, size: Dim, divisor: int, what: str, parts: str, kind: FaultKind = FaultKind.DIMENSION_MISMATCH
+) -> Dim:
     """`size / divisor`, which must be whole: "cannot divide the 10 `what` into 3 `parts`"."""
     if isinstance(size, int) and size % divisor:
         op.fail(kind, f"cannot divide the {size} {what} into {divisor} {parts}.")
@@ -47,7 +52,7 @@ def one_element(op: Op, operand: Operand, *, flat: bool = False) -> None:
     With `flat`, they take a vector at most.
     """
     if isinstance(size := op.input(operand).size, int) and size != 1:
-        op.fail("rank-mismatch", f"needs a single number for {op.label(operand)}.")
+        op.fail(FaultKind.RANK_MISMATCH, f"needs a single number for {op.label(operand)}.")
     if flat:
         op.ranked(operand, 0, 1)
 
@@ -55,7 +60,7 @@ def one_element(op: Op, operand: Operand, *, flat: bool = False) -> None:
 def long_enough(op: Op, size: Dim, least: int, message: str) -> None:
     """Where `size` is an input's dynamic axis, record that it must be `least` or more."""
     if least > 1 and (name := symbol_name(size)):
-        op.report("bounded-dynamic-axis", message, certain=False, detail=(name, least))
+        op.report(FaultKind.BOUNDED_DYNAMIC_AXIS, message, certain=False, least=(name, least))
 
 
 def length_operand(op: Op, operand: Operand, what: str, least: int = 1) -> Dim:
@@ -64,7 +69,7 @@ def length_operand(op: Op, operand: Operand, what: str, least: int = 1) -> Dim:
     length: Dim = op.scalar(operand)
     if isinstance(length, int) and length < least:
         message = f"needs a {what} of at least {least}, but {op.name(operand)} is {length}."
-        op.fail("invalid-operand-value", message)
+        op.fail(FaultKind.INVALID_OPERAND_VALUE, message)
     return length
 
 
@@ -74,29 +79,32 @@ def indices_below(op: Op, operand: Operand, size: Dim, what: str) -> None:
         if not isinstance(index, int):
             continue
         if index < 0:
-            op.fail("index-out-of-range", f"has the negative index {index} in {op.name(operand)}.")
+            op.fail(FaultKind.INDEX_OUT_OF_RANGE, f"has the negative index {index} in {op.name(operand)}.")
         if isinstance(size, int) and index >= size:
             op.fail(
-                "index-out-of-range", f"has the index {index} in {op.name(operand)}, but only {size} {what}."
+                FaultKind.INDEX_OUT_OF_RANGE,
+                f"has the index {index} in {op.name(operand)}, but only {size} {what}.",
             )
 
 
 def together(op: Op, first: Operand, second: Operand, what: str) -> None:
     if op.has(first) != op.has(second):
         given = op.name(first if op.has(first) else second)
-        op.fail("conflicting-arguments", f"needs both {what} or neither, but has only {given}.")
+        op.fail(FaultKind.CONFLICTING_ARGUMENTS, f"needs both {what} or neither, but has only {given}.")
 
 
 def one_attribute_of(op: Op, *names: str, first_wins: bool = False) -> str:
     """The one of these lists that is given. With `first_wins`, runtimes tolerate several."""
     given = [name for name in names if name in op.attributes and op.attributes[name].filled]
     if not given:
-        op.fail("conflicting-arguments", f"needs one of {listing(map(quote, names), 'or')}, but has none.")
+        op.fail(
+            FaultKind.CONFLICTING_ARGUMENTS, f"needs one of {listing(map(quote, names), 'or')}, but has none."
+        )
     if len(given) > 1:
         message = f"has {listing(map(quote, given))}, which exclude each other."
         if not first_wins:
-            op.fail("conflicting-arguments", message)
-        op.report("conflicting-arguments", message, certain=False)
+            op.fail(FaultKind.CONFLICTING_ARGUMENTS, message)
+        op.report(FaultKind.CONFLICTING_ARGUMENTS, message, certain=False)
     return given[0]
 
 

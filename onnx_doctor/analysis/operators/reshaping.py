@@ -5,6 +5,7 @@ from typing import Any
 
 from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr, Shape, product
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import is_small, pick, sizes, spread
 from onnx_doctor.analysis.info import Info, shape_text, tensor
 from onnx_doctor.analysis.op import Op
@@ -44,14 +45,17 @@ def reshape(op: Op) -> Outputs:
     named = f"{op.name(1)} = {shape_text(target)}" if op.has(1) else shape_text(target)
     copies = not op.attribute("allowzero", 0)
     if target.count(-1) > 1 or any(isinstance(size, int) and size < -1 for size in target):
-        op.fail("invalid-operand-value", f"has the target {named}, but only one size may be negative: a -1.")
+        op.fail(
+            FaultKind.INVALID_OPERAND_VALUE,
+            f"has the target {named}, but only one size may be negative: a -1.",
+        )
     if not copies and 0 in target and -1 in target:
         # ONNX Runtime resolves this from the sizes that are not 0.
         return tuple(UNKNOWN if size == -1 else size for size in target)
     copied = [axis for axis, size in enumerate(target) if size == 0 and copies]
     if source is not None and copied and copied[-1] >= len(source):
         op.fail(
-            "invalid-operand-value",
+            FaultKind.INVALID_OPERAND_VALUE,
             f"copies axis {copied[-1]} with a 0 in {named}, which {op.label(0)} lacks.",
         )
     shape = [op.dim(0, axis) if axis in copied else size for axis, size in enumerate(target)]
@@ -62,9 +66,11 @@ def reshape(op: Op) -> Outputs:
     want = product(size for axis, size in enumerate(shape) if axis not in copied and size != -1)
     message = f"cannot reshape {op.label(0)} to {named}"
     if -1 not in shape:
-        op.equal(have, want, f"{message}: {have} elements against {want}.", "element-count-mismatch")
+        op.equal(have, want, f"{message}: {have} elements against {want}.", FaultKind.ELEMENT_COUNT_MISMATCH)
         return _reshaped(op, shape)
-    op.divisible(have, want, f"{message}: {have} elements do not divide by {want}.", "element-count-mismatch")
+    op.divisible(
+        have, want, f"{message}: {have} elements do not divide by {want}.", FaultKind.ELEMENT_COUNT_MISMATCH
+    )
     shape[shape.index(-1)] = have // want if want != 0 else UNKNOWN
     return _reshaped(op, shape)
 
@@ -115,7 +121,7 @@ def transpose(op: Op) -> Outputs:
     shape, perm = op.shape(0), op.attribute("perm")
     if perm is not None and sorted(perm) != list(range(len(perm))):
         op.fail(
-            "invalid-attribute-value",
+            FaultKind.INVALID_ATTRIBUTE_VALUE,
             f"has perm={shape_text(perm)}, which is no order of 0 to {len(perm) - 1}.",
         )
     if shape is None:
@@ -123,7 +129,8 @@ def transpose(op: Op) -> Outputs:
     perm = perm or range(len(shape) - 1, -1, -1)
     if len(perm) != len(shape):
         op.fail(
-            "rank-mismatch", f"has perm={shape_text(perm)} for {op.label(0)}, which has rank {len(shape)}."
+            FaultKind.RANK_MISMATCH,
+            f"has perm={shape_text(perm)} for {op.label(0)}, which has rank {len(shape)}.",
         )
     data = op.data(0)
     moved = pick(data, shape, [(axis, range(sizes(shape)[axis])) for axis in perm]) if data else None
@@ -152,7 +159,7 @@ def tile(op: Op) -> Outputs:
         message = (
             f"has {counted(len(repeats), 'repeat')} in {op.name(1)} for {op.label(0)}, of rank {len(shape)}."
         )
-        op.fail("invalid-operand-value", message)
+        op.fail(FaultKind.INVALID_OPERAND_VALUE, message)
     result, data = tuple(dim * count for dim, count in zip(shape, repeats, strict=True)), op.data(0)
     if not data or not is_small(result):
         return result
@@ -165,7 +172,7 @@ def tile(op: Op) -> Outputs:
 def move_blocks(op: Op) -> Outputs:
     block = op.attribute("blocksize")
     if block <= 0:
-        op.fail("invalid-attribute-value", f"has blocksize={block}, which must be positive.")
+        op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, f"has blocksize={block}, which must be positive.")
     batch, channels, height, width = op.ranked(0, 4)
     if op.node.op_type == "DepthToSpace":
         return (batch, _divided(op, channels, block * block), height * block, width * block)
@@ -192,13 +199,13 @@ def pad(op: Op) -> Outputs:
     axes = op.axes(given, len(shape))
     if len(pads) != 2 * len(axes):
         message = f"needs 2 pads for each of {counted(len(axes), 'axis', 'axes')} of {op.label(0)}"
-        op.fail("invalid-operand-value", f"{message}, but has {shape_text(pads)}.")
+        op.fail(FaultKind.INVALID_OPERAND_VALUE, f"{message}, but has {shape_text(pads)}.")
     result = list(shape)
     for axis, before, after in zip(axes, pads, pads[len(axes) :], strict=False):
         result[axis] = shape[axis] + before + after
         if dims.bounds(result[axis])[1] < 0:
             op.fail(
-                "invalid-operand-value",
+                FaultKind.INVALID_OPERAND_VALUE,
                 f"crops more than axis {axis} of {op.label(0)} holds: {shape_text(pads)}.",
             )
         widest = dims.maximum(before, after)
@@ -206,7 +213,7 @@ def pad(op: Op) -> Outputs:
             message = (
                 f"reflects {widest} elements of axis {axis} of {op.label(0)}, which has too few to mirror."
             )
-            op.report("invalid-operand-value", message, certain=False)
+            op.report(FaultKind.INVALID_OPERAND_VALUE, message, certain=False)
     return tuple(result)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from onnx import TensorProto
 
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import convert
 from onnx_doctor.analysis.info import shape_text
 from onnx_doctor.analysis.op import Op
@@ -24,16 +25,16 @@ def resize(op: Op) -> Outputs:
     sizes = shape_operand(op, "sizes") if op.has("sizes") else ()
     if scales and sizes:
         op.fail(
-            "conflicting-arguments",
+            FaultKind.CONFLICTING_ARGUMENTS,
             f"has both the scales {op.name('scales')} and the sizes {op.name('sizes')}.",
         )
     if scales is not None and sizes is not None and not scales and not sizes:
-        op.fail("conflicting-arguments", "has neither scales nor sizes.")
+        op.fail(FaultKind.CONFLICTING_ARGUMENTS, "has neither scales nor sizes.")
     least = 1 if op.node.op_type == "Upsample" else 0
     if any(isinstance(scale, float) and (scale <= 0 or scale < least) for scale in scales or ()):
         allowed = "1 or more" if least else "positive"
         message = f"has the scales {shape_text(scales or ())}, but each must be {allowed}."
-        op.fail("invalid-operand-value", message)
+        op.fail(FaultKind.INVALID_OPERAND_VALUE, message)
     if shape is None:
         return None
     axes = op.axes(op.attribute("axes") or range(len(shape)), len(shape))
@@ -42,15 +43,18 @@ def resize(op: Op) -> Outputs:
         noun = "size" if sizes else "scale"
         message = f"has {counted(len(given), noun)} in {op.name(noun + 's')}"
         op.fail(
-            "invalid-operand-value", f"{message} for {counted(len(axes), 'axis', 'axes')} of {op.label(0)}."
+            FaultKind.INVALID_OPERAND_VALUE,
+            f"{message} for {counted(len(axes), 'axis', 'axes')} of {op.label(0)}.",
         )
     crops = op.attribute("coordinate_transformation_mode") == "tf_crop_and_resize"
     if crops and op.input("roi").size not in (UNKNOWN, 0, 2 * len(shape), 2 * len(axes)):
-        op.expect("roi", (2 * len(axes),), "invalid-operand-value")
+        op.expect("roi", (2 * len(axes),), FaultKind.INVALID_OPERAND_VALUE)
     if sizes and op.attribute("keep_aspect_ratio_policy", "stretch") != "stretch":
         return None
     if sizes and 0 in sizes and isinstance(count := op.input(0).size, int) and count:
-        op.fail("invalid-operand-value", f"has a size of 0 in {op.name('sizes')} = {shape_text(sizes)}.")
+        op.fail(
+            FaultKind.INVALID_OPERAND_VALUE, f"has a size of 0 in {op.name('sizes')} = {shape_text(sizes)}."
+        )
     result = list(shape)
     for axis, value in zip(axes, given, strict=True):
         result[axis] = value if sizes else UNKNOWN if crops else _scaled(shape[axis], value)

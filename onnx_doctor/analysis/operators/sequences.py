@@ -7,6 +7,7 @@ from onnx import TensorProto
 
 from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.dims import UNKNOWN, Dim
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import folded
 from onnx_doctor.analysis.info import NOTHING, Info, either, shape_text, tensor, types_clash
 from onnx_doctor.analysis.op import Op
@@ -32,7 +33,7 @@ def _place(op: Op, operand: int, *, inserting: bool = False) -> tuple[list[Info]
         return None
     if not -len(items) <= position <= last:
         message = f"has the position {position}, but {op.name(0)} holds {counted(len(items), 'tensor')}."
-        op.fail("index-out-of-range", message)
+        op.fail(FaultKind.INDEX_OUT_OF_RANGE, message)
     return list(items), position
 
 
@@ -51,7 +52,7 @@ def sequence_insert(op: Op) -> Outputs:
     element = op.input(0).element or NOTHING
     if types_clash(element, op.input(1)):
         message = f"inserts {op.input(1).type_text} {op.name(1)} into {op.input(0).type_text} {op.name(0)}."
-        op.fail("operand-types-differ", message)
+        op.fail(FaultKind.OPERAND_TYPES_DIFFER, message)
     if place := _place(op, 2, inserting=True):
         items, position = place
         return _of([*items[:position], op.input(1), *items[position:]])
@@ -83,7 +84,7 @@ def sequence_length(op: Op) -> Outputs:
 def concat_from_sequence(op: Op) -> Outputs:
     items, stacks = op.input(0).items, op.attribute("new_axis") == 1
     if items == ():
-        op.fail("invalid-operand-value", f"has nothing to join, since {op.name(0)} is empty.")
+        op.fail(FaultKind.INVALID_OPERAND_VALUE, f"has nothing to join, since {op.name(0)} is empty.")
     shape = (op.input(0).element or NOTHING).shape
     if shape is None:
         return None
@@ -91,7 +92,10 @@ def concat_from_sequence(op: Op) -> Outputs:
     for other in range(len(shape)):
         lengths = {item.shape[other] for item in items or () if item.shape and item.size != 0}
         if (stacks or other != axis) and sum(isinstance(length, int) for length in lengths) > 1:
-            op.fail("dimension-mismatch", f"joins the tensors of {op.name(0)}, which differ on axis {other}.")
+            op.fail(
+                FaultKind.DIMENSION_MISMATCH,
+                f"joins the tensors of {op.name(0)}, which differ on axis {other}.",
+            )
     length: Dim = UNKNOWN
     if items is not None:
         length = (
@@ -119,7 +123,7 @@ def split_to_sequence(op: Op) -> Outputs:
     if not given:
         return Info("sequence", element=part(UNKNOWN))
     if any(isinstance(length, int) and length < (0 if is_list else 1) for length in given):
-        op.fail("invalid-operand-value", f"has the sizes {op.name(1)} = {shape_text(given)}.")
+        op.fail(FaultKind.INVALID_OPERAND_VALUE, f"has the sizes {op.name(1)} = {shape_text(given)}.")
     if is_list:
         op.equal(size, dims.total(given), f"splits axis {axis} of {op.label(0)} into {shape_text(given)}.")
         return _of([part(length) for length in given])

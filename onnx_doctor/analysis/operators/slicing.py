@@ -5,6 +5,7 @@ from typing import Any
 
 from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import folded, is_small, pick, sizes
 from onnx_doctor.analysis.info import Info, shape_text, tensor
 from onnx_doctor.analysis.op import Op
@@ -22,16 +23,16 @@ def slice_of(op: Op) -> Outputs:
     shape, starts, ends = op.shape(0), listed(op, "starts"), listed(op, "ends")
     axes, steps = listed(op, "axes"), listed(op, "steps")
     if steps and 0 in steps:
-        op.fail("invalid-operand-value", f"has a step of 0 in {op.name(4)} = {shape_text(steps)}.")
+        op.fail(FaultKind.INVALID_OPERAND_VALUE, f"has a step of 0 in {op.name(4)} = {shape_text(steps)}.")
     lists = {"starts": starts, "ends": ends, "axes": axes or None, "steps": steps or None}
     lengths = {name: len(values) for name, values in lists.items() if values is not None}
     if len(set(lengths.values())) > 1:
         counts = ", ".join(f"{count} {name}" for name, count in lengths.items())
-        op.fail("invalid-operand-value", f"needs lists of one length, but has {counts}.")
+        op.fail(FaultKind.INVALID_OPERAND_VALUE, f"needs lists of one length, but has {counts}.")
     if shape is None:
         return None
     if not shape:
-        op.fail("rank-mismatch", f"cannot slice the scalar {op.name(0)}.")
+        op.fail(FaultKind.RANK_MISMATCH, f"cannot slice the scalar {op.name(0)}.")
     chosen = known(axes)
     if starts is None or ends is None or steps is None or chosen is None:
         return (UNKNOWN,) * len(shape)
@@ -84,13 +85,18 @@ def split(op: Op) -> Outputs:
     if op.version >= 18 and op.has(1) == (wanted is not None):
         has = "both" if op.has(1) else "neither"
         op.fail(
-            "conflicting-arguments",
+            FaultKind.CONFLICTING_ARGUMENTS,
             f"needs either the input 'split' or the attribute num_outputs, but has {has}.",
         )
     if wanted not in (None, count):
-        op.fail("invalid-attribute-value", f"has num_outputs={wanted} but {counted(count, 'output')}.")
+        op.fail(
+            FaultKind.INVALID_ATTRIBUTE_VALUE, f"has num_outputs={wanted} but {counted(count, 'output')}."
+        )
     if parts and (len(parts) != count or any(isinstance(part, int) and part < 0 for part in parts)):
-        op.fail("invalid-operand-value", f"has the sizes {shape_text(parts)} for {counted(count, 'output')}.")
+        op.fail(
+            FaultKind.INVALID_OPERAND_VALUE,
+            f"has the sizes {shape_text(parts)} for {counted(count, 'output')}.",
+        )
     if shape is None:
         return None
     axis = op.axis(op.attribute("axis", 0), len(shape))
@@ -108,7 +114,7 @@ def split(op: Op) -> Outputs:
         if wanted is None:
             op.divisible(size, count, message)
         elif isinstance(size, int) and -(-size // count) * (count - 1) > size:
-            op.fail("dimension-mismatch", message)
+            op.fail(FaultKind.DIMENSION_MISMATCH, message)
         each = size // count if wanted is None else dims.ceil_divide(size, count)
         parts = [each] * (count - 1) + [each if wanted is None else size - each * (count - 1)]
     shapes = [(*shape[:axis], part, *shape[axis + 1 :]) for part in parts]
@@ -132,7 +138,9 @@ def concat(op: Op) -> Outputs:
     axis = op.axis(op.attribute("axis", 1), len(result))
     for position, shape in filled.items():
         if len(shape) != len(result):
-            op.fail("rank-mismatch", f"{_cannot_join(op, first, position, axis)}: their ranks differ.")
+            op.fail(
+                FaultKind.RANK_MISMATCH, f"{_cannot_join(op, first, position, axis)}: their ranks differ."
+            )
         for other, dim in enumerate(shape):
             # Two names can always stand for one size, and wording a message for each pair is slow.
             if other == axis or dim == result[other] or all(map(dims.symbol_name, (dim, result[other]))):

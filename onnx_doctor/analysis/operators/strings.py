@@ -5,6 +5,7 @@ import re
 from onnx import TensorProto
 
 from onnx_doctor.analysis.dims import UNKNOWN
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.info import shape_text
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.requirements import list_length, one_attribute_of
@@ -23,7 +24,7 @@ def check_pattern(op: Op, attribute: str) -> None:
     for part in _PATTERN_PARTS.finditer(op.attribute(attribute, "")):
         if part["unsupported"]:
             op.report(
-                "invalid-attribute-value",
+                FaultKind.INVALID_ATTRIBUTE_VALUE,
                 f"has {quote(part[0])} in its {attribute}, which RE2 does not support.",
                 suggestion="Rewrite the pattern without lookaround, backreferences and Python's own flags.",
             )
@@ -59,13 +60,14 @@ def tf_idf_vectorizer(op: Op) -> Outputs:
         message = (
             f"looks up {op.name(0)}, which is {op.input(0).type_text}, in {quote(pool)}, so nothing matches."
         )
-        op.report("conflicting-arguments", message, certain=False)
+        op.report(FaultKind.CONFLICTING_ARGUMENTS, message, certain=False)
     indexes = op.attribute("ngram_indexes", [])
     if min(indexes, default=-1) < 0:
-        op.fail("invalid-attribute-value", "needs ngram_indexes, all of 0 or more.")
+        op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, "needs ngram_indexes, all of 0 or more.")
     if (weights := list_length(op, "weights")) not in (0, len(indexes)):
         op.fail(
-            "invalid-attribute-value", f"has {counted(weights, 'weight')} for {len(indexes):,} ngram_indexes."
+            FaultKind.INVALID_ATTRIBUTE_VALUE,
+            f"has {counted(weights, 'weight')} for {len(indexes):,} ngram_indexes.",
         )
     _check_pool(op, pool, len(indexes))
     return None if op.shape(0) is None else (*op.ranked(0, 1, 2)[:-1], max(indexes) + 1)
@@ -75,12 +77,15 @@ def _check_pool(op: Op, pool: str, indexes: int) -> None:
     starts, size = op.attribute("ngram_counts", []), list_length(op, pool)
     shortest, longest = op.attribute("min_gram_length", 0), op.attribute("max_gram_length", 0)
     if shortest > longest:
-        op.fail("conflicting-arguments", f"has min_gram_length {shortest} above max_gram_length {longest}.")
+        op.fail(
+            FaultKind.CONFLICTING_ARGUMENTS,
+            f"has min_gram_length {shortest} above max_gram_length {longest}.",
+        )
     if longest > len(starts):
         message = (
             f"has max_gram_length {longest}, but ngram_counts {shape_text(starts)} stops at {len(starts)}."
         )
-        op.fail("conflicting-arguments", message)
+        op.fail(FaultKind.CONFLICTING_ARGUMENTS, message)
     grams = 0
     for length, (start, end) in enumerate(zip(starts, [*starts[1:], size], strict=False), 1):
         if not 0 <= start <= end <= size or (end - start) % length:
@@ -88,8 +93,8 @@ def _check_pool(op: Op, pool: str, indexes: int) -> None:
                 f"cannot read whole {length}-grams from positions "
                 f"{start} to {end} of the {size:,} in {quote(pool)}."
             )
-            op.fail("invalid-attribute-value", message)
+            op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, message)
         grams += (end - start) // length
     if grams > indexes:
         message = f"has {counted(grams, 'n-gram')} in {quote(pool)}, but only {indexes:,} ngram_indexes."
-        op.report("invalid-attribute-value", message, certain=False)
+        op.report(FaultKind.INVALID_ATTRIBUTE_VALUE, message, certain=False)

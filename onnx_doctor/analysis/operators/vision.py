@@ -1,7 +1,7 @@
 """Operators on regions, sampling grids and patches of images."""
 
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, bounds, product
-from onnx_doctor.analysis.faults import Halt
+from onnx_doctor.analysis.faults import FaultKind, Halt
 from onnx_doctor.analysis.info import HIGHEST_RANK, shape_text
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.requirements import (
@@ -21,7 +21,7 @@ def _sizes(op: Op, operand: str, least: int, *, certain: bool = True) -> Shape |
         return (UNKNOWN,) * count if isinstance(count, int) and count <= HIGHEST_RANK else None
     if any(isinstance(size, int) and size < least for size in sizes):
         message = f"needs sizes of {least} or more in {op.name(operand)}, which is {shape_text(sizes)}."
-        op.report("invalid-operand-value", message, certain=certain)
+        op.report(FaultKind.INVALID_OPERAND_VALUE, message, certain=certain)
         raise Halt
     return sizes
 
@@ -39,7 +39,7 @@ def _window_positions(op: Op, image: Shape, window: Shape) -> Shape:
     )
     if any(isinstance(size, int) and size < 1 for size in positions):
         message = f"cannot fit a window of {shape_text(window)} into an image of {shape_text(image)}."
-        op.fail("dimension-mismatch", message)
+        op.fail(FaultKind.DIMENSION_MISMATCH, message)
     return positions
 
 
@@ -77,11 +77,11 @@ def max_unpool(op: Op) -> Outputs:
     if not op.has("output_shape"):
         indices_below(op, "I", product(least), "elements in its output")
         return least
-    op.expect("output_shape", (len(x),), "invalid-operand-value")
+    op.expect("output_shape", (len(x),), FaultKind.INVALID_OPERAND_VALUE)
     sizes = _sizes(op, "output_shape", 0) or (UNKNOWN,) * len(x)
     message = f"cannot unpool {op.label('X')} into {op.name('output_shape')}, which is {shape_text(sizes)}."
     if any(bounds(size - needed)[1] < 0 for size, needed in zip(sizes[2:], least[2:], strict=True)):
-        op.fail("invalid-operand-value", message)
+        op.fail(FaultKind.INVALID_OPERAND_VALUE, message)
     return *(op.equal(sizes[axis], x[axis], message) for axis in (0, 1)), *sizes[2:]
 
 
@@ -105,14 +105,16 @@ def non_max_suppression(op: Op) -> Outputs:
     op.expect("scores", (batch, UNKNOWN, boxes))
     for operand in ("max_output_boxes_per_class", "iou_threshold", "score_threshold"):
         if isinstance(size := op.input(operand).size, int) and size != 1:
-            op.report("rank-mismatch", f"needs a single number for {op.label(operand)}.", certain=not size)
+            op.report(
+                FaultKind.RANK_MISMATCH, f"needs a single number for {op.label(operand)}.", certain=not size
+            )
     if not op.has("max_output_boxes_per_class"):
         message = "selects no box, since max_output_boxes_per_class is omitted and defaults to 0."
-        op.report("invalid-operand-value", message, certain=False)
+        op.report(FaultKind.INVALID_OPERAND_VALUE, message, certain=False)
     overlap = op.scalar("iou_threshold")
     if isinstance(overlap, float) and not 0 <= overlap <= 1:
         message = f"needs an IoU threshold from 0 to 1, but {op.name('iou_threshold')} is {overlap:g}."
-        op.report("invalid-operand-value", message)
+        op.report(FaultKind.INVALID_OPERAND_VALUE, message)
     return UNKNOWN, 3
 
 
@@ -122,7 +124,9 @@ def grid_sample(op: Op) -> Outputs:
         return None
     if op.version < 20 and len(x) != 4:
         message = f"needs rank 4 for {op.label('X')}: other ranks came with opset 20."
-        op.report("rank-mismatch", message, certain=len(x) != 5, suggestion="Export at opset 20 or later.")
+        op.report(
+            FaultKind.RANK_MISMATCH, message, certain=len(x) != 5, suggestion="Export at opset 20 or later."
+        )
     grid = op.expect("grid", (x[0], *[UNKNOWN] * (len(x) - 2), len(x) - 2))
     return grid[0], x[1], *grid[1:-1]
 
@@ -133,7 +137,7 @@ def affine_grid(op: Op) -> Outputs:
     if (size := _sizes(op, "size", 0)) is None:
         return None
     if len(size) not in (4, 5):
-        op.fail("invalid-operand-value", f"needs 4 or 5 sizes in {op.label('size')}.")
+        op.fail(FaultKind.INVALID_OPERAND_VALUE, f"needs 4 or 5 sizes in {op.label('size')}.")
     axes = len(size) - 2
     batch = op.expect("theta", (size[0], axes, axes + 1))[0]
     return batch, *size[2:], axes
@@ -147,7 +151,7 @@ def col_to_im(op: Op) -> Outputs:
         return None
     if len(image) != len(block):
         op.fail(
-            "invalid-operand-value",
+            FaultKind.INVALID_OPERAND_VALUE,
             f"needs one length for {op.label('image_shape')} and {op.label('block_shape')}.",
         )
     blocks = product(_window_positions(op, image, block))
@@ -168,7 +172,7 @@ def center_crop_pad(op: Op) -> Outputs:
     if shape is None:
         return None
     axes = op.axes(op.attribute("axes", []) or range(len(shape)), len(shape))
-    op.expect("shape", (len(axes),), "invalid-operand-value")
+    op.expect("shape", (len(axes),), FaultKind.INVALID_OPERAND_VALUE)
     cropped = dict(zip(axes, sizes or [UNKNOWN] * len(axes), strict=True))
     return tuple(cropped.get(axis, size) for axis, size in enumerate(shape))
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from onnx_doctor.analysis.faults import Fault
+from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.lint.checks import Finding, check
 from onnx_doctor.lint.context import Context
 
 
 def _limits_reached(context: Context) -> list[Fault]:
     """FILE rules run last. If no other rule needed the analysis, nothing was cut short."""
-    return context.analysis.faults.get("analysis-cut-short", []) if context.is_analysed else []
+    return context.analysis.faults.get(FaultKind.ANALYSIS_CUT_SHORT, []) if context.is_analysed else []
 
 
 @check("analysis-cut-short", on=_limits_reached)

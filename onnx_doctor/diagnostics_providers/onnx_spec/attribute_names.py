@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from onnx import AttributeProto
 
+from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.history import opsets_where, versions
-from onnx_doctor.analysis.signatures import Misfit
+from onnx_doctor.analysis.signatures import known_signature
 from onnx_doctor.diagnostics_providers.onnx_spec.moved_attributes import input_for, moved_attributes
 from onnx_doctor.diagnostics_providers.onnx_spec.schema_findings import schema_finding
 from onnx_doctor.diagnostics_providers.repeats import removal_of_copies, repeats
@@ -24,9 +25,9 @@ def _find_nodes_with_attributes(context: Context) -> list[Node]:
     return [node for node in context.model.nodes if node.attributes]
 
 
-@check("unknown-attribute", on=misfits("unknown-attribute"))
-def unknown_attribute(misfit: Misfit) -> Iterator[Finding]:
-    node, formal, name = misfit.node, misfit.signature, misfit.attribute
+@check("unknown-attribute", on=misfits(FaultKind.UNKNOWN_ATTRIBUTE))
+def unknown_attribute(misfit: Fault) -> Iterator[Finding]:
+    node, formal, name = misfit.node, known_signature(misfit.node), misfit.attribute
     if not name or name in moved_attributes(node, formal):
         return
     if opsets := opsets_where(node, lambda other: name in other.attribute_types):
@@ -44,13 +45,19 @@ def unnamed_attribute(node: Node) -> Iterator[Finding]:
         yield Finding(node, f"{node.label} has an attribute without a name.")
 
 
-@check("missing-attribute", on=misfits("missing-attribute"))
-def missing_attribute(misfit: Misfit) -> Iterator[Finding]:
+@check("missing-attribute", on=misfits(FaultKind.MISSING_ATTRIBUTE))
+def missing_attribute(misfit: Fault) -> Iterator[Finding]:
     node, name = misfit.node, misfit.attribute
+    if name in node.attributes:
+        kind = AttributeProto.AttributeType.Name(node.attributes[name].proto.type)
+        yield Finding(
+            node, f"The attribute {quote(name)} of {node.label} has the type {kind}, but holds none."
+        )
+        return
     formal_input = input_for(node, name)
     positions = [other.input_positions.get(formal_input) for other in versions(node.domain, node.op_type)]
     if any(
-        position is not None and len(misfit.signature.inputs) <= position < len(node.inputs)
+        position is not None and len(known_signature(misfit.node).inputs) <= position < len(node.inputs)
         for position in positions
     ):
         return  # it is given as the input that it later became, which `wrong-input-count` says
@@ -58,13 +65,6 @@ def missing_attribute(misfit: Misfit) -> Iterator[Finding]:
     if opsets := opsets_where(node, lambda other: name not in other.required_attributes):
         message += f" It is not {opsets}."
     yield schema_finding(node, message)
-
-
-@check("missing-attribute", on=misfits("attribute-value-missing"))
-def attribute_without_value(misfit: Misfit) -> Iterator[Finding]:
-    node, name = misfit.node, misfit.attribute
-    kind = AttributeProto.AttributeType.Name(node.attributes[name].proto.type)
-    yield Finding(node, f"The attribute {quote(name)} of {node.label} has the type {kind}, but holds none.")
 
 
 @check("duplicate-attribute", on=nodes_with_attributes)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from onnx import AttributeProto
 
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.signatures import signature_of
 from onnx_doctor.diagnostics_providers.onnx_spec.attribute_names import nodes_with_attributes
 from onnx_doctor.diagnostics_providers.onnx_spec.schema_findings import schema_finding
@@ -95,7 +96,7 @@ def _find_suspects(context: Context) -> list[_Suspect]:
         for name, attribute in node.attributes.items()
         if not attribute.is_sound
     }
-    for misfit in misfits("attribute-type")(context):
+    for misfit in misfits(FaultKind.ATTRIBUTE_TYPE_MISMATCH)(context):
         found[misfit.node, misfit.attribute] = misfit.node.attributes[misfit.attribute]
     suspects = [
         _Suspect(

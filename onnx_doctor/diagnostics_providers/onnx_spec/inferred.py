@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.info import Info, declared_dims, from_proto
 from onnx_doctor.analysis.redeclaring import redeclare
 from onnx_doctor.analysis.registry import inferences
@@ -14,7 +15,10 @@ from onnx_doctor.model.index import Declaration, Graph, Model, Node
 from onnx_doctor.model.text import quote
 
 report_faults(
-    "invalid-attribute-value", "conflicting-arguments", "body-signature-mismatch", "omitted-argument"
+    FaultKind.INVALID_ATTRIBUTE_VALUE,
+    FaultKind.CONFLICTING_ARGUMENTS,
+    FaultKind.BODY_SIGNATURE_MISMATCH,
+    FaultKind.OMITTED_ARGUMENT,
 )
 
 

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from onnx import AttributeProto, NodeProto, TensorProto
 
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.history import opsets_where, versions
-from onnx_doctor.analysis.signatures import Signature
+from onnx_doctor.analysis.signatures import Signature, known_signature
 from onnx_doctor.diagnostics_providers.onnx_spec.schema_findings import schema_finding
 from onnx_doctor.lint.checks import Finding, check
 from onnx_doctor.lint.context import Context
@@ -47,7 +48,9 @@ def moved_attributes(node: Node, formal: Signature) -> dict[str, Move]:
 
 
 def _nodes_with_unknown_attributes(context: Context) -> Iterator[tuple[Node, Signature]]:
-    yield from {misfit.node: misfit.signature for misfit in misfits("unknown-attribute")(context)}.items()
+    yield from {
+        misfit.node: known_signature(misfit.node) for misfit in misfits(FaultKind.UNKNOWN_ATTRIBUTE)(context)
+    }.items()
 
 
 @check("attribute-became-input", on=_nodes_with_unknown_attributes)

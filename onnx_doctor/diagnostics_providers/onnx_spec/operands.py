@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.history import opsets_where
-from onnx_doctor.analysis.signatures import Misfit, Parameter, signature_of
+from onnx_doctor.analysis.signatures import Parameter, known_signature, signature_of
 from onnx_doctor.diagnostics_providers.onnx_spec.moved_attributes import moved_attributes
 from onnx_doctor.diagnostics_providers.onnx_spec.schema_findings import schema_finding
 from onnx_doctor.diagnostics_providers.usage import usage
@@ -22,9 +23,9 @@ def _allowed(counts: range, formals: list[Parameter]) -> str:
     return f"{numbers} ({', '.join(formal.name for formal in formals)})"
 
 
-@check("wrong-input-count", on=misfits("input-count"))
-def wrong_input_count(misfit: Misfit) -> Iterator[Finding]:
-    node, formal, count = misfit.node, misfit.signature, len(misfit.node.inputs)
+@check("wrong-input-count", on=misfits(FaultKind.WRONG_INPUT_COUNT))
+def wrong_input_count(misfit: Fault) -> Iterator[Finding]:
+    node, formal, count = misfit.node, known_signature(misfit.node), len(misfit.node.inputs)
     if count < formal.input_counts.start and moved_attributes(node, formal):
         return
     allowed = _allowed(formal.input_counts, formal.inputs)
@@ -34,9 +35,9 @@ def wrong_input_count(misfit: Misfit) -> Iterator[Finding]:
     yield schema_finding(node, message)
 
 
-@check("wrong-output-count", on=misfits("output-count"))
-def wrong_output_count(misfit: Misfit) -> Iterator[Finding]:
-    node, formal, count = misfit.node, misfit.signature, len(misfit.node.outputs)
+@check("wrong-output-count", on=misfits(FaultKind.WRONG_OUTPUT_COUNT))
+def wrong_output_count(misfit: Fault) -> Iterator[Finding]:
+    node, formal, count = misfit.node, known_signature(misfit.node), len(misfit.node.outputs)
     allowed = _allowed(formal.output_counts, formal.outputs)
     message = f"{node.label} has {counted(count, 'output')}, but at opset {node.opset} it gives {allowed}."
     if opsets := opsets_where(node, lambda other: count in other.output_counts):
@@ -50,10 +51,10 @@ def unconnected_node(node: Node) -> Iterator[Finding]:
         yield Finding(node, f"{node.label} has neither inputs nor outputs.", "Remove the node.")
 
 
-@check("blank-required-input", on=misfits("blank-input"))
-def blank_required_input(misfit: Misfit) -> Iterator[Finding]:
+@check("blank-required-input", on=misfits(FaultKind.BLANK_REQUIRED_INPUT))
+def blank_required_input(misfit: Fault) -> Iterator[Finding]:
     node, position = misfit.node, misfit.position
-    formal = misfit.signature.input(position)
+    formal = known_signature(misfit.node).input(position)
     message = f"{node.label} leaves input {position} ({formal.name}) blank, but it is required."
     if opsets := opsets_where(
         node, lambda other: position < len(other.inputs) and not other.inputs[position].required

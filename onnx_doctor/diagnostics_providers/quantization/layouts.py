@@ -1,7 +1,11 @@
 """Scales, zero points and packed weights that do not fit their tensor."""
 
+from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.lint.subjects import report_faults
 
 report_faults(
-    "scale-shape-mismatch", "zero-point-shape-mismatch", "invalid-block-size", "packed-weight-mismatch"
+    FaultKind.SCALE_SHAPE_MISMATCH,
+    FaultKind.ZERO_POINT_SHAPE_MISMATCH,
+    FaultKind.INVALID_BLOCK_SIZE,
+    FaultKind.PACKED_WEIGHT_MISMATCH,
 )

@@ -5,9 +5,9 @@ from functools import partial
 
 from onnx import TensorShapeProto, TypeProto
 
-from onnx_doctor.analysis.declarations import NEGATIVE_VARINT, Stale
-from onnx_doctor.analysis.faults import Fault
-from onnx_doctor.analysis.info import NOTHING, shape_text
+from onnx_doctor.analysis.declarations import NEGATIVE_VARINT
+from onnx_doctor.analysis.faults import Fault, FaultKind
+from onnx_doctor.analysis.info import shape_text
 from onnx_doctor.analysis.redeclaring import redeclare
 from onnx_doctor.lint.checks import Finding, check
 from onnx_doctor.lint.context import Context
@@ -20,16 +20,16 @@ from onnx_doctor.model.text import counted, quote
 def _redeclaring_fix(stale: Sequence[Fault], context: Context) -> Callable[[Editor], None] | None:
     def fix(editor: Editor) -> None:
         for fault in stale:
-            assert isinstance(fault.detail, Stale) and fault.detail.declaration.proto
-            redeclare(fault.detail.declaration.proto.type, fault.detail.inferred)
+            assert fault.declaration and fault.declaration.proto and fault.inferred
+            redeclare(fault.declaration.proto.type, fault.inferred)
 
-    if any(isinstance(fault.detail, Stale) and fault.detail.inferred is NOTHING for fault in stale):
+    if any(fault.inferred is None for fault in stale):
         return None
     # What holds for one call, or for the sizes given on the command line, does not belong in the file.
     return None if any(context.options.bindings) or any(fault.calls for fault in stale) else fix
 
 
-@check("declared-shape-mismatch", on=faults("declared-shape-mismatch"))
+@check("declared-shape-mismatch", on=faults(FaultKind.DECLARED_SHAPE_MISMATCH))
 def declared_shape_mismatch(fault: Fault, context: Context) -> Iterator[Finding]:
     yield finding_for(fault)._replace(fix=_redeclaring_fix([fault], context))
 
@@ -38,15 +38,13 @@ def declared_shape_mismatch(fault: Fault, context: Context) -> Iterator[Finding]
 def frozen_declaration(model: Model, context: Context) -> Iterator[Finding]:
     """Each output is a finding of its own. The `value_info` entries are one per axis."""
     groups: dict[object, list[Fault]] = {}
-    for fault in context.analysis.faults.get("frozen-declaration", ()):
-        assert isinstance(fault.detail, Stale) and fault.detail.condition
-        entry = fault.detail.declaration
-        groups.setdefault(entry if entry.role == "output" else fault.detail.condition.symbols, []).append(
-            fault
-        )
+    for fault in context.analysis.faults.get(FaultKind.FROZEN_DECLARATION, ()):
+        assert fault.declaration and fault.condition
+        entry = fault.declaration
+        groups.setdefault(entry if entry.role == "output" else fault.condition.symbols, []).append(fault)
     for first, *others in groups.values():
-        assert isinstance(first.detail, Stale) and first.detail.condition
-        condition = first.detail.condition
+        assert first.condition
+        condition = first.condition
         message = f"{first.text} That holds only for {condition.variable} = {condition.size}."
         if others:
             message += f" The same goes for {counted(len(others), 'more value')}."

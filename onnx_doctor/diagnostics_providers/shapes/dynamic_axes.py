@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator
 from onnx import AttributeProto, NodeProto, TensorProto
 
 from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.declarations import Stale
-from onnx_doctor.analysis.faults import Fault
+from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.info import shape_text
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.pins import Condition
@@ -20,13 +19,13 @@ from onnx_doctor.model.text import quote
 _FARTHEST_CAUSE = 16
 
 
-@check("pinned-dynamic-axis", on=faults("pinned-dynamic-axis"))
+@check("pinned-dynamic-axis", on=faults(FaultKind.PINNED_DYNAMIC_AXIS))
 def pinned_dynamic_axis(fault: Fault, context: Context) -> Iterator[Finding]:
-    assert isinstance(fault.target, Node) and isinstance(fault.detail, Condition)
+    assert fault.condition
     reshape = (
         None
-        if fault.calls or fault.detail.or_multiple
-        else _baking_reshape(fault.target, fault.detail, context)
+        if fault.calls or fault.condition.or_multiple
+        else _baking_reshape(fault.node, fault.condition, context)
     )
     if reshape is None:
         yield Finding(fault.target, fault.text)
@@ -39,12 +38,12 @@ def pinned_dynamic_axis(fault: Fault, context: Context) -> Iterator[Finding]:
 def bounded_dynamic_axis(model: Model, context: Context) -> Iterator[Finding]:
     """One finding per axis, at the node that asks the most of it."""
     met = context.analysis.faults
-    pins = (fault.detail for fault in met.get("pinned-dynamic-axis", ()))
-    pinned = {name for pin in pins if isinstance(pin, Condition) for name in pin.symbols}
+    pins = (fault.condition for fault in met.get(FaultKind.PINNED_DYNAMIC_AXIS, ()))
+    pinned = {name for pin in pins if pin for name in pin.symbols}
     tightest: dict[str, tuple[int, Fault]] = {}
-    for fault in met.get("bounded-dynamic-axis", ()):
-        assert isinstance(fault.detail, tuple)
-        name, least = fault.detail
+    for fault in met.get(FaultKind.BOUNDED_DYNAMIC_AXIS, ()):
+        assert fault.least
+        name, least = fault.least
         if name not in pinned and least > tightest.get(name, (0,))[0]:
             tightest[name] = least, fault
     for name, (least, fault) in tightest.items():
@@ -63,13 +62,13 @@ def squeeze_without_axes(op: Op) -> Iterator[Finding]:
         yield Finding(op.node, f"{op.node.label} {message}")
 
 
-@check("dimension-name-conflict", on=faults("dimension-name-conflict"))
+@check("dimension-name-conflict", on=faults(FaultKind.DIMENSION_NAME_CONFLICT))
 def dimension_name_conflict(fault: Fault, context: Context) -> Iterator[Finding]:
-    if not isinstance(stale := fault.detail, Stale) or not stale.condition or not stale.declaration.proto:
+    if not (fault.declaration and fault.declaration.proto and fault.condition and fault.inferred):
         yield finding_for(fault)
         return
-    (name,) = stale.condition.symbols
-    pairs = zip(stale.declaration.proto.type.tensor_type.shape.dim, stale.inferred.shape or (), strict=False)
+    (name,) = fault.condition.symbols
+    pairs = zip(fault.declaration.proto.type.tensor_type.shape.dim, fault.inferred.shape or (), strict=False)
     wrong = [(dim, real) for dim, real in pairs if dim.dim_param == name and dims.plain(real) != name]
     message = f"{fault.text} So {quote(name)} stands for two sizes."
     fixed = next((real for _, real in wrong if isinstance(real, int)), None)
@@ -82,7 +81,7 @@ def dimension_name_conflict(fault: Fault, context: Context) -> Iterator[Finding]
         yield Finding(fault.target, message, fix=unname if wrong else None)
         return
     # Here the declaration may be what was meant, and the graph wrong, so there is no fix.
-    value, variable = stale.declaration.value, dims.symbol(name)
+    value, variable = fault.declaration.value, dims.symbol(name)
     if value and value.producer and isinstance(variable, dims.Expr):
         reshape = _baking_reshape(value.producer, Condition(variable.symbols, variable, fixed), context)
         message += _cause(reshape) if reshape else ""

@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator
 
-from onnx_doctor.analysis.faults import Fault
+from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.lint.checks import Finding, check
 from onnx_doctor.lint.subjects import faults, report_faults
 
 report_faults(
-    "rank-mismatch",
-    "dimension-mismatch",
-    "broadcast-mismatch",
-    "axis-out-of-range",
-    "index-out-of-range",
-    "element-count-mismatch",
-    "invalid-operand-value",
-    "inference-failure",
+    FaultKind.RANK_MISMATCH,
+    FaultKind.DIMENSION_MISMATCH,
+    FaultKind.BROADCAST_MISMATCH,
+    FaultKind.AXIS_OUT_OF_RANGE,
+    FaultKind.INDEX_OUT_OF_RANGE,
+    FaultKind.ELEMENT_COUNT_MISMATCH,
+    FaultKind.INVALID_OPERAND_VALUE,
+    FaultKind.INFERENCE_FAILURE,
 )
 
 
-@check("branch-ranks-differ", on=faults("branch-ranks-differ"))
+@check("branch-ranks-differ", on=faults(FaultKind.BRANCH_RANKS_DIFFER))
 def branch_ranks_differ(fault: Fault) -> Iterator[Finding]:
     yield Finding(fault.target, fault.text)

@@ -5,7 +5,7 @@ from functools import partial
 
 from onnx import AttributeProto, TensorProto
 
-from onnx_doctor.analysis.faults import Fault
+from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.lint.checks import Finding, check
 from onnx_doctor.lint.subjects import faults, finding_for, report_faults
 from onnx_doctor.model.dtypes import DTYPES, FLOATS, INTEGERS
@@ -17,18 +17,18 @@ _MOST_ELEMENTS = 1 << 22  # the copy is made in memory
 _FLOAT_LITERALS = (AttributeProto.FLOAT, AttributeProto.FLOATS)
 _INTEGER_LITERALS = (AttributeProto.INT, AttributeProto.INTS)
 
-report_faults("body-type-mismatch")
+report_faults(FaultKind.BODY_TYPE_MISMATCH)
 
 
-@check("operand-type-not-allowed", on=faults("operand-type-not-allowed"))
-@check("operand-types-differ", on=faults("operand-types-differ"))
+@check("operand-type-not-allowed", on=faults(FaultKind.OPERAND_TYPE_NOT_ALLOWED))
+@check("operand-types-differ", on=faults(FaultKind.OPERAND_TYPES_DIFFER))
 def mistyped_operand(fault: Fault) -> Iterator[Finding]:
     yield finding_for(fault)._replace(fix=_casting_fix(fault))
 
 
 def _casting_fix(fault: Fault) -> Callable[[Editor], None] | None:
-    node, wanted = fault.target, fault.detail
-    if not isinstance(node, Node) or not isinstance(wanted, dict) or isinstance(node.graph.root, Function):
+    node, wanted = fault.target, fault.casts
+    if not isinstance(node, Node) or not wanted or isinstance(node.graph.root, Function):
         return None  # another call of a function may need the constant as it is
     casts = {}
     for position, dtype in wanted.items():
