@@ -2,7 +2,9 @@
 
 import importlib
 import pkgutil
+from bisect import insort
 from collections.abc import Callable
+from enum import IntEnum, auto
 from functools import cache
 
 from onnx_doctor.analysis.dims import Shape
@@ -15,10 +17,21 @@ Outputs = Output | list[Output]
 """One output, or a list of them. A list may be longer or shorter than the node's."""
 Inference = Callable[[Op], Outputs]
 
-_TABLE: dict[tuple[str, str], list[Inference]] = {}
+
+class Stage(IntEnum):
+    """The order in which an operator's functions run."""
+
+    WORDS = auto()
+    RANGES = auto()
+    SHAPES = auto()
 
 
-def operator(*op_types: str, domain: str = "") -> Callable[[Inference], Inference]:
+_TABLE: dict[tuple[str, str], list[tuple[Stage, Inference]]] = {}
+
+
+def operator(
+    *op_types: str, domain: str = "", stage: Stage = Stage.SHAPES
+) -> Callable[[Inference], Inference]:
     """Register a function for these operators.
 
     Several may share an operator. All run, until one fails, and one of them returns the outputs.
@@ -27,7 +40,7 @@ def operator(*op_types: str, domain: str = "") -> Callable[[Inference], Inferenc
 
     def register(function: Inference) -> Inference:
         for op_type in op_types:
-            _TABLE.setdefault((domain, op_type), []).append(function)
+            insort(_TABLE.setdefault((domain, op_type), []), (stage, function), key=lambda entry: entry[0])
         return function
 
     return register
@@ -42,4 +55,4 @@ def _load() -> None:
 
 def inferences(domain: str, op_type: str) -> list[Inference]:
     _load()
-    return _TABLE.get((domain, op_type), [])
+    return [function for _, function in _TABLE.get((domain, op_type), ())]

@@ -9,7 +9,7 @@ from onnx import TensorProto
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.enumerations import is_newer_than_onnx
-from onnx_doctor.analysis.registry import operator
+from onnx_doctor.analysis.registry import Stage, operator
 from onnx_doctor.model.dtypes import FLOATS
 from onnx_doctor.model.text import listing
 
@@ -102,10 +102,10 @@ def _check_ranges(ranges: dict[str, Range], op: Op) -> None:
 
 for _domain, _table in TABLES.items():
     for _op_types, _ranges in _table.items():
-        operator(*_op_types.split(), domain=_domain)(partial(_check_ranges, _ranges))
+        operator(*_op_types.split(), domain=_domain, stage=Stage.RANGES)(partial(_check_ranges, _ranges))
 
 
-@operator("Mod")
+@operator("Mod", stage=Stage.RANGES)
 def remainder_of_floats(op: Op) -> None:
     if op.version < 28 and op.input(0).dtype in FLOATS and not op.attribute("fmod"):
         op.report(
@@ -116,7 +116,7 @@ def remainder_of_floats(op: Op) -> None:
         )
 
 
-@operator("RandomUniform", "RandomUniformLike")
+@operator("RandomUniform", "RandomUniformLike", stage=Stage.RANGES)
 def uniform_bounds(op: Op) -> None:
     low, high = op.attribute("low", 0.0), op.attribute("high", 1.0)
     if low > high:

@@ -9,7 +9,7 @@ from onnx.defs import onnx_ml_opset_version, onnx_opset_version
 
 from onnx_doctor.analysis.faults import FaultKind, Halt
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.registry import operator
+from onnx_doctor.analysis.registry import Stage, operator
 from onnx_doctor.model.text import counted, listing, quote
 
 
@@ -161,10 +161,10 @@ def _advice(word: str, allowed: list[str]) -> str | None:
 
 for _domain, _table in TABLES.items():
     for _op_types, _entries in _table.items():
-        operator(*_op_types.split(), domain=_domain)(partial(_check_words, _entries))
+        operator(*_op_types.split(), domain=_domain, stage=Stage.WORDS)(partial(_check_words, _entries))
 
 
-@operator(*_GATES)
+@operator(*_GATES, stage=Stage.WORDS)
 def recurrent_activations(op: Op) -> None:
     if "activations" not in op.attributes or not (names := op.attribute("activations", [])):
         return
