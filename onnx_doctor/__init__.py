@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING
 
 from onnx_doctor.lint.message import DiagnosticsMessage
 from onnx_doctor.lint.provider import DiagnosticsProvider
-from onnx_doctor.lint.registry import RuleRegistry
-from onnx_doctor.lint.rule import Rule
+from onnx_doctor.lint.rule import Rule, RuleRegistry
 
 if TYPE_CHECKING:
     from onnx_doctor.checking.api import diagnose

@@ -8,8 +8,8 @@ import onnx
 from onnx import helper, numpy_helper
 
 from onnx_doctor import diagnose
-from onnx_doctor.analysis.result import analyse
-from onnx_doctor.model.reader import open_model
+from onnx_doctor.analysis.inference.result import analyse
+from onnx_doctor.storage.reader import open_model
 from tests.models import checker_accepts, session
 
 DOMAINS = {"": "", "ms": "com.microsoft", "ml": "ai.onnx.ml", "preview": "ai.onnx.preview"}

@@ -16,12 +16,12 @@ import yaml
 
 from onnx_doctor import RuleRegistry
 from onnx_doctor.diagnostics_providers import builtin_providers
+from onnx_doctor.editing.editor import Editor
 from onnx_doctor.lint.checks import CHECKS
 from onnx_doctor.lint.context import Context, Options
 from onnx_doctor.lint.engine import run_checks
-from onnx_doctor.model.editing import Editor
 from onnx_doctor.model.errors import UnreadableModelError
-from onnx_doctor.model.reader import open_model
+from onnx_doctor.storage.reader import open_model
 from tests.examples import commands, run, write_files
 
 PAGES = Path(__file__).parent.parent / "rules"

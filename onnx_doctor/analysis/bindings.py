@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-from onnx_doctor.model.text import listing, quote
+from onnx_doctor.text.wording import listing, quote
 
 if TYPE_CHECKING:
     from onnx_doctor.model.index import Model
@@ -90,7 +90,7 @@ def _split(text: str, flag: str, form: str) -> tuple[str, tuple[int, ...]]:
 
 
 def _declared(model: Model) -> Declared:
-    from onnx_doctor.analysis.info import declared_dims
+    from onnx_doctor.analysis.value_facts import declared_dims
 
     return {port.name: declared_dims(port.proto.type) for port in model.graph.inputs if port.proto}
 

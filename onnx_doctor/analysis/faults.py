@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from onnx_doctor.model.index import Declaration, Model, Node, Value
 
 if TYPE_CHECKING:
-    from onnx_doctor.analysis.info import Info
-    from onnx_doctor.analysis.pins import Condition
+    from onnx_doctor.analysis.axis_conditions import Condition
+    from onnx_doctor.analysis.value_facts import Info
 
 
 class FaultKind(StrEnum):

@@ -9,7 +9,7 @@ from typing import Any
 from onnx import TensorProto
 
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr, Shape, bounds, product
-from onnx_doctor.analysis.info import MOST_INTEGERS, Info, tensor
+from onnx_doctor.analysis.value_facts import MOST_INTEGERS, Info, tensor
 from onnx_doctor.model.dtypes import DTYPES, INTEGERS, integer_range
 
 Data = Sequence[Any]

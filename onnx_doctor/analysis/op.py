@@ -6,15 +6,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
 from onnx_doctor.analysis import dims
+from onnx_doctor.analysis.axis_conditions import Condition, condition_for, condition_to_divide
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr, Shape
 from onnx_doctor.analysis.faults import Fault, FaultKind, Halt
-from onnx_doctor.analysis.info import MOST_INTEGERS, NOTHING, Info, shape_text
-from onnx_doctor.analysis.pins import Condition, condition_for, condition_to_divide
-from onnx_doctor.analysis.signatures import Signature
+from onnx_doctor.analysis.schemas import Signature
+from onnx_doctor.analysis.value_facts import MOST_INTEGERS, NOTHING, Info, shape_text
 from onnx_doctor.model.attributes import Attribute
 from onnx_doctor.model.index import Node
 from onnx_doctor.model.tensors import Tensor
-from onnx_doctor.model.text import listing, quote
+from onnx_doctor.text.wording import listing, quote
 
 Operand = int | str
 """A position, or a formal input's name in the schema."""

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from onnx_doctor.diagnostics_providers import builtin_providers
-from onnx_doctor.diagnostics_providers.files import FileProvider
+from onnx_doctor.diagnostics_providers import FileProvider, builtin_providers
 from onnx_doctor.lint.engine import lint
 from onnx_doctor.lint.message import DiagnosticsMessage
 from onnx_doctor.lint.provider import DiagnosticsProvider
-from onnx_doctor.lint.registry import builtin_rules
+from onnx_doctor.lint.rule import builtin_rules
 from onnx_doctor.model.errors import UnreadableModelError
-from onnx_doctor.model.reader import ModelSource, open_model
+from onnx_doctor.storage.reader import ModelSource, open_model
 
 
 def diagnose(

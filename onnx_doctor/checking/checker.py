@@ -13,18 +13,18 @@ from onnx_doctor.checking.report import Diagnostic
 from onnx_doctor.diagnostics_providers import builtin_providers
 from onnx_doctor.lint.context import LatestContext, Options
 from onnx_doctor.lint.engine import run_checks
-from onnx_doctor.lint.globs import absolute
-from onnx_doctor.lint.hits import Hit, anchor, file_hit, in_file_order
+from onnx_doctor.lint.finding import Hit, anchor, file_hit, in_file_order
+from onnx_doctor.lint.new_errors import anchor_of
 from onnx_doctor.lint.plugins import Plugins
 from onnx_doctor.lint.provider import DiagnosticsProvider
-from onnx_doctor.lint.regressions import anchor_of
 from onnx_doctor.lint.rule import Rule, Severity, reaches
-from onnx_doctor.lint.selection import EXACT, best_match
-from onnx_doctor.lint.settings import Settings, Suppression
 from onnx_doctor.model.index import Model
+from onnx_doctor.settings.globs import absolute
+from onnx_doctor.settings.selection import EXACT, best_match
+from onnx_doctor.settings.values import Settings, Suppression
 
 if TYPE_CHECKING:
-    from onnx_doctor.lint.third_party import View
+    from onnx_doctor.lint.ir_view import View
 
 
 class Checker:
@@ -51,7 +51,7 @@ class Checker:
 
     def with_plugins(self, model: Model, hits: Sequence[Hit]) -> list[Hit]:
         if providers := self.providers():
-            from onnx_doctor.lint.third_party import run_plugins
+            from onnx_doctor.lint.ir_view import run_plugins
 
             with redirect_stdout(sys.stderr):  # what a plugin prints is no part of the report
                 found = run_plugins(model, providers)

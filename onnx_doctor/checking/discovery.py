@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from onnx_doctor.checking.gitignore import GitIgnores
-from onnx_doctor.lint.config import SettingsFinder
-from onnx_doctor.lint.globs import absolute
+from onnx_doctor.settings.files import SettingsFinder
+from onnx_doctor.settings.globs import absolute
 
 EXTENSIONS = (".onnx", ".onnxtxt", ".onnxtext", ".onnxjson")
 _ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from onnx_doctor.analysis.bindings import BindingError, Bindings
 from onnx_doctor.checking.discovery import EXTENSIONS
-from onnx_doctor.lint.registry import builtin_rules
-from onnx_doctor.lint.settings import Settings
+from onnx_doctor.lint.rule import builtin_rules
 from onnx_doctor.model.errors import UnreadableModelError
 from onnx_doctor.model.files import open_regular
-from onnx_doctor.model.reader import read_model
+from onnx_doctor.settings.values import Settings
+from onnx_doctor.storage.reader import read_model
 
 _SAMPLE_BYTES = 4096
 
@@ -85,7 +85,7 @@ def runtime_descriptions(all_settings: Iterable[Settings]) -> list[str]:
     wanted = [each for each in set(all_settings) if each.ort or any(map(each.selection().enables, rules))]
     if not wanted:
         return []
-    from onnx_doctor.diagnostics_providers.onnxruntime.runtime.target import TargetError, resolve
+    from onnx_doctor.targets.onnxruntime.target import TargetError, resolve
 
     descriptions = set()
     for settings in wanted:

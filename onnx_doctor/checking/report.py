@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple, Self
 
-from onnx_doctor.lint.registry import builtin_rules
-from onnx_doctor.lint.rule import Rule, Safety, Severity, TargetType, reaches
+from onnx_doctor.lint.rule import Rule, Safety, Severity, TargetType, builtin_rules, reaches
 
 _BREAKDOWNS = frozenset({"internal-error", "worker-died", "plugin-failed"})
 

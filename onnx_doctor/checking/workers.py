@@ -14,7 +14,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, TypeVar
 
-from onnx_doctor.checking.startup import prepare_process
+from onnx_doctor.cli.startup import prepare_process
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

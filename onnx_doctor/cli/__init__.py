@@ -8,12 +8,12 @@ import sys
 import click
 
 from onnx_doctor import __version__
-from onnx_doctor.checking.startup import prepare_process
+from onnx_doctor.cli.startup import prepare_process
 from onnx_doctor.cli.terminal import tolerate_any_console
-from onnx_doctor.lint.crashes import describe_crash
-from onnx_doctor.lint.spelling import did_you_mean
 from onnx_doctor.model.errors import UnreadableModelError
-from onnx_doctor.model.text import printable, quote
+from onnx_doctor.text.crashes import describe_crash
+from onnx_doctor.text.suggestions import did_you_mean
+from onnx_doctor.text.wording import printable, quote
 
 COMMANDS = {
     "check": "Find, and with --fix repair, what is wrong with models.",

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from onnx_doctor.cli.model_options import Failure
-from onnx_doctor.cli.progress import progress_bar
+from onnx_doctor.cli.options import Failure
+from onnx_doctor.cli.terminal import progress_bar
 from onnx_doctor.model.errors import UnreadableModelError, UnwritableModelError
-from onnx_doctor.model.text import byte_size, counted, printable
+from onnx_doctor.text.wording import byte_size, counted, printable
 
 if TYPE_CHECKING:
     from onnx_doctor.compose.job import Job

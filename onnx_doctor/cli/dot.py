@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from onnx_doctor.cli.model_options import Failure, bind, binding_options, load
+from onnx_doctor.cli.options import Failure, bind, binding_options, load
 from onnx_doctor.model.errors import UnreadableModelError
-from onnx_doctor.model.text import printable
+from onnx_doctor.text.wording import printable
 
 if TYPE_CHECKING:
     from onnx_doctor.model.index import Model
@@ -43,7 +43,7 @@ def command(
     input_shapes: tuple[str, ...],
 ) -> None:
     """Draw a model with Graphviz."""
-    from onnx_doctor.analysis.result import analyse
+    from onnx_doctor.analysis.inference.result import analyse
     from onnx_doctor.cli.project import checker_for
     from onnx_doctor.dot.api import draw
     from onnx_doctor.model.lookup import NotFoundError

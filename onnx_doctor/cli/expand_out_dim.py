@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from onnx_doctor.cli.composing import output_option, refusals, save
-from onnx_doctor.cli.model_options import load
+from onnx_doctor.cli.options import load
 
 
 class _TakesNegativeNumbers(click.Command):

@@ -2,12 +2,12 @@
 
 import click
 
-from onnx_doctor.cli.plugin_options import plugin_option, plugins_for
+from onnx_doctor.cli.options import plugin_option, plugins_for
 from onnx_doctor.cli.terminal import color_option
-from onnx_doctor.lint.registry import RuleRegistry
-from onnx_doctor.lint.spelling import did_you_mean
-from onnx_doctor.model.text import quote
+from onnx_doctor.lint.rule import RuleRegistry
 from onnx_doctor.reporters.rule_pages import page
+from onnx_doctor.text.suggestions import did_you_mean
+from onnx_doctor.text.wording import quote
 
 
 def complete_rule(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:

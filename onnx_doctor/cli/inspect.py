@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from onnx_doctor.cli.model_options import Failure, bind, binding_options, load
+from onnx_doctor.cli.options import Failure, bind, binding_options, load
 
 
 @click.command("inspect")

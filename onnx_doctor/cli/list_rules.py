@@ -4,7 +4,7 @@ import shutil
 
 import click
 
-from onnx_doctor.cli.plugin_options import plugin_option, plugins_for
+from onnx_doctor.cli.options import plugin_option, plugins_for
 from onnx_doctor.cli.terminal import color_option
 from onnx_doctor.reporters.rule_pages import as_json, table
 

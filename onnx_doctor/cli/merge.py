@@ -10,8 +10,8 @@ import click
 
 from onnx_doctor import __version__
 from onnx_doctor.cli.composing import output_option, refusals, save
-from onnx_doctor.cli.model_options import load
-from onnx_doctor.model.text import printable, quote
+from onnx_doctor.cli.options import load
+from onnx_doctor.text.wording import printable, quote
 
 if TYPE_CHECKING:
     from onnx_doctor.model.index import Model

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from onnx_doctor.checking.discovery import EXTENSIONS
-from onnx_doctor.model.data_files import referenced_files
 from onnx_doctor.model.index import Model
+from onnx_doctor.storage.data_files import referenced_files
 
 
 def is_model_file(path: Path, model: Model) -> bool:

@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from onnx_doctor.cli.composing import output_option, refusals, save
-from onnx_doctor.cli.model_options import Command, load
+from onnx_doctor.cli.options import load
+from onnx_doctor.cli.terminal import Command
 
 _SWITCHES = {
     "nodes": "Keep the names of nodes.",
@@ -35,7 +36,7 @@ def command(path: Path, prefix: str, output: Path, **kept: bool) -> None:
     """Put PREFIX in front of a model's names, in its subgraphs too."""
     from onnx_doctor.compose.job import Job
     from onnx_doctor.compose.prefixing import Categories, prefix_model
-    from onnx_doctor.model.text import counted
+    from onnx_doctor.text.wording import counted
 
     # A value_info would otherwise drag along the very value that was to keep its name.
     kept["value_infos"] |= kept["edges"] or kept["initializers"]

@@ -5,12 +5,11 @@ from pathlib import Path
 
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.checking.checker import Checker
-from onnx_doctor.cli.model_options import Failure
-from onnx_doctor.cli.plugin_options import plugins_for
-from onnx_doctor.lint.config import SettingsError, SettingsFinder
-from onnx_doctor.lint.globs import absolute
-from onnx_doctor.lint.selection import selector_problem
-from onnx_doctor.model.text import printable
+from onnx_doctor.cli.options import Failure, plugins_for
+from onnx_doctor.settings.files import SettingsError, SettingsFinder
+from onnx_doctor.settings.globs import absolute
+from onnx_doctor.settings.selection import selector_problem
+from onnx_doctor.text.wording import printable
 
 
 def checker_for(path: Path, bindings: Bindings) -> Checker:

@@ -5,11 +5,10 @@ from pathlib import Path
 
 import click
 
-from onnx_doctor.cli.model_options import Failure, bind, binding_options, load
-from onnx_doctor.cli.progress import progress_bar
-from onnx_doctor.cli.terminal import color_option
+from onnx_doctor.cli.options import Failure, bind, binding_options, load
+from onnx_doctor.cli.terminal import color_option, progress_bar
 from onnx_doctor.model.errors import UnreadableModelError
-from onnx_doctor.model.text import printable
+from onnx_doctor.text.wording import printable
 
 
 @click.command("stats")

@@ -1,14 +1,21 @@
-"""Colour and encodings."""
+"""Colour, encodings and progress bars."""
+
+from __future__ import annotations
 
 import io
 import os
 import sys
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from onnx_doctor.model.text import printable
+from onnx_doctor.text.wording import printable
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -44,3 +51,28 @@ def _set_color(ctx: click.Context, param: click.Parameter, when: str | None) -> 
 
 def warn(text: str) -> None:
     click.echo(f"{click.style('warning:', fg='yellow', bold=True)} {printable(text)}", err=True)
+
+
+@contextmanager
+def progress_bar(
+    title: str, least: int = 0, *, transient: bool = False
+) -> Iterator[Callable[[int, int], None]]:
+    """Gives a function of `(done, total)`. The bar appears once the total turns out to reach `least`."""
+    with ExitStack() as stack:
+        bar: Progress | None = None
+
+        def report(done: int, total: int) -> None:
+            nonlocal bar
+            if total < least:
+                return
+            if bar is None:
+                from rich.console import Console
+                from rich.progress import Progress
+
+                console = Console(stderr=True)
+                is_unseen = transient and not console.is_terminal
+                bar = stack.enter_context(Progress(console=console, transient=transient, disable=is_unseen))
+                bar.add_task(title, total=total)
+            bar.update(bar.task_ids[0], completed=done)
+
+        yield report

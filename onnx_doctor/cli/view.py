@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from onnx_doctor.cli.model_options import Failure, bind, binding_options, load
-from onnx_doctor.model.text import printable
+from onnx_doctor.cli.options import Failure, bind, binding_options, load
+from onnx_doctor.text.wording import printable
 
 if TYPE_CHECKING:
     from onnx_doctor.viewer.answers import ViewedModel
@@ -58,7 +58,7 @@ def _open(
 
 def _write(model: ViewedModel, output: Path) -> None:
     from onnx_doctor.model.errors import UnwritableModelError
-    from onnx_doctor.model.staging import require_replaceable, staging
+    from onnx_doctor.storage.atomic import require_replaceable, staging
     from onnx_doctor.viewer.page import standalone_page
 
     try:

@@ -14,7 +14,7 @@ from onnx_doctor.compose.ports import Pairs
 from onnx_doctor.compose.prefixing import Categories, prefix_model
 from onnx_doctor.compose.scopes import index_graph
 from onnx_doctor.model.index import Model
-from onnx_doctor.model.text import quote
+from onnx_doctor.text.wording import quote
 
 Proto = TypeVar("Proto", GraphProto, ModelProto)
 

@@ -8,9 +8,9 @@ from onnx import GraphProto, ModelProto
 
 from onnx_doctor.compose.errors import CompositionError
 from onnx_doctor.compose.renaming import FreshNames
-from onnx_doctor.model.escaping import valid_unicode
 from onnx_doctor.model.index import Model, canonical_domain
-from onnx_doctor.model.text import decode, listing, quote
+from onnx_doctor.text.escaping import valid_unicode
+from onnx_doctor.text.wording import decode, listing, quote
 
 _GRAPH_LISTS = ("node", "input", "output", "initializer", "sparse_initializer", "value_info")
 

@@ -2,13 +2,13 @@
 
 from onnx import AttributeProto, NodeProto, TensorProto, TensorShapeProto
 
-from onnx_doctor.analysis.info import Info, refine
+from onnx_doctor.analysis.value_facts import Info, refine
 from onnx_doctor.compose.errors import CompositionError
 from onnx_doctor.compose.ports import declared, inferred_ports
 from onnx_doctor.compose.renaming import FreshNames, rename_values, require_storable, value_names
 from onnx_doctor.compose.versions import import_standard_opset, standard_opset, takes
 from onnx_doctor.model.index import Model
-from onnx_doctor.model.text import quote
+from onnx_doctor.text.wording import quote
 
 _NEGATIVE_AXES_SINCE = 11
 _AXES_OPERAND_SINCE = 13

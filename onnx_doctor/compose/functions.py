@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from onnx_doctor.analysis.signatures import signature_of
+from onnx_doctor.analysis.schemas import signature_of
 from onnx_doctor.compose.errors import CompositionError
 from onnx_doctor.compose.renaming import FreshNames, rename_functions
 from onnx_doctor.model.index import Function, FunctionId, Model
-from onnx_doctor.model.text import decode, listing, quote
+from onnx_doctor.text.wording import decode, listing, quote
 
 
 def reconcile_functions(first: Model, second: Model, *, rename: bool) -> tuple[list[Function], int]:

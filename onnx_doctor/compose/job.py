@@ -5,11 +5,11 @@ from pathlib import Path
 
 from onnx_doctor.checking.repair import errors_of
 from onnx_doctor.compose.errors import CompositionError
-from onnx_doctor.lint.regressions import Error, new_errors
-from onnx_doctor.model.data_files import detach, referenced_files
+from onnx_doctor.lint.new_errors import Error, new_errors
 from onnx_doctor.model.index import Model
-from onnx_doctor.model.text import counted, printable, quote
-from onnx_doctor.model.writer import Progress, write_model
+from onnx_doctor.storage.data_files import detach, referenced_files
+from onnx_doctor.storage.writer import Progress, write_model
+from onnx_doctor.text.wording import counted, printable, quote
 
 _MOST_SHOWN = 5
 

@@ -15,10 +15,10 @@ from onnx_doctor.compose.renaming import rename_values, require_storable
 from onnx_doctor.compose.scopes import is_bare
 from onnx_doctor.compose.symbols import separate_symbols
 from onnx_doctor.compose.versions import import_standard_opset, require_equal_versions, standard_opset, takes
-from onnx_doctor.model.editing import Editor
+from onnx_doctor.editing.editor import Editor
 from onnx_doctor.model.index import Model, Value
 from onnx_doctor.model.tensors import Tensor
-from onnx_doctor.model.text import counted, listing, quote
+from onnx_doctor.text.wording import counted, listing, quote
 
 
 class Request(NamedTuple):

@@ -9,7 +9,7 @@ from onnx_doctor.compose.scopes import main_scopes
 from onnx_doctor.compose.versions import lists_weights_as_inputs
 from onnx_doctor.model.index import Graph, Model
 from onnx_doctor.model.tensors import SparseTensor, Tensor
-from onnx_doctor.model.text import listing, quote
+from onnx_doctor.text.wording import listing, quote
 
 
 def _edges(graph: Graph) -> Iterator[str]:

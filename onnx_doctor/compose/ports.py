@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from onnx_doctor.analysis.info import NOTHING, Info, from_proto, types_clash
-from onnx_doctor.analysis.result import analyse
+from onnx_doctor.analysis.inference.result import analyse
+from onnx_doctor.analysis.value_facts import NOTHING, Info, from_proto, types_clash
 from onnx_doctor.compose.errors import CompositionError
 from onnx_doctor.compose.scopes import is_bare
-from onnx_doctor.lint.spelling import did_you_mean
 from onnx_doctor.model.index import Declaration, Model
-from onnx_doctor.model.text import listing, printable, quote
+from onnx_doctor.text.suggestions import did_you_mean
+from onnx_doctor.text.wording import listing, printable, quote
 
 Pairs = Sequence[tuple[str, str]]
 

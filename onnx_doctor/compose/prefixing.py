@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, MutableMapping
 from typing import NamedTuple
 
-from onnx_doctor.analysis.signatures import signature
+from onnx_doctor.analysis.schemas import signature
 from onnx_doctor.compose.errors import CompositionError
 from onnx_doctor.compose.renaming import (
     rename_functions,
@@ -12,10 +12,10 @@ from onnx_doctor.compose.renaming import (
     value_names,
 )
 from onnx_doctor.compose.scopes import main_scopes
-from onnx_doctor.model.escaping import valid_unicode
 from onnx_doctor.model.index import FunctionId, Model
 from onnx_doctor.model.tensors import SparseTensor
-from onnx_doctor.model.text import quote
+from onnx_doctor.text.escaping import valid_unicode
+from onnx_doctor.text.wording import quote
 
 
 class Categories(NamedTuple):

@@ -5,10 +5,10 @@ from collections.abc import Collection
 from onnx_doctor.compose.errors import CompositionError
 from onnx_doctor.compose.scopes import upstream
 from onnx_doctor.compose.versions import lists_weights_as_inputs
-from onnx_doctor.model.editing import Editor
+from onnx_doctor.editing.editor import Editor
 from onnx_doctor.model.index import Declaration, Function, Model, Node, Value
 from onnx_doctor.model.tensors import Tensor
-from onnx_doctor.model.text import decode, quote
+from onnx_doctor.text.wording import decode, quote
 
 
 def prune(

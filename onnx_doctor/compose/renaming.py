@@ -7,10 +7,10 @@ from onnx import GraphProto
 
 from onnx_doctor.compose.errors import CompositionError
 from onnx_doctor.compose.scopes import all_nodes, is_bare, main_scopes, training_graphs
-from onnx_doctor.model.escaping import valid_unicode
 from onnx_doctor.model.index import FunctionId, Graph, Model, Value
 from onnx_doctor.model.tensors import SparseTensor
-from onnx_doctor.model.text import decode, quote
+from onnx_doctor.text.escaping import valid_unicode
+from onnx_doctor.text.wording import decode, quote
 
 Renames = Mapping[str, str]
 

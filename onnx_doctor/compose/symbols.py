@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from onnx import TensorShapeProto, TypeProto
 
 from onnx_doctor.analysis.dims import symbol_name
-from onnx_doctor.analysis.info import PLACEHOLDER_NAMES, Info
+from onnx_doctor.analysis.value_facts import PLACEHOLDER_NAMES, Info
 from onnx_doctor.compose.ports import Join, declared
 from onnx_doctor.compose.renaming import FreshNames
 from onnx_doctor.compose.scopes import main_scopes
-from onnx_doctor.model.escaping import valid_unicode
 from onnx_doctor.model.index import Model
-from onnx_doctor.model.text import decode
+from onnx_doctor.text.escaping import valid_unicode
+from onnx_doctor.text.wording import decode
 
 _OPERATOR = re.compile(r"[-+*/%(]")
 _VARIABLE = re.compile(r"(?<![\w.])[^\W\d][\w.]*+(?!\s*\()")

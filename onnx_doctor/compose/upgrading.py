@@ -10,18 +10,18 @@ from typing import NamedTuple
 
 from onnx import IR_VERSION, AttributeProto, ModelProto, NodeProto
 
-from onnx_doctor.analysis.info import to_proto
-from onnx_doctor.analysis.result import Analysis, analyse
-from onnx_doctor.analysis.signatures import misfits_of, signature, signature_of
+from onnx_doctor.analysis.inference.result import Analysis, analyse
+from onnx_doctor.analysis.schemas import misfits_of, signature, signature_of
+from onnx_doctor.analysis.value_facts import to_proto
 from onnx_doctor.compose.errors import CompositionError
 from onnx_doctor.compose.renaming import require_storable
 from onnx_doctor.compose.scopes import upstream
 from onnx_doctor.compose.versions import domain_text
+from onnx_doctor.editing.editor import Editor
 from onnx_doctor.model.attributes import Attribute
-from onnx_doctor.model.editing import Editor
 from onnx_doctor.model.index import Model, Node, Value, canonical_domain
 from onnx_doctor.model.tensors import Tensor
-from onnx_doctor.model.text import printable
+from onnx_doctor.text.wording import printable
 
 _ONLY_GAINED_TYPES = frozenset({"Constant", "If", "Loop", "Scan"})
 """Their attributes hold weights and graphs, which are kept from the converter."""

@@ -1,11 +1,11 @@
 """The IR version and opsets of a result."""
 
-from onnx_doctor.analysis.info import Info
-from onnx_doctor.analysis.signatures import signature
+from onnx_doctor.analysis.schemas import signature
+from onnx_doctor.analysis.value_facts import Info
 from onnx_doctor.compose.errors import CompositionError
 from onnx_doctor.compose.scopes import is_bare
 from onnx_doctor.model.index import Model
-from onnx_doctor.model.text import listing, printable
+from onnx_doctor.text.wording import listing, printable
 
 _ASSUMED_OPSET = 21
 """For a bare graph. Any opset from 13 on takes the nodes that are added here."""

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from onnx_doctor.analysis.bindings import Bindings
-from onnx_doctor.analysis.result import Analysis
+from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.diagnostics_providers import builtin_providers
 from onnx_doctor.dot.drawing import Drawing
 from onnx_doctor.dot.findings import findings_by_box
 from onnx_doctor.dot.neighbourhood import neighbourhood
 from onnx_doctor.lint.context import Context, Options
 from onnx_doctor.lint.engine import run_checks
-from onnx_doctor.lint.hits import Hit
-from onnx_doctor.model.reader import ModelSource, open_model
+from onnx_doctor.lint.finding import Hit
+from onnx_doctor.storage.reader import ModelSource, open_model
 
 
 def to_dot(

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from functools import cache
 
-from onnx_doctor.analysis.info import NOTHING, Info, from_proto, of_tensor, refine
-from onnx_doctor.analysis.result import Analysis
+from onnx_doctor.analysis.inference.result import Analysis
+from onnx_doctor.analysis.value_facts import NOTHING, Info, from_proto, of_tensor, refine
 from onnx_doctor.dot import palette
 from onnx_doctor.dot.findings import Box, Marks, outline
 from onnx_doctor.dot.labels import literal, node_label, type_label

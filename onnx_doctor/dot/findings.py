@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from onnx_doctor.dot.palette import OUTLINES
 from onnx_doctor.dot.syntax import string
-from onnx_doctor.lint.hits import Hit
+from onnx_doctor.lint.finding import Hit
 from onnx_doctor.model.index import Declaration, Function, Graph, Node, Target, Value
 
 Box = Node | Value | Declaration

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from onnx_doctor.analysis.info import Info, plain_shape
+from onnx_doctor.analysis.value_facts import Info, plain_shape
 from onnx_doctor.model.dtypes import ONNX_NAMES
 from onnx_doctor.model.index import Node, Value
 from onnx_doctor.model.tensors import Tensor
-from onnx_doctor.model.text import decode
+from onnx_doctor.text.wording import decode
 
 MOST_INLINED = 9
 _MOST_OPERANDS = 24

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from onnx_doctor.model.index import Graph, Model, Node, Value
 from onnx_doctor.model.lookup import NotFoundError, find
-from onnx_doctor.model.text import quote
+from onnx_doctor.text.wording import quote
 
 
 class Region(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from onnx_doctor.model.text import printable
+from onnx_doctor.text.wording import printable
 
 _LONGEST_LINE = 120
 _MOST_LINES = 16  # Graphviz rejects a string of over 16 KB

@@ -6,7 +6,7 @@ from typing import Any
 
 from onnx import AttributeProto, TypeProto
 
-from onnx_doctor.analysis.signatures import Signature, signature_of
+from onnx_doctor.analysis.schemas import Signature, signature_of
 from onnx_doctor.inspection.facts import AttributeFacts
 from onnx_doctor.inspection.plain import number, text
 from onnx_doctor.inspection.value_types import declared_type, stored_type
@@ -14,7 +14,7 @@ from onnx_doctor.model.attributes import FIELD_TYPES, VALUE_FIELDS, Attribute
 from onnx_doctor.model.errors import UnreadableModelError
 from onnx_doctor.model.index import Function, Graph, Node
 from onnx_doctor.model.tensors import SparseTensor, Tensor
-from onnx_doctor.model.text import counted, decode, printable
+from onnx_doctor.text.wording import counted, decode, printable
 
 MOST_SHOWN = 12
 """The elements that are shown of a list or a tensor."""

@@ -5,11 +5,11 @@ from functools import cached_property
 
 from onnx import OperatorSetIdProto, TensorProto, ValueInfoProto
 
-from onnx_doctor.analysis.info import Info
-from onnx_doctor.analysis.lifetimes import lifetimes
-from onnx_doctor.analysis.result import Analysis
-from onnx_doctor.analysis.signatures import signature_of
-from onnx_doctor.analysis.tags import Tag, value_tags
+from onnx_doctor.analysis.inference.result import Analysis
+from onnx_doctor.analysis.schemas import signature_of
+from onnx_doctor.analysis.structure.constness import Tag, value_tags
+from onnx_doctor.analysis.structure.lifetimes import lifetimes
+from onnx_doctor.analysis.value_facts import Info
 from onnx_doctor.inspection import facts
 from onnx_doctor.inspection.attributes import function_attributes, node_attributes
 from onnx_doctor.inspection.plain import metadata, text

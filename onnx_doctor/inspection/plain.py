@@ -5,7 +5,7 @@ import struct
 from typing import Any
 
 from onnx_doctor.inspection.facts import Metadata
-from onnx_doctor.model.escaping import valid_unicode
+from onnx_doctor.text.escaping import valid_unicode
 
 text = valid_unicode
 

@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from onnx_doctor.analysis.result import Analysis
-from onnx_doctor.analysis.signatures import signature_of
+from onnx_doctor.analysis.inference.result import Analysis
+from onnx_doctor.analysis.schemas import signature_of
 from onnx_doctor.inspection.facts import Operand, Port, StepFacts
 from onnx_doctor.inspection.inspector import Inspector
 from onnx_doctor.inspection.plain import text
 from onnx_doctor.inspection.schemas import describe_schema
 from onnx_doctor.inspection.value_types import inferred_type
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.hits import Hit
+from onnx_doctor.lint.finding import Hit
 from onnx_doctor.model.index import Declaration, Graph, Model, Node, Target, Value
 from onnx_doctor.model.lookup import defined_values
 

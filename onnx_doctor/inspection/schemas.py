@@ -6,7 +6,7 @@ from typing import Any
 
 from onnx.defs import OpSchema
 
-from onnx_doctor.analysis.signatures import Signature
+from onnx_doctor.analysis.schemas import Signature
 from onnx_doctor.inspection.attributes import TYPE_NAMES, schema_defaults
 from onnx_doctor.inspection.facts import ConstraintFacts, FormalAttributeFacts, ParameterFacts, SchemaFacts
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import click
 
 from onnx_doctor.inspection.report import Entry
-from onnx_doctor.model.text import byte_size, counted, listing, printable
+from onnx_doctor.text.wording import byte_size, counted, listing, printable
 
 Lines = Iterator[str]
 Row = Sequence[str]

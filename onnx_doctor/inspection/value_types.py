@@ -2,7 +2,7 @@
 
 from onnx import TypeProto
 
-from onnx_doctor.analysis.info import Info, plain_shape, shape_text
+from onnx_doctor.analysis.value_facts import Info, plain_shape, shape_text
 from onnx_doctor.inspection.facts import TypeFacts
 from onnx_doctor.inspection.plain import text
 from onnx_doctor.model.dtypes import dtype_name

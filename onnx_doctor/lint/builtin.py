@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, ClassVar
 from onnx_doctor.lint.context import Options
 from onnx_doctor.lint.message import DiagnosticsMessage
 from onnx_doctor.lint.provider import DiagnosticsProvider
-from onnx_doctor.lint.registry import builtin_rules
-from onnx_doctor.lint.rule import Rule
+from onnx_doctor.lint.rule import Rule, builtin_rules
 
 if TYPE_CHECKING:
     import onnx_ir as ir
@@ -24,11 +23,8 @@ class BuiltinProvider(DiagnosticsProvider):
     family: ClassVar[str]
     needs_weights: ClassVar[frozenset[str]] = frozenset()
     """The names of the rules that are silent without `Options.weights`."""
-    _package: ClassVar[str]
-
-    def __init_subclass__(cls) -> None:
-        if "family" in vars(cls):
-            cls._package = cls.__module__
+    _checks: ClassVar[str]
+    """The module or the package that holds its checks."""
 
     def __init__(self) -> None:
         self.rules = [rule for rule in builtin_rules().values() if rule.family == self.family]
@@ -44,7 +40,7 @@ class BuiltinProvider(DiagnosticsProvider):
         return type(self).diagnose is not BuiltinProvider.diagnose
 
     def load_checks(self) -> None:
-        _import_modules(self._package)
+        _import_modules(self._checks)
 
     def configure(self, options: Options) -> Options:
         """`options`, with what this provider's constructor was given."""
@@ -52,7 +48,7 @@ class BuiltinProvider(DiagnosticsProvider):
 
     def diagnose(self, model: ir.Model) -> Iterable[DiagnosticsMessage]:
         from onnx_doctor.lint.engine import run_configured
-        from onnx_doctor.model.reader import open_model
+        from onnx_doctor.storage.reader import open_model
 
         indexed = open_model(model)
         return [hit.as_message(indexed) for hit in run_configured(indexed, [self])]
@@ -60,6 +56,6 @@ class BuiltinProvider(DiagnosticsProvider):
 
 @cache
 def _import_modules(package: str) -> None:
-    for module in pkgutil.iter_modules(importlib.import_module(package).__path__):
+    for module in pkgutil.iter_modules(getattr(importlib.import_module(package), "__path__", [])):
         if not module.ispkg:  # a subpackage holds what the checks import when they need it
             importlib.import_module(f"{package}.{module.name}")

@@ -13,8 +13,12 @@ from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.rule import Severity
 
 if TYPE_CHECKING:
-    from onnx_doctor.model.editing import Editor
-    from onnx_doctor.model.index import Target
+    from onnx_doctor.analysis.faults import Fault, FaultKind
+    from onnx_doctor.analysis.op import Op
+    from onnx_doctor.editing.editor import Editor
+    from onnx_doctor.model.index import Function, Graph, Model, Node, Target
+    from onnx_doctor.model.tensors import SparseTensor, Tensor
+
 
 Subject = TypeVar("Subject")
 Subjects = Callable[[Context], Iterable[Subject]]
@@ -56,3 +60,89 @@ def check(rule_name: str, *, on: Subjects[Any]) -> Callable[[Checker], Checker]:
         return function
 
     return register
+
+
+def whole_model(context: Context) -> Iterable[Model]:
+    return [context.model]
+
+
+def main_graph(context: Context) -> Iterable[Graph]:
+    return [context.model.graph]
+
+
+def scopes(context: Context) -> Iterable[Graph]:
+    """Graphs and functions alike."""
+    return context.model.graphs
+
+
+def graphs(context: Context) -> Iterable[Graph]:
+    """The main graph and every subgraph, also those inside functions."""
+    return (graph for graph in context.model.graphs if graph.target_type == "graph")
+
+
+def functions(context: Context) -> Iterable[Function]:
+    return context.model.functions
+
+
+def tensors(context: Context) -> Iterable[Tensor]:
+    return context.model.tensors
+
+
+def sparse_tensors(context: Context) -> Iterable[SparseTensor]:
+    return context.model.sparse_tensors
+
+
+def nodes(*op_types: str, domain: str = "") -> Subjects[Node]:
+    """The nodes of these operators, or all nodes."""
+
+    def select(context: Context) -> Iterable[Node]:
+        if not op_types:
+            return context.model.nodes
+        by_op = context.model.nodes_by_op
+        return (
+            node for op_type in op_types for node in by_op.get(op_type, ()) if node.is_op(op_type, domain)
+        )
+
+    return select
+
+
+def ops(*op_types: str, domain: str = "") -> Subjects[Op]:
+    """Those nodes with what the analysis knows of their operands: once per distinct call, in a function."""
+    select = nodes(*op_types, domain=domain)
+    return lambda context: (op for node in select(context) for op in context.analysis.ops(node))
+
+
+def misfits(kind: FaultKind) -> Subjects[Fault]:
+    """The places where a node departs from its operator's signature in that way."""
+    return lambda context: (misfit for misfit in context.shared(_all_misfits) if misfit.kind == kind)
+
+
+def _all_misfits(context: Context) -> list[Fault]:
+    from onnx_doctor.analysis.schemas import misfits_of
+
+    found: list[Fault] = []
+    fitting: set[object] = set()  # of nodes without attributes or blanks, where the counts say it all
+    for node in context.model.nodes:
+        form = node.op_type, node.domain, node.graph, len(node.inputs), len(node.outputs)
+        if node.attributes or None in node.inputs or None in node.outputs:
+            found += misfits_of(node)
+        elif form not in fitting:
+            own = list(misfits_of(node))
+            found += own
+            fitting.update([] if own else [form])
+    return found
+
+
+def faults(kind: FaultKind) -> Subjects[Fault]:
+    """What the analysis ran into while it inferred types and shapes."""
+    return lambda context: context.analysis.faults.get(kind, ())
+
+
+def finding_for(fault: Fault) -> Finding:
+    return Finding(fault.target, fault.text, fault.suggestion, severity=None if fault.certain else "warning")
+
+
+def report_faults(*kinds: FaultKind) -> None:
+    """Declare rules that report the analysis's faults of the same name as they are."""
+    for kind in kinds:
+        check(kind, on=faults(kind))(lambda fault: [finding_for(fault)])

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from onnx_doctor.analysis.bindings import Bindings
 
 if TYPE_CHECKING:
-    from onnx_doctor.analysis.result import Analysis
-    from onnx_doctor.lint.hits import Hit
+    from onnx_doctor.analysis.inference.result import Analysis
+    from onnx_doctor.lint.finding import Hit
     from onnx_doctor.model.index import Model
 
 Result = TypeVar("Result")
@@ -38,7 +38,7 @@ class Context:
 
     @cached_property
     def analysis(self) -> Analysis:
-        from onnx_doctor.analysis.result import analyse
+        from onnx_doctor.analysis.inference.result import analyse
 
         return analyse(self.model, self.options.bindings)
 

@@ -8,17 +8,15 @@ from typing import TYPE_CHECKING
 from onnx_doctor.lint.builtin import BuiltinProvider
 from onnx_doctor.lint.checks import CHECKS
 from onnx_doctor.lint.context import Context, Options
-from onnx_doctor.lint.crashes import describe_crash
-from onnx_doctor.lint.hits import Echo, Hit, file_hit, in_file_order
+from onnx_doctor.lint.finding import Echo, Hit, file_hit, in_file_order
 from onnx_doctor.lint.message import DiagnosticsMessage
 from onnx_doctor.lint.provider import DiagnosticsProvider
 from onnx_doctor.lint.rule import Rule
 from onnx_doctor.model.errors import UnreadableModelError
+from onnx_doctor.text.crashes import describe_crash
 
 if TYPE_CHECKING:
     from onnx_doctor.model.index import Model
-
-__all__ = ["Hit", "lint", "run_checks", "run_configured"]
 
 
 def run_checks(
@@ -84,7 +82,7 @@ def lint(
     builtin = [each for each in providers if isinstance(each, BuiltinProvider) and not each.is_extended]
     hits = run_configured(model, builtin, options, enabled)
     if plugins := [provider for provider in providers if provider not in builtin]:
-        from onnx_doctor.lint.third_party import run_plugins
+        from onnx_doctor.lint.ir_view import run_plugins
 
         hits = in_file_order(hits + run_plugins(model, plugins))
     return [hit.as_message(model) for hit in hits]

@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from onnx_doctor.lint.engine import Hit
-from onnx_doctor.lint.registry import builtin_rules
-from onnx_doctor.lint.rule import SEVERITIES, Rule
-from onnx_doctor.model.editing import Editor
+from onnx_doctor.editing.editor import Editor
+from onnx_doctor.lint.finding import Hit
+from onnx_doctor.lint.rule import SEVERITIES, Rule, builtin_rules
 from onnx_doctor.model.index import Model
 
 USUAL_ROUNDS = 100

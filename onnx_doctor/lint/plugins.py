@@ -10,10 +10,9 @@ from contextlib import redirect_stdout, suppress
 from functools import cache, reduce
 from pathlib import Path
 
-from onnx_doctor.lint.crashes import describe_crash
 from onnx_doctor.lint.provider import DiagnosticsProvider
-from onnx_doctor.lint.registry import RuleRegistry
-from onnx_doctor.lint.rule import SEVERITIES, Rule
+from onnx_doctor.lint.rule import SEVERITIES, Rule, RuleRegistry
+from onnx_doctor.text.crashes import describe_crash
 
 GROUP = "onnx_doctor.providers"
 

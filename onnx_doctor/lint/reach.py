@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from onnx_doctor.lint.context import Context
 
 if TYPE_CHECKING:
-    from onnx_doctor.analysis.frames import Frame
+    from onnx_doctor.analysis.inference.frames import Frame
 
 
 def frames_reached(context: Context, enters: Callable[[Frame], object]) -> set[Frame]:

@@ -1,7 +1,11 @@
-"""A rule's metadata, and the page in `rules/` that states it."""
+"""A rule's metadata, the page in `rules/` that states it, and rules by code and by name."""
 
 import json
+import os
 import string
+from collections.abc import Iterable, Iterator
+from functools import cache
+from importlib import import_module
 from typing import Any, Literal, NamedTuple, Self
 
 Severity = Literal["error", "warning", "info"]
@@ -52,3 +56,53 @@ class Rule(NamedTuple):
             explanation=body.strip(),
             **fields,
         )
+
+
+@cache
+def builtin_rules() -> dict[str, Rule]:
+    """The rules that have a page, by name."""
+    [folder] = import_module("onnx_doctor.rules").__path__
+    names = sorted(name for name in os.listdir(folder) if name.endswith(".md"))  # noqa: PTH208
+    return {rule.name: rule for rule in (_read_page(f"{folder}/{name}") for name in names)}
+
+
+def _read_page(path: str) -> Rule:
+    # Every run reads every page, and pathlib with text mode takes nearly twice as long.
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+        return Rule.from_page(file.read().decode().replace("\r\n", "\n"))
+
+
+class RuleRegistry:
+    """A set of rules: the built-in ones, unless others are given."""
+
+    def __init__(self, rules: Iterable[Rule] | None = None) -> None:
+        self._rules: list[Rule] = []
+        self._by_key: dict[str, Rule] = {}
+        for rule in builtin_rules().values() if rules is None else rules:
+            self.register(rule)
+
+    def register(self, rule: Rule) -> None:
+        """Add a rule. Raises `ValueError` if its code or its name is taken."""
+        for key in (rule.code, rule.name):
+            if taken := self.get(key):
+                raise ValueError(f"{key} is already taken by {taken.code} ({taken.name})")
+        self._rules.append(rule)
+        self._by_key[rule.code.casefold()] = self._by_key[rule.name.casefold()] = rule
+
+    def get(self, code_or_name: str) -> Rule | None:
+        """The rule with that code or name, in any letter case."""
+        return self._by_key.get(code_or_name.casefold())
+
+    def __getitem__(self, code_or_name: str) -> Rule:
+        if rule := self.get(code_or_name):
+            return rule
+        raise KeyError(code_or_name)
+
+    def __contains__(self, code_or_name: str) -> bool:
+        return self.get(code_or_name) is not None
+
+    def __iter__(self) -> Iterator[Rule]:
+        return iter(self._rules)
+
+    def __len__(self) -> int:
+        return len(self._rules)

@@ -1,1 +1,1 @@
-"""Reading, indexing, editing and writing models, with their weights left on disk."""
+"""What a model is: its scopes, nodes, values and tensors."""

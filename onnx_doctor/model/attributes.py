@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from onnx import AttributeProto
 
-from onnx_doctor.model.text import decode
+from onnx_doctor.text.wording import decode
 
 if TYPE_CHECKING:
     from onnx_doctor.model.index import Graph

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 from onnx import TensorProto
 
 from onnx_doctor.model.files import Snapshot
-from onnx_doctor.model.text import decode
+from onnx_doctor.text.wording import decode
 
 _NUMBER = re.compile(r"-0+|0*([0-9]{1,19})")
 

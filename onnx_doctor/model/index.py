@@ -25,7 +25,7 @@ from onnx_doctor.model.files import Snapshot
 from onnx_doctor.model.ordering import components
 from onnx_doctor.model.payloads import Payloads
 from onnx_doctor.model.tensors import SparseTensor, Tensor
-from onnx_doctor.model.text import decode, quote
+from onnx_doctor.text.wording import decode, quote
 
 Position = tuple[int, ...]
 FunctionId = tuple[str, str, str]
@@ -322,7 +322,7 @@ class Model:
         snapshot: Snapshot | None = None,
         folder: Path | None = None,
     ) -> None:
-        from onnx_doctor.model.indexing import fill
+        from onnx_doctor.model.build import fill
 
         self.proto = proto
         self.payloads = payloads or {}

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from onnx_doctor.model.escaping import valid_unicode
 from onnx_doctor.model.index import Declaration, Graph, Model, Node, Target, Value
-from onnx_doctor.model.spelling import Speller
-from onnx_doctor.model.text import printable, quote
+from onnx_doctor.text.escaping import valid_unicode
+from onnx_doctor.text.suggestions import Speller
+from onnx_doctor.text.wording import printable, quote
 
 
 class NotFoundError(LookupError):

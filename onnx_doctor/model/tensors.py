@@ -14,8 +14,8 @@ from onnx_doctor.model.dtypes import COMPLEX, DTYPES, packed_bytes
 from onnx_doctor.model.external import ExternalData
 from onnx_doctor.model.files import CHUNK_BYTES, Snapshot
 from onnx_doctor.model.payloads import Payload, payloads_of
-from onnx_doctor.model.text import bracketed, decode, quote
 from onnx_doctor.model.wire import header
+from onnx_doctor.text.wording import bracketed, decode, quote
 
 if TYPE_CHECKING:
     from onnx_doctor.model.index import Function, Model, Node, Value

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from onnx_doctor.checking.report import Diagnostic
 from onnx_doctor.lint.rule import SEVERITIES
-from onnx_doctor.model.text import printable
-from onnx_doctor.reporters.json import well_formed
 from onnx_doctor.reporters.repository import path_within
+from onnx_doctor.text.escaping import well_formed
+from onnx_doctor.text.wording import printable
 
 _COMMANDS = {"error": "error", "warning": "warning", "info": "notice"}
 _IN_DATA = {"%": "%25", "\r": "%0D", "\n": "%0A"}

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 
 from onnx_doctor.checking.report import Diagnostic
-from onnx_doctor.model.text import printable
+from onnx_doctor.text.escaping import well_formed
 
 
 def render(diagnostics: Sequence[Diagnostic]) -> str:
@@ -30,12 +30,3 @@ def dump(rows: Iterable[Mapping[str, object]]) -> str:
     encode = json.JSONEncoder(separators=(",\n    ", ": ")).encode
     body = ",\n".join(f"  {{\n    {encode(row)[1:-1]}\n  }}" for row in rows)
     return f"[\n{body}\n]\n" if body else "[]\n"
-
-
-def well_formed(text: str) -> str:
-    """With stray bytes as `\\xff`. Strict JSON parsers refuse the lone surrogates that stand for them."""
-    return (
-        text
-        if text.isascii()
-        else "".join(printable(each) if "\ud800" <= each <= "\udfff" else each for each in text)
-    )

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from onnx_doctor.lint.globs import absolute
+from onnx_doctor.settings.globs import absolute
 
 
 def repository_root() -> Path:

@@ -10,11 +10,11 @@ from typing import Any
 from urllib.parse import quote
 
 from onnx_doctor.checking.report import Diagnostic
-from onnx_doctor.lint.globs import absolute
-from onnx_doctor.lint.hits import anchor
+from onnx_doctor.lint.finding import anchor
 from onnx_doctor.lint.rule import Rule
-from onnx_doctor.model.text import printable
 from onnx_doctor.reporters.repository import path_within, repository_root
+from onnx_doctor.settings.globs import absolute
+from onnx_doctor.text.wording import printable
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _LEVELS = {"error": "error", "warning": "warning", "info": "note"}

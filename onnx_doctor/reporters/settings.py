@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 
 from onnx_doctor.lint.rule import Rule
-from onnx_doctor.lint.settings import Settings
+from onnx_doctor.settings.values import Settings
 
 
 def render(settings: Settings, enabled: Iterable[Rule]) -> str:

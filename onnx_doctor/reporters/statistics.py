@@ -6,9 +6,9 @@ from typing import Any
 from click import style
 
 from onnx_doctor.checking.report import Diagnostic
-from onnx_doctor.model.text import printable
 from onnx_doctor.reporters.json import dump
 from onnx_doctor.reporters.text import COLORS
+from onnx_doctor.text.wording import printable
 
 
 def _rows(diagnostics: Sequence[Diagnostic]) -> list[dict[str, Any]]:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from onnx_doctor.checking.report import Diagnostic
-from onnx_doctor.model.escaping import markdown
-from onnx_doctor.model.text import counted, printable
 from onnx_doctor.reporters.github import errors_first
+from onnx_doctor.text.escaping import markdown
+from onnx_doctor.text.wording import counted, printable
 
 LIMIT = 1 << 20
 """GitHub drops a step's whole summary if it is larger."""

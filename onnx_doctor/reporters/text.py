@@ -9,7 +9,7 @@ from click import style
 
 from onnx_doctor.checking.report import Diagnostic, FileReport
 from onnx_doctor.lint.rule import SEVERITIES
-from onnx_doctor.model.text import counted, printable
+from onnx_doctor.text.wording import counted, printable
 
 MOST_PER_RULE = 5
 COLORS = {"error": "red", "warning": "yellow", "info": "blue"}

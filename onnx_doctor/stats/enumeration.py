@@ -8,11 +8,11 @@ from typing import Any
 from onnx import FunctionProto, GraphProto, NodeProto
 
 from onnx_doctor.model.index import Model, canonical_domain
-from onnx_doctor.model.reader import ModelSource, open_model
-from onnx_doctor.model.text import decode
 from onnx_doctor.stats.forest import KINDS
 from onnx_doctor.stats.protos import Item, Parent, with_data
 from onnx_doctor.stats.trees import stats_tree_ensemble
+from onnx_doctor.storage.reader import ModelSource, open_model
+from onnx_doctor.text.wording import decode
 
 Path = tuple[str, ...]
 Measures = Mapping[tuple[str, str], Callable[[Parent, NodeProto], Any]]

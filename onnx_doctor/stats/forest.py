@@ -7,8 +7,8 @@ import numpy as np
 from onnx import NodeProto
 
 from onnx_doctor.model.arrays import Array
-from onnx_doctor.model.text import decode, quote
 from onnx_doctor.stats.protos import extract_attributes
+from onnx_doctor.text.wording import decode, quote
 
 KINDS = {
     "TreeEnsembleClassifier": "Classifier",

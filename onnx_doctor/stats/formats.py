@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 import click
 from rich.cells import cell_len
 
-from onnx_doctor.model.escaping import markdown
-from onnx_doctor.model.text import printable
 from onnx_doctor.stats.report import Section, Statistics, sections
+from onnx_doctor.text.escaping import markdown
+from onnx_doctor.text.wording import printable
 
 _STRAY_BYTE = re.compile(r"(\\\\|\\ud[89ab]..\\ud...)|\\udc(..)")
 """In JSON text, a lone surrogate; the first group steps over what only looks like one."""

@@ -7,11 +7,11 @@ from typing import Any
 
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.cost.amount import Amount
-from onnx_doctor.analysis.cost.arithmetic import Costs, Share
+from onnx_doctor.analysis.cost.assumed_sizes import input_symbols
+from onnx_doctor.analysis.cost.flops import Costs, Share
 from onnx_doctor.analysis.cost.memory import Memory
-from onnx_doctor.analysis.cost.symbols import input_symbols
 from onnx_doctor.analysis.dims import ANONYMOUS, substitute
-from onnx_doctor.analysis.result import Analysis, analyse
+from onnx_doctor.analysis.inference.result import Analysis, analyse
 from onnx_doctor.model.index import Node
 from onnx_doctor.stats import rows
 

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from onnx_doctor.diagnostics_providers.onnxruntime.runtime.release import spell
-from onnx_doctor.diagnostics_providers.onnxruntime.runtime.table import known_releases
-from onnx_doctor.model.text import byte_size, counted, printable
+from onnx_doctor.targets.onnxruntime.release import spell
+from onnx_doctor.targets.onnxruntime.table import known_releases
+from onnx_doctor.text.wording import byte_size, counted, printable
 
 Statistics = dict[str, Any]
 

@@ -5,18 +5,18 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Any
 
-from onnx_doctor.analysis.cost.arithmetic import Costs
+from onnx_doctor.analysis.cost.flops import Costs
 from onnx_doctor.analysis.cost.parameters import parameters
-from onnx_doctor.analysis.info import plain_shape
-from onnx_doctor.analysis.result import Analysis
+from onnx_doctor.analysis.inference.result import Analysis
+from onnx_doctor.analysis.value_facts import plain_shape
 from onnx_doctor.model.dtypes import dtype_name
 from onnx_doctor.model.index import Declaration, Model, Node, Value
 from onnx_doctor.model.tensors import SparseTensor
-from onnx_doctor.model.text import quote
 from onnx_doctor.stats.forest import KINDS
 from onnx_doctor.stats.protos import with_data
 from onnx_doctor.stats.tensors import measure, named_tensors
 from onnx_doctor.stats.trees import stats_tree_ensemble
+from onnx_doctor.text.wording import quote
 
 Row = dict[str, Any]
 Progress = Callable[[int, int], object]

@@ -9,19 +9,19 @@ from functools import cached_property
 from typing import Any
 
 from onnx_doctor.analysis.bindings import Bindings
-from onnx_doctor.analysis.cost.arithmetic import Costs
+from onnx_doctor.analysis.cost.flops import Costs
 from onnx_doctor.analysis.cost.memory import Memory
-from onnx_doctor.analysis.info import plain_shape
-from onnx_doctor.analysis.result import Analysis
-from onnx_doctor.diagnostics_providers.onnxruntime.loading import oldest_release
+from onnx_doctor.analysis.inference.result import Analysis
+from onnx_doctor.analysis.value_facts import plain_shape
 from onnx_doctor.lint.context import Context, Options
 from onnx_doctor.model.dtypes import INTEGERS
 from onnx_doctor.model.index import Value
-from onnx_doctor.model.reader import ModelSource, open_model
-from onnx_doctor.model.text import counted, decode
 from onnx_doctor.stats import rows
 from onnx_doctor.stats.builders import Builder, ShapeSource, analyse_with
 from onnx_doctor.stats.profile import per_op_type, profile
+from onnx_doctor.storage.reader import ModelSource, open_model
+from onnx_doctor.targets.onnxruntime.loading import oldest_release
+from onnx_doctor.text.wording import counted, decode
 
 
 class ModelStatistics:

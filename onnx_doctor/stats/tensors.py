@@ -11,10 +11,10 @@ from onnx_doctor.model.attributes import VALUE_FIELDS, Attribute
 from onnx_doctor.model.dtypes import DTYPES
 from onnx_doctor.model.index import Model
 from onnx_doctor.model.tensors import SparseTensor, Tensor
-from onnx_doctor.model.text import decode, quote
 from onnx_doctor.stats.distribution import distribution, unmeasured
 from onnx_doctor.stats.figures import Figures
 from onnx_doctor.stats.protos import Item, Parent, stored
+from onnx_doctor.text.wording import decode, quote
 
 _LITERALS = {"f": TensorProto.FLOAT, "i": TensorProto.INT64, "s": TensorProto.STRING}
 

@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from onnx import NodeProto
 
 from onnx_doctor.model.arrays import Array
-from onnx_doctor.model.text import decode, quote
 from onnx_doctor.stats.distribution import distribution
 from onnx_doctor.stats.figures import Figures
 from onnx_doctor.stats.forest import KINDS, LEAF, read_forest
 from onnx_doctor.stats.protos import Parent
+from onnx_doctor.text.wording import decode, quote
 
 
 class NodeStatistics(Figures):

@@ -6,17 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from onnx_doctor.analysis.bindings import Bindings
-from onnx_doctor.analysis.cost.arithmetic import Costs
-from onnx_doctor.analysis.cost.symbols import input_symbols
-from onnx_doctor.analysis.result import Analysis, analyse
+from onnx_doctor.analysis.cost.assumed_sizes import input_symbols
+from onnx_doctor.analysis.cost.flops import Costs
+from onnx_doctor.analysis.inference.result import Analysis, analyse
 from onnx_doctor.checking.checker import Checker
 from onnx_doctor.inspection.inspector import Inspector
 from onnx_doctor.inspection.plain import text
 from onnx_doctor.lint.plugins import Plugins
-from onnx_doctor.lint.settings import Settings
 from onnx_doctor.model.errors import UnreadableModelError
 from onnx_doctor.model.index import Declaration, Graph, Model, Node, Target, Value
-from onnx_doctor.model.text import listing
+from onnx_doctor.settings.values import Settings
+from onnx_doctor.text.wording import listing
 from onnx_doctor.viewer.structure import Json, Structure, filled, typing_of
 
 

@@ -14,7 +14,7 @@ import onnx
 from onnx import ModelProto
 
 from onnx_doctor.model.index import Model
-from onnx_doctor.model.reader import read_model
+from onnx_doctor.storage.reader import read_model
 from onnx_doctor.viewer.answers import RefusedError
 from onnx_doctor.viewer.structure import Json
 

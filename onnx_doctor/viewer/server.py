@@ -13,8 +13,8 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from onnx_doctor.model.files import CHUNK_BYTES
-from onnx_doctor.model.reader import read_model
-from onnx_doctor.model.text_formats import TEXT_FORMATS
+from onnx_doctor.storage.reader import read_model
+from onnx_doctor.storage.text_reader import TEXT_FORMATS
 from onnx_doctor.viewer.answers import PARTS, RefusedError, ViewedModel, answer
 from onnx_doctor.viewer.catalogue import Catalogue
 from onnx_doctor.viewer.demos import DEMOS

@@ -7,8 +7,8 @@ import pytest
 
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.dims import UNKNOWN, substitute
-from onnx_doctor.analysis.result import analyse
-from onnx_doctor.model.reader import open_model
+from onnx_doctor.analysis.inference.result import analyse
+from onnx_doctor.storage.reader import open_model
 from tests.analysis.random_graphs import SIZES, Builder
 
 

@@ -3,7 +3,7 @@ import pytest
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.diagnostics_providers import builtin_providers
 from onnx_doctor.lint.checks import CHECKS
-from onnx_doctor.lint.registry import builtin_rules
+from onnx_doctor.lint.rule import builtin_rules
 
 
 @pytest.mark.parametrize("kind", FaultKind)

@@ -12,9 +12,9 @@ from onnx_doctor.diagnostics_providers import builtin_providers
 from onnx_doctor.lint.checks import Finding
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.engine import Hit, run_checks
-from onnx_doctor.lint.regressions import new_errors
+from onnx_doctor.lint.new_errors import new_errors
 from onnx_doctor.model.index import Model
-from onnx_doctor.model.reader import read_model
+from onnx_doctor.storage.reader import read_model
 from tests.compose.running import assert_identical, feeds_for
 from tests.models import checker_accepts, found, parse, session
 

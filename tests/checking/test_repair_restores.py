@@ -10,7 +10,7 @@ from onnx import helper
 
 from onnx_doctor.checking.repair import fix_file
 from onnx_doctor.model.index import Model
-from onnx_doctor.model.reader import read_model
+from onnx_doctor.storage.reader import read_model
 from tests.checking.test_repair import selecting
 from tests.compose.running import assert_identical, feeds_for
 from tests.models import checker_accepts, session

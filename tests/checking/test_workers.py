@@ -1,9 +1,8 @@
 from pathlib import Path
 
 from onnx_doctor.checking import workers
-from onnx_doctor.checking.batch import perform_all
-from onnx_doctor.checking.tasks import Task
-from onnx_doctor.lint.settings import Settings
+from onnx_doctor.checking.batch import Task, perform_all
+from onnx_doctor.settings.values import Settings
 
 SAMPLES = Path(__file__).parent.parent / "data/faults"
 

@@ -8,7 +8,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from onnx_doctor.cli import composing
-from onnx_doctor.model import writer
+from onnx_doctor.storage import writer
 from tests.compose.running import (
     BRANCHING,
     EXPORTED,

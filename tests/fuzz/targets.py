@@ -14,14 +14,15 @@ from google.protobuf.message import DecodeError
 from onnx import TensorProto, helper, numpy_helper
 
 from onnx_doctor.cli import main
-from onnx_doctor.model import files, skeleton, wire
-from onnx_doctor.model.damage import is_model
+from onnx_doctor.model import files, wire
 from onnx_doctor.model.errors import UnreadableModelError, UnwritableModelError
 from onnx_doctor.model.payloads import MARKER
-from onnx_doctor.model.reader import read_model
-from onnx_doctor.model.splicing import stored_tensors, whole_proto
 from onnx_doctor.model.tensors import DATA_FIELDS
-from onnx_doctor.model.writer import write_model
+from onnx_doctor.storage import skeleton
+from onnx_doctor.storage.corruption import is_model
+from onnx_doctor.storage.reader import read_model
+from onnx_doctor.storage.splicing import stored_tensors, whole_proto
+from onnx_doctor.storage.writer import write_model
 from tests.fuzz.model_mutation import mutate_model
 from tests.fuzz.wire_mutation import mutate_wire
 

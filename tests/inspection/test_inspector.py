@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from onnx import AttributeProto, helper, numpy_helper
 
-from onnx_doctor.analysis.result import analyse
+from onnx_doctor.analysis.inference.result import analyse
 from onnx_doctor.inspection.inspector import Inspector
 from onnx_doctor.model.errors import UnreadableModelError
 from onnx_doctor.model.index import Model
-from onnx_doctor.model.reader import read_model
+from onnx_doctor.storage.reader import read_model
 from tests.models import parse
 
 DATA = Path(__file__).parents[1] / "data"

@@ -6,10 +6,10 @@ import onnx_ir as ir
 import pytest
 
 from onnx_doctor.model.errors import UnreadableModelError
-from onnx_doctor.model.reader import read_model
 from onnx_doctor.stats import ModelStatistics, model_statistics
 from onnx_doctor.stats.formats import FORMATS
 from onnx_doctor.stats.rows import tensor_rows
+from onnx_doctor.storage.reader import read_model
 from tests.models import parse
 
 DATA = Path(__file__).parents[1] / "data"

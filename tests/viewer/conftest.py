@@ -5,7 +5,7 @@ import onnx
 import pytest
 from playwright.sync_api import sync_playwright
 
-from onnx_doctor.model.reader import open_model
+from onnx_doctor.storage.reader import open_model
 from onnx_doctor.viewer.answers import ViewedModel
 from onnx_doctor.viewer.server import Server
 from tests.viewer.browser import NO_BROWSER, VIEWPORT, Viewer, chromium_path, launch

@@ -3,7 +3,7 @@ import random
 from onnx import helper
 from playwright.sync_api import expect
 
-from onnx_doctor.model.reader import open_model
+from onnx_doctor.storage.reader import open_model
 from onnx_doctor.viewer.answers import ViewedModel
 from onnx_doctor.viewer.demos import transformer
 from onnx_doctor.viewer.page import to_json

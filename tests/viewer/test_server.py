@@ -5,7 +5,7 @@ from http.client import HTTPConnection
 import numpy as np
 import pytest
 
-from onnx_doctor.model.reader import read_model
+from onnx_doctor.storage.reader import read_model
 from onnx_doctor.viewer import catalogue
 from onnx_doctor.viewer.answers import PARTS, ViewedModel, answer
 from onnx_doctor.viewer.demos import DEMOS

@@ -1,7 +1,7 @@
 """The frames of an analysis, in the order in which their costs add up."""
 
-from onnx_doctor.analysis.frames import Frame
-from onnx_doctor.analysis.result import Analysis
+from onnx_doctor.analysis.inference.frames import Frame
+from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.model.ordering import components
 
 

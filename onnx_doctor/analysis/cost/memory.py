@@ -5,11 +5,11 @@ from functools import cache
 
 from onnx_doctor.analysis.cost.frames import innermost_first
 from onnx_doctor.analysis.dims import substitute
-from onnx_doctor.analysis.frames import Frame
-from onnx_doctor.analysis.info import Info
-from onnx_doctor.analysis.lifetimes import lifetimes
-from onnx_doctor.analysis.result import Analysis
-from onnx_doctor.analysis.tags import value_tags
+from onnx_doctor.analysis.inference.frames import Frame
+from onnx_doctor.analysis.inference.result import Analysis
+from onnx_doctor.analysis.structure.constness import value_tags
+from onnx_doctor.analysis.structure.lifetimes import lifetimes
+from onnx_doctor.analysis.value_facts import Info
 from onnx_doctor.model.dtypes import packed_bytes
 from onnx_doctor.model.index import Node, Value
 

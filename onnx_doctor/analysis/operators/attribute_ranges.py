@@ -9,9 +9,9 @@ from onnx import TensorProto
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.enumerations import is_newer_than_onnx
-from onnx_doctor.analysis.registry import Stage, operator
+from onnx_doctor.analysis.operators.table import Stage, operator
 from onnx_doctor.model.dtypes import FLOATS
-from onnx_doctor.model.text import listing
+from onnx_doctor.text.wording import listing
 
 
 class Range(NamedTuple):

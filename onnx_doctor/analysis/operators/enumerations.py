@@ -9,8 +9,8 @@ from onnx.defs import onnx_ml_opset_version, onnx_opset_version
 
 from onnx_doctor.analysis.faults import FaultKind, Halt
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.registry import Stage, operator
-from onnx_doctor.model.text import counted, listing, quote
+from onnx_doctor.analysis.operators.table import Stage, operator
+from onnx_doctor.text.wording import counted, listing, quote
 
 
 class Words(NamedTuple):

@@ -2,9 +2,9 @@
 
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, symbol_name
 from onnx_doctor.analysis.faults import FaultKind
-from onnx_doctor.analysis.info import shape_text
 from onnx_doctor.analysis.op import Op, Operand
-from onnx_doctor.model.text import counted, listing, quote
+from onnx_doctor.analysis.value_facts import shape_text
+from onnx_doctor.text.wording import counted, listing, quote
 
 
 def static(dim: Dim) -> Dim:

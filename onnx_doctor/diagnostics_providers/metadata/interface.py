@@ -3,17 +3,15 @@
 from collections.abc import Iterator
 from functools import partial
 
-from onnx_doctor.analysis.info import PLACEHOLDER_NAMES, declared_dims
-from onnx_doctor.analysis.signatures import signature_of
-from onnx_doctor.diagnostics_providers.ir_versions import initialized_inputs
-from onnx_doctor.diagnostics_providers.repeats import removal
-from onnx_doctor.diagnostics_providers.usage import usage
-from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.analysis.schemas import signature_of
+from onnx_doctor.analysis.structure.usage import usage
+from onnx_doctor.analysis.structure.versions import initialized_inputs
+from onnx_doctor.analysis.value_facts import PLACEHOLDER_NAMES, declared_dims
+from onnx_doctor.editing.editor import Editor, removal
+from onnx_doctor.lint.checks import Finding, check, main_graph
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.subjects import main_graph
-from onnx_doctor.model.editing import Editor
 from onnx_doctor.model.index import Declaration, Graph, Node, Value
-from onnx_doctor.model.text import counted, listing, quote
+from onnx_doctor.text.wording import counted, listing, quote
 
 RANDOM = frozenset(
     {

@@ -4,15 +4,14 @@ from collections.abc import Iterator
 
 from onnx import IR_VERSION
 
-from onnx_doctor.diagnostics_providers.ir_versions import ir_version_fix, needed_ir_version
-from onnx_doctor.diagnostics_providers.repeats import removal
-from onnx_doctor.diagnostics_providers.usage import usage
-from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.analysis.structure.usage import usage
+from onnx_doctor.analysis.structure.versions import needed_ir_version
+from onnx_doctor.editing.editor import Editor, removal
+from onnx_doctor.editing.opsets import ir_version_fix
+from onnx_doctor.lint.checks import Finding, check, nodes, scopes, whole_model
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.subjects import nodes, scopes, whole_model
-from onnx_doctor.model.editing import Editor
 from onnx_doctor.model.index import Graph, Model, Node
-from onnx_doctor.model.text import quote
+from onnx_doctor.text.wording import quote
 
 
 @check("orphan-value-info", on=scopes)

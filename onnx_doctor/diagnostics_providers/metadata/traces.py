@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from functools import cache, partial
 from typing import NamedTuple
 
-from onnx_doctor.diagnostics_providers.notes import Notes, notes
-from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.analysis.structure.free_text import Notes, notes
+from onnx_doctor.editing.editor import Editor
+from onnx_doctor.lint.checks import Finding, check, whole_model
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.subjects import whole_model
-from onnx_doctor.model.editing import Editor
 from onnx_doctor.model.index import Model
-from onnx_doctor.model.text import byte_size, counted, decode, quote
+from onnx_doctor.text.wording import byte_size, counted, decode, quote
 
 _FRAME = re.compile(
     r"""^(?:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from onnx import TensorProto
 
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.lint.checks import nodes
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.subjects import nodes
 from onnx_doctor.model.dtypes import FLOATS, INTEGERS
 from onnx_doctor.model.index import Value
 from onnx_doctor.model.tensors import Tensor

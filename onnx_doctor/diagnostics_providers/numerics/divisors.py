@@ -9,14 +9,13 @@ from onnx import TensorProto
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.diagnostics_providers.numerics.casts import FLOAT_RANGES, constant_casts, is_erased
 from onnx_doctor.diagnostics_providers.numerics.constants import constant_operand, ops_on_constants
-from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.lint.checks import Finding, check, nodes, ops
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.reach import unconditional_frames
 from onnx_doctor.lint.rule import Severity
-from onnx_doctor.lint.subjects import nodes, ops
 from onnx_doctor.model.dtypes import INTEGERS
 from onnx_doctor.model.index import Node, Value
-from onnx_doctor.model.text import quote
+from onnx_doctor.text.wording import quote
 
 _FAILS_AT_ZERO = {"Div": 1, "Reciprocal": 0, "Log": 0}
 """The operand that must not be zero."""

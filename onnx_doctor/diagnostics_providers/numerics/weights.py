@@ -12,7 +12,7 @@ from onnx_doctor.lint.context import Context
 from onnx_doctor.model.dtypes import DTYPES, dtype_name
 from onnx_doctor.model.index import Node, Value
 from onnx_doctor.model.tensors import Tensor
-from onnx_doctor.model.text import quote
+from onnx_doctor.text.wording import quote
 
 if TYPE_CHECKING:
     from onnx_doctor.diagnostics_providers.numerics.scanning.census import Census

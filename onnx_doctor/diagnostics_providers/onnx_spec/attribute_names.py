@@ -5,16 +5,15 @@ from collections.abc import Iterator
 from onnx import AttributeProto
 
 from onnx_doctor.analysis.faults import Fault, FaultKind
-from onnx_doctor.analysis.history import opsets_where, versions
-from onnx_doctor.analysis.signatures import known_signature
+from onnx_doctor.analysis.schemas import known_signature, opsets_where, versions
 from onnx_doctor.diagnostics_providers.onnx_spec.moved_attributes import input_for, moved_attributes
 from onnx_doctor.diagnostics_providers.onnx_spec.schema_findings import schema_finding
-from onnx_doctor.diagnostics_providers.repeats import removal_of_copies, repeats
-from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.diagnostics_providers.repeats import repeats
+from onnx_doctor.editing.editor import removal_of_copies
+from onnx_doctor.lint.checks import Finding, check, misfits
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.subjects import misfits
 from onnx_doctor.model.index import Node
-from onnx_doctor.model.text import listing, quote
+from onnx_doctor.text.wording import listing, quote
 
 
 def nodes_with_attributes(context: Context) -> list[Node]:

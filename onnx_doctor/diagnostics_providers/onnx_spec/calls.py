@@ -2,19 +2,16 @@
 
 from collections.abc import Iterator
 
-from onnx_doctor.analysis.history import LATEST_OPSETS
-from onnx_doctor.analysis.signatures import signature_of
-from onnx_doctor.diagnostics_providers.imports import domain_label
+from onnx_doctor.analysis.schemas import LATEST_OPSETS, signature_of
+from onnx_doctor.analysis.structure.usage import usage
 from onnx_doctor.diagnostics_providers.onnx_spec.attribute_types import retyping, type_name
 from onnx_doctor.diagnostics_providers.onnx_spec.functions import declared_attributes, references
-from onnx_doctor.diagnostics_providers.usage import usage
-from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.lint.checks import Finding, check, functions, whole_model
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.subjects import functions, whole_model
 from onnx_doctor.model.attributes import Attribute
 from onnx_doctor.model.index import Function, Model, Node
 from onnx_doctor.model.ordering import components
-from onnx_doctor.model.text import counted, listing, quote
+from onnx_doctor.text.wording import counted, domain_label, listing, quote
 
 DEEPEST_CALL = 100
 MOST_FUNCTIONS = 10_000

@@ -10,9 +10,9 @@ from onnx_doctor.lint.context import Context
 from onnx_doctor.model.external import Obstacle, hub_blobs
 from onnx_doctor.model.files import Snapshot, file_kind
 from onnx_doctor.model.index import Model
-from onnx_doctor.model.sniffing import lfs_pointer
 from onnx_doctor.model.tensors import Tensor
-from onnx_doctor.model.text import counted, quote
+from onnx_doctor.storage.other_formats import lfs_pointer
+from onnx_doctor.text.wording import counted, quote
 
 _LARGEST_POINTER = 1024
 

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 from onnx import AttributeProto
 
-from onnx_doctor.analysis.history import versions
+from onnx_doctor.analysis.schemas import versions
+from onnx_doctor.analysis.structure.usage import graphs_in, index_alone
 from onnx_doctor.diagnostics_providers.onnx_spec.attribute_names import nodes_with_attributes
 from onnx_doctor.diagnostics_providers.onnx_spec.attribute_types import type_name
-from onnx_doctor.diagnostics_providers.repeats import removal_of_copies, repeats
-from onnx_doctor.diagnostics_providers.usage import graphs_in, index_alone
-from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.diagnostics_providers.repeats import repeats
+from onnx_doctor.editing.editor import removal_of_copies
+from onnx_doctor.lint.checks import Finding, check, functions, whole_model
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.subjects import functions, whole_model
 from onnx_doctor.model.attributes import Attribute
 from onnx_doctor.model.index import Function, Model, Node
-from onnx_doctor.model.text import decode, listing, quote
+from onnx_doctor.text.wording import decode, listing, quote
 
 _HAVE_NO_ZERO = frozenset(
     {AttributeProto.TENSOR, AttributeProto.SPARSE_TENSOR, AttributeProto.GRAPH, AttributeProto.TYPE_PROTO}

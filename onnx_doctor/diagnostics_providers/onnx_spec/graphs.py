@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from functools import partial
 
-from onnx_doctor.diagnostics_providers.ir_versions import initialized_inputs
-from onnx_doctor.lint.checks import Finding, check
-from onnx_doctor.lint.subjects import graphs, whole_model
-from onnx_doctor.model.editing import Editor
+from onnx_doctor.analysis.structure.versions import initialized_inputs
+from onnx_doctor.editing.editor import Editor
+from onnx_doctor.lint.checks import Finding, check, graphs, whole_model
 from onnx_doctor.model.index import Graph, Model, Value
 from onnx_doctor.model.tensors import Tensor
-from onnx_doctor.model.text import quote
+from onnx_doctor.text.wording import quote
 
 
 @check("empty-graph-name", on=graphs)
@@ -48,7 +47,7 @@ def initializer_name_conflict(graph: Graph) -> Iterator[Finding]:
 def initializer_missing_const_value(model: Model) -> Iterator[Finding]:
     if not model.originals:
         return
-    from onnx_doctor.model.bridge import lacks_value
+    from onnx_doctor.storage.ir_bridge import lacks_value
 
     for graph in model.graphs:
         for tensor in graph.initializers:

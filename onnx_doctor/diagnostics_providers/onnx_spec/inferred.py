@@ -3,16 +3,15 @@
 from collections.abc import Callable, Iterator
 
 from onnx_doctor.analysis.faults import FaultKind
-from onnx_doctor.analysis.info import Info, declared_dims, from_proto
-from onnx_doctor.analysis.redeclaring import redeclare
-from onnx_doctor.analysis.registry import inferences
-from onnx_doctor.analysis.signatures import signature_of
-from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.analysis.operators.table import inferences
+from onnx_doctor.analysis.schemas import signature_of
+from onnx_doctor.analysis.value_facts import Info, declared_dims, from_proto
+from onnx_doctor.editing.declarations import redeclare
+from onnx_doctor.editing.editor import Editor
+from onnx_doctor.lint.checks import Finding, check, main_graph, report_faults, whole_model
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.subjects import main_graph, report_faults, whole_model
-from onnx_doctor.model.editing import Editor
 from onnx_doctor.model.index import Declaration, Graph, Model, Node
-from onnx_doctor.model.text import quote
+from onnx_doctor.text.wording import quote
 
 report_faults(
     FaultKind.INVALID_ATTRIBUTE_VALUE,

@@ -8,17 +8,15 @@ from typing import NamedTuple
 from onnx import AttributeProto, NodeProto, TensorProto
 
 from onnx_doctor.analysis.faults import FaultKind
-from onnx_doctor.analysis.history import opsets_where, versions
-from onnx_doctor.analysis.signatures import Signature, known_signature
+from onnx_doctor.analysis.schemas import Signature, known_signature, opsets_where, versions
 from onnx_doctor.diagnostics_providers.onnx_spec.schema_findings import schema_finding
-from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.editing.editor import Editor
+from onnx_doctor.lint.checks import Finding, check, misfits
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.subjects import misfits
 from onnx_doctor.model.attributes import Attribute
 from onnx_doctor.model.dtypes import DTYPES, FLOATS
-from onnx_doctor.model.editing import Editor
 from onnx_doctor.model.index import Node
-from onnx_doctor.model.text import listing, quote
+from onnx_doctor.text.wording import listing, quote
 
 _RENAMED = {("Pad", "value"): "constant_value", ("TopK", "k"): "K"}
 _TYPED_LIKE_THE_DATA = frozenset({"Clip", "Pad"})

@@ -3,14 +3,13 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from onnx_doctor.analysis.structure.usage import usage
 from onnx_doctor.diagnostics_providers.repeats import repeats
-from onnx_doctor.diagnostics_providers.usage import usage
-from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.editing.editor import Editor
+from onnx_doctor.lint.checks import Finding, check, functions, graphs, scopes
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.subjects import functions, graphs, scopes
-from onnx_doctor.model.editing import Editor
 from onnx_doctor.model.index import Graph, Node, Value
-from onnx_doctor.model.text import quote
+from onnx_doctor.text.wording import quote
 
 
 def _origin(value: Value, seen_from: Graph) -> str:

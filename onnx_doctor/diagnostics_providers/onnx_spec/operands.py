@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 
 from onnx_doctor.analysis.faults import Fault, FaultKind
-from onnx_doctor.analysis.history import opsets_where
-from onnx_doctor.analysis.signatures import Parameter, known_signature, signature_of
+from onnx_doctor.analysis.schemas import Parameter, known_signature, opsets_where, signature_of
+from onnx_doctor.analysis.structure.usage import usage
 from onnx_doctor.diagnostics_providers.onnx_spec.moved_attributes import moved_attributes
 from onnx_doctor.diagnostics_providers.onnx_spec.schema_findings import schema_finding
-from onnx_doctor.diagnostics_providers.usage import usage
-from onnx_doctor.lint.checks import Finding, check
-from onnx_doctor.lint.subjects import misfits
+from onnx_doctor.lint.checks import Finding, check, misfits
 from onnx_doctor.model.index import Node
-from onnx_doctor.model.text import counted, listing
+from onnx_doctor.text.wording import counted, listing
 
 
 def _allowed(counts: range, formals: list[Parameter]) -> str:

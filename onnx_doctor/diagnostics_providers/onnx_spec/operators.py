@@ -5,16 +5,13 @@ from functools import cache, lru_cache
 
 from onnx.defs import get_all_schemas
 
-from onnx_doctor.analysis.history import LATEST_OPSETS, versions
-from onnx_doctor.analysis.signatures import Signature, signature_of
-from onnx_doctor.diagnostics_providers.imports import domain_label
+from onnx_doctor.analysis.schemas import LATEST_OPSETS, Signature, signature_of, versions
 from onnx_doctor.diagnostics_providers.onnx_spec.schema_findings import schema_finding
-from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.lint.checks import Finding, check, nodes
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.subjects import nodes
 from onnx_doctor.model.index import Node
-from onnx_doctor.model.spelling import Speller
-from onnx_doctor.model.text import quote
+from onnx_doctor.text.suggestions import Speller
+from onnx_doctor.text.wording import domain_label, quote
 
 EXPERIMENTAL = {
     "ATen": "standard operators, by exporting without the ATen fallback",

@@ -6,17 +6,15 @@ from typing import NamedTuple
 
 from onnx import NodeProto, OperatorSetIdProto
 
-from onnx_doctor.analysis.history import LATEST_OPSETS
-from onnx_doctor.analysis.signatures import signature, signature_of
-from onnx_doctor.diagnostics_providers.imports import Importer, domain_label, importers
-from onnx_doctor.diagnostics_providers.repeats import removal, repeats
-from onnx_doctor.diagnostics_providers.usage import usage
-from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.analysis.schemas import LATEST_OPSETS, signature, signature_of
+from onnx_doctor.analysis.structure.usage import usage
+from onnx_doctor.analysis.structure.versions import Importer, importers
+from onnx_doctor.diagnostics_providers.repeats import repeats
+from onnx_doctor.editing.editor import Editor, removal
+from onnx_doctor.lint.checks import Finding, check, whole_model
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.subjects import whole_model
-from onnx_doctor.model.editing import Editor
 from onnx_doctor.model.index import Function, Model, Node, canonical_domain
-from onnx_doctor.model.text import listing, quote
+from onnx_doctor.text.wording import domain_label, listing, quote
 
 LARGEST_VERSION = 2**31 - 1
 

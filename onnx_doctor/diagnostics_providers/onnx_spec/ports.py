@@ -5,14 +5,13 @@ from functools import partial
 
 from onnx import NodeProto
 
-from onnx_doctor.analysis.signatures import signature
-from onnx_doctor.diagnostics_providers.repeats import removal, repeats
-from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.analysis.schemas import signature
+from onnx_doctor.diagnostics_providers.repeats import repeats
+from onnx_doctor.editing.editor import Editor, removal
+from onnx_doctor.lint.checks import Finding, check, functions, graphs, main_graph, nodes, scopes
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.subjects import functions, graphs, main_graph, nodes, scopes
-from onnx_doctor.model.editing import Editor
 from onnx_doctor.model.index import Declaration, Function, Graph, Node
-from onnx_doctor.model.text import decode, quote
+from onnx_doctor.text.wording import decode, quote
 
 
 def _listed_again(ports: list[Declaration]) -> Iterator[tuple[Declaration, str]]:

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.lint.checks import Finding, check, functions, graphs, scopes
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.subjects import functions, graphs, scopes
 from onnx_doctor.model.index import Function, Graph, Node, Value
-from onnx_doctor.model.spelling import Speller
-from onnx_doctor.model.text import counted, decode, listing, quote
+from onnx_doctor.text.suggestions import Speller
+from onnx_doctor.text.wording import counted, decode, listing, quote
 
 MOST_GUESSES = 200
 """Past so many missing names the cause is no typo, and guessing would take most of the run."""

@@ -6,16 +6,15 @@ from typing import NamedTuple
 from onnx import TensorProto
 
 from onnx_doctor.diagnostics_providers.onnx_spec.external_data import DataFile, data_files, described
-from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.lint.checks import Finding, check, whole_model
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.subjects import whole_model
 from onnx_doctor.model.dtypes import dtype_name
 from onnx_doctor.model.external import ExternalData, Obstacle
 from onnx_doctor.model.files import Snapshot
 from onnx_doctor.model.index import Model
 from onnx_doctor.model.payloads import MARKER
 from onnx_doctor.model.tensors import LARGEST_SIZE, Tensor
-from onnx_doctor.model.text import byte_size, counted, decode, quote
+from onnx_doctor.text.wording import byte_size, counted, decode, quote
 
 _KNOWN_KEYS = frozenset({"location", "offset", "length", "checksum", MARKER})
 _COARSEST_ALIGNMENT = 2 << 20
@@ -115,7 +114,7 @@ def unreferenced(model: Model, context: Context) -> Iterator[Finding]:
 def _ranges_by_file(model: Model) -> dict[object, list[_Range | None]]:
     protos: Iterable[TensorProto] = (tensor.proto for tensor in model.tensors if tensor.external)
     if model.proto.training_info or any(function.defaults for function in model.functions):
-        from onnx_doctor.model.splicing import stored_tensors
+        from onnx_doctor.storage.splicing import stored_tensors
 
         protos = stored_tensors(model.proto)
     ranges: dict[object, list[_Range | None]] = {}

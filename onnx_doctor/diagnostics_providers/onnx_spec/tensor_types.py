@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from onnx_doctor.lint.checks import Finding, check
-from onnx_doctor.lint.subjects import tensors
+from onnx_doctor.lint.checks import Finding, check, tensors
 from onnx_doctor.model.dtypes import ONNX_NAMES
 from onnx_doctor.model.tensors import Tensor
 

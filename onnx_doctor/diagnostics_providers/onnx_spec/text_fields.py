@@ -5,14 +5,14 @@ from collections.abc import Container, Iterator
 from itertools import chain
 from typing import Any
 
-from onnx_doctor.diagnostics_providers.declared_types import declared_types
-from onnx_doctor.diagnostics_providers.notes import Notes, notes
-from onnx_doctor.diagnostics_providers.repeats import removal_of_copies, repeats
-from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.analysis.structure.declared_types import declared_types
+from onnx_doctor.analysis.structure.free_text import Notes, notes
+from onnx_doctor.diagnostics_providers.repeats import repeats
+from onnx_doctor.editing.editor import removal_of_copies
+from onnx_doctor.lint.checks import Finding, check, whole_model
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.subjects import whole_model
 from onnx_doctor.model.index import Model, Target
-from onnx_doctor.model.text import decode, listing, quote
+from onnx_doctor.text.wording import decode, listing, quote
 
 Suspect = tuple[Target, str, str | bytes]
 """A place, what the text is there, and text that may not be UTF-8."""

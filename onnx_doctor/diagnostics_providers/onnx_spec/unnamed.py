@@ -4,11 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from onnx_doctor.analysis.signatures import Parameter, signature_of
-from onnx_doctor.diagnostics_providers.repeats import removal
-from onnx_doctor.lint.checks import Finding, check
-from onnx_doctor.lint.subjects import scopes
-from onnx_doctor.model.editing import Editor
+from onnx_doctor.analysis.schemas import Parameter, signature_of
+from onnx_doctor.editing.editor import Editor, removal
+from onnx_doctor.lint.checks import Finding, check, scopes
 from onnx_doctor.model.index import Declaration, Graph, Node
 
 

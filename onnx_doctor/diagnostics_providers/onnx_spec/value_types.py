@@ -5,14 +5,13 @@ from functools import partial
 
 from onnx import TypeProto, ValueInfoProto
 
-from onnx_doctor.diagnostics_providers.declared_types import DeclaredType, declared_types
-from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.analysis.structure.declared_types import DeclaredType, declared_types
+from onnx_doctor.editing.editor import Editor
+from onnx_doctor.lint.checks import Finding, check, main_graph
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.subjects import main_graph
 from onnx_doctor.model.dtypes import DTYPES
-from onnx_doctor.model.editing import Editor
 from onnx_doctor.model.index import Declaration, Graph
-from onnx_doctor.model.text import quote
+from onnx_doctor.text.wording import quote
 
 
 def _label(declaration: Declaration) -> str:

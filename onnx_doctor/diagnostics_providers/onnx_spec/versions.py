@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from onnx import IR_VERSION
 
-from onnx_doctor.diagnostics_providers.ir_versions import dtype_uses, ir_version_fix
-from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.analysis.structure.versions import dtype_uses
+from onnx_doctor.editing.opsets import ir_version_fix
+from onnx_doctor.lint.checks import Finding, check, whole_model
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.subjects import whole_model
 from onnx_doctor.model.dtypes import DTYPES, dtype_name
 from onnx_doctor.model.index import Model, Value
 from onnx_doctor.model.tensors import Tensor
-from onnx_doctor.model.text import counted, listing, quote
+from onnx_doctor.text.wording import counted, listing, quote
 
 
 @check("invalid-ir-version", on=whole_model)

@@ -6,7 +6,7 @@ from onnx_doctor.lint.checks import Finding, check
 from onnx_doctor.lint.context import Context
 from onnx_doctor.model.attributes import Attribute
 from onnx_doctor.model.index import Function, Node
-from onnx_doctor.model.text import listing, quote
+from onnx_doctor.text.wording import listing, quote
 
 Owned = tuple[Node | Function, Attribute]
 

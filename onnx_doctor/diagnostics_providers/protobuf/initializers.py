@@ -5,13 +5,12 @@ from functools import partial
 
 from onnx import GraphProto, TensorProto
 
-from onnx_doctor.lint.checks import Finding, check
-from onnx_doctor.lint.subjects import graphs
-from onnx_doctor.model.editing import Editor
+from onnx_doctor.editing.editor import Editor
+from onnx_doctor.lint.checks import Finding, check, graphs
 from onnx_doctor.model.files import same_bytes
 from onnx_doctor.model.index import Graph
 from onnx_doctor.model.tensors import DATA_FIELDS, SparseTensor, Tensor
-from onnx_doctor.model.text import quote
+from onnx_doctor.text.wording import quote
 
 
 def _namesakes(graph: Graph) -> Iterator[list[Tensor | SparseTensor]]:

@@ -7,11 +7,10 @@ from itertools import chain, pairwise
 
 from onnx import TensorProto
 
-from onnx_doctor.lint.checks import Finding, check
-from onnx_doctor.lint.subjects import sparse_tensors
+from onnx_doctor.lint.checks import Finding, check, sparse_tensors
 from onnx_doctor.model.dtypes import DTYPES, dtype_name
 from onnx_doctor.model.tensors import LARGEST_SIZE, SparseTensor, Tensor, dims_text
-from onnx_doctor.model.text import counted
+from onnx_doctor.text.wording import counted
 
 _INDICES_AT_ONCE = 1 << 16
 

@@ -5,12 +5,11 @@ from functools import partial
 
 from onnx import TensorProto
 
-from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.lint.checks import Finding, check, tensors
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.subjects import tensors
 from onnx_doctor.model.dtypes import DTYPES, dtype_name
 from onnx_doctor.model.tensors import Tensor
-from onnx_doctor.model.text import counted, listing
+from onnx_doctor.text.wording import counted, listing
 
 _SIX_BIT = (TensorProto.FLOAT6E2M3, TensorProto.FLOAT6E3M2)
 _BIT_PATTERNS = frozenset({TensorProto.FLOAT16, TensorProto.BFLOAT16, *_SIX_BIT})

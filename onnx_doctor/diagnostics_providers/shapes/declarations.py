@@ -5,16 +5,15 @@ from functools import partial
 
 from onnx import TensorShapeProto, TypeProto
 
-from onnx_doctor.analysis.declarations import NEGATIVE_VARINT
 from onnx_doctor.analysis.faults import Fault, FaultKind
-from onnx_doctor.analysis.info import shape_text
-from onnx_doctor.analysis.redeclaring import redeclare
-from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.analysis.inference.declarations import NEGATIVE_VARINT
+from onnx_doctor.analysis.value_facts import shape_text
+from onnx_doctor.editing.declarations import redeclare
+from onnx_doctor.editing.editor import Editor
+from onnx_doctor.lint.checks import Finding, check, faults, finding_for, scopes, whole_model
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.subjects import faults, finding_for, scopes, whole_model
-from onnx_doctor.model.editing import Editor
 from onnx_doctor.model.index import Graph, Model
-from onnx_doctor.model.text import counted, quote
+from onnx_doctor.text.wording import counted, quote
 
 
 def _redeclaring_fix(stale: Sequence[Fault], context: Context) -> Callable[[Editor], None] | None:

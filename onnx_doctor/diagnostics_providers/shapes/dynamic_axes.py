@@ -5,16 +5,15 @@ from collections.abc import Callable, Iterator
 from onnx import AttributeProto, NodeProto, TensorProto
 
 from onnx_doctor.analysis import dims
+from onnx_doctor.analysis.axis_conditions import Condition
 from onnx_doctor.analysis.faults import Fault, FaultKind
-from onnx_doctor.analysis.info import shape_text
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.pins import Condition
-from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.analysis.value_facts import shape_text
+from onnx_doctor.editing.editor import Editor
+from onnx_doctor.lint.checks import Finding, check, faults, finding_for, ops, whole_model
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.subjects import faults, finding_for, ops, whole_model
-from onnx_doctor.model.editing import Editor
 from onnx_doctor.model.index import Model, Node
-from onnx_doctor.model.text import quote
+from onnx_doctor.text.wording import quote
 
 _FARTHEST_CAUSE = 16
 

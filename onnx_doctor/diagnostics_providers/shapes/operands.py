@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from onnx_doctor.analysis.faults import Fault, FaultKind
-from onnx_doctor.lint.checks import Finding, check
-from onnx_doctor.lint.subjects import faults, report_faults
+from onnx_doctor.lint.checks import Finding, check, faults, report_faults
 
 report_faults(
     FaultKind.RANK_MISMATCH,

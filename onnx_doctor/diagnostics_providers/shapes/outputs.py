@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.lint.checks import Finding, check, main_graph
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.subjects import main_graph
 from onnx_doctor.model.index import Graph, Value
-from onnx_doctor.model.text import quote
+from onnx_doctor.text.wording import quote
 
 
 @check("empty-output", on=main_graph)

@@ -4,12 +4,12 @@ import onnx
 import pytest
 from onnx import helper
 
-from onnx_doctor.analysis.control_flow import BODIES
 from onnx_doctor.analysis.cost.table import formulas
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, symbol
-from onnx_doctor.analysis.info import NOTHING, tensor
+from onnx_doctor.analysis.inference.control_flow import BODIES
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.registry import _TABLE, inferences
+from onnx_doctor.analysis.operators.table import _TABLE, inferences
+from onnx_doctor.analysis.value_facts import NOTHING, tensor
 from onnx_doctor.model.index import Model
 from onnx_doctor.stats import model_statistics
 from tests.models import parse

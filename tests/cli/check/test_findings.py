@@ -5,8 +5,7 @@ import pytest
 from onnx import helper
 
 from onnx_doctor import RuleRegistry
-from onnx_doctor.lint.checks import CHECKS, Check
-from onnx_doctor.lint.subjects import graphs
+from onnx_doctor.lint.checks import CHECKS, Check, graphs
 from tests.command_line import BOTH, HEALTHY, NAMELESS, WASTEFUL, check, codes, findings, save, write
 from tests.examples import ROOT
 from tests.models import parse

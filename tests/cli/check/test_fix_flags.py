@@ -3,7 +3,7 @@ from unittest import mock
 import onnx
 import pytest
 
-from onnx_doctor.analysis import result as analysis
+from onnx_doctor.analysis.inference import result as analysis
 from tests.command_line import BOTH, HEALTHY, check, codes, files, save
 
 

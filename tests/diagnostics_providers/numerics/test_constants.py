@@ -5,12 +5,12 @@ import numpy as np
 import onnx
 import pytest
 
-from onnx_doctor.diagnostics_providers.numerics import NumericsProvider
+from onnx_doctor.diagnostics_providers import NumericsProvider
 from onnx_doctor.diagnostics_providers.numerics.casts import FLOAT_RANGES
+from onnx_doctor.editing.editor import Editor
 from onnx_doctor.lint.context import Context, Options
 from onnx_doctor.lint.engine import run_checks
-from onnx_doctor.model.editing import Editor
-from onnx_doctor.model.reader import open_model
+from onnx_doctor.storage.reader import open_model
 from tests.models import checker_accepts, parse, session
 
 

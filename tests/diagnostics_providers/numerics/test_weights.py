@@ -5,12 +5,12 @@ import numpy as np
 import onnx
 import pytest
 
-from onnx_doctor.diagnostics_providers.numerics import NumericsProvider
+from onnx_doctor.diagnostics_providers import NumericsProvider
 from onnx_doctor.diagnostics_providers.numerics.scanning.census import FORMATS, Census
 from onnx_doctor.lint.context import Options
 from onnx_doctor.lint.engine import lint
 from onnx_doctor.model.dtypes import COMPLEX
-from onnx_doctor.model.reader import open_model
+from onnx_doctor.storage.reader import open_model
 from tests.models import parse
 
 INF, NAN = np.inf, np.nan

@@ -4,7 +4,7 @@ from onnx_doctor.analysis.cost.formulas.elementwise import no_arithmetic, per_in
 from onnx_doctor.analysis.cost.formulas.products import conv
 from onnx_doctor.analysis.cost.formulas.windows import pool, resize
 from onnx_doctor.analysis.cost.table import cost
-from onnx_doctor.analysis.operators.contrib_nchwc import NCHWC
+from onnx_doctor.analysis.operators.microsoft.nchwc import NCHWC
 
 cost("ReorderInput ReorderOutput", domain=NCHWC)(no_arithmetic)
 cost("Conv", domain=NCHWC)(conv(1, 2, 3))

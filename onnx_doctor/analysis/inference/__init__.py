@@ -1,0 +1,1 @@
+"""Types, shapes and small constants, node by node."""

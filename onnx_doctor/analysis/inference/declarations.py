@@ -1,0 +1,186 @@
+"""Declared types against inferred ones.
+
+What a model declares about a computed value is compared with what was inferred, and then set
+aside, so that a stale declaration is one finding and misleads nothing downstream. It is believed
+only where inference has nothing to say.
+"""
+
+from __future__ import annotations
+
+from onnx_doctor.analysis import dims
+from onnx_doctor.analysis.axis_conditions import Condition, condition_for
+from onnx_doctor.analysis.bindings import Bindings
+from onnx_doctor.analysis.dims import UNKNOWN, Dim
+from onnx_doctor.analysis.faults import Fault, FaultKind
+from onnx_doctor.analysis.inference.frames import Frame
+from onnx_doctor.analysis.value_facts import NOTHING, Info, from_proto, refine, shapes_clash, types_clash
+from onnx_doctor.model.index import Declaration, Function, Model, Value
+from onnx_doctor.text.wording import quote
+
+NEGATIVE_VARINT = b"\xff\x01"
+"""How a small negative number ends on the wire. Few types hold these bytes for another reason."""
+
+
+class Declarations:
+    def __init__(self, model: Model, bindings: Bindings, *, as_checker: bool) -> None:
+        self.as_checker = as_checker
+        self.says_more = False
+        """Whether a declaration gives a size that inference does not, which `onnx.checker` would build on."""
+        self.axes: dict[str, list[tuple[Declaration, int]]] = {}
+        """For each symbol, the axes of the inputs that it stands for."""
+        self._bindings = bindings
+        self._sizes = bindings.sizes(model)
+        self._parsed: dict[bytes, Info] = {}
+        self._inputs = {port: self._read_input(port) for port in model.graph.inputs}
+        self._meanings: dict[str, Dim] = {name: dims.symbol(name) for name in self.axes} | self._sizes
+
+    def of_input(self, port: Declaration) -> Info:
+        """An input of the main graph, with a symbol or a bound size for every dynamic axis."""
+        return self._inputs[port]
+
+    def _read_input(self, port: Declaration) -> Info:
+        info = self._declared(port)
+        if (bound := self._bindings.input_shapes.get(port.name)) is not None and info.kind == "tensor":
+            return info._replace(shape=bound)
+        if info.shape is None or self.as_checker:
+            return info
+        shape = [
+            dims.anonymous(f"{port.name}.{at}") if dim is UNKNOWN else dim
+            for at, dim in enumerate(info.shape)
+        ]
+        for axis, dim in enumerate(shape):
+            if (name := dims.symbol_name(dim)) and name not in self._sizes:
+                self.axes.setdefault(name, []).append((port, axis))
+        return info._replace(shape=tuple(dims.substitute(dim, self._sizes) for dim in shape))
+
+    def _declared(self, declaration: Declaration) -> Info:
+        if declaration.proto is None:
+            return NOTHING
+        key = declaration.proto.type.SerializeToString()
+        if key not in self._parsed:
+            self._parsed[key] = from_proto(declaration.proto.type, negatives=self.as_checker)
+            # The checker computes with a -1 as with any other number.
+            self.says_more = self.says_more or NEGATIVE_VARINT in key
+        return self._parsed[key]
+
+    def shape_of(self, port: Declaration) -> Info:
+        """What an input of a subgraph declares, less the names that are not the main inputs'."""
+        return self._believed(self._declared(port))
+
+    def _believed(self, declared: Info) -> Info:
+        def known(dim: Dim) -> Dim:
+            name = dims.symbol_name(dim)
+            return dim if name is None or name in self.axes else self._sizes.get(name, UNKNOWN)
+
+        shape = declared.shape and tuple(map(known, declared.shape))
+        return declared._replace(shape=shape, element=declared.element and self._believed(declared.element))
+
+    def settle(self, frame: Frame, value: Value, inferred: Info, failed: bool = False) -> Info:
+        """Compare, and return the facts to go on with."""
+        in_function = isinstance(
+            value.graph, Function
+        )  # it may be called with other types than it was traced with
+        own = [entry for entry in reversed(value.declarations) if entry.graph is value.graph and entry.proto]
+        # Of several declarations, onnx heeds the output's, else the input's, else the last.
+        own.sort(key=lambda entry: ("output", "input", "value_info").index(entry.role))
+        heeded = next((entry for entry in own if self._declared(entry).kind != "unknown"), None)
+        if heeded is None or (in_function and self.as_checker):
+            return inferred
+        declared = self._declared(heeded)
+        for entry in () if in_function else [heeded] if self.as_checker else own:
+            self._compare(frame, entry, inferred, is_heeded=entry is heeded)
+        if self.as_checker:
+            return _merged(inferred, declared)
+        if failed or not inferred.type_string:
+            return refine(inferred, self._believed(declared))
+        self.says_more = self.says_more or _merged(inferred, declared) is not inferred
+        return inferred
+
+    def _compare(self, frame: Frame, entry: Declaration, inferred: Info, *, is_heeded: bool) -> None:
+        declared = self._declared(entry)
+        if declared.kind == "sparse_tensor" and inferred.kind == "tensor":
+            declared = declared._replace(kind="tensor")
+        if declared[:3] == inferred[:3] and not declared.element:
+            return
+        if entry.role == "input" and entry.graph.is_main and not (entry.value and entry.value.initializer):
+            return
+        if types_clash(declared, inferred):
+            fault = _fault(
+                FaultKind.DECLARED_TYPE_MISMATCH, entry, declared.type_text, inferred.type_text, inferred
+            )
+            frame.faults.append(fault._replace(certain=is_heeded))
+        elif entry.role == "input" and (owner := entry.graph.owner) and owner.op_type == "Loop":
+            return  # a carried value may change its shape, so the initial one binds nothing
+        elif shapes_clash(declared, inferred):
+            fault = _fault(
+                FaultKind.DECLARED_SHAPE_MISMATCH, entry, _text(declared), _text(inferred), inferred
+            )
+            frame.faults.append(fault._replace(certain=is_heeded, needs_checker=not self.as_checker))
+        elif not self.as_checker and entry.role != "input" and declared.shape and inferred.shape:
+            self._compare_axes(frame, entry, declared, inferred)
+
+    def _compare_axes(self, frame: Frame, entry: Declaration, declared: Info, inferred: Info) -> None:
+        for said, real in zip(declared.shape or (), inferred.shape or (), strict=True):
+            if said == real or UNKNOWN in (said, real):
+                continue
+            if isinstance(said, int):
+                condition = condition_for(real, said)
+                kind = (
+                    FaultKind.DECLARED_SHAPE_MISMATCH
+                    if condition and condition.is_impossible
+                    else FaultKind.FROZEN_DECLARATION
+                )
+            elif entry.graph.is_main and (name := dims.symbol_name(said)):
+                differs = _differ(self._meanings.setdefault(name, real), real)
+                condition, kind = (
+                    Condition(frozenset([name])) if differs else None,
+                    FaultKind.DIMENSION_NAME_CONFLICT,
+                )
+            else:
+                continue
+            if condition:
+                fault = _fault(kind, entry, _text(declared), _text(inferred), inferred)
+                frame.faults.append(fault._replace(certain=False, condition=condition))
+                return
+
+
+def _differ(a: Dim, b: Dim) -> bool:
+    """Whether two sizes differ whatever the inputs are, but for chance."""
+    if dims.is_clamped(a) or dims.is_clamped(b):
+        return False
+    is_comparable = isinstance(a, int) or isinstance(b, int) or a.symbols == b.symbols
+    return is_comparable and dims.when_large(a) != dims.when_large(b)
+
+
+def _merged(inferred: Info, declared: Info) -> Info:
+    """As onnx merges them: a declared size beats a symbol. `inferred` itself if that adds nothing."""
+    if inferred.kind == "unknown":
+        return declared
+    if inferred.element and declared.element:
+        element = _merged(inferred.element, declared.element)
+        return inferred if element is inferred.element else inferred._replace(element=element)
+    if declared.shape is None or inferred.kind != declared.kind or shapes_clash(inferred, declared):
+        return inferred
+    pairs = zip(inferred.shape or declared.shape, declared.shape, strict=True)
+    shape = tuple(said if isinstance(said, int) else real for real, said in pairs)
+    return inferred if shape == inferred.shape else inferred._replace(shape=shape)
+
+
+def _text(info: Info) -> str:
+    return f"{info.kind}({_text(info.element)})" if info.element else str(info)
+
+
+def _fault(kind: FaultKind, entry: Declaration, declared: str, real: str, inferred: Info) -> Fault:
+    value = entry.value
+    assert value is not None
+    if value.producer:
+        source = f"{value.producer.label} produces"
+    elif value.initializer:
+        source = "its initializer is"
+    else:
+        source = f"{entry.graph.owner.label} passes" if entry.graph.owner else "the input is"
+    subject = "The value_info of" if entry.role == "value_info" else entry.role.capitalize()
+    message = f"{subject} {quote(entry.name)} is declared as {declared}, but {source} {real}."
+    return Fault(
+        kind, value if entry.role == "value_info" else entry, message, declaration=entry, inferred=inferred
+    )

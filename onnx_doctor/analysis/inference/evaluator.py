@@ -1,0 +1,274 @@
+"""One pass of inference over a model, from its inputs through every node, body and call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+
+from onnx import AttributeProto
+
+from onnx_doctor.analysis.bindings import Bindings
+from onnx_doctor.analysis.faults import Fault, FaultKind, Halt
+from onnx_doctor.analysis.inference.control_flow import BODIES
+from onnx_doctor.analysis.inference.declarations import Declarations
+from onnx_doctor.analysis.inference.frames import Frame
+from onnx_doctor.analysis.inference.node import Inferred, infer, infer_as_checker
+from onnx_doctor.analysis.inference.type_constraints import bind_types, check_result
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.table import inferences
+from onnx_doctor.analysis.schemas import Signature, first_signature, misfits_of, signature_of
+from onnx_doctor.analysis.value_facts import NOTHING, Info, of_tensor, shapes_clash
+from onnx_doctor.model.attributes import Attribute
+from onnx_doctor.model.dtypes import FLOATS
+from onnx_doctor.model.index import Function, Graph, Model, Node, Value
+from onnx_doctor.model.tensors import Tensor
+from onnx_doctor.text.wording import quote
+
+DEEPEST_NESTING = 128
+"""Of calls and subgraphs together. onnx allows 100 calls, and protobuf 31 subgraphs."""
+BASE_EFFORT = 200_000
+EFFORT_PER_NODE = 100
+_INFERENCE_EFFORT = 20  # where reusing a result costs 1
+_WEIGHTED = frozenset(
+    {"Add", "Sub", "Mul", "Div", "Conv", "Gemm", "BatchNormalization", "LayerNormalization"}
+)
+
+
+class Evaluation:
+    """With `as_checker` it knows only what `onnx.checker` knows, and believes declarations as that does.
+
+    Without `use_defaults`, an initializer that a caller may override is no constant. `amend` has the
+    last word on each input and node output of the main graph.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        bindings: Bindings,
+        *,
+        as_checker: bool = False,
+        use_defaults: bool = True,
+        amend: Callable[[Value, Info], Info] | None = None,
+    ) -> None:
+        self.model = model
+        self.bindings = bindings
+        self.as_checker = as_checker
+        self.declarations = Declarations(model, bindings, as_checker=as_checker)
+        self.disputed = False
+        """Whether `onnx.checker` may see a fault where this pass saw none."""
+        self.used_defaults = False
+        self.cut_short: Node | None = None
+        """The first node whose body was beyond the limits."""
+        self._use_defaults = use_defaults
+        self._amend = amend
+        self._effort = BASE_EFFORT + EFFORT_PER_NODE * len(model.nodes)
+        self._depth = 0
+        self._results: dict[Hashable, Inferred] = {}
+        self._calls: dict[Hashable, Frame] = {}
+        self._active: set[Function] = set()
+        self.main = Frame(model.graph)
+        self._run(self.main, [self.declarations.of_input(port) for port in model.graph.inputs])
+
+    def run_subgraph(self, outer: Frame, graph: Graph, inputs: Sequence[Info]) -> Frame:
+        """Evaluate a body. Raises `Halt` beyond the limits."""
+        assert graph.owner is not None
+        self._check_limits(graph.owner)
+        frame = Frame(graph, outer)
+        if self.as_checker:
+            frame.facts = {value: info and info.without_data() for value, info in frame.facts.items()}
+        self._run(frame, inputs)
+        return frame
+
+    def _check_limits(self, node: Node) -> None:
+        if self._effort < 0 or self._depth >= DEEPEST_NESTING:
+            self.cut_short = self.cut_short or node
+            raise Halt
+
+    def _run(self, frame: Frame, inputs: Sequence[Info | None]) -> None:
+        graph, facts, settle = frame.graph, frame.facts, self.declarations.settle
+        amend = self._amend if graph.is_main else None
+        self._depth += 1
+        self._effort -= len(graph.nodes) + len(graph.initializers) + len(graph.inputs) + _INFERENCE_EFFORT
+        for port, info in zip(graph.inputs, [*inputs, *[NOTHING] * len(graph.inputs)], strict=False):
+            if port.value and not port.value.initializer:
+                info = info and settle(frame, port.value, info)
+                facts[port.value] = amend(port.value, info) if amend and info else info
+        for stored in graph.initializers:
+            assert isinstance(stored.owner, Value)
+            owner, info = stored.owner, of_tensor(stored)
+            if owner.declarations:
+                info = settle(frame, owner, info)
+                info = self._overridable(owner, info) if owner.is_input else info
+            facts[owner] = info
+        for node in graph.order:
+            outputs, failed, disputed = self._node(frame, node)
+            self.disputed |= disputed
+            if failed:
+                frame.skipped.add(node)
+                if self.as_checker and not node.function and not signature_of(node):
+                    break  # it reports nothing after an operator that it does not know
+            for value, info in zip(node.outputs, outputs, strict=True):
+                if value:
+                    info = settle(frame, value, info, failed) if value.declarations else info
+                    facts[value] = amend(value, info) if amend else info
+        self._depth -= 1
+
+    def _overridable(self, value: Value, stored: Info) -> Info:
+        """An initializer that is an input too: from IR 4 on, only a default."""
+        if self.as_checker or self.model.proto.ir_version < 4 or not value.graph.is_main:
+            return stored
+        declared = self.declarations.of_input(value.declarations[0])
+        if declared.shape != stored.shape and not shapes_clash(declared, stored):
+            return (
+                declared._replace(dtype=stored.dtype) if declared.kind == "tensor" else stored.without_shape()
+            )
+        self.used_defaults |= stored.data is not None
+        return stored if self._use_defaults else stored.without_data()
+
+    def _node(self, frame: Frame, node: Node) -> Inferred:
+        inputs, attributes = frame.operands(node), frame.attributes(node)
+        if node.function or node.subgraphs:
+            return self._node_with_body(frame, Op(node, signature_of(node), inputs, attributes))
+        if node.op_type == "Constant" and (constant := _plain_constant(node)):
+            return Inferred([constant])
+        if node.op_type in _WEIGHTED:
+            inputs = _without_weights(inputs)
+        shape_of_node = len(node.outputs) if None not in node.outputs else tuple(map(bool, node.outputs))
+        opset = node.graph.opsets.get(node.domain)
+        key = (
+            node.op_type,
+            node.domain,
+            opset,
+            inputs,
+            shape_of_node,
+            _key(attributes) if attributes else (),
+        )
+        if result := self._results.get(key):
+            return result
+        self._effort -= _INFERENCE_EFFORT
+        op = Op(node, signature_of(node), inputs, attributes)
+        if not (op.signature or self.as_checker) and (later := first_signature(node.domain, node.op_type)):
+            # An operator newer than the opset is one finding, and ONNX Runtime has rules of its own for some.
+            op.signature = later
+            result = infer(op) if self._is_inferable(op) else _failure(node)
+            op.faults.clear()
+        elif self._is_inferable(op):
+            result = infer_as_checker(op) if self.as_checker else infer(op)
+        else:
+            result = _failure(node)
+        frame.faults += op.faults
+        if op.reusable and not op.faults and not result.failed:
+            self._results[key] = result
+        return result
+
+    def _is_inferable(self, op: Op) -> bool:
+        node, formal = op.node, op.signature
+        if formal is None:
+            return node.opset is not None and bool(inferences(node.domain, node.op_type))
+        if formal.deprecated or any(misfits_of(node, formal)):
+            return False
+        if any(attribute.reference or not attribute.is_sound for attribute in op.attributes.values()):
+            return False
+        if any(formal.input(at).variadic and not name for at, name in enumerate(node.proto.input)):
+            return False
+        return not isinstance(node.graph.root, Function) or _has_its_arguments(op, formal)
+
+    def _node_with_body(self, frame: Frame, op: Op) -> Inferred:
+        node = op.node
+        try:
+            if node.function:
+                outputs = self._call(frame, op, node.function)
+            elif op.signature and not node.domain and node.op_type in BODIES and self._is_inferable(op):
+                bind_types(op, op.signature)
+                outputs = BODIES[node.op_type](op, frame, self)
+                for index, info in enumerate(() if op.faults else outputs):
+                    check_result(op, op.signature.output(index), info)
+            elif inferences(node.domain, node.op_type) and self._is_inferable(op):
+                self._run_unattached(frame, node)
+                result = infer(op)
+                if self.as_checker:
+                    op.faults.clear()
+                return result
+            else:
+                raise Halt
+            return Inferred([*outputs, *[NOTHING] * len(node.outputs)][: len(node.outputs)])
+        except Halt:
+            self._run_unattached(frame, node)
+            return _failure(node)
+        finally:
+            frame.faults += op.faults
+
+    def _run_unattached(self, frame: Frame, node: Node) -> None:
+        """The bodies of an unknown or malformed node still get checked, from what they declare."""
+        if node not in frame.inner and not self.cut_short and not self.as_checker:
+            try:
+                frame.inner[node] = [self.run_subgraph(frame, graph, []) for graph in node.subgraphs]
+            except Halt:
+                return
+            for inner in frame.inner[node]:
+                inner.runs = None
+
+    def _call(self, frame: Frame, op: Op, function: Function) -> list[Info]:
+        if function in self._active:
+            raise Halt
+        key = (function, op.inputs, _key(op.attributes))
+        if key not in self._calls:
+            self._check_limits(op.node)
+            callee = Frame(function, arguments={**function.defaults, **op.attributes})
+            self._active.add(function)
+            self._run(callee, [*op.inputs, *[None] * len(function.inputs)])
+            self._active.remove(function)
+            self._calls[key] = callee
+        frame.inner[op.node] = [self._calls[key]]
+        return self._calls[key].outputs
+
+    def limit_fault(self) -> Fault | None:
+        if self.cut_short is None:
+            return None
+        reason = "would take too much work" if self._effort < 0 else f"nest over {DEEPEST_NESTING} deep"
+        message = (
+            f"Types and shapes were not checked from {self.cut_short.label} on: calls and subgraphs {reason}."
+        )
+        return Fault(FaultKind.ANALYSIS_CUT_SHORT, self.cut_short, message)
+
+
+def _has_its_arguments(op: Op, formal: Signature) -> bool:
+    """Whether this call of the enclosing function passes what the node needs, in the right types."""
+    for position, info in enumerate(op.inputs):
+        if info is None and formal.input(position).required:
+            op.report(FaultKind.OMITTED_ARGUMENT, f"needs its input {quote(op.node.proto.input[position])}.")
+    for name in formal.required_attributes:
+        if name not in op.attributes:
+            op.report(
+                FaultKind.OMITTED_ARGUMENT,
+                f"needs the attribute {quote(op.node.attributes[name].reference)}.",
+            )
+    wanted = formal.attribute_types
+    return not op.faults and all(wanted.get(name, it.type) == it.type for name, it in op.attributes.items())
+
+
+def _without_weights(inputs: tuple[Info | None, ...]) -> tuple[Info | None, ...]:
+    """Next to unknown floats, a small bias tells nothing, and would make each node unlike the others."""
+    for info in inputs:
+        if info and info.data is None and info.dtype in FLOATS:
+            return tuple([each and each.without_data() for each in inputs])
+    return inputs
+
+
+def _key(attributes: Mapping[str, Attribute]) -> Hashable:
+    return tuple([(name, attribute.proto.SerializeToString()) for name, attribute in attributes.items()])
+
+
+def _failure(node: Node) -> Inferred:
+    return Inferred([NOTHING] * len(node.outputs), failed=True)
+
+
+def _plain_constant(node: Node) -> Info | None:
+    """The usual Constant, which is half of many exports, needs no inference."""
+    value = node.attributes.get("value")
+    if value is None or value.type != AttributeProto.TENSOR or node.domain or node.inputs:
+        return None
+    if len(node.attributes) == len(node.outputs) == 1 and isinstance(stored := value.value, Tensor):
+        info, formal = of_tensor(stored), signature_of(node)
+        if formal and (not info.dtype or info.type_string in formal.outputs[0].types):
+            return info
+    return None

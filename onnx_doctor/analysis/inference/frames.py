@@ -1,0 +1,67 @@
+"""The facts from one evaluation of one scope."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from onnx_doctor.analysis.dims import Dim
+from onnx_doctor.analysis.faults import Fault
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.schemas import signature_of
+from onnx_doctor.analysis.value_facts import NOTHING, Info
+from onnx_doctor.model.attributes import Attribute
+from onnx_doctor.model.index import Graph, Node, Value
+
+
+class Frame:
+    """The main graph has one frame. A function has one per distinct call, shared by calls that are alike."""
+
+    def __init__(
+        self, graph: Graph, parent: Frame | None = None, arguments: Mapping[str, Attribute] | None = None
+    ) -> None:
+        self.graph = graph
+        self.arguments: Mapping[str, Attribute] = parent.arguments if parent else arguments or {}
+        """The attributes of the enclosing function in this call."""
+        self.facts: dict[Value, Info | None] = {}
+        """Its own values and those it captures. None for an argument that the call omits."""
+        self.inner: dict[Node, list[Frame]] = {}
+        """For a call, the function's frame; else a frame per subgraph that was evaluated."""
+        self.trips: dict[Node, Dim] = {}
+        """How often each Loop or Scan runs its body."""
+        self.faults: list[Fault] = []
+        self.skipped: set[Node] = set()
+        """Nodes that were not inferred: unknown operators, and nodes that are malformed or failed."""
+        self.runs: bool | None = True
+        """Whether it runs when its owner does. None for a branch whose condition is not known."""
+        if parent:
+            self.facts = {value: parent.facts.get(value, NOTHING) for value in graph.captures}
+
+    def info(self, value: Value | None) -> Info:
+        return (value and self.facts.get(value)) or NOTHING
+
+    @property
+    def outputs(self) -> list[Info]:
+        return [self.info(port.value) for port in self.graph.outputs]
+
+    def operands(self, node: Node) -> tuple[Info | None, ...]:
+        facts = self.facts
+        if None not in node.inputs:
+            return tuple([facts.get(value, NOTHING) for value in node.inputs])  # type: ignore[arg-type]
+        pairs = zip(node.inputs, node.proto.input, strict=True)
+        return tuple(
+            [facts.get(value, NOTHING) if value else NOTHING if name else None for value, name in pairs]
+        )
+
+    def attributes(self, node: Node) -> Mapping[str, Attribute]:
+        """The node's attributes, with references resolved. One that the call omits is left out."""
+        if node.graph.root.target_type != "function":
+            return node.attributes
+        resolved = {
+            name: self.arguments.get(attribute.reference) if attribute.reference else attribute
+            for name, attribute in node.attributes.items()
+        }
+        return {name: attribute for name, attribute in resolved.items() if attribute}
+
+    def op(self, node: Node) -> Op:
+        outputs = [self.info(value) for value in node.outputs]
+        return Op(node, signature_of(node), self.operands(node), self.attributes(node), outputs)

@@ -1,0 +1,133 @@
+"""Loop, whose carried values may change their shapes from one iteration to the next."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from onnx import TensorProto
+
+from onnx_doctor.analysis import dims
+from onnx_doctor.analysis.dims import UNKNOWN, Dim
+from onnx_doctor.analysis.faults import FaultKind
+from onnx_doctor.analysis.inference.bodies import body_of, carry, single, stack
+from onnx_doctor.analysis.inference.frames import Frame
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.value_facts import NOTHING, Info, either, shapes_clash, tensor, types_clash
+from onnx_doctor.text.wording import counted, quote
+
+if TYPE_CHECKING:
+    from onnx_doctor.analysis.inference.evaluator import Evaluation
+
+_WIDENINGS = 3
+
+
+def loop(op: Op, frame: Frame, evaluation: Evaluation) -> list[Info]:
+    initial = [op.input(position).without_data() for position in range(2, len(op.inputs))]
+    if len(op.node.outputs) < len(initial):
+        message = (
+            f"carries {counted(len(initial), 'value')} but has {counted(len(op.node.outputs), 'output')}."
+        )
+        op.fail(FaultKind.BODY_SIGNATURE_MISMATCH, message)
+    graph = body_of(op, "body", len(initial) + 2, len(op.node.outputs) + 1)
+    declared = [evaluation.declarations.shape_of(port) for port in graph.inputs]
+    counter, condition = (
+        tensor(declared[0].shape, TensorProto.INT64),
+        tensor(declared[1].shape, TensorProto.BOOL),
+    )
+    trips: Dim = UNKNOWN
+    if evaluation.as_checker:
+        carried = [info.without_shape() for info in initial]
+        body = evaluation.run_subgraph(frame, graph, [counter, op.input(1).without_data(), *carried])
+    else:
+        if condition.size == 1:
+            condition = condition._replace(data=(True,))  # or the body would not be running
+        body, carried = _fixed_point(
+            partial(evaluation.run_subgraph, frame, graph), [counter, condition], initial
+        )
+        _check_controls(op, body, declared[1])
+        _check_declared(op, declared[2:], initial, body)
+        trips = _trip_count(op, body)
+    frame.inner[op.node], frame.trips[op.node], body.runs = [body], trips, trips != 0
+    results = body.outputs[1:]
+    finals = [carry(op, index, *pair) for index, pair in enumerate(zip(carried, results, strict=False), 2)]
+    stacked = [stack(op, info, 0, trips) for info in results[len(carried) :]]
+    # Without an iteration, a runtime has no shape to give to what it stacks.
+    return finals + [info.without_shape() if trips == 0 else info for info in stacked]
+
+
+def _fixed_point(
+    run: Callable[[list[Info]], Frame], controls: list[Info], carried: list[Info]
+) -> tuple[Frame, list[Info]]:
+    """Forget what an iteration changes, until what is left holds in all of them."""
+    body = first = run(controls + carried)
+    for attempt in range(_WIDENINGS):
+        widened = [
+            before if types_clash(before, after) else either(before, after.without_data())
+            for before, after in zip(carried, body.outputs[1:], strict=False)
+        ]
+        if widened == carried:
+            break
+        carried = widened if attempt < _WIDENINGS - 1 else [info.without_shape() for info in widened]
+        body = run(controls + carried)
+    # The first iteration runs too, and its sizes may show a fault that the vaguer ones hide.
+    blamed = {fault.target for fault in body.faults}
+    body.faults += [
+        fault
+        for fault in first.faults
+        if fault.target not in blamed and not fault.needs_checker and not fault.declaration
+    ]
+    return body, carried
+
+
+def _check_controls(op: Op, body: Frame, declared_condition: Info) -> None:
+    single(op, 0, "trip count")
+    single(op, 1, "condition")
+    port, goes_on = body.graph.inputs[1], body.outputs[0]
+    if not op.has(1) and port.value and port.value.consumers and declared_condition == NOTHING:
+        op.report(
+            FaultKind.BODY_SIGNATURE_MISMATCH,
+            f"has no condition, so its body must give {quote(port.name)} a type.",
+        )
+    if types_clash(goes_on, tensor(None, TensorProto.BOOL)):
+        op.report(
+            FaultKind.BODY_TYPE_MISMATCH, f"needs a bool as its body's first output, not {goes_on.type_text}."
+        )
+    elif isinstance(goes_on.size, int) and goes_on.size != 1:
+        op.report(
+            FaultKind.ELEMENT_COUNT_MISMATCH,
+            f"needs one element as its body's condition, not {goes_on}.",
+            certain=False,
+        )
+    elif not op.has(0) and _starts(op) is True and goes_on.data == (True,):
+        op.report(
+            FaultKind.CONFLICTING_ARGUMENTS,
+            "has no trip count, and its condition never turns false.",
+            certain=False,
+        )
+
+
+def _check_declared(op: Op, declared: Sequence[Info], initial: Sequence[Info], body: Frame) -> None:
+    """Neither onnx nor a runtime compares these, but both build on the declaration."""
+    for position, (said, *passed) in enumerate(zip(declared, initial, body.outputs[1:], strict=False), 2):
+        if real := next((info for info in passed if shapes_clash(said, info)), None):
+            name = quote(body.graph.inputs[position].name)
+            op.report(
+                FaultKind.DIMENSION_MISMATCH,
+                f"passes {real} as {name}, which its body declares as {said}.",
+                certain=False,
+            )
+
+
+def _starts(op: Op) -> object:
+    return op.scalar(1) if op.has(1) else True
+
+
+def _trip_count(op: Op, body: Frame) -> Dim:
+    starts = _starts(op)
+    if starts is UNKNOWN or any(fault.certain for fault in op.faults):
+        return UNKNOWN
+    if not starts:
+        return 0
+    return dims.maximum(op.scalar(0), 0) if body.outputs[0].data == (True,) else UNKNOWN

@@ -1,0 +1,60 @@
+"""The analysis of a whole model, as rules and commands see it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import reduce
+
+from onnx_doctor.analysis.bindings import Bindings
+from onnx_doctor.analysis.faults import Fault, FaultKind
+from onnx_doctor.analysis.inference.evaluator import Evaluation
+from onnx_doctor.analysis.inference.frames import Frame
+from onnx_doctor.analysis.inference.severity import judge
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.value_facts import NOTHING, Info, either
+from onnx_doctor.model.index import Graph, Model, Node, Value
+
+
+class Analysis:
+    def __init__(self, model: Model, main: Frame, faults: list[Fault]) -> None:
+        self.model = model
+        self.main = main
+        self.faults: dict[FaultKind, list[Fault]] = {}
+        for fault in faults:
+            self.faults.setdefault(fault.kind, []).append(fault)
+        self.frames: dict[Graph, list[Frame]] = {}
+        """It lacks functions that are never called, and scopes beyond the limits of effort."""
+        self.live: set[Frame] = set()
+        """The frames that may run: all but those in branches that are never taken."""
+        seen: set[Frame] = set()
+        waiting = [(main, True)]
+        while waiting:
+            frame, live = waiting.pop()
+            live = live and frame.runs is not False
+            if frame not in seen:
+                self.frames.setdefault(frame.graph, []).append(frame)
+            elif not live or frame in self.live:
+                continue
+            seen.add(frame)
+            if live:
+                self.live.add(frame)
+            waiting += [(inner, live) for frames in reversed(frame.inner.values()) for inner in frames]
+
+    def info(self, value: Value | None) -> Info:
+        """What is known of a value. Inside a function, what holds in every call."""
+        frames = self.frames.get(value.graph) if value else None
+        if frames and len(frames) == 1:
+            return frames[0].info(value)
+        return reduce(either, (frame.info(value) for frame in frames)) if frames else NOTHING
+
+    def ops(self, node: Node) -> Iterator[Op]:
+        """The node in each frame that may run, unless it is malformed, unknown or failed there."""
+        for frame in self.frames.get(node.graph, ()):
+            if frame in self.live and node not in frame.skipped:
+                yield frame.op(node)
+
+
+def analyse(model: Model, bindings: Bindings | None = None) -> Analysis:
+    """Infer types, shapes and small constants, and collect what does not add up."""
+    evaluation = Evaluation(model, bindings or Bindings())
+    return Analysis(model, evaluation.main, judge(evaluation))

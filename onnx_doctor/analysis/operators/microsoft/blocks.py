@@ -1,0 +1,105 @@
+"""ONNX Runtime's operators on weights that are quantized in blocks."""
+
+from onnx import TensorProto
+
+from onnx_doctor.analysis.dims import Shape, ceil_divide, product
+from onnx_doctor.analysis.faults import FaultKind
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.microsoft.operands import MICROSOFT, float_type, shared_type
+from onnx_doctor.analysis.operators.requirements import positive
+from onnx_doctor.analysis.operators.standard.quantization import SCALE, ZERO_POINT, fits
+from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.value_facts import shape_text, tensor
+from onnx_doctor.model.dtypes import INTEGERS
+
+
+def _block_size(op: Op, default: int = 0) -> int:
+    size: int = op.attribute("block_size", default)
+    if size < 16 or size & (size - 1):
+        op.fail(
+            FaultKind.INVALID_BLOCK_SIZE, f"has block_size {size}, which must be a power of two from 16 up."
+        )
+    return size
+
+
+def _bits(op: Op) -> int:
+    bits: int = op.attribute("bits", 4)
+    if not 2 <= bits <= 8:
+        op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, f"has bits {bits}, which must be 2 to 8.")
+    return bits
+
+
+def _check_stored(op: Op, position: int, wanted: Shape, kind: FaultKind, layout: str) -> None:
+    """An operand that the attributes lay out. Older exports store it flat."""
+    if not op.faults and not any(fits(op.shape(position), form) for form in (wanted, (product(wanted),))):
+        op.report(kind, f"needs the shape {shape_text(wanted)} for {op.label(position)}, as it has {layout}.")
+
+
+def _product_shape(op: Op, inner: int, columns: int) -> Shape | None:
+    shape = op.at_least(0, 1)
+    op.equal(op.dim(0, -1), inner, f"has weights for {inner} features, but gets {op.label(0)}.")
+    return shape and (*shape[:-1], columns)
+
+
+@operator("MatMulNBits", domain=MICROSOFT)
+def matmul_n_bits(op: Op) -> Outputs:
+    dtype = float_type(op, 0, 2, 5)
+    shared_type(op, [1], [TensorProto.UINT8])
+    if op.input(1).size == 0:  # stands for a projection that is left out
+        return tensor(None, dtype)
+    inner, columns, size, bits = positive(op, "K"), positive(op, "N"), _block_size(op), _bits(op)
+    shape, blocks = _product_shape(op, inner, columns), ceil_divide(inner, size)
+    op.expect(5, (columns,))
+    layout = f"K {inner}, N {columns}, block_size {size} and bits {bits}"
+    if not op.attribute("weight_prepacked", 0):
+        _check_stored(op, 1, (columns, blocks, size * bits // 8), FaultKind.PACKED_WEIGHT_MISMATCH, layout)
+        _check_stored(op, 2, (columns, blocks), SCALE, layout)
+        if zero_type := op.input(3).dtype:
+            packed = ceil_divide(blocks * bits, 8) if zero_type == TensorProto.UINT8 else blocks
+            _check_stored(op, 3, (columns, packed), ZERO_POINT, layout)
+    return tensor(shape, dtype)
+
+
+@operator("MatMulBnb4", domain=MICROSOFT)
+def matmul_bnb4(op: Op) -> Outputs:
+    dtype = float_type(op, 0, 2)
+    shared_type(op, [1], [TensorProto.UINT8])
+    inner, columns, size = positive(op, "K"), positive(op, "N"), _block_size(op)
+    if (kind := op.attribute("quant_type", 0)) not in (0, 1):
+        op.fail(
+            FaultKind.INVALID_ATTRIBUTE_VALUE, f"has quant_type {kind}, which must be 0 (FP4) or 1 (NF4)."
+        )
+    shape = _product_shape(op, *(inner, columns)[:: 1 if op.attribute("transB", 1) else -1])
+    for position, per_entry, fault in ((1, 2, FaultKind.PACKED_WEIGHT_MISMATCH), (2, size, SCALE)):
+        needed, count = -(inner * columns // -per_entry), op.input(position).size
+        if isinstance(count, int) and count != needed and not op.faults:
+            message = (
+                f"needs {needed} elements in {op.label(position)}, "
+                f"as it has K {inner}, N {columns} and block_size {size}."
+            )
+            op.report(fault, message, certain=count < needed)
+    return tensor(shape, dtype)
+
+
+@operator("GatherBlockQuantized", domain=MICROSOFT)
+def gather_block_quantized(op: Op) -> Outputs:
+    dtype, data, indices = float_type(op, 2), op.at_least(0, 1), op.shape(1)
+    shared_type(op, (0, 3))
+    shared_type(op, [1], [TensorProto.INT32, TensorProto.INT64])
+    stored = op.input(0).dtype
+    if data is None or not stored:
+        return tensor(None, dtype)
+    gathered = op.axis(op.attribute("gather_axis", 0), len(data), "gather_axis")
+    blocked = op.axis(op.attribute("quantize_axis", 1), len(data), "quantize_axis")
+    if stored == TensorProto.UINT8:  # each byte of the last axis holds several elements
+        data = (*data[:-1], data[-1] * (8 // _bits(op)))
+    if stored in INTEGERS:
+        size = _block_size(op, 128)
+        wanted = (*data[:blocked], ceil_divide(data[blocked], size), *data[blocked + 1 :])
+        if not fits(op.shape(2), wanted):
+            op.report(
+                SCALE,
+                f"needs the shape {shape_text(wanted)} for the scale {op.label(2)}, "
+                f"as it has block_size {size}.",
+            )
+    return tensor(None if indices is None else (*data[:gathered], *indices, *data[gathered + 1 :]), dtype)

@@ -1,0 +1,71 @@
+"""ONNX Runtime's operators that scikit-learn, TensorFlow and Whisper converters use."""
+
+from onnx import TensorProto
+
+from onnx_doctor.analysis.dims import UNKNOWN
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.microsoft.operands import MICROSOFT, float_type, shared_type
+from onnx_doctor.analysis.operators.standard.strings import check_pattern
+from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.value_facts import tensor
+
+
+@operator("Tokenizer", domain=MICROSOFT)
+def tokenizer(op: Op) -> Outputs:
+    shared_type(op, [0], [TensorProto.STRING])
+    check_pattern(op, "tokenexp")
+    return tensor(None if op.shape(0) is None else (*op.ranked(0, 1, 2), UNKNOWN), TensorProto.STRING)
+
+
+@operator("MurmurHash3", domain=MICROSOFT)
+def murmur_hash(op: Op) -> Outputs:
+    return tensor(op.shape(0), TensorProto.UINT32 if op.attribute("positive", 1) else TensorProto.INT32)
+
+
+@operator("CDist", domain=MICROSOFT)
+def pairwise_distances(op: Op) -> Outputs:
+    dtype = float_type(op, 0, 1)
+    rows, features = op.ranked(0, 2)
+    return tensor((rows, op.expect(1, (UNKNOWN, features))[0]), dtype)
+
+
+@operator("CropAndResize", domain=MICROSOFT)
+def crop_and_resize(op: Op) -> Outputs:
+    channels = op.ranked(0, 4)[1]
+    (regions,) = op.expect(2, op.expect(1, (UNKNOWN, 4))[:1])
+    op.expect(3, (2,))
+    return tensor((regions, channels, *(op.data(3) or (UNKNOWN, UNKNOWN))), op.input(0).dtype)
+
+
+@operator("GridSample", domain=MICROSOFT)
+def grid_sample(op: Op) -> Outputs:
+    batch, channels, _, _ = op.ranked(0, 4)
+    batch, height, width, _ = op.expect(1, (batch, UNKNOWN, UNKNOWN, 2))
+    return tensor((batch, channels, height, width), op.input(0).dtype)
+
+
+@operator("Trilu", domain=MICROSOFT)
+def trilu(op: Op) -> Outputs:
+    return tensor(op.at_least(0, 2), op.input(0).dtype)
+
+
+@operator("NGramRepeatBlock", domain=MICROSOFT)
+def n_gram_repeat_block(op: Op) -> Outputs:
+    return tensor(op.expect(1, (op.ranked(0, 2)[0], UNKNOWN)), op.input(1).dtype)
+
+
+@operator("BeamSearch", "WhisperBeamSearch", domain=MICROSOFT)
+def beam_search(op: Op) -> Outputs:
+    batch = op.dim(0, 0)
+    sequences = tensor((batch, UNKNOWN, UNKNOWN), TensorProto.INT32)
+    return [sequences, tensor((batch, UNKNOWN), op.input(5).dtype), tensor((UNKNOWN,) * 4, op.input(5).dtype)]
+
+
+@operator("GreedySearch", "Sampling", domain=MICROSOFT)
+def greedy_search(op: Op) -> Outputs:
+    return tensor((op.dim(0, 0), UNKNOWN), TensorProto.INT32)
+
+
+@operator("MemcpyFromHost", "MemcpyToHost")
+def copy_between_devices(op: Op) -> Outputs:
+    return op.input(0)

@@ -1,0 +1,79 @@
+"""ONNX Runtime's fused normalizations."""
+
+from onnx import TensorProto
+
+from onnx_doctor.analysis.dims import UNKNOWN, product
+from onnx_doctor.analysis.faults import FaultKind
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.microsoft.operands import MICROSOFT, float_type, int32_operands
+from onnx_doctor.analysis.operators.requirements import positive, quotient, together
+from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.value_facts import tensor
+
+
+@operator("SimplifiedLayerNormalization")
+def simplified_layer_normalization(op: Op) -> Outputs:
+    float_type(op, 0)
+    dtype, shape, statistics = float_type(op, 1), op.shape(0), None
+    if shape is not None:
+        axis = op.axis(op.attribute("axis", -1), len(shape))
+        if op.input(1).size != product(shape[axis:]):
+            op.broadcast_to(1, shape)
+        statistics = (*shape[:axis], *[1] * (len(shape) - axis))
+    return [tensor(shape, dtype), tensor(statistics, op.attribute("stash_type", TensorProto.FLOAT))]
+
+
+@operator("SkipLayerNormalization", "SkipSimplifiedLayerNormalization", domain=MICROSOFT)
+def skip_layer_normalization(op: Op) -> Outputs:
+    dtype, hidden = float_type(op, *range(5)), op.ranked(0, 3, 2)[-1]
+    shape = op.shape(0)
+    op.ranked(1, 3, 2)
+    message = f"cannot add {op.label(1)} to {op.label(0)}."
+    hidden = op.equal(hidden, op.dim(1, -1), message)
+    op.equal(op.dim(0, -2), op.dim(1, -2), message)
+    batch, skipped = op.dim(0, -3), op.dim(1, -3)
+    if isinstance(batch, int) and isinstance(skipped, int) and skipped not in (1, batch):
+        op.report(
+            FaultKind.BROADCAST_MISMATCH, message, certain=False
+        )  # the CPU kernel cycles through the rows
+    for parameter in (2, 3, 4):
+        (hidden,) = op.expect(parameter, (hidden,))
+    result = tensor(shape and (*shape[:-1], hidden), dtype)
+    statistics = tensor(shape and (*shape[:-1], 1), TensorProto.FLOAT)
+    return [result, statistics, statistics, result]
+
+
+@operator("EmbedLayerNormalization", "QEmbedLayerNormalization", domain=MICROSOFT)
+def embed_layer_normalization(op: Op) -> Outputs:
+    quantized = op.node.op_type.startswith("Q")
+    dtype = float_type(op, *(range(8, 13) if quantized else range(2, 7)))
+    int32_operands(op, 0, 1, 7)
+    if op.has(1):
+        together(op, 1, 4, "segment ids and a segment embedding")
+    batch, length = op.expect(7, op.expect(1, op.ranked(0, 2)))
+    hidden = op.ranked(2, 2)[1]
+    for table in (3, 4):
+        hidden = op.expect(table, (UNKNOWN, hidden))[1]
+    for parameter in (5, 6):
+        (hidden,) = op.expect(parameter, (hidden,))
+    positions = op.dim(3, 0)
+    if not quantized and op.has(8):
+        int32_operands(op, 8)
+        op.expect(8, (UNKNOWN, length))
+        op.broadcast_to(8, (batch, length))
+    elif isinstance(length, int) and isinstance(positions, int) and length > positions:
+        message = f"has {length} tokens in {op.label(0)}, but {op.label(3)} has only {positions} positions."
+        op.fail(FaultKind.INDEX_OUT_OF_RANGE, message)
+    result = tensor((batch, length, hidden), dtype)
+    return [result, tensor((batch,), TensorProto.INT32), result]
+
+
+@operator("GroupNorm", "SkipGroupNorm", domain=MICROSOFT)
+def group_norm(op: Op) -> Outputs:
+    dtype = float_type(op, 0, 3, 4)
+    float_type(op, 1, 2)
+    channels = op.dim(0, -1 if op.attribute("channels_last", 1) else 1)
+    for parameter in (1, 2, 4):
+        (channels,) = op.expect(parameter, (channels,))
+    quotient(op, channels, positive(op, "groups"), f"channels of {op.label(0)}", "groups")
+    return [tensor(op.shape(0), dtype)] * 2

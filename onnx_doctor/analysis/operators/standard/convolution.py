@@ -1,0 +1,198 @@
+"""Convolutions and pooling."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from onnx_doctor.analysis import dims
+from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
+from onnx_doctor.analysis.faults import FaultKind
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.requirements import per_axis
+from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.value_facts import HIGHEST_RANK, shape_text
+
+
+class Window(NamedTuple):
+    """How a kernel moves along one spatial axis."""
+
+    size: Dim
+    extent: Dim
+    """The kernel's size, dilation included."""
+    stride: int
+    before: int
+    after: int
+
+
+def _windows(op: Op, spatial: Shape, kernel: Shape) -> Iterator[Window]:
+    count = len(spatial)
+    strides, dilations = per_axis(op, "strides", count, 1), per_axis(op, "dilations", count, 1)
+    pads = per_axis(op, "pads", 2 * count, 0)
+    for axis, (size, width) in enumerate(zip(spatial, kernel, strict=True)):
+        if any(pads) and _auto_pad(op) != "NOTSET":
+            size = UNKNOWN
+        yield Window(size, (width - 1) * dilations[axis] + 1, strides[axis], pads[axis], pads[axis + count])
+
+
+def _auto_pad(op: Op) -> str:
+    return str(op.attribute("auto_pad", "NOTSET")) or "NOTSET"
+
+
+def _operands(op: Op, x: int, w: int) -> tuple[Shape, Shape] | None:
+    """The input's and the weight's shapes, at the rank that any of them or `kernel_shape` gives."""
+    data, weight, stated = op.at_least(x, 3), op.at_least(w, 3), op.attribute("kernel_shape", [])
+    if op.attribute("pads", []) and _auto_pad(op) != "NOTSET":
+        op.fail(FaultKind.CONFLICTING_ARGUMENTS, f"has both pads and auto_pad={_auto_pad(op)}.")
+    if op.attribute("group", 1) < 1:
+        op.fail(
+            FaultKind.INVALID_ATTRIBUTE_VALUE,
+            f"has group={op.attribute('group', 1)}, which must be positive.",
+        )
+    rank = len(weight or data or ()) or (stated and len(stated) + 2)
+    if not rank or rank > HIGHEST_RANK:
+        return None
+    if data and len(data) != rank:
+        op.fail(
+            FaultKind.RANK_MISMATCH,
+            f"has the input {op.label(x)} and the weight {op.label(w)}, whose ranks differ.",
+        )
+    weight = weight or (UNKNOWN,) * rank
+    if stated:
+        message = f"has kernel_shape={shape_text(stated)}, but the weight is {op.label(w)}."
+        pairs = zip(per_axis(op, "kernel_shape", rank - 2, 1), weight[2:], strict=True)
+        weight = (*weight[:2], *(op.equal(size, dim, message) for size, dim in pairs))
+    return data or (UNKNOWN,) * rank, weight
+
+
+def _check_groups(op: Op, channels: Dim, what: str) -> None:
+    group = op.attribute("group", 1)
+    if isinstance(channels, int) and channels % group:
+        op.fail(
+            FaultKind.DIMENSION_MISMATCH,
+            f"has group={group}, which does not divide its {channels} {what} channels.",
+        )
+
+
+def _check_bias(op: Op, bias: int | None, channels: Dim) -> None:
+    if bias is not None:
+        message = f"has {channels} output channels, but the bias is {op.label(bias)}."
+        op.equal(channels, op.ranked(bias, 1)[0], message)
+
+
+def conv_shape(op: Op, x: int, w: int, bias: int | None = None) -> Shape | None:
+    if (operands := _operands(op, x, w)) is None:
+        return None
+    (batch, channels, *spatial), (filters, depth, *kernel) = operands
+    group = op.attribute("group", 1)
+    message = f"needs {depth * group} channels for the weight {op.label(w)} with group={group}"
+    op.equal(channels, depth * group, f"{message}, but gets {op.label(x)}.")
+    _check_groups(op, filters, "output")
+    _check_bias(op, bias, filters)
+    result = [_slide(op, window) for window in _windows(op, tuple(spatial), tuple(kernel))]
+    if any(dims.bounds(dim)[1] <= 0 for dim in result) and 0 not in spatial:
+        op.fail(
+            FaultKind.DIMENSION_MISMATCH,
+            f"has the kernel {shape_text(kernel)}, which does not fit into {op.label(x)}.",
+        )
+    return (batch, filters, *result)
+
+
+def _slide(op: Op, window: Window) -> Dim:
+    size, extent, stride, before, after = window
+    if _auto_pad(op).startswith("SAME"):
+        return dims.ceil_divide(size, stride)
+    room = size + before + after - extent
+    if op.attribute("ceil_mode", 0) != 1:
+        return room // stride + 1
+    count = dims.ceil_divide(room, stride) + 1
+    # A last window that would start in the padding is dropped.
+    return (
+        count
+        if dims.at_most(stride + after, extent)
+        else dims.minimum(count, dims.ceil_divide(size + before, stride))
+    )
+
+
+def pool_shape(op: Op, x: int) -> Shape | None:
+    kernel = op.attribute("kernel_shape", [])
+    if not 0 < len(kernel) <= HIGHEST_RANK:
+        return None
+    shape = op.shape(x) or (UNKNOWN,) * (len(kernel) + 2)
+    if op.input(x).rank not in (None, len(kernel) + 2):
+        message = f"has kernel_shape={shape_text(kernel)}, which is for rank {len(kernel) + 2}"
+        op.fail(FaultKind.RANK_MISMATCH, f"{message}, but gets {op.label(x)}.")
+    if any(op.attribute("pads", [])) and _auto_pad(op) != "NOTSET":
+        message = f"has both pads and auto_pad={_auto_pad(op)}, and runtimes differ on which counts."
+        op.report(FaultKind.CONFLICTING_ARGUMENTS, message, certain=False)
+    result = []
+    for window in _windows(op, shape[2:], tuple(per_axis(op, "kernel_shape", len(kernel), 1))):
+        is_same = _auto_pad(op).startswith("SAME")
+        dim = _slide(op, window)
+        if is_same and window.extent not in kernel:
+            dim = UNKNOWN  # ONNX Runtime pads for the kernel without its dilation
+        elif not is_same and dims.bounds(window.size + window.before + window.after - window.extent)[1] < 0:
+            if dims.bounds(dim)[1] <= 0 and not op.faults:
+                message = f"has kernel_shape={shape_text(kernel)}, which does not fit into {op.label(x)}."
+                # ONNX Runtime rounds toward zero, and returns an empty tensor for a near miss.
+                op.report(
+                    FaultKind.DIMENSION_MISMATCH,
+                    message,
+                    certain=dims.bounds(dim)[1] < -1 or (dim == -1 and window.stride == 1),
+                )
+            dim = UNKNOWN
+        result.append(dim)
+    return (*shape[:2], *result)
+
+
+@operator("Conv")
+def conv(op: Op) -> Outputs:
+    return conv_shape(op, 0, 1, 2)
+
+
+@operator("ConvTranspose")
+def conv_transpose(op: Op) -> Outputs:
+    if (operands := _operands(op, 0, 1)) is None:
+        return None
+    (batch, channels, *spatial), (depth, filters, *kernel) = operands
+    op.equal(channels, depth, f"needs {depth} channels for the weight {op.label(1)}, but gets {op.label(0)}.")
+    _check_groups(op, depth, "input")
+    filters *= op.attribute("group")
+    _check_bias(op, 2, filters)
+    windows = list(_windows(op, tuple(spatial), tuple(kernel)))
+    extras = per_axis(op, "output_padding", len(spatial), 0)
+    for window, dilation, extra in zip(
+        windows, per_axis(op, "dilations", len(spatial), 1), extras, strict=True
+    ):
+        if extra >= max(window.stride, dilation):
+            message = f"has output_padding={shape_text(extras)}, which must be less than the stride."
+            op.report(FaultKind.INVALID_ATTRIBUTE_VALUE, message, certain="output_shape" not in op.attributes)
+    if stated := op.attribute("output_shape"):
+        message = f"has output_shape={shape_text(stated)}"
+        if len(stated) not in (len(spatial), len(spatial) + 2):
+            op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, f"{message} for {op.label(0)}.")
+        for window, extra, wanted in zip(windows, extras, stated[-len(spatial) :], strict=True):
+            most = window.stride * window.size + window.extent + extra - 1
+            if isinstance(most, int) and wanted > most:
+                op.fail(FaultKind.DIMENSION_MISMATCH, f"{message}, but {op.label(0)} gives {most} at most.")
+        return (batch, filters, *stated[-len(spatial) :])
+    result: list[Dim] = []
+    for (size, extent, stride, before, after), extra in zip(windows, extras, strict=True):
+        full = stride * (size - 1) + extra + extent
+        if _auto_pad(op).startswith("SAME"):
+            result.append(size * stride if dims.at_most(size * stride, full) and not extra else UNKNOWN)
+        else:
+            result.append(full - before - after)
+    if any(dims.bounds(dim)[1] <= 0 for dim in result) and 0 not in spatial:
+        op.fail(FaultKind.DIMENSION_MISMATCH, f"has pads that leave nothing of its output for {op.label(0)}.")
+    return (batch, filters, *result)
+
+
+@operator("MaxPool", "AveragePool", "LpPool")
+def pool(op: Op) -> Outputs:
+    shape = pool_shape(op, 0)
+    return [shape, shape]
+
+
+@operator("GlobalAveragePool", "GlobalMaxPool", "GlobalLpPool")
+def global_pool(op: Op) -> Outputs:
+    shape = op.at_least(0, 3)
+    return shape and (*shape[:2], *[1] * (len(shape) - 2))

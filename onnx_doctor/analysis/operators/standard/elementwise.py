@@ -1,0 +1,210 @@
+"""Operators that work element by element, and what they make of small constants."""
+
+import math
+import operator as python
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+from onnx import TensorProto
+
+from onnx_doctor.analysis import dims
+from onnx_doctor.analysis.dims import UNKNOWN, Expr
+from onnx_doctor.analysis.faults import FaultKind
+from onnx_doctor.analysis.folding import folded, is_small, spread, whole
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.requirements import one_element
+from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.value_facts import tensor
+from onnx_doctor.model.dtypes import ONNX_NAMES
+
+Fold = Callable[..., Any]
+
+
+def _arithmetic(on_numbers: Fold, on_dims: Fold | None = None) -> Fold:
+    def fold(*elements: Any) -> Any:
+        if any(isinstance(element, Expr) for element in elements):
+            return reduce(on_dims or on_numbers, map(whole, elements))
+        return reduce(on_numbers, elements)
+
+    return fold
+
+
+def _numeric(function: Fold) -> Fold:
+    def fold(*elements: Any) -> Any:
+        if any(isinstance(element, Expr) or not math.isfinite(element) for element in elements):
+            return UNKNOWN
+        return function(*elements)
+
+    return fold
+
+
+def _comparison(test: Callable[[float, float], bool]) -> Fold:
+    def fold(a: Any, b: Any) -> Any:
+        if not isinstance(a, Expr) and not isinstance(b, Expr):
+            return test(a, b)
+        low, high = dims.bounds(whole(a) - whole(b), allow_empty=True)
+        answers = {test(end, 0) for end in (low, high, min(max(low, 0), high))}
+        return answers.pop() if len(answers) == 1 else UNKNOWN
+
+    return fold
+
+
+def _logic(decisive: bool) -> Fold:
+    def fold(a: Any, b: Any) -> Any:
+        return decisive if decisive in (a, b) else UNKNOWN if UNKNOWN in (a, b) else not decisive
+
+    return fold
+
+
+def _divide_integers(a: Any, b: Any) -> Any:
+    """Rounds toward zero."""
+    if isinstance(a, int) and isinstance(b, int):
+        return UNKNOWN if b == 0 else abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+    return a // b if dims.bounds(a)[0] >= 0 and dims.bounds(b)[0] >= 0 else UNKNOWN
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    """Only where the result is exact, since implementations of `pow` round differently."""
+    if exponent == 0.5 and 0 <= base < 2**24:
+        return root if (root := math.isqrt(int(base))) ** 2 == base else UNKNOWN
+    is_exact = (
+        base == int(base) and exponent in range(8) and abs(base) < 2**24 and abs(base) ** exponent < 2**24
+    )
+    return base ** int(exponent) if is_exact else UNKNOWN
+
+
+_COMPARISONS: dict[str, Fold] = {
+    "Equal": _comparison(python.eq),
+    "Less": _comparison(python.lt),
+    "LessOrEqual": _comparison(python.le),
+    "Greater": _comparison(python.gt),
+    "GreaterOrEqual": _comparison(python.ge),
+}
+_FOLDS: dict[str, Fold] = {
+    "Add": _arithmetic(python.add),
+    "Sub": _arithmetic(python.sub),
+    "Mul": _arithmetic(python.mul),
+    "Min": _arithmetic(min, dims.minimum),
+    "Max": _arithmetic(max, dims.maximum),
+    "Pow": _numeric(_power),
+    "And": _logic(decisive=False),
+    "Or": _logic(decisive=True),
+    "Xor": _numeric(python.ne),
+    "Where": lambda chosen, a, b: (a if a == b else UNKNOWN) if chosen is UNKNOWN else a if chosen else b,
+    "Neg": python.neg,
+    "Not": _numeric(python.not_),
+    "Abs": lambda a: abs(a) if not isinstance(a, Expr) else a if a.low >= 0 else UNKNOWN,
+    "Floor": lambda a: a if isinstance(a, Expr) else _numeric(math.floor)(a),
+    "Ceil": lambda a: a if isinstance(a, Expr) else _numeric(math.ceil)(a),
+    "Round": _numeric(round),
+    "Sqrt": _numeric(lambda a: math.sqrt(a) if a >= 0 else UNKNOWN),
+    "Reciprocal": _numeric(lambda a: 1 / a if a else UNKNOWN),
+    "Sign": _numeric(lambda a: (a > 0) - (a < 0)),
+    "Relu": lambda a: _arithmetic(max, dims.maximum)(a, 0),
+    **_COMPARISONS,
+}
+_FLOAT_TYPES = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16)
+
+
+def _fold_for(op: Op) -> Fold | None:
+    is_float = op.input(0).dtype in _FLOAT_TYPES
+    if op.node.op_type == "Div":
+        return _numeric(lambda a, b: a / b if b else UNKNOWN) if is_float else _divide_integers
+    if op.node.op_type == "Mod" and not is_float:
+        if op.attribute("fmod"):
+            return lambda a, b: a - _divide_integers(a, b) * b
+        return lambda a, b: UNKNOWN if b == 0 else a % b
+    return _FOLDS.get(op.node.op_type)
+
+
+@operator(
+    *("Add", "Sub", "Mul", "Div", "Mod", "Pow", "Min", "Max", "Sum", "Mean", "Where", "And", "Or", "Xor"),
+    *("BitShift", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "StringConcat", *_COMPARISONS),
+    *("Neg", "Not", "Abs", "Floor", "Ceil", "Round", "Sqrt", "Reciprocal", "Sign", "Relu"),
+)
+def broadcasting(op: Op) -> Outputs:
+    operands = range(len(op.inputs))
+    if op.signature and "broadcast" in op.signature.attribute_types:
+        return op.shape(0)  # before opset 7 the second operand follows the first, along `axis`
+    if (
+        op.node.op_type in ("Sum", "Mean", "Min", "Max")
+        and op.version < 8
+        and (first := op.shape(0)) is not None
+    ):
+        for position in operands:  # they did not broadcast yet
+            op.expect(position, first, FaultKind.BROADCAST_MISMATCH)
+    shape = op.broadcast([op.shape(position) for position in operands])
+    fold = _fold_for(op) if any(op.data(position) is not None for position in operands) else None
+    if shape is None or fold is None or not is_small(shape) or any(fault.certain for fault in op.faults):
+        return shape
+    columns = [op.elements(position) for position in operands]
+    if not all(is_small(op.shape(position)) for position in operands):
+        return shape
+    rows = zip(*(spread(columns[at] or (), op.shape(at), shape) for at in operands), strict=True)
+    source = op.input(1 if op.node.op_type == "Where" else 0)
+    dtype = TensorProto.BOOL if op.node.op_type in _COMPARISONS else source.dtype
+    return folded(shape, dtype, (fold(*row) for row in rows))
+
+
+@operator(
+    *("Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Cos", "Cosh", "Sin", "Sinh", "Tan", "Tanh", "Erf"),
+    *("Exp", "Expm1", "Log", "Log1p", "IsInf", "IsNaN", "BitwiseNot", "Bernoulli", "Shrink"),
+    *("Celu", "Elu", "Gelu", "HardSigmoid", "HardSwish", "LeakyRelu", "Mish", "Selu", "Sigmoid", "Softplus"),
+    *("Softsign", "Swish", "ThresholdedRelu", "RandomNormalLike", "RandomUniformLike"),
+)
+def unary(op: Op) -> Outputs:
+    return op.shape(0)
+
+
+@operator("Identity")
+def identity(op: Op) -> Outputs:
+    return op.input(0)
+
+
+@operator("Cast", "CastLike")
+def cast(op: Op) -> Outputs:
+    dtype = op.input(1).dtype if op.node.op_type == "CastLike" else op.attribute("to")
+    if isinstance(dtype, str):  # opset 1 names the type
+        return op.shape(0)
+    if op.node.op_type == "Cast" and (dtype not in ONNX_NAMES or not dtype):
+        op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, f"has to={dtype}, which is no element type.")
+    shape = op.shape(0)
+    return tensor(None, dtype) if shape is None else folded(shape, dtype, op.data(0))
+
+
+@operator("Clip")
+def clip(op: Op) -> Outputs:
+    for bound in (1, 2):
+        one_element(op, bound, flat=True)
+    low, high = (op.scalar(at) if op.has(at) else op.attribute(name) for at, name in ((1, "min"), (2, "max")))
+    if isinstance(low, int | float) and isinstance(high, int | float) and low > high and op.data(0) is None:
+        message = f"has min={low:g} above max={high:g}, so every element becomes {high:g}."
+        op.report(FaultKind.CONFLICTING_ARGUMENTS, message, certain=False)
+    shape, data = op.shape(0), op.data(0)
+    if shape is None or data is None:
+        return shape
+    for fold, bound in ((_FOLDS["Max"], low), (_FOLDS["Min"], high)):
+        data = data if bound is None else tuple(fold(element, bound) for element in data)
+    return folded(shape, op.input(0).dtype, data)
+
+
+@operator("PRelu")
+def prelu(op: Op) -> Outputs:
+    if op.version < 7:
+        return op.shape(0)
+    # The specification broadcasts one way only, but ONNX Runtime also stretches X to fit the slope.
+    shape = op.broadcast([op.shape(0), op.shape(1)])
+    return shape if op.shape(1) is not None else op.shape(0)
+
+
+@operator("Dropout")
+def dropout(op: Op) -> Outputs:
+    for operand in (1, 2):
+        one_element(op, operand)
+    ratio = op.scalar(1)
+    if isinstance(ratio, float) and not 0 <= ratio < 1:
+        op.report(
+            FaultKind.INVALID_OPERAND_VALUE, f"has the ratio {ratio:g} in {op.name(1)}, outside [0, 1)."
+        )
+    return [op.shape(0), op.shape(0)]

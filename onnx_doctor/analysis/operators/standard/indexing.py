@@ -1,0 +1,181 @@
+"""Operators that read or write elements by index."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from onnx_doctor.analysis import dims
+from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
+from onnx_doctor.analysis.faults import FaultKind
+from onnx_doctor.analysis.folding import folded, is_small, pick, sizes
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.requirements import long_enough
+from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.value_facts import shape_text
+from onnx_doctor.model.index import Value
+from onnx_doctor.model.tensors import Tensor
+
+_MOST_INDICES = 1 << 16
+
+
+_stored_extremes: WeakKeyDictionary[Tensor, dict[int, list[Sequence[int]]]] = WeakKeyDictionary()
+"""By the length of an index tuple. Many nodes may share one large constant."""
+
+
+def _extremes(op: Op, depth: int = 1) -> list[Sequence[int]]:
+    """The greatest and least known index in operand 1, for each of the `depth` axes that it addresses."""
+    data, size = op.data(1), op.input(1).size
+    if data is not None or not isinstance(size, int) or is_small(op.shape(1)) or size > _MOST_INDICES:
+        return _per_axis(data, depth)
+    stored = op.tensor(1)
+    if not stored or op.faults or (isinstance(stored.owner, Value) and stored.owner.is_input):
+        return []
+    known = _stored_extremes.setdefault(stored, {})
+    if depth not in known:
+        known[depth] = _per_axis(stored.values(_MOST_INDICES), depth)
+    return known[depth]
+
+
+def _per_axis(data: Sequence[Any] | None, depth: int) -> list[Sequence[int]]:
+    if not data:
+        return []
+    columns = ([index for index in data[axis::depth] if isinstance(index, int)] for axis in range(depth))
+    return [column and (max(column), min(column)) for column in columns]
+
+
+def _check_range(op: Op, first: int, depth: int = 1) -> None:
+    """The indices address `depth` axes of operand 0, from `first`."""
+    for axis, extremes in enumerate(_extremes(op, depth), first):
+        _check_axis(op, extremes, axis)
+
+
+def _check_axis(op: Op, indices: Sequence[int], axis: int) -> None:
+    size = op.dim(0, axis)
+    if size != 0 and op.input(0).size == 0:
+        return
+    for index in indices:
+        if not isinstance(size, int):
+            message = f"has the index {index} in {op.name(1)} for axis {axis} of {op.label(0)}."
+            long_enough(op, size, max(index + 1, -index), message)
+        elif not -size <= index < size:
+            message = (
+                f"has the index {index} in {op.name(1)}, but axis {axis} of {op.label(0)} has size {size}."
+            )
+            op.fail(FaultKind.INDEX_OUT_OF_RANGE, message)
+
+
+@operator("Gather")
+def gather(op: Op) -> Outputs:
+    shape, chosen = op.at_least(0, 1), op.shape(1)
+    if shape is None:
+        return None
+    axis = op.axis(op.attribute("axis"), len(shape))
+    _check_range(op, axis)
+    if chosen is None:
+        return None
+    result = (*shape[:axis], *chosen, *shape[axis + 1 :])
+    data, indices = op.data(0), op.numbers(1)
+    if not data or indices is None or not is_small(result) or op.faults:
+        return result
+    every = [
+        (at, [index % size for index in indices] if at == axis else range(size))
+        for at, size in enumerate(sizes(shape))
+    ]
+    return folded(result, op.input(0).dtype, pick(data, shape, every))
+
+
+@operator("GatherElements", "ScatterElements", "Scatter")
+def by_elements(op: Op) -> Outputs:
+    shape, chosen = op.at_least(0, 1), op.shape(1)
+    is_gather = op.node.op_type == "GatherElements"
+    if shape is not None:
+        axis = op.axis(op.attribute("axis"), len(shape))
+        for other, (size, count) in enumerate(zip(shape, op.ranked(1, len(shape)), strict=True)):
+            if other != axis and isinstance(count, int):
+                message = f"has indices {op.label(1)} larger than {op.label(0)} on axis {other}."
+                if isinstance(size, int) and count > size:
+                    op.fail(FaultKind.DIMENSION_MISMATCH, message)
+                long_enough(op, size, count, message)
+        _check_range(op, axis)
+    if chosen is not None and not is_gather:
+        op.expect(2, chosen)
+    return chosen if is_gather else shape
+
+
+def _addressed(op: Op, batch: int) -> Shape | None:
+    """The shape of what the index tuples in operand 1 select from operand 0."""
+    shape, chosen = op.at_least(0, batch + 1), op.at_least(1, batch + 1)
+    if shape is None or chosen is None or not isinstance(depth := chosen[-1], int):
+        return None
+    if batch + depth > len(shape):
+        op.fail(
+            FaultKind.RANK_MISMATCH,
+            f"indexes {batch + depth} axes with {op.label(1)}, but {op.label(0)} has {len(shape)}.",
+        )
+    _check_range(op, batch, depth)
+    return (*chosen[:-1], *shape[batch + depth :])
+
+
+@operator("GatherND")
+def gather_nd(op: Op) -> Outputs:
+    batch = op.attribute("batch_dims", 0)
+    if batch < 0:
+        op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, f"has batch_dims={batch}, which must not be negative.")
+    result = _addressed(op, batch)
+    for axis in range(batch if result else 0):
+        have, want = op.dim(0, axis), op.dim(1, axis)
+        if isinstance(have, int) and isinstance(want, int) and have != want:
+            message = f"has batch_dims={batch}, but {op.label(0)} and {op.label(1)} differ on axis {axis}."
+            op.report(FaultKind.DIMENSION_MISMATCH, message, certain=bool(have and want % have))
+    return result
+
+
+def _check_distinct(op: Op) -> None:
+    indices, depth = op.numbers(1), op.dim(1, -1)
+    if not (indices and isinstance(depth, int) and op.attribute("reduction", "none") == "none"):
+        return
+    places = Counter(indices[start : start + depth] for start in range(0, len(indices), depth))
+    ((place, count),) = places.most_common(1)
+    if count > 1 and op.data(2) is None:
+        message = f"writes {count} times to {shape_text(place)} by {op.name(1)}, and any of them may win."
+        op.report(
+            FaultKind.INVALID_OPERAND_VALUE,
+            message,
+            certain=False,
+            suggestion="Set a reduction, or write each place once.",
+        )
+
+
+@operator("ScatterND")
+def scatter_nd(op: Op) -> Outputs:
+    if (updates := _addressed(op, 0)) is not None:
+        op.expect(2, updates)
+        _check_distinct(op)
+    shape, data, indices, values = op.shape(0), op.data(0), op.numbers(1), op.elements(2)
+    is_plain = op.attribute("reduction", "none") == "none" and op.dim(1, -1) == 1 and not op.faults
+    if not (shape and len(shape) == 1 and data and indices and values and is_plain):
+        return shape
+    written = list(data)
+    for index, value in zip(indices, values, strict=True):
+        written[index] = value
+    return folded(shape, op.input(0).dtype, written)
+
+
+@operator("TopK")
+def top_k(op: Op) -> Outputs:
+    k: Dim = op.attribute("k", UNKNOWN) if op.version < 10 else op.scalar(1)
+    op.expect(1, (1,))
+    if isinstance(k, int) and k < 0:
+        op.fail(FaultKind.INVALID_OPERAND_VALUE, f"has k={k}, which must not be negative.")
+    shape = op.shape(0)
+    if shape is None:
+        return None
+    axis = op.axis(op.attribute("axis"), len(shape))
+    if isinstance(k, int):
+        message = f"takes k={k} from axis {axis} of {op.label(0)}."
+        if dims.bounds(shape[axis])[1] < k:
+            op.fail(FaultKind.INDEX_OUT_OF_RANGE, message)
+        long_enough(op, shape[axis], k, message)
+    result = (*shape[:axis], k, *shape[axis + 1 :])
+    return [result, result]

@@ -1,0 +1,97 @@
+"""Matrix products."""
+
+import re
+from collections import Counter
+
+from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
+from onnx_doctor.analysis.faults import FaultKind
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.text.wording import counted, quote
+
+_TERM = re.compile(r"([A-Za-z]*)(\.\.\.)?([A-Za-z]*)")
+
+
+def matmul_shape(op: Op, a: int, b: int) -> Shape | None:
+    left, right = op.at_least(a, 1), op.at_least(b, 1)
+    if left is None or right is None:
+        return None
+    inner = right[-2 if len(right) > 1 else 0]
+    message = f"cannot multiply {op.label(a)} by {op.label(b)}"
+    op.equal(left[-1], inner, f"{message}: the inner dimensions are {left[-1]} and {inner}.")
+    batch = op.broadcast([left[:-2], right[:-2]], f"{message}: their batch dimensions do not broadcast.")
+    return (*(batch or ()), *left[-2:-1], *(right[-1:] if len(right) > 1 else ()))
+
+
+def gemm_shape(op: Op, a: int, b: int, c: int) -> Shape | None:
+    if op.version < 29 and op.input(a).rank == 1:
+        # ONNX Runtime takes a vector as one row, if it does not see the rank while it loads.
+        op.report(FaultKind.RANK_MISMATCH, f"needs rank 2 for {op.label(a)}, which has rank 1.")
+        op.faults[-1] = op.faults[-1]._replace(needs_checker=True)
+        return None
+    left = op.at_least(a, 1) if op.version >= 29 else op.ranked(a, 2)
+    if left is None:
+        return None
+    if op.attribute("transA", 0):
+        left = (*left[:-2], *reversed(left[-2:]))
+    right = op.ranked(b, 2)[:: -1 if op.attribute("transB", 0) else 1]
+    flags = f"transA={op.attribute('transA', 0)}, transB={op.attribute('transB', 0)}"
+    message = f"cannot multiply {op.label(a)} by {op.label(b)} with {flags}"
+    op.equal(left[-1], right[0], f"{message}: the inner dimensions are {left[-1]} and {right[0]}.")
+    op.broadcast_to(c, (*left[:-1], right[1]))
+    return (*left[:-1], right[1])
+
+
+@operator("MatMul")
+def matmul(op: Op) -> Outputs:
+    return matmul_shape(op, 0, 1)
+
+
+@operator("Gemm")
+def gemm(op: Op) -> Outputs:
+    return gemm_shape(op, 0, 1, 2)
+
+
+@operator("Einsum")
+def einsum(op: Op) -> Outputs:
+    equation = op.attribute("equation")
+    named = f"the equation {quote(equation)}"
+    left, arrow, right = equation.replace(" ", "").partition("->")
+    matches = [_TERM.fullmatch(term) for term in (*left.split(","), right)]
+    *terms, result = [match.groups("") for match in matches if match] or [("", "", "")]
+    if not all(matches):
+        op.fail(
+            FaultKind.INVALID_ATTRIBUTE_VALUE,
+            f"has {named}, whose terms are not letters with at most one '...'.",
+        )
+    if len(terms) != len(op.inputs):
+        op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, f"has {named} for {counted(len(op.inputs), 'operand')}.")
+    letters = Counter("".join(before + after for before, _, after in terms))
+    if not arrow:
+        result = ("", "...", "".join(sorted(letter for letter, count in letters.items() if count == 1)))
+    kept = result[0] + result[2]
+    if len(set(kept)) < len(kept) or not set(kept) <= letters.keys():
+        op.fail(
+            FaultKind.INVALID_ATTRIBUTE_VALUE, f"has {named}, whose output repeats a letter or has a new one."
+        )
+    sizes: dict[str, Dim] = {}
+    batches: list[Shape | None] = []
+    for position, (before, ellipsis, after) in enumerate(terms):
+        shape, count = op.shape(position), len(before + after)
+        if shape is not None and (len(shape) < count or (len(shape) > count and not ellipsis)):
+            op.fail(
+                FaultKind.RANK_MISMATCH,
+                f"has {counted(count, 'letter')} in {named} for {op.label(position)}.",
+            )
+        if ellipsis:
+            batches.append(shape and shape[len(before) : len(shape) - len(after)])
+        own = (UNKNOWN,) * count if shape is None else shape[: len(before)] + shape[len(shape) - len(after) :]
+        for letter, dim in zip(before + after, own, strict=True):
+            message = (
+                f"has {named}, where {letter} is {sizes.get(letter)} and also {dim} in {op.label(position)}."
+            )
+            sizes[letter] = (op.broadcast([(sizes.get(letter, 1),), (dim,)], message) or (UNKNOWN,))[0]
+    batch = op.broadcast(batches) if result[1] else ()
+    if batch is None:
+        return None
+    return (*(sizes[letter] for letter in result[0]), *batch, *(sizes[letter] for letter in result[2]))

@@ -1,0 +1,38 @@
+"""Operators over class scores: the losses and sampling."""
+
+from onnx_doctor.analysis.dims import Dim, Shape
+from onnx_doctor.analysis.faults import FaultKind
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.requirements import positive
+from onnx_doctor.analysis.operators.table import Outputs, operator
+
+
+@operator("NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss")
+def loss(op: Op) -> Outputs:
+    scores = op.at_least(0, 2)
+    samples: Shape | None = op.shape(1)
+    if scores is not None:
+        samples = op.expect(1, (scores[0], *scores[2:]))
+        (weights,) = op.ranked(2, 1)
+        if isinstance(weights, int) and isinstance(scores[1], int) and weights != scores[1]:
+            message = f"has {weights} weights in {op.name(2)}, but {op.label(0)} has {scores[1]} classes."
+            op.report(FaultKind.DIMENSION_MISMATCH, message, certain=False)
+        _check_labels(op, scores[1])
+    return [samples if op.attribute("reduction", "") == "none" else (), scores]
+
+
+def _check_labels(op: Op, classes: Dim) -> None:
+    """Runtimes gather with the labels, so a negative one counts from the end."""
+    for label in op.numbers(1) or ():
+        if (
+            isinstance(classes, int)
+            and not -classes <= label < classes
+            and label != op.attribute("ignore_index")
+        ):
+            message = f"has the label {label} in {op.name(1)}, but {op.label(0)} has {classes} classes."
+            op.fail(FaultKind.INDEX_OUT_OF_RANGE, message)
+
+
+@operator("Multinomial")
+def multinomial(op: Op) -> Outputs:
+    return op.ranked(0, 2)[0], positive(op, "sample_size", 1)

@@ -1,0 +1,75 @@
+"""Normalizations, and their parameters per channel."""
+
+from onnx_doctor.analysis.dims import Dim
+from onnx_doctor.analysis.faults import FaultKind
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.table import Outputs, operator
+
+
+def _per_channel(op: Op, channels: Dim, *operands: int) -> None:
+    for operand in operands:
+        message = f"needs one value per channel of {op.label(0)}, but gets {op.label(operand)}."
+        if op.input(operand).rank not in (None, 1):
+            op.fail(FaultKind.RANK_MISMATCH, message)
+        channels = op.equal(channels, op.dim(operand, 0), message)
+
+
+@operator("BatchNormalization")
+def batch_normalization(op: Op) -> Outputs:
+    shape = op.at_least(0, 1)
+    if op.version >= 14 and bool(op.attribute("training_mode")) != (len(op.node.outputs) > 1):
+        message = f"has training_mode={op.attribute('training_mode')} and {len(op.node.outputs)} outputs"
+        op.fail(FaultKind.CONFLICTING_ARGUMENTS, f"{message}: training has 3 outputs, and inference 1.")
+    if op.attribute("spatial", 1):
+        _per_channel(op, 1 if op.input(0).rank == 1 else op.dim(0, 1), 1, 2, 3, 4)
+    return [shape, *[op.shape(3)] * 4]
+
+
+@operator("InstanceNormalization")
+def instance_normalization(op: Op) -> Outputs:
+    shape = op.at_least(0, 3)
+    _per_channel(op, op.dim(0, 1), 1, 2)
+    return shape
+
+
+@operator("GroupNormalization")
+def group_normalization(op: Op) -> Outputs:
+    shape, groups, channels = op.at_least(0, 2), op.attribute("num_groups"), op.dim(0, 1)
+    if groups < 1:
+        op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, f"has num_groups={groups}, which must be positive.")
+    if isinstance(channels, int) and channels % groups:
+        op.fail(
+            FaultKind.DIMENSION_MISMATCH,
+            f"has num_groups={groups}, which does not divide the channels of {op.label(0)}.",
+        )
+    for operand in (1, 2):
+        if (size := op.input(operand).size) != 1:
+            op.equal(
+                channels, size, f"needs one value per channel of {op.label(0)}, but gets {op.label(operand)}."
+            )
+    return shape
+
+
+@operator("LayerNormalization", "RMSNormalization")
+def layer_normalization(op: Op) -> Outputs:
+    shape = op.shape(0)
+    if shape is None:
+        return None
+    axis = op.axis(op.attribute("axis"), len(shape))
+    for operand in (1, 2):
+        op.broadcast_to(operand, shape)
+    statistics = (*shape[:axis], *[1] * (len(shape) - axis))
+    return [shape, statistics, statistics]
+
+
+@operator("MeanVarianceNormalization")
+def mean_variance_normalization(op: Op) -> Outputs:
+    shape = op.shape(0)
+    for axis in op.attribute("axes") if shape is not None and "axes" in op.attributes else ():
+        op.axis(axis, len(shape or ()))
+    return shape
+
+
+@operator("LRN")
+def local_response_normalization(op: Op) -> Outputs:
+    return op.at_least(0, 3)

@@ -1,0 +1,79 @@
+"""Operators that reduce, scan or normalize along axes."""
+
+import math
+from collections.abc import Callable, Iterable
+from functools import partial, reduce
+
+from onnx_doctor.analysis import dims
+from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
+from onnx_doctor.analysis.faults import FaultKind
+from onnx_doctor.analysis.folding import folded, pick, sizes, whole
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.requirements import one_element
+from onnx_doctor.analysis.operators.standard.reshaping import known, listed
+from onnx_doctor.analysis.operators.table import Outputs, operator
+
+_FOLDS: dict[str, Callable[[Iterable[Dim]], Dim]] = {
+    "ReduceProd": dims.product,
+    "ReduceSum": dims.total,
+    "ReduceMin": partial(reduce, dims.minimum),
+    "ReduceMax": partial(reduce, dims.maximum),
+}
+
+
+def _reduced(op: Op, shape: Shape, axes: Iterable[int]) -> Shape:
+    gone = {op.axis(axis, len(shape)) for axis in axes}
+    if op.attribute("keepdims") == 1:
+        return tuple(1 if axis in gone else dim for axis, dim in enumerate(shape))
+    return tuple(dim for axis, dim in enumerate(shape) if axis not in gone)
+
+
+@operator(*_FOLDS, "ReduceMean", "ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceSumSquare")
+def reduction(op: Op) -> Outputs:
+    op.ranked(1, 1)
+    shape, axes = op.shape(0), known(listed(op, "axes"))
+    if shape is None or axes is None:
+        return (UNKNOWN,) * len(shape) if shape is not None and op.attribute("keepdims") == 1 else None
+    if not shape or (not axes and op.attribute("noop_with_empty_axes") == 1):
+        return shape
+    result = _reduced(op, shape, axes or range(len(shape)))
+    data, fold = op.data(0), _FOLDS.get(op.node.op_type)
+    if not data or not fold:
+        return result
+    gone = {axis % len(shape) for axis in axes or range(len(shape))}
+    kept_first = sorted(enumerate(map(range, sizes(shape))), key=lambda pair: pair[0] in gone)
+    elements = [whole(element) for element in pick(data, shape, kept_first)]
+    if any(isinstance(element, int) and abs(element) > 2**24 for element in elements):
+        return result  # ONNX Runtime accumulates in floating point
+    step = math.prod(sizes(shape)[axis] for axis in gone)
+    groups = (elements[start : start + step] for start in range(0, len(elements), step))
+    return folded(result, op.input(0).dtype, map(fold, groups))
+
+
+@operator("ArgMax", "ArgMin")
+def arg_reduction(op: Op) -> Outputs:
+    shape = op.shape(0)
+    if shape is None:
+        return None
+    result = _reduced(op, shape, [axis := op.attribute("axis")])
+    if shape[axis] == 0 and 0 not in result:
+        op.fail(FaultKind.DIMENSION_MISMATCH, f"has nothing to choose from on axis {axis} of {op.label(0)}.")
+    return result
+
+
+@operator("Softmax", "LogSoftmax", "Hardmax", "LpNormalization")
+def along_axis(op: Op) -> Outputs:
+    shape, axis = op.shape(0), op.attribute("axis")
+    if shape is None or (op.version < 11 and axis == len(shape)):  # the first version splits before `axis`
+        return shape
+    op.axis(axis, len(shape))
+    return shape
+
+
+@operator("CumSum", "CumProd", "LogCumSumExp")
+def cumulative(op: Op) -> Outputs:
+    one_element(op, 1, flat=True)
+    shape, axis = op.at_least(0, 1), op.scalar(1)
+    if shape is not None and isinstance(axis, int):
+        op.axis(axis, len(shape))
+    return shape

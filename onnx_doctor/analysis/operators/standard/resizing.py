@@ -1,0 +1,78 @@
+"""Resize, and Upsample before it."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from onnx import TensorProto
+
+from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr
+from onnx_doctor.analysis.faults import FaultKind
+from onnx_doctor.analysis.folding import convert
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.standard.generators import shape_operand
+from onnx_doctor.analysis.operators.standard.reshaping import listed
+from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.value_facts import shape_text
+from onnx_doctor.text.wording import counted
+
+
+@operator("Resize", "Upsample")
+def resize(op: Op) -> Outputs:
+    if op.version < 7:
+        return None
+    shape, scales = op.shape(0), listed(op, "scales")
+    sizes = shape_operand(op, "sizes") if op.has("sizes") else ()
+    if scales and sizes:
+        op.fail(
+            FaultKind.CONFLICTING_ARGUMENTS,
+            f"has both the scales {op.name('scales')} and the sizes {op.name('sizes')}.",
+        )
+    if scales is not None and sizes is not None and not scales and not sizes:
+        op.fail(FaultKind.CONFLICTING_ARGUMENTS, "has neither scales nor sizes.")
+    least = 1 if op.node.op_type == "Upsample" else 0
+    if any(isinstance(scale, float) and (scale <= 0 or scale < least) for scale in scales or ()):
+        allowed = "1 or more" if least else "positive"
+        message = f"has the scales {shape_text(scales or ())}, but each must be {allowed}."
+        op.fail(FaultKind.INVALID_OPERAND_VALUE, message)
+    if shape is None:
+        return None
+    axes = op.axes(op.attribute("axes") or range(len(shape)), len(shape))
+    given: Sequence[Any] = sizes or scales or (UNKNOWN,) * len(axes)
+    if len(given) != len(axes):
+        noun = "size" if sizes else "scale"
+        message = f"has {counted(len(given), noun)} in {op.name(noun + 's')}"
+        op.fail(
+            FaultKind.INVALID_OPERAND_VALUE,
+            f"{message} for {counted(len(axes), 'axis', 'axes')} of {op.label(0)}.",
+        )
+    crops = op.attribute("coordinate_transformation_mode") == "tf_crop_and_resize"
+    if crops and op.input("roi").size not in (UNKNOWN, 0, 2 * len(shape), 2 * len(axes)):
+        op.expect("roi", (2 * len(axes),), FaultKind.INVALID_OPERAND_VALUE)
+    if sizes and op.attribute("keep_aspect_ratio_policy", "stretch") != "stretch":
+        return None
+    if sizes and 0 in sizes and isinstance(count := op.input(0).size, int) and count:
+        op.fail(
+            FaultKind.INVALID_OPERAND_VALUE, f"has a size of 0 in {op.name('sizes')} = {shape_text(sizes)}."
+        )
+    result = list(shape)
+    for axis, value in zip(axes, given, strict=True):
+        result[axis] = value if sizes else UNKNOWN if crops else _scaled(shape[axis], value)
+    if sizes and len(shape) > 3 and isinstance(shape[0], Expr) and isinstance(result[0], int):
+        op.equal(
+            shape[0],
+            result[0],
+            f"resizes the batch of {op.label(0)} to {op.name('sizes')} = {shape_text(sizes)}.",
+        )
+    return tuple(result)
+
+
+def _scaled(dim: Dim, scale: float | Expr) -> Dim:
+    if isinstance(scale, Expr) or not math.isfinite(scale):
+        return UNKNOWN
+    numerator, denominator = scale.as_integer_ratio()
+    if isinstance(dim, Expr):
+        return dim * numerator // denominator if denominator <= 64 else UNKNOWN
+    # ONNX Runtime multiplies in float32, which can round up to the next whole number.
+    rounded = convert(dim * scale, TensorProto.FLOAT)
+    return math.floor(rounded) if isinstance(rounded, float) else UNKNOWN

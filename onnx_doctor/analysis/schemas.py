@@ -1,0 +1,164 @@
+"""onnx's operator schemas, how they changed from opset to opset, and where a node departs from its own."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+from onnx import AttributeProto
+from onnx.defs import C, OpSchema, SchemaError, get_schema, onnx_opset_version
+
+from onnx_doctor.analysis.faults import Fault, FaultKind
+from onnx_doctor.model.attributes import VALUE_FIELDS, Attribute
+from onnx_doctor.model.index import Node
+
+_NEEDS_VALUE = frozenset(
+    {AttributeProto.TENSOR, AttributeProto.SPARSE_TENSOR, AttributeProto.GRAPH, AttributeProto.TYPE_PROTO}
+)
+
+
+class Parameter(NamedTuple):
+    """A formal input or output."""
+
+    name: str
+    variable: str
+    """Its type variable, or else its one type."""
+    types: frozenset[str]
+    required: bool
+    variadic: bool
+    homogeneous: bool
+
+
+class Signature:
+    """One version of an operator."""
+
+    def __init__(self, schema: OpSchema) -> None:
+        self.schema = schema
+        self.version: int = schema.since_version
+        self.deprecated: bool = schema.deprecated
+        self.inputs = [_parameter(formal) for formal in schema.inputs]
+        self.outputs = [_parameter(formal) for formal in schema.outputs]
+        self.input_counts = range(schema.min_input, schema.max_input + 1)
+        self.output_counts = range(schema.min_output, schema.max_output + 1)
+        if schema.name == "BatchNormalization":  # all of its optional outputs, or none
+            self.output_counts = range(1, schema.max_output + 1, schema.max_output - 1)
+        self.input_positions = {formal.name: index for index, formal in enumerate(self.inputs)}
+        attributes = schema.attributes
+        self.attribute_types = {name: attribute.type.value for name, attribute in attributes.items()}  # type: ignore[attr-defined]
+        self.required_attributes = [name for name, attribute in attributes.items() if attribute.required]
+        self.takes_any_attribute = schema.name == "LayerNormalization"  # not exposed by `OpSchema`
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        values = {
+            name: Attribute(entry.default_value).value for name, entry in self.schema.attributes.items()
+        }
+        return {name: value for name, value in values.items() if value is not None}
+
+    def input(self, position: int) -> Parameter:
+        return self.inputs[min(position, len(self.inputs) - 1)]
+
+    def output(self, position: int) -> Parameter:
+        return self.outputs[min(position, len(self.outputs) - 1)]
+
+
+def _parameter(formal: OpSchema.FormalParameter) -> Parameter:
+    options = OpSchema.FormalParameterOption
+    return Parameter(
+        formal.name,
+        formal.type_str,
+        frozenset(formal.types),
+        formal.option == options.Single,
+        formal.option == options.Variadic,
+        formal.is_homogeneous,
+    )
+
+
+@lru_cache(maxsize=4096)
+def signature(domain: str, op_type: str, opset: int | None) -> Signature | None:
+    """The operator as of that opset; None if onnx has none."""
+    if opset is None or not (domain.isascii() and op_type.isascii()):
+        return None
+    try:
+        return Signature(get_schema(op_type, max(0, min(opset, 2**31 - 1)), domain))
+    except SchemaError:
+        return None
+
+
+def signature_of(node: Node) -> Signature | None:
+    return signature(node.domain, node.op_type, node.graph.opsets.get(node.domain))
+
+
+def known_signature(node: Node) -> Signature:
+    """For a node that is known to have one, such as a node that departs from it."""
+    formal = signature_of(node)
+    assert formal
+    return formal
+
+
+@lru_cache(maxsize=256)
+def first_signature(domain: str, op_type: str) -> Signature | None:
+    """The operator as it was introduced, or as soon after as it is not deprecated."""
+    if signature(domain, op_type, 2**31) is None:
+        return None
+    versions = (signature(domain, op_type, opset) for opset in range(1, onnx_opset_version() + 1))
+    return next((formal for formal in versions if formal and not formal.deprecated), None)
+
+
+def misfits_of(node: Node, formal: Signature | None = None) -> Iterator[Fault]:
+    """Where the node departs from its operator's signature. The analysis leaves such a node alone."""
+    formal = formal or signature_of(node)
+    if formal is None or formal.deprecated:
+        return
+    if len(node.inputs) not in formal.input_counts:
+        yield Fault(FaultKind.WRONG_INPUT_COUNT, node)
+    elif None in node.inputs:
+        for position, name in enumerate(node.proto.input):
+            if not name and formal.input(position).required:
+                yield Fault(FaultKind.BLANK_REQUIRED_INPUT, node, position=position)
+    if len(node.outputs) not in formal.output_counts:
+        yield Fault(FaultKind.WRONG_OUTPUT_COUNT, node)
+    elif None in node.outputs:
+        for position, value in enumerate(node.outputs):
+            if value is None and formal.output(position).required:
+                yield Fault(FaultKind.EMPTY_VALUE_NAME, node, position=position)
+    for name, attribute in node.attributes.items():
+        wanted = formal.attribute_types.get(name)
+        if wanted is None:
+            if not formal.takes_any_attribute and not name.startswith("__"):
+                yield Fault(FaultKind.UNKNOWN_ATTRIBUTE, node, attribute=name)
+        elif attribute.type != wanted or (attribute.filled and VALUE_FIELDS[wanted] not in attribute.filled):
+            yield Fault(FaultKind.ATTRIBUTE_TYPE_MISMATCH, node, attribute=name)
+        elif wanted in _NEEDS_VALUE and not attribute.filled and not attribute.reference:
+            yield Fault(FaultKind.MISSING_ATTRIBUTE, node, attribute=name)
+    for name in formal.required_attributes:
+        if name not in node.attributes:
+            yield Fault(FaultKind.MISSING_ATTRIBUTE, node, attribute=name)
+
+
+LATEST_OPSETS: dict[str, int] = {domain: last for domain, (_, last) in C.schema_version_map().items()}
+"""For each standard domain, the newest opset that the installed onnx knows."""
+
+
+@lru_cache(maxsize=1024)
+def versions(domain: str, op_type: str) -> list[Signature]:
+    """Each version of an operator, oldest first."""
+    found: list[Signature] = []
+    opset = LATEST_OPSETS.get(domain, 0)
+    while opset > 0 and (formal := signature(domain, op_type, opset)):
+        found.insert(0, formal)
+        opset = formal.version - 1
+    return found
+
+
+def opsets_where(node: Node, holds: Callable[[Signature], bool]) -> str | None:
+    """The nearest opsets in which that holds of the node's operator: `from opset 11`, `before opset 7`."""
+    history, own = versions(node.domain, node.op_type), node.opset or 0
+    for formal in history:
+        if formal.version > own and not formal.deprecated and holds(formal):
+            return f"from opset {formal.version}"
+    for formal, successor in zip(history[-2::-1], history[::-1], strict=False):
+        if successor.version <= own and holds(formal):
+            return f"before opset {successor.version}"
+    return None

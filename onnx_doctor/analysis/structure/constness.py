@@ -1,0 +1,88 @@
+"""Which values are the same in every run, and which only carry shapes. It looks at structure alone."""
+
+from typing import Literal
+
+from onnx_doctor.analysis.schemas import signature_of
+from onnx_doctor.analysis.value_facts import HIGHEST_RANK
+from onnx_doctor.model.index import Graph, Model, Node, Value
+
+Tag = Literal["constant", "shape"]
+
+_RANDOM = frozenset(
+    {"Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"}
+)
+_SELECTING = frozenset(
+    {"Cast", "CastLike", "Flatten", "Gather", "Identity", "Reshape", "Slice", "Split", "Squeeze", "Unsqueeze"}
+    | {"ReduceMax", "ReduceMin", "ReduceProd", "ReduceSum", "Transpose"}
+)
+"""These give a shape if their first operand is one."""
+_COMBINING = frozenset(
+    {"Abs", "Add", "Ceil", "Clip", "Concat", "Div", "Floor", "Max", "Min", "Mod", "Mul", "Neg", "Sub", "Sum"}
+    | {"And", "Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Not", "Or", "Where"}
+)
+"""These give a shape from shapes and small constants."""
+
+
+def value_tags(model: Model) -> dict[Value, Tag]:
+    """The tagged values of every scope. A function's arguments differ by call, so they have no tag."""
+    varying = _varying_nodes(model)
+    tags: dict[Value, Tag] = {}
+    for graph in model.graphs:
+        tags.update((value, "constant") for value in graph.values.values() if _is_fixed_weight(value))
+        for node in graph.order:
+            if node not in varying and (tag := _tag(node, tags)):
+                tags.update((value, tag) for value in node.outputs if value)
+    return tags
+
+
+def _is_fixed_weight(value: Value) -> bool:
+    """Before IR version 4 every initializer had to be an input. Since then, that lets a caller replace it."""
+    return bool(value.initializer) and (not value.is_input or value.graph.model.proto.ir_version < 4)
+
+
+def _may_vary(node: Node) -> bool:
+    if node.function:
+        return False
+    in_training = node.op_type == "Dropout" and any(node.inputs[2:])
+    return in_training or node.op_type in _RANDOM or signature_of(node) is None
+
+
+def _varying_nodes(model: Model) -> set[Node]:
+    """Random and unknown operators, with the nodes whose subgraphs or functions hold one."""
+    waiting = [node for node in model.nodes if _may_vary(node)]
+    varying = set(waiting)
+    seen: set[Graph] = set()
+    while waiting:
+        graph = waiting.pop().graph
+        if graph not in seen:
+            seen.add(graph)
+            around = [graph.owner] if graph.owner else getattr(graph, "callers", [])
+            varying.update(around)
+            waiting += around
+    return varying
+
+
+def _tag(node: Node, tags: dict[Value, Tag]) -> Tag | None:
+    reads = node.reads
+    if None in node.inputs and sum(map(bool, node.proto.input)) > sum(map(bool, node.inputs)):
+        return None  # it reads a name that nothing defines
+    found = {tags.get(value) for value in reads}
+    if found <= {"constant"}:
+        return "constant"
+    if node.domain or node.function:
+        return None
+    if node.op_type in ("Shape", "Size"):
+        return "shape"
+    return "shape" if None not in found and _keeps_to_shapes(node, tags) else None
+
+
+def _keeps_to_shapes(node: Node, tags: dict[Value, Tag]) -> bool:
+    first = node.reads[0]
+    if node.op_type in _SELECTING:
+        return tags[first] == "shape"
+    if node.op_type == "ConstantOfShape":  # with a shape's own shape: one number per axis
+        source = first.producer
+        return bool(source and source.is_op("Shape") and any(tags.get(v) == "shape" for v in source.reads))
+    stored = [tensor for value in node.reads if (tensor := value.constant)]
+    small = all(len(tensor.dims) < 2 and (tensor.size or 0) <= HIGHEST_RANK for tensor in stored)
+    return small and node.op_type in _COMBINING

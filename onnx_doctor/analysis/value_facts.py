@@ -1,0 +1,216 @@
+"""What is known about a value: its type, its shape and, if it is small, its elements."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any, Literal, NamedTuple
+
+from onnx import TensorProto, TypeProto
+
+from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, plain, product, symbol
+from onnx_doctor.model.dtypes import DTYPES, INTEGERS, ONNX_NAMES, dtype_name
+from onnx_doctor.model.tensors import SparseTensor, Tensor
+from onnx_doctor.text.wording import bracketed, decode
+
+Kind = Literal["unknown", "tensor", "sparse_tensor", "sequence", "optional", "map", "opaque"]
+
+MOST_INTEGERS = 128
+"""The largest integer or boolean tensor whose elements are followed."""
+MOST_FLOATS = 8
+HIGHEST_RANK = 64
+PLACEHOLDER_NAMES = frozenset({"none", "null", "?", "-1", "*", "unk", "unknown", "dynamic", "undefined"})
+"""Names, in lower case, that exporters give to any dynamic axis. They do not make two axes equal."""
+
+
+class Info(NamedTuple):
+    kind: Kind = "unknown"
+    dtype: int = 0
+    """A tensor's element type or a map's key type; 0 if unknown."""
+    shape: Shape | None = None
+    """None if even the rank is unknown."""
+    data: tuple[Any, ...] | None = None
+    """The elements in row-major order: numbers, or `Expr` where they are symbolic or unknown."""
+    element: Info | None = None
+    """What a sequence, an optional or a map holds."""
+    items: tuple[Info, ...] | None = None
+    """Each tensor of a short sequence."""
+
+    @property
+    def rank(self) -> int | None:
+        return None if self.shape is None else len(self.shape)
+
+    @property
+    def size(self) -> Dim:
+        return UNKNOWN if self.shape is None else product(self.shape)
+
+    @property
+    def type_string(self) -> str | None:
+        """As schemas spell it, such as `seq(tensor(float))`; None unless it is wholly known."""
+        dtype = ONNX_NAMES.get(self.dtype, "").lower() if self.dtype else ""
+        if self.kind in ("tensor", "sparse_tensor"):
+            return f"{self.kind}({dtype})" if dtype else None
+        inner = self.element.type_string if self.element else None
+        if inner and self.kind == "map":
+            return f"map({dtype},{inner})" if dtype else None
+        return inner and f"{'seq' if self.kind == 'sequence' else self.kind}({inner})"
+
+    @property
+    def type_text(self) -> str:
+        """The type as messages show it: `float32`, `sequence(int64)`."""
+        dtype = dtype_name(self.dtype) if self.dtype else "?"
+        if self.element:
+            return f"{self.kind}({dtype + ', ' if self.kind == 'map' else ''}{self.element.type_text})"
+        return {"tensor": dtype, "sparse_tensor": f"sparse {dtype}"}.get(self.kind, self.kind)
+
+    def __str__(self) -> str:
+        return self.type_text + ("" if self.shape is None else shape_text(self.shape))
+
+    def without_data(self) -> Info:
+        return (
+            self
+            if self.data is None and self.items is None
+            else Info(self.kind, self.dtype, self.shape, None, self.element)
+        )
+
+    def without_shape(self) -> Info:
+        return Info(self.kind, self.dtype, element=self.element and self.element.without_shape())
+
+
+NOTHING = Info()
+
+
+def tensor(shape: Iterable[Dim] | None, dtype: int = 0, data: Iterable[Any] | None = None) -> Info:
+    return Info(
+        "tensor", dtype, None if shape is None else tuple(shape), None if data is None else tuple(data)
+    )
+
+
+def shape_text(shape: Iterable[object]) -> str:
+    return bracketed(shape, HIGHEST_RANK)
+
+
+def plain_shape(info: Info) -> list[int | str | None] | None:
+    """The shape as JSON holds it."""
+    return None if info.shape is None else [plain(dim) for dim in info.shape]
+
+
+def of_tensor(stored: Tensor | SparseTensor) -> Info:
+    """A constant. A sparse one counts as dense, as it does in a runtime."""
+    dtype = stored.dtype
+    if dtype not in DTYPES:
+        return tensor(None)
+    shape = stored.dims if stored.size is not None and len(stored.dims) <= HIGHEST_RANK else None
+    data = None
+    if isinstance(stored, Tensor) and shape is not None:
+        if dtype in INTEGERS or dtype == TensorProto.BOOL:
+            data = stored.values(MOST_INTEGERS) if dtype <= TensorProto.UINT64 else None
+        elif dtype in (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16) and len(shape) < 2:
+            data = stored.values(MOST_FLOATS)
+    return Info("tensor", dtype, shape, data)
+
+
+def declared_dims(proto: TypeProto, *, negatives: bool = False) -> list[int | str | None] | None:
+    """A tensor type's sizes and names. None stands for a missing size, and by default for a negative one."""
+    stored = proto.sparse_tensor_type if proto.HasField("sparse_tensor_type") else proto.tensor_type
+    if not stored.HasField("shape"):
+        return None
+    return [
+        dim.dim_value
+        if dim.HasField("dim_value") and (negatives or dim.dim_value >= 0)
+        else decode(dim.dim_param) or None
+        for dim in stored.shape.dim[:]
+    ]
+
+
+def _named(name: str) -> Dim:
+    return UNKNOWN if name.lower() in PLACEHOLDER_NAMES else symbol(name)
+
+
+def from_proto(proto: TypeProto, named: Callable[[str], Dim] = _named, *, negatives: bool = False) -> Info:
+    """A declared type. `named` gives the dimension for a name."""
+    field = proto.WhichOneof("value")
+    if field is None:
+        return NOTHING
+    stored = getattr(proto, field)
+    kind: Any = field.removesuffix("_type")
+    if kind in ("tensor", "sparse_tensor"):
+        dims = declared_dims(proto, negatives=negatives)
+        if dims is None or len(dims) > HIGHEST_RANK:
+            return Info(kind, stored.elem_type)
+        shape = [UNKNOWN if dim is None else dim if isinstance(dim, int) else named(dim) for dim in dims]
+        return Info(kind, stored.elem_type, tuple(shape))
+    if kind == "map":
+        return Info(kind, stored.key_type, element=from_proto(stored.value_type, named))
+    return Info(kind) if kind == "opaque" else Info(kind, element=from_proto(stored.elem_type, named))
+
+
+def to_proto(info: Info, spell: Callable[[Dim], int | str | None] = plain) -> TypeProto:
+    """The type as a declaration. `spell` gives each dimension's size or name."""
+    proto = TypeProto()
+    if info.kind == "unknown":
+        return proto
+    stored = getattr(proto, f"{info.kind}_type")
+    stored.SetInParent()
+    if info.kind == "map":
+        stored.key_type = info.dtype
+        stored.value_type.CopyFrom(to_proto(info.element or NOTHING, spell))
+    elif info.element:
+        stored.elem_type.CopyFrom(to_proto(info.element, spell))
+    elif info.dtype:
+        stored.elem_type = info.dtype
+    if info.shape is not None:
+        stored.shape.SetInParent()
+        for size in map(spell, info.shape):
+            dim = stored.shape.dim.add()
+            if isinstance(size, int):
+                dim.dim_value = size
+            elif size and size.isprintable():
+                dim.dim_param = size
+    return proto
+
+
+def types_clash(a: Info, b: Info) -> bool:
+    """Whether the two are known to differ in type."""
+    if "unknown" in (a.kind, b.kind):
+        return False
+    if a.kind != b.kind or (a.dtype and b.dtype and a.dtype != b.dtype):
+        return True
+    return bool(a.element and b.element and types_clash(a.element, b.element))
+
+
+def either(a: Info, b: Info) -> Info:
+    """What holds of a value that is one or the other."""
+    if a == b:
+        return a
+    if "unknown" in (a.kind, b.kind):  # both have one type in a valid model, but not one shape
+        return (b if a.kind == "unknown" else a).without_shape()
+    if types_clash(a, b):
+        return NOTHING
+    shape = None
+    if a.shape is not None and b.shape is not None and len(a.shape) == len(b.shape):
+        shape = tuple(x if x == y else UNKNOWN for x, y in zip(a.shape, b.shape, strict=True))
+    element = either(a.element, b.element) if a.element and b.element else None
+    return Info(a.kind, a.dtype or b.dtype, shape, None, element)
+
+
+def refine(first: Info, second: Info) -> Info:
+    """`first`, with its gaps filled from `second`."""
+    if first.kind == "unknown":
+        return second
+    if first.kind != second.kind:
+        return first
+    shape = second.shape if first.shape is None else first.shape
+    if shape and second.shape and len(shape) == len(second.shape) and UNKNOWN in shape:
+        shape = tuple(y if x is UNKNOWN else x for x, y in zip(shape, second.shape, strict=True))
+    element = refine(first.element, second.element) if first.element and second.element else first.element
+    return Info(first.kind, first.dtype or second.dtype, shape, first.data, element, first.items)
+
+
+def shapes_clash(a: Info, b: Info) -> bool:
+    """Whether the two differ in rank, or in a size that both give as a number."""
+    if a.element and b.element:
+        return shapes_clash(a.element, b.element)
+    if a.shape is None or b.shape is None or a.shape == b.shape:
+        return False
+    pairs = zip(a.shape, b.shape, strict=False)
+    return a.rank != b.rank or any(x != y and isinstance(x, int) and isinstance(y, int) for x, y in pairs)

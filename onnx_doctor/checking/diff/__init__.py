@@ -1,0 +1,1 @@
+"""What a fix changes, as a diff."""

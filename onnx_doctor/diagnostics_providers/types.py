@@ -1,0 +1,105 @@
+"""The `TYPE` rules: operands against type constraints, and declared types against inferred ones."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from onnx import AttributeProto, TensorProto
+
+from onnx_doctor.analysis.faults import Fault, FaultKind
+from onnx_doctor.editing.declarations import redeclare
+from onnx_doctor.editing.editor import Editor
+from onnx_doctor.lint.checks import Finding, check, faults, finding_for, report_faults
+from onnx_doctor.model.dtypes import DTYPES, FLOATS, INTEGERS
+from onnx_doctor.model.index import Function, Node, Value
+from onnx_doctor.model.tensors import Tensor
+
+_MOST_ELEMENTS = 1 << 22  # the copy is made in memory
+_FLOAT_LITERALS = (AttributeProto.FLOAT, AttributeProto.FLOATS)
+_INTEGER_LITERALS = (AttributeProto.INT, AttributeProto.INTS)
+
+report_faults(FaultKind.BODY_TYPE_MISMATCH)
+
+
+@check("operand-type-not-allowed", on=faults(FaultKind.OPERAND_TYPE_NOT_ALLOWED))
+@check("operand-types-differ", on=faults(FaultKind.OPERAND_TYPES_DIFFER))
+def mistyped_operand(fault: Fault) -> Iterator[Finding]:
+    yield finding_for(fault)._replace(fix=_casting_fix(fault))
+
+
+def _casting_fix(fault: Fault) -> Callable[[Editor], None] | None:
+    node, wanted = fault.target, fault.casts
+    if not isinstance(node, Node) or not wanted or isinstance(node.graph.root, Function):
+        return None  # another call of a function may need the constant as it is
+    casts = {}
+    for position, dtype in wanted.items():
+        value = node.inputs[position]
+        stored = (value.constant or _literal(value)) if value and not value.is_input else None
+        if stored is None or not _survives(stored, dtype):
+            return None
+        casts[position] = (stored, dtype)
+    return partial(_cast_constants, node, casts) if casts else None
+
+
+def _literal(value: Value) -> Tensor | None:
+    """What a Constant gives as `value_float`, `value_ints` and the like."""
+    node = value.producer
+    if not node or not node.is_op("Constant") or len(node.attributes) != 1:
+        return None
+    (attribute,) = node.attributes.values()
+    if attribute.type not in _FLOAT_LITERALS + _INTEGER_LITERALS or (given := attribute.value) is None:
+        return None
+    elements, dims = (given, [len(given)]) if isinstance(given, list) else ([given], [])
+    if attribute.type in _FLOAT_LITERALS:
+        proto = TensorProto(data_type=TensorProto.FLOAT, dims=dims, float_data=elements)
+    else:
+        proto = TensorProto(data_type=TensorProto.INT64, dims=dims, int64_data=elements)
+    return Tensor.unlisted(proto, node.graph.model)
+
+
+def _survives(stored: Tensor, dtype: int) -> bool:
+    """Whether every element keeps its value, but for a float's rounding."""
+    numeric = {each for each in FLOATS | INTEGERS if DTYPES[each].bits >= 16 or DTYPES[each].struct_code}
+    if not {stored.dtype, dtype} <= numeric or stored.field is None or (stored.size or 0) > _MOST_ELEMENTS:
+        return False
+    import numpy as np
+    from onnx.helper import tensor_dtype_to_np_dtype
+
+    from onnx_doctor.model.arrays import chunks
+
+    with np.errstate(all="ignore"):
+        for chunk in chunks(stored, widen=True):
+            back = chunk.astype(tensor_dtype_to_np_dtype(dtype)).astype(chunk.dtype)
+            if not (stored.dtype in FLOATS and dtype in FLOATS):
+                if (back != chunk).any() or (chunk.astype(tensor_dtype_to_np_dtype(dtype)) != chunk).any():
+                    return False
+            # One tiny weight among many may round to zero, but a lone epsilon must not.
+            elif (np.isinf(back) != np.isinf(chunk)).any() or (chunk.any() and not back.any()):
+                return False
+    return True
+
+
+def _cast_constants(node: Node, casts: dict[int, tuple[Tensor, int]], editor: Editor) -> None:
+    """Give the node a converted copy, since others may read the original."""
+    from onnx import helper, numpy_helper
+
+    from onnx_doctor.model.arrays import array
+
+    for position, (stored, dtype) in casts.items():
+        elements = array(stored, widen=True)
+        assert elements is not None
+        name = editor.fresh_name(f"{node.input_names[position]}_{TensorProto.DataType.Name(dtype).lower()}")
+        converted = elements.astype(helper.tensor_dtype_to_np_dtype(dtype)).reshape(stored.dims)
+        constant = helper.make_node("Constant", [], [name], value=numpy_helper.from_array(converted))
+        editor.add_node(node.graph, constant, before=node)
+        node.proto.input[position] = name
+
+
+@check("declared-type-mismatch", on=faults(FaultKind.DECLARED_TYPE_MISMATCH))
+def declared_type_mismatch(fault: Fault) -> Iterator[Finding]:
+    entry, inferred = fault.declaration, fault.inferred
+    assert entry
+    finding, proto = finding_for(fault), entry.proto
+    is_interface = entry.graph.is_main and entry.role != "value_info"
+    if proto and inferred and inferred.type_string and not is_interface and not fault.calls:
+        finding = finding._replace(fix=lambda editor: redeclare(proto.type, inferred.without_shape()))
+    yield finding

@@ -1,0 +1,76 @@
+"""Which errors a change brought in, although it renamed and renumbered things."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import NamedTuple
+
+from onnx_doctor.lint.finding import Hit
+from onnx_doctor.lint.rule import Rule
+from onnx_doctor.model.index import Declaration, Node, Target, Value
+from onnx_doctor.text.wording import printable
+
+_NAME_OR_POSITION = re.compile(r" ?'[^']*'|\([^()]*\)|(?<=/)\d+|(?<=[Nn]ode )\d+")
+
+
+class Error(NamedTuple):
+    """An error, as it read before any later edit."""
+
+    rule: Rule
+    location: str
+    message: str
+    anchor: object
+    """The proto at fault. An edit in place keeps it the same object, wherever it moves."""
+    operator: str
+
+    def __str__(self) -> str:
+        return printable(f"{self.location}: {self.rule.code} {self.message}")
+
+
+def errors_among(hits: Iterable[Hit]) -> list[Error]:
+    errors = {}
+    for hit in hits:
+        if (hit.finding.severity or hit.rule.severity) == "error":
+            target, message = hit.finding[:2]
+            node = target.producer if isinstance(target, Value) else target
+            operator = node.op_type if isinstance(node, Node) else ""
+            errors[hit.rule.code, target, message] = Error(
+                hit.rule, target.location, message, anchor_of(target), operator
+            )
+    return list(errors.values())
+
+
+def anchor_of(target: Target) -> object:
+    """The proto behind `target`. Hold on to it, since its `id` is only good while it lives."""
+    if isinstance(target, Value):
+        return (target.producer or target.initializer or target.declarations[0]).proto or target.graph.proto
+    return (target.proto or target.graph.proto) if isinstance(target, Declaration) else target.proto
+
+
+_LIKENESSES: tuple[Callable[[Error], Hashable], ...] = (
+    lambda error: (id(error.anchor), error.message),
+    lambda error: id(error.anchor),
+    lambda error: error.message,
+    lambda error: (error.operator, _NAME_OR_POSITION.sub("", error.message)),
+)
+"""Ways in which two errors of one rule are the same, the surest first. The last two survive a copy."""
+
+
+def new_errors(before: Sequence[Error], after: Sequence[Error]) -> list[Error]:
+    """The errors of `after` that are left once each is paired with at most one of `before`."""
+    for likeness in _LIKENESSES:
+        before, after = _unpaired(before, after, likeness), _unpaired(after, before, likeness)
+    return list(after)
+
+
+def _unpaired(
+    errors: Sequence[Error], others: Sequence[Error], likeness: Callable[[Error], Hashable]
+) -> list[Error]:
+    partners = Counter((other.rule.code, likeness(other)) for other in others)
+    left = []
+    for error in errors:
+        key = error.rule.code, likeness(error)
+        partners[key] -= 1
+        if partners[key] < 0:
+            left.append(error)
+    return left

@@ -1,0 +1,198 @@
+"""The one walk over a model, which fills its index.
+
+A name resolves as it would in a run from top to bottom: to the latest definition before the reader,
+in the innermost scope that has one. Failing that it resolves to a later definition, which is an
+early read, or else it dangles.
+"""
+
+from collections.abc import Iterable
+
+from onnx import AttributeProto, GraphProto, SparseTensorProto, TensorProto
+
+from onnx_doctor.model.attributes import Attribute
+from onnx_doctor.model.index import Declaration, Function, Graph, Model, Node, Value
+from onnx_doctor.model.tensors import SparseTensor, Tensor
+from onnx_doctor.text.wording import decode, quote
+
+_NESTED = frozenset({"t", "g", "sparse_tensor", "tensors", "graphs", "sparse_tensors"})
+
+Unresolved = list[tuple[str, Node | Declaration, int]]
+"""Name, reader and operand position."""
+
+
+def fill(model: Model) -> None:
+    for root in (model.graph, *model.functions):
+        for _, reader, operand in _fill_graph(root):
+            if isinstance(reader, Node):
+                reader.graph.dangling.append((reader, operand))
+    for function in model.functions:
+        function.defaults = _attributes(function.proto.attribute_proto, function)
+    _link_calls(model)
+
+
+def _fill_graph(graph: Graph) -> Unresolved:
+    graph.model.graphs.append(graph)
+    _fill_sources(graph)
+    unresolved = _fill_nodes(graph)
+    for index, entry in enumerate(graph.proto.output[:]):
+        output = Declaration(graph, "output", index, entry)
+        graph.outputs.append(output)
+        if value := graph.find(output.name):
+            _connect(value, output, 0)
+        else:
+            unresolved.append((output.name, output, 0))
+    for index, entry in enumerate(graph.proto.value_info):
+        declaration = Declaration(graph, "value_info", index, entry)
+        graph.value_info.append(declaration)
+        if value := graph.values.get(declaration.name):
+            value.declare(declaration)
+    return _resolve_early_reads(graph, unresolved)
+
+
+def _fill_sources(graph: Graph) -> None:
+    for index, entry in enumerate(graph.proto.input[:]):
+        port = Declaration(graph, "input", index, entry)
+        _define(Value(port.name, graph, None, index)).declare(port)
+        graph.inputs.append(port)
+    if not isinstance(graph.proto, GraphProto):
+        return
+    protos: list[TensorProto | SparseTensorProto] = [
+        *graph.proto.initializer,
+        *graph.proto.sparse_initializer,
+    ]
+    for index, proto in enumerate(protos):
+        name = decode(proto.name if isinstance(proto, TensorProto) else proto.values.name)
+        value = graph.values.get(name)
+        if value is None or value.initializer is not None:
+            value = _define(Value(name, graph, None, index))
+        value.initializer = _tensor(proto, graph.model, value, "initializer")
+        graph.initializers.append(value.initializer)
+
+
+def _fill_nodes(graph: Graph) -> Unresolved:
+    """This loop is much of a big model's check, so the usual cases are spelled out in it."""
+    model, values, is_root = graph.model, graph.values, graph.parent is None
+    unresolved: Unresolved = []
+    for index, proto in enumerate(graph.proto.node[:]):
+        node = Node(proto, graph, index)
+        graph.nodes.append(node)
+        model.nodes.append(node)
+        model.nodes_by_op.setdefault(node.op_type, []).append(node)
+        for name in proto.input[:]:
+            value = values.get(name)
+            node.inputs.append(value)
+            if value:
+                value.consumers.append(node)
+            elif name:
+                name = decode(name)
+                if value := graph.find(name):
+                    _connect(value, node, len(node.inputs) - 1)
+                else:
+                    unresolved.append((name, node, len(node.inputs) - 1))
+        if proto.attribute:
+            node.attributes = _attributes(proto.attribute[:], node)
+            for subgraph in node.subgraphs:
+                unresolved += _fill_graph(subgraph)
+        for name in proto.output[:]:
+            if is_root and name not in values and name and type(name) is str:
+                value = values[name] = Value(name, graph, node, len(node.outputs))
+            else:
+                value = _define(Value(decode(name), graph, node, len(node.outputs))) if name else None
+            node.outputs.append(value)
+    return unresolved
+
+
+def _define(value: Value) -> Value:
+    graph = value.graph
+    if value.name:
+        if earlier := graph.find(value.name):
+            graph.redefinitions.append((value, earlier))
+        graph.values[value.name] = value
+    return value
+
+
+def _connect(value: Value, reader: Node | Declaration, operand: int) -> Node | Declaration:
+    """Record the read, and return the reader or the node around it that is in the value's graph."""
+    if isinstance(reader, Node):
+        reader.inputs[operand] = value
+        value.consumers.append(reader)
+    else:
+        value.declare(reader)
+    while reader.graph is not value.graph and reader.graph.owner:
+        reader.graph.captures[value] = None
+        reader = reader.graph.owner
+    return reader
+
+
+def _resolve_early_reads(graph: Graph, unresolved: Unresolved) -> Unresolved:
+    remaining = []
+    for name, reader, operand in unresolved:
+        if value := graph.values.get(name):
+            outermost = _connect(value, reader, operand)
+            if isinstance(outermost, Node):
+                graph.early_reads.append((outermost, value))
+        else:
+            remaining.append((name, reader, operand))
+    return remaining
+
+
+def _attributes(protos: Iterable[AttributeProto], owner: Node | Function) -> dict[str, Attribute]:
+    attributes = {}
+    for proto in protos:
+        attribute = Attribute(proto)
+        attributes[attribute.name] = attribute
+        if not _NESTED.isdisjoint(attribute.filled):
+            _fill_nested(attribute, owner)
+    return attributes
+
+
+def _fill_nested(attribute: Attribute, owner: Node | Function) -> None:
+    model = owner.graph.model if isinstance(owner, Node) else owner.model
+    tensors: list[Tensor | SparseTensor] = []
+    graphs: list[Graph] = []
+    for field in attribute.filled:
+        if field not in _NESTED:
+            continue
+        stored, is_list = getattr(attribute.proto, field), field.endswith("s")
+        for index, proto in enumerate(stored if is_list else [stored]):
+            slot = f"{attribute.name}/{index}" if is_list else attribute.name
+            if not isinstance(proto, GraphProto):
+                tensors.append(_tensor(proto, model, owner, f"attribute {quote(slot)}"))
+            elif isinstance(owner, Node):  # a function's default graph has no scope until it is used
+                graphs.append(Graph(proto, model, owner, slot, len(owner.subgraphs) + len(graphs)))
+    attribute.tensors, attribute.graphs = tuple(tensors), tuple(graphs)
+    if isinstance(owner, Node):
+        owner.subgraphs += attribute.graphs
+
+
+def _tensor(
+    proto: TensorProto | SparseTensorProto, model: Model, owner: Value | Node | Function, role: str
+) -> Tensor | SparseTensor:
+    if isinstance(proto, TensorProto):
+        model.tensors.append(Tensor(proto, model, owner, role))
+        return model.tensors[-1]
+    sparse = SparseTensor(proto, model, owner, f"sparse {role}")
+    model.sparse_tensors.append(sparse)
+    model.tensors += [part for part in (sparse.values, sparse.indices) if part]
+    return sparse
+
+
+def _link_calls(model: Model) -> None:
+    functions = {function.id: function for function in reversed(model.functions)}
+    for name in dict.fromkeys(function.name for function in model.functions):
+        for node in model.nodes_by_op.get(name, ()):
+            function = functions.get((node.domain, name, decode(node.proto.overload)))
+            if function and not _is_standard(node):
+                node.function = function
+                function.callers.append(node)
+                if isinstance(node.graph.root, Function):
+                    node.graph.root.calls.append(node)
+
+
+def _is_standard(node: Node) -> bool:
+    """Whether onnx has an operator for the node. That wins over a local function of the same name."""
+    from onnx.defs import has
+
+    if not (node.domain.isascii() and node.op_type.isascii()):
+        return False
+    return has(node.op_type, max(0, min(node.opset or 0, 2**31 - 1)), node.domain)

@@ -1,0 +1,76 @@
+"""Which rules run: `select`, `extend-select` and `ignore`."""
+
+from __future__ import annotations
+
+import re
+import string
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from onnx_doctor.lint.rule import Rule, RuleRegistry
+from onnx_doctor.text.suggestions import did_you_mean
+from onnx_doctor.text.wording import quote
+
+NO_MATCH = -1
+EXACT = 1000
+
+
+def specificity(selector: str, rule: Rule) -> int:
+    """How narrowly `selector` names `rule`: `ALL`, a family, leading digits, then a code or a name."""
+    key, code = selector.upper(), rule.code.upper()
+    if key in (code, rule.name.upper()):
+        return EXACT
+    if key == "ALL":
+        return 0
+    in_family = key.rstrip(string.digits) == rule.family.upper()
+    return len(key) if in_family and code.startswith(key) else NO_MATCH
+
+
+def best_match(selectors: Iterable[str], rule: Rule) -> int:
+    return max((specificity(selector, rule) for selector in selectors), default=NO_MATCH)
+
+
+class Selectors(NamedTuple):
+    """What one source, a settings file or the command line, says."""
+
+    select: tuple[str, ...] | None = None
+    extend_select: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+
+    @property
+    def wanted(self) -> tuple[str, ...]:
+        return (*(self.select or ()), *self.extend_select)
+
+    def decide(self, rule: Rule) -> bool | None:
+        """Whether these selectors turn `rule` on or off; None if none of them names it."""
+        wanted, ignored = best_match(self.wanted, rule), best_match(self.ignore, rule)
+        return None if wanted == ignored == NO_MATCH else wanted > ignored
+
+
+class Selection(NamedTuple):
+    layers: tuple[Selectors, ...] = ()
+    """The strongest first. A layer with `select` hides those after it."""
+    ort: bool = False
+
+    def enables(self, rule: Rule) -> bool:
+        if rule.family == "FILE":
+            return True
+        asked_for = self.ort and rule.family == "ORT"
+        for layer in self.layers:
+            if (decision := layer.decide(rule)) is not None:
+                return decision
+            if layer.select is not None:
+                return asked_for
+        return asked_for or rule.default_enabled
+
+
+def selector_problem(selector: str, rules: RuleRegistry, *, open_ended: bool = False) -> str | None:
+    """Why `selector` names no rule. With `open_ended`, a plugin may report codes that it never declared."""
+    if any(specificity(selector, rule) != NO_MATCH for rule in rules):
+        return None
+    families = {rule.family for rule in rules}
+    is_foreign = selector.rstrip(string.digits).upper() not in families
+    if open_ended and is_foreign and re.fullmatch(r"[A-Za-z_]+\d*|\S+\d", selector):
+        return None
+    known = ["ALL", *families, *(rule.code for rule in rules), *(rule.name for rule in rules)]
+    return f"{quote(selector)} names no rule.{did_you_mean(selector, known) or ' See `list-rules`.'}"

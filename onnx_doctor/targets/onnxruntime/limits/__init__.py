@@ -1,0 +1,17 @@
+"""What a CPU kernel refuses although the node is valid. Each limit was tried on every known release."""
+
+from collections.abc import Iterator
+
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.targets.onnxruntime.limits import contrib, operands, resizing, standard, windows
+from onnx_doctor.targets.onnxruntime.limits.registry import LIMITS, Limit
+
+__all__ = ["LIMITS", "Limit", "contrib", "limits_of", "operands", "resizing", "standard", "windows"]
+
+
+def limits_of(op: Op) -> Iterator[Limit]:
+    """The node must fit the runtime's schema, so that its attributes have the right types."""
+    if any(attribute.reference for attribute in op.attributes.values()):  # outside a function: no value
+        return
+    for find in LIMITS.get((op.node.domain, op.node.op_type), ()):
+        yield from find(op)

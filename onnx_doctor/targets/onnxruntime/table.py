@@ -1,0 +1,72 @@
+"""The shipped table of every release's CPU facts. `regenerate` writes it.
+
+Each schema and kernel is one line, `[first release, last release or null, ...row]`, so a new release
+adds and closes lines and leaves the rest alone. A long list of types is written once, under a name
+that is its checksum.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from onnx_doctor.targets.onnxruntime.release import CPU, Operator, Release, Row, Version
+
+PATH = Path(__file__).with_name("table.json")
+
+
+@cache
+def parse_version(text: str) -> Version:
+    major, minor = text.split(".")[:2]
+    return int(major), int(minor)
+
+
+class _Rows(Mapping[Operator, Sequence[Row]]):
+    """The rows that hold in one release."""
+
+    def __init__(self, lines: Mapping[Operator, list[Row]], types: Mapping[str, str], version: Version):
+        self._lines, self._types, self._version = lines, types, version
+
+    def __getitem__(self, operator: Operator) -> list[Row]:
+        return [
+            [*row[:-1], self._spelled_out(row[-1])]
+            for first, last, *row in self._lines[operator]
+            if parse_version(first) <= self._version and (not last or self._version <= parse_version(last))
+        ]
+
+    def _spelled_out(self, field: Any) -> Any:
+        if not isinstance(field, dict):
+            return field
+        return {variable: self._types.get(text, text) for variable, text in field.items()}
+
+    def __iter__(self) -> Iterator[Operator]:
+        return iter(self._lines)
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+
+def parse_table(text: str) -> dict[Version, Release]:
+    table = json.loads(text)
+    schemas: dict[Operator, list[Row]] = {}
+    kernels: dict[Operator, list[Row]] = {}
+    for section, grouped in (("schemas", schemas), ("kernels", kernels)):
+        for line in table[section]:
+            grouped.setdefault((line[2], line[3]), []).append(line)
+    limits = {parse_version(name): entry for name, entry in table["releases"].items()}
+    types = table["types"]
+    return {
+        version: Release(
+            version, entry, _Rows(schemas, types, version), {CPU: _Rows(kernels, types, version)}
+        )
+        for version, entry in limits.items()
+    }
+
+
+@cache
+def known_releases() -> dict[Version, Release]:
+    """Oldest first."""
+    return parse_table(PATH.read_text("utf-8"))

@@ -1,0 +1,148 @@
+"""A model's nodes, grouped by all that decides whether the runtime takes them.
+
+A model of any size has few distinct uses, so judging it against every release stays cheap.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from onnx import AttributeProto
+
+from onnx_doctor.analysis.dims import UNKNOWN
+from onnx_doctor.analysis.inference.frames import Frame
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.schemas import signature
+from onnx_doctor.analysis.value_facts import Info, Kind
+from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.reach import frames_reached
+from onnx_doctor.model.index import Node, Value
+from onnx_doctor.targets.onnxruntime.release import Operator
+
+_LONGEST_FOLDED_CHAIN = 16
+
+
+class Outline:
+    """A type and a rank. There is one object for each, so that a `Use` is quick to hash."""
+
+    def __init__(self, info: Info) -> None:
+        self.info = info
+        self.type_string = info.type_string
+
+
+class Use(NamedTuple):
+    operator: Operator
+    opset: int | None
+    inputs: tuple[Outline | None, ...]
+    """None for an omitted operand."""
+    outputs: tuple[Outline | None, ...]
+    attribute_types: tuple[tuple[str, int], ...]
+    attributes: tuple[bytes, ...]
+    """Serialized, for an operator whose function body may depend on them."""
+    reached: bool
+    """False in a branch that is never taken, where a node needs a schema but no kernel."""
+
+
+class Site(NamedTuple):
+    """A node in one evaluation of its scope."""
+
+    node: Node
+    frame: Frame
+
+    @property
+    def op(self) -> Op:
+        return self.frame.op(self.node)
+
+
+def uses(context: Context) -> dict[Use, list[Site]]:
+    """Every node but the calls of local functions, whose bodies stand for them."""
+    analysis, grouped = context.analysis, dict[Use, list[Site]]()
+    kept = frames_reached(context, _is_kept)
+    for graph in context.model.graphs:
+        if graph.root not in analysis.frames:  # the runtime does not look into a function that is not called
+            continue
+        for frame in analysis.frames.get(graph) or [Frame(graph)]:
+            reached = frame in kept
+            for node in graph.nodes:
+                if node.function is None:
+                    grouped.setdefault(_use(node, frame, reached), []).append(Site(node, frame))
+    return grouped
+
+
+def _is_kept(frame: Frame) -> bool:
+    """The runtime drops the dead branch of an If, but not the body of a loop that makes no trip."""
+    owner = frame.graph.owner
+    return frame.runs is not False or not (owner and owner.is_op("If"))
+
+
+def _use(node: Node, frame: Frame, reached: bool) -> Use:
+    # A function's nodes are inlined, and then read at the model's opset.
+    opset = node.graph.model.opsets.get(node.domain, node.opset)
+    attributes = frame.attributes(node)
+    serialized: tuple[bytes, ...] = ()
+    if attributes and not node.subgraphs and schema_with_body(node.domain, node.op_type, opset):
+        serialized = tuple(_serialized(name, each.proto) for name, each in attributes.items())
+    return Use(
+        (node.domain, node.op_type),
+        opset,
+        _outlines(frame.operands(node)),
+        _outlines([frame.info(value) if value else None for value in node.outputs]),
+        tuple([(name, each.type) for name, each in attributes.items()]),
+        serialized,
+        reached,
+    )
+
+
+def _outlines(infos: Iterable[Info | None]) -> tuple[Outline | None, ...]:
+    return tuple(
+        [
+            None
+            if info is None
+            else _outline(info.kind, info.dtype, info.rank, info.element and info.element.without_shape())
+            for info in infos
+        ]
+    )
+
+
+@lru_cache(maxsize=4096)
+def _outline(kind: Kind, dtype: int, rank: int | None, element: Info | None) -> Outline:
+    return Outline(Info(kind, dtype, None if rank is None else (UNKNOWN,) * rank, element=element))
+
+
+def _serialized(name: str, proto: AttributeProto) -> bytes:
+    """Under the node's name for it, which is not its own if it is an argument of a function."""
+    if not name.isascii():
+        return b""
+    return proto.SerializeToString() + AttributeProto(name=name).SerializeToString()
+
+
+@lru_cache(maxsize=4096)
+def schema_with_body(domain: str, op_type: str, opset: int | None) -> Any:
+    """onnx's `OpSchema`, if it defines the operator as a function. Its type stubs lack those members."""
+    schema: Any = formal.schema if (formal := signature(domain, op_type, opset)) else None
+    return schema if schema and (schema.has_function or schema.has_context_dependent_function) else None
+
+
+def is_optimized_away(site: Site) -> bool:
+    """Whether the runtime's basic optimizations remove the node before it looks for kernels."""
+    node, op = site.node, site.op
+    results = list(_used(node))
+    passes_through = node.is_op("Identity") or node.is_op("Dropout")
+    if node.is_op("Cast"):
+        passes_through = op.input(0).dtype == op.attribute("to")
+    if passes_through and all(value.index == 0 and not value.is_output for value in results):
+        return True
+    for _ in range(_LONGEST_FOLDED_CHAIN):  # folding a Shape takes along the nodes that only it needs
+        if len(results) != 1 or results[0].is_output or len(results[0].consumers) != 1:
+            return False
+        reader, shape = results[0].consumers[0], site.frame.info(results[0]).shape
+        if reader.is_op("Shape"):
+            return shape is not None and all(isinstance(dim, int) for dim in shape)
+        results = list(_used(reader))
+    return False
+
+
+def _used(node: Node) -> Iterator[Value]:
+    return (value for value in node.outputs if value and (value.consumers or value.is_output))

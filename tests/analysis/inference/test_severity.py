@@ -1,0 +1,280 @@
+"""What is an error, what a warning and what nothing, each held against the real tools."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from onnx_doctor import diagnose
+from onnx_doctor.analysis.bindings import BindingError, Bindings
+from onnx_doctor.analysis.inference.result import analyse
+from onnx_doctor.storage.reader import open_model
+from tests.models import checker_accepts, found, parse, session
+
+DATA = Path(__file__).parents[2] / "data"
+DTYPES = {"tensor(float)": np.float32, "tensor(int64)": np.int64, "tensor(bool)": bool}
+
+
+def runs(model, size):
+    try:
+        runtime = session(model)
+        shapes = {
+            port: [dim if isinstance(dim, int) else size for dim in port.shape]
+            for port in runtime.get_inputs()
+        }
+        runtime.run(None, {port.name: np.ones(shape, DTYPES[port.type]) for port, shape in shapes.items()})
+    except Exception:  # noqa: BLE001 (the runtime's exceptions share no base class)
+        return False
+    return True
+
+
+ERRORS = """
+rank-mismatch (float[1,2,4,4] x, float[3,2,1,1] w, float[1,3] b) => (float[?,?,?,?] y) { y = Conv(x, w, b) }
+rank-mismatch (float[2,4] x) => (float[?,?] y) { y = GlobalAveragePool(x) }
+rank-mismatch (float[2,4] x) => (float[?,?] y) <int64 a = {0}> { y = ReduceSum(x, a) }
+dimension-mismatch (float[n,3,8,8] x, float[4,2,1,1] w) => (float[?,?,?,?] y) { y = Conv(x, w) }
+dimension-mismatch (float[n,2,2,2] x, float[4,2,3,3] w) => (float[?,?,?,?] y) { y = Conv(x, w) }
+dimension-mismatch (float[n,3,8] x, float[4] s) => (float[?,?,?] y) { y = InstanceNormalization(x, s, s) }
+dimension-mismatch (float[5,n,3] x, float[1,4,2] w, float[1,4,4] r) => (float[?,?,?,?] y) { y = RNN<hidden_size=4>(x, w, r) }
+dimension-mismatch (float[1,6,2,2] x) => (float[?,?,?,?] y) { y = DepthToSpace<blocksize=2>(x) }
+broadcast-mismatch (float[n,3,5] x, float[15] s) => (float[?,?,?] y) { y = LayerNormalization<axis=1>(x, s) }
+broadcast-mismatch (float[n,3,4,4] x, float[3] s) => (float[?,?,?,?] y) { y = PRelu(x, s) }
+broadcast-mismatch (float[2,3] a, float[3,4] b, float[3] c) => (float[?,?] y) { y = Gemm(a, b, c) }
+element-count-mismatch (float[n,4] x) => (float[?,?] y) <int64[2] s = {0, 3}> { y = Reshape(x, s) }
+element-count-mismatch (float[n,3] x) => (float[?] y) <int64[1] s = {4}> { y = Reshape(x, s) }
+element-count-mismatch (float[n] x) => (float[?] y) { c = Concat<axis=0>(x, x) s = Shape(x) y = Reshape(c, s) }
+index-out-of-range (float[n,4] x) => (float[?,?] y) <int64[1] k = {5}> { y, i = TopK(x, k) }
+index-out-of-range (float[4,2] x) => (float[?,?] y) <int64 i = {4}> { s = SplitToSequence(x) y = SequenceAt(s, i) }
+dimension-mismatch (float[4,2] x, float[4,3] z) => (float[?,?] y) { s = SequenceConstruct(x, z) y = ConcatFromSequence<axis=0>(s) }
+index-out-of-range (float[2,4] x) => (float[1] y) <int64[1,2] i = {1, 4}> { y = GatherND(x, i) }
+axis-out-of-range (float[2,4] x) => (float[?,?] y) <int64 a = {2}> { y = CumSum(x, a) }
+invalid-operand-value (float[4] x) => (float[?] y) <int64[1] z = {0}> { y = Slice(x, z, z, z, z) }
+invalid-operand-value (float[2,4] x) => (float[?,?] y) <int64[1] r = {2}> { y = Tile(x, r) }
+invalid-attribute-value (float[1,2,4] x, float[2,2,3] w) => (float[?,?,?] y) { y = ConvTranspose<output_padding=[1]>(x, w) }
+conflicting-arguments (float[1,2,4] x, float[2,2,1] w) => (float[?,?,?] y) { y = Conv<auto_pad="VALID", pads=[0,0]>(x, w) }
+"""
+PINS = """
+1 (float[n,4] x, float[1,4] k) => (float[?,8] y) { y = Concat<axis=1>(x, k) }
+8 (float[n,4] x) => (float[?,4] y) <int64[2] s = {8, 4}> { y = Expand(x, s) }
+5 (float[n] x) => (float[?] y) <int64[2] s = {2, 3}> { y, z = Split(x, s) }
+4 (float[n,3] x) => (float[?,?] y) <int64[2] s = {4, -1}> { y = Reshape(x, s) }
+1 (float[n,2,3] x, float[6,4] w) => (float[n,4] y) <int64[2] s = {1, -1}> { f = Reshape(x, s) y = MatMul(f, w) }
+2 (float[5,n,3] x, float[1,4,3] w, float[1,4,4] r, float[1,2,4] h) => (float[?,?,?,?] y) { y = RNN<hidden_size=4>(x, w, r, "", "", h) }
+"""
+
+
+def cases(table):
+    return [tuple(line.split(" ", 1)) for line in table.strip().splitlines()]
+
+
+@pytest.mark.parametrize(("rule", "text"), cases(ERRORS))
+def test_what_never_runs_is_one_error(rule, text):
+    model = parse(f"g {text}")
+    assert not any(runs(model, size) for size in (1, 2, 4))
+    assert found(model, "error") == [rule]
+
+
+@pytest.mark.parametrize(("size", "text"), cases(PINS))
+def test_a_pinned_axis_names_the_size_that_works(size, text):
+    model = parse(f"g {text}")
+    assert runs(model, int(size)) and not runs(model, int(size) + 1)
+    (message,) = [each for each in diagnose(model) if each.severity != "info"]
+    assert (message.rule.name, message.severity) == ("pinned-dynamic-axis", "warning")
+    assert f" {size} " in message.message.split(":")[0]
+
+
+def test_traced_attention_pins_the_sequence():
+    (message,) = [each for each in diagnose(DATA / "exported/ts_encoder.onnx") if each.severity != "info"]
+    assert "Axis 1 (seq) of input 'x' is declared dynamic, but only size 16 works" in message.message
+    assert found(DATA / "exported/dynamo_encoder.onnx") == []
+
+
+def test_a_stale_declaration_misleads_nothing_downstream():
+    model = parse(
+        "g (float[2,8] x, float[8,3] w) => (float[2,3] y) <float[2,5] h> { h = Relu(x) y = MatMul(h, w) }"
+    )
+    assert found(model) == ["declared-shape-mismatch"]
+
+
+def test_a_stale_shape_that_the_checker_cannot_see_is_a_warning():
+    model = parse("g (float[6] x, float[2,3] z) => (float[3,2] y) { s = Shape(z) y = Reshape(x, s) }")
+    assert checker_accepts(model) and runs(model, 1)
+    assert (found(model, "error"), found(model, "warning")) == ([], ["declared-shape-mismatch"])
+
+
+def test_checking_goes_on_after_an_error_and_an_unknown_operator():
+    model = parse("""g (float[2,3] x, float[4,4] w) => (float[?,?] y, float[?,?] z) <float[2,5] h> {
+        y = MatMul(x, w)
+        h = custom.Mystery(x)
+        z = Add(h, x)
+    }""")
+    assert found(model) == ["dimension-mismatch", "broadcast-mismatch"]
+
+
+GUARDED = """g (float[{rows},4] x) => (int64 count) <int64 one = {{1}}, int64 zero = {{0}}, int64[1] four = {{4}}> {{
+    shape = Shape(x)
+    rows = Gather(shape, zero)
+    single = Equal(rows, one)
+    y = If(single) <then_branch = t () => (a) {{ a = Reshape(x, four) }}, else_branch = e () => (b) {{ b = Neg(x) }}>
+    count = Size(y)
+}}"""
+
+
+@pytest.mark.parametrize("rows", ["n", 1, 3])
+def test_a_branch_guarded_by_its_condition_is_silent(rows):
+    model = parse(GUARDED.format(rows=rows))
+    assert checker_accepts(model) and runs(model, 3)
+    assert found(model) == []
+
+
+def test_a_branch_that_cannot_run_is_a_warning_unless_the_checker_rejects_it():
+    text = """g (bool c, float[3,4] x) => (float[?] y) <int64[1] four = {4}, int64[1] all = {12}> {
+        y = If(c) <then_branch = t () => (a) { a = Reshape(x, four) }, else_branch = e () => (b) { b = Reshape(x, all) }>
+    }"""
+    assert found(parse(text), "warning") == ["element-count-mismatch"]
+    rejected = parse(text.replace("Reshape(x, four)", "MatMul(x, x)"))
+    assert not checker_accepts(rejected)
+    assert found(rejected, "error") == ["dimension-mismatch"]
+
+
+def test_a_default_that_callers_can_override_gives_no_error():
+    model = parse("g (float[6] x, int64[1] s) => (float[?] y) <int64[1] s = {4}> { y = Reshape(x, s) }")
+    assert session(model).run(None, {"x": np.ones(6, np.float32), "s": np.array([6])})[0].shape == (6,)
+    assert "element-count-mismatch" in found(model, "warning")
+    assert found(model, "error") == []
+
+
+def test_a_fault_in_a_function_names_the_call_that_exposes_it():
+    model = parse("""g (float[2] x, int64[2] i) => (float[2] y, int64[2] j) {
+        [fine] y = local.Down(x)
+        [exposing] j = local.Down(i)
+    }
+    <domain: "local", opset_import: ["": 21]> Down (a) => (b) { b = Floor(a) }""")
+    (message,) = [each for each in diagnose(model) if each.severity == "error"]
+    assert message.location == "function(local:Down):node/0(Floor)"
+    assert "graph:node/1(exposing)" in message.message
+
+
+def test_a_carried_value_that_grows_loses_only_that_axis():
+    model = open_model(
+        parse("""g (float[2,4] x) => (float[?,4] y, float[?,?,?] z) <int64 n = {3}> {
+        y, z = Loop(n, "", x) <body = b (int64 i, bool c, v) => (d, w, s) {
+            d = Identity(c)  w = Concat<axis=0>(v, x)  s = Neg(x)
+        }>
+    }""")
+    )
+    assert [str(info) for info in analyse(model).main.outputs] == ["float32[?,4]", "float32[3,2,4]"]
+
+
+def test_bindings_reach_every_input_that_shares_the_name():
+    model = open_model(parse("g (float[n,2] x, float[n,?] k) => (float[?,?] y) { y = Concat<axis=0>(k, k) }"))
+    model.graph.inputs[0].proto.name = "in/x:0"
+    model = model.reindexed()
+    assert analyse(model, Bindings.parse([], ["in/x:0=5,2"])).main.outputs[0].shape[0] == 10
+    for dims, shapes, words in [
+        (["m=1"], [], "It has 'n'"),
+        ([], ["x=1,2"], "It has 'in/x:0' and 'k'"),
+        ([], ["in/x:0=1,3"], "has the shape 'n,2'"),
+        (["n=2"], ["in/x:0=1,2"], "has the shape '2,2'"),
+        (["n=-1"], [], "whole numbers"),
+    ]:
+        with pytest.raises(BindingError, match=words):
+            Bindings.parse(dims, shapes).validate(model)
+
+
+def test_minus_one_is_an_error_only_where_the_checker_trips_over_it():
+    harmless = parse("g (float[-1,4] x) => (float[-1,4] y) { y = Relu(x) }")
+    tripping = parse("g (float[-1,4] x) => (float[-1,4] y) { y = Concat<axis=0>(x, x) }")
+    for model in (harmless, tripping):
+        assert bool(found(model, "error")) != checker_accepts(model)
+        assert "negative-dimension" in found(model, "warning")
+
+
+def test_an_operator_newer_than_the_opset_is_one_finding_and_still_has_a_shape():
+    model = parse(
+        "g (float[n,4] x, float[4] s) => (float[n,4] y) { h = LayerNormalization(x, s) y = Relu(h) }", 13
+    )
+    assert found(model) == ["unregistered-op"]
+    assert runs(model, 2) and "Only ONNX Runtime runs it" in diagnose(model)[0].message
+    assert str(analyse(open_model(model)).main.outputs[0]) == "float32[n,4]"
+
+
+def test_branches_that_only_declare_different_ranks_are_no_fault():
+    model = parse("""g (bool c, float[?] s, int64[?] t) => (int64 n) {
+        y = If(c) <then_branch = a () => (float[2] p) { p = Reshape(s, t) }, else_branch = b () => (float[1,2] q) { q = Reshape(s, t) }>
+        n = Size(y)
+    }""")
+    assert found(model, "error", "warning", "info") == []
+
+
+def test_a_skip_connection_needs_an_even_size():
+    model = parse("""g (float[1,2,h,4] x) => (float[?,?,?,?] y) <float[4] scales = {1, 1, 2, 2}> {
+        down = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(x)
+        up = Resize(down, "", scales)
+        y = Concat<axis = 1>(x, up)
+    }""")
+    assert runs(model, 6) and not runs(model, 7)
+    (message,) = diagnose(model)
+    assert "Axis 2 (h) of input 'x' is declared dynamic, but only a multiple of 2 works" in message.message
+
+
+LOOP = """g (float[n,2] x) => (float[?,?] y) <int64 trips = {{3}}, int64[2] row = {{1, 2}}> {{
+    y = Loop({trips}, "", x) <body = b (int64 i, bool c, {port} v) => (bool d, w) {{ d = Identity(c)  w = {step} }}>
+}}"""
+
+
+@pytest.mark.parametrize(
+    ("changes", "warnings"),
+    [
+        ({}, []),
+        ({"step": "Reshape(v, row)"}, ["pinned-dynamic-axis"]),
+        ({"port": "float[?,3]"}, ["dimension-mismatch"]),
+        ({"trips": '""'}, ["conflicting-arguments"]),
+    ],
+)
+def test_loop_warnings(changes, warnings):
+    model = parse(LOOP.format(**{"trips": "trips", "port": "float[?,2]", "step": "Neg(v)"} | changes))
+    assert (found(model, "error"), found(model, "warning")) == ([], warnings)
+
+
+def test_of_two_declarations_the_last_counts_as_for_the_checker():
+    for declarations in ("float[4] h, float[5] h", "float[5] h, float[4] h"):
+        model = parse(f"g (float[4] x) => (float[4] y) <{declarations}> {{ h = Neg(x)  y = Neg(h) }}")
+        assert found(model) == ["declared-shape-mismatch"]
+        assert bool(found(model, "error")) != checker_accepts(model)
+
+
+def test_an_integer_beyond_float16_has_no_folded_value():
+    model = parse("g () => (float16 y) <int64 big = {100000}> { y = Cast<to = 10>(big) }")
+    assert analyse(open_model(model)).main.outputs[0].data is None
+
+
+def chain(port, weights, ending="y = Neg(v4)", result="float16"):
+    stored = ", ".join(f"{dtype}[1] w{at} = {{1}}" for at, dtype in enumerate(weights))
+    steps = " ".join(f"v{at + 1} = Add(v{at}, w{at})" for at in range(len(weights)))
+    return parse(f"g ({port}[2] v0) => ({result}[2] y) <{stored}> {{ {steps} {ending} }}")
+
+
+def test_every_unconverted_constant_is_found_in_one_run():
+    assert found(chain("float16", ["float"] * 4)) == ["operand-types-differ"] * 4
+    assert found(chain("float16", ["float16", "float", "float", "float16"])) == ["operand-types-differ"] * 2
+
+
+def test_a_missing_cast_is_one_finding():
+    assert found(chain("float", ["float16"] * 4)) == ["operand-types-differ"]
+    assert found(chain("float", ["float16"] * 4, "y = Cast<to = 1>(v4)", "float")) == ["operand-types-differ"]
+
+
+def test_gemm_of_a_vector_is_an_error_only_where_its_rank_is_plain():
+    plain = parse("g (float[4] x, float[4,2] w) => (float[?,?] y) { y = Gemm(x, w) }")
+    hidden = parse("""g (float[n,4] x, float[4,2] w) => (float[?,?] y) <int64 one = {1}> {
+        size = Shape(w)
+        rank = Size(size)
+        ticks = Range(one, rank, one)
+        axes = Sub(ticks, one)
+        v = ReduceSum<keepdims = 0>(x, axes)
+        y = Gemm(v, w)
+    }""")
+    assert not checker_accepts(plain) and found(plain, "error") == ["rank-mismatch"]
+    assert checker_accepts(hidden)
+    assert found(hidden, "warning") == ["rank-mismatch"] and found(hidden, "error") == []
