@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from onnx_doctor.analysis.faults import Fault, FaultKind
-from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.lint.checks import check
 from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding
 
 
 def _limits_reached(context: Context) -> list[Fault]:

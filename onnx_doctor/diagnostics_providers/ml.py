@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterator
 
 from onnx_doctor.analysis.faults import FaultKind
-from onnx_doctor.lint.checks import Finding, check, nodes, report_faults
+from onnx_doctor.lint.checks import check, nodes, report_faults
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Node
 from onnx_doctor.text.wording import quote
 

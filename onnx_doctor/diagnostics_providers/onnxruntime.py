@@ -9,9 +9,9 @@ from itertools import chain
 from onnx_doctor.analysis.faults import Fault
 from onnx_doctor.analysis.structure.versions import needed_ir_version
 from onnx_doctor.editing.opsets import ir_version_fix
-from onnx_doctor.lint.checks import Finding, check, whole_model
+from onnx_doctor.lint.checks import check, whole_model
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.finding import Echo
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.lint.rule import Severity
 from onnx_doctor.model.index import Model, Node
 from onnx_doctor.targets.onnxruntime.kernels import place
@@ -52,7 +52,7 @@ def _target(context: Context) -> Target:
 def ir_version_unsupported(model: Model, context: Context) -> Iterator[Finding]:
     release, version = _target(context).release, model.proto.ir_version
     if not model.proto.HasField("ir_version"):
-        yield Echo(model, f"The model has no IR version, which {release} requires.")
+        yield Finding(model, f"The model has no IR version, which {release} requires.", is_echo=True)
     elif version > release.ir_version:
         upgrade = _upgrade(context, release, lambda later: later.ir_version >= version)
         message = f"The IR version is {version}, but {release} takes at most {release.ir_version}. {upgrade}"
@@ -70,7 +70,7 @@ def ir_version_unsupported(model: Model, context: Context) -> Iterator[Finding]:
 def opset_unsupported(model: Model, context: Context) -> Iterator[Finding]:
     release = _target(context).release
     if not model.opsets:
-        yield Echo(model, f"The model imports no opset, which {release} requires.")
+        yield Finding(model, f"The model imports no opset, which {release} requires.", is_echo=True)
     for domain, opset in opsets_beyond(model, release).items():
         upgrade = _upgrade(context, release, lambda later: domain not in opsets_beyond(model, later))  # noqa: B023
         message = (
@@ -85,7 +85,12 @@ def function_domain_not_imported(_: Model, context: Context) -> Iterator[Finding
     release = _target(context).release
     for domain, call in unimported_domains(context, release).items():
         message = f"{call.label} is in the domain {quote(domain)}, which the model does not import."
-        yield Echo(call, f"{message} {release} needs that.", "Add the domain to the model's `opset_import`.")
+        yield Finding(
+            call,
+            f"{message} {release} needs that.",
+            "Add the domain to the model's `opset_import`.",
+            is_echo=True,
+        )
 
 
 @check("runtime-schema-violation", on=lambda context: chain.from_iterable(context.analysis.faults.values()))
@@ -94,7 +99,7 @@ def contrib_operand_fault(fault: Fault, context: Context) -> Iterator[Finding]:
     node = fault.target
     is_contrib = isinstance(node, Node) and node.domain == "com.microsoft"
     if fault.certain and is_contrib and node not in context.shared(_reported_nodes):
-        yield Echo(node, fault.text, fault.suggestion)
+        yield Finding(node, fault.text, fault.suggestion, is_echo=True)
 
 
 def _reported_nodes(context: Context) -> set[object]:
@@ -129,7 +134,7 @@ def _node_findings(context: Context) -> dict[str, list[Finding]]:
         node, refusal = obstacle.node, obstacle.refusal
         message = f"{node.label} {refusal.text}{_outlook(obstacle, release, provider)}"
         severity: Severity | None = None if refusal.fatal else "warning"
-        finding = (Echo if refusal.echo else Finding)(node, message, refusal.suggestion, severity=severity)
+        finding = Finding(node, message, refusal.suggestion, severity=severity, is_echo=refusal.echo)
         findings.setdefault(refusal.rule, []).append(finding)
     return findings
 

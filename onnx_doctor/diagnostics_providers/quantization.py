@@ -8,8 +8,9 @@ from onnx import TensorProto
 
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.lint.checks import Finding, check, ops, report_faults
+from onnx_doctor.lint.checks import check, ops, report_faults
 from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.dtypes import FLOATS, dtype_name
 from onnx_doctor.model.index import Value
 

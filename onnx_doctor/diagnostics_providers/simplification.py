@@ -9,8 +9,9 @@ from onnx_doctor.analysis.schemas import signature_of
 from onnx_doctor.analysis.structure.usage import usage
 from onnx_doctor.analysis.structure.versions import Importer, importers
 from onnx_doctor.editing.editor import Editor, removal
-from onnx_doctor.lint.checks import Finding, check, graphs, whole_model
+from onnx_doctor.lint.checks import check, graphs, whole_model
 from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Function, Graph, Model, Node, Value, canonical_domain
 from onnx_doctor.model.tensors import SparseTensor, Tensor
 from onnx_doctor.text.wording import byte_size, counted, domain_label, listing, quote

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from onnx import TensorProto
 
-from onnx_doctor.lint.checks import Finding, check, tensors
+from onnx_doctor.lint.checks import check, tensors
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.tensors import Tensor
 
 _SPARSE_SHARE = 0.5

@@ -8,7 +8,8 @@ from onnx import AttributeProto, TensorProto
 from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.editing.declarations import redeclare
 from onnx_doctor.editing.editor import Editor
-from onnx_doctor.lint.checks import Finding, check, faults, finding_for, report_faults
+from onnx_doctor.lint.checks import check, faults, finding_for, report_faults
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.dtypes import DTYPES, FLOATS, INTEGERS
 from onnx_doctor.model.index import Function, Node, Value
 from onnx_doctor.model.tensors import Tensor

@@ -10,29 +10,17 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.rule import Severity
+from onnx_doctor.lint.finding import Finding
 
 if TYPE_CHECKING:
     from onnx_doctor.analysis.faults import Fault, FaultKind
     from onnx_doctor.analysis.op import Op
-    from onnx_doctor.editing.editor import Editor
-    from onnx_doctor.model.index import Function, Graph, Model, Node, Target
+    from onnx_doctor.model.index import Function, Graph, Model, Node
     from onnx_doctor.model.tensors import SparseTensor, Tensor
 
 
 Subject = TypeVar("Subject")
 Subjects = Callable[[Context], Iterable[Subject]]
-
-
-class Finding(NamedTuple):
-    target: Target
-    message: str
-    suggestion: str | None = None
-    """Replaces the suggestion on the rule's page."""
-    fix: Callable[[Editor], object] | None = None
-    """As safe as the rule's page says."""
-    severity: Severity | None = None
-    """Replaces the rule's severity, where this case is less certain or less grave."""
 
 
 class Check(NamedTuple):

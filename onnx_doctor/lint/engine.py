@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from onnx_doctor.lint.builtin import BuiltinProvider
 from onnx_doctor.lint.checks import CHECKS
 from onnx_doctor.lint.context import Context, Options
-from onnx_doctor.lint.finding import Echo, Hit, file_hit, in_file_order
+from onnx_doctor.lint.finding import Hit, file_hit, in_file_order
 from onnx_doctor.lint.message import DiagnosticsMessage
 from onnx_doctor.lint.provider import DiagnosticsProvider
 from onnx_doctor.lint.rule import Rule
@@ -59,16 +59,16 @@ def _hits_of_rule(context: Context, provider: BuiltinProvider, rule: Rule) -> It
 
 
 def _without_echoes(hits: list[Hit]) -> list[Hit]:
-    if not any(isinstance(hit.finding, Echo) for hit in hits):
+    if not any(hit.finding.is_echo for hit in hits):
         return hits
     families: dict[object, set[str]] = {}
     for hit in hits:
-        if hit.severity == "error" and not isinstance(hit.finding, Echo):
+        if hit.severity == "error" and not hit.finding.is_echo:
             families.setdefault(hit.finding.target, set()).add(hit.rule.family)
     return [
         hit
         for hit in hits
-        if not (isinstance(hit.finding, Echo) and families.get(hit.finding.target, set()) - {hit.rule.family})
+        if not (hit.finding.is_echo and families.get(hit.finding.target, set()) - {hit.rule.family})
     ]
 
 

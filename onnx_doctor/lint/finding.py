@@ -3,22 +3,30 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
-from onnx_doctor.lint.checks import Finding
 from onnx_doctor.lint.message import DiagnosticsMessage
 from onnx_doctor.lint.rule import Rule, Safety, Severity, TargetType, builtin_rules
 
 if TYPE_CHECKING:
-    from onnx_doctor.model.index import Model
+    from onnx_doctor.editing.editor import Editor
+    from onnx_doctor.model.index import Model, Target
 
 _INDEX = re.compile(r"(?:(?<=:node)|(?<=put)|(?<=:value_info))/\d+(?=\()")
 
 
-class Echo(Finding):
-    """A finding that is dropped where a rule of another family reports an error on the same target."""
-
-    __slots__ = ()
+class Finding(NamedTuple):
+    target: Target
+    message: str
+    suggestion: str | None = None
+    """Replaces the suggestion on the rule's page."""
+    fix: Callable[[Editor], object] | None = None
+    """As safe as the rule's page says."""
+    severity: Severity | None = None
+    """Replaces the rule's severity, where this case is less certain or less grave."""
+    is_echo: bool = False
+    """Whether it is dropped where a rule of another family reports an error on the same target."""
 
 
 class Hit(NamedTuple):

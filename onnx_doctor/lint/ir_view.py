@@ -7,8 +7,7 @@ from typing import get_args
 
 import onnx_ir as ir
 
-from onnx_doctor.lint.checks import Finding
-from onnx_doctor.lint.finding import Hit, file_hit
+from onnx_doctor.lint.finding import Finding, Hit, file_hit
 from onnx_doctor.lint.message import DiagnosticsMessage
 from onnx_doctor.lint.provider import DiagnosticsProvider
 from onnx_doctor.lint.rule import SEVERITIES, Rule, TargetType

@@ -12,12 +12,11 @@ from typing import Any, NamedTuple
 from onnx import AttributeProto
 
 from onnx_doctor.analysis.dims import UNKNOWN
-from onnx_doctor.analysis.inference.frames import Frame
+from onnx_doctor.analysis.inference.frames import Frame, walk
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.schemas import signature
 from onnx_doctor.analysis.value_facts import Info, Kind
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.reach import frames_reached
 from onnx_doctor.model.index import Node, Value
 from onnx_doctor.targets.onnxruntime.release import Operator
 
@@ -59,7 +58,7 @@ class Site(NamedTuple):
 def uses(context: Context) -> dict[Use, list[Site]]:
     """Every node but the calls of local functions, whose bodies stand for them."""
     analysis, grouped = context.analysis, dict[Use, list[Site]]()
-    kept = frames_reached(context, _is_kept)
+    kept = {visit.frame for visit in walk(context.analysis.main, _is_kept)}
     for graph in context.model.graphs:
         if graph.root not in analysis.frames:  # the runtime does not look into a function that is not called
             continue

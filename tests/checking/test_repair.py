@@ -9,9 +9,9 @@ from onnx import helper, numpy_helper
 from onnx_doctor import RuleRegistry, diagnose
 from onnx_doctor.checking.repair import diff_file, errors_of, fix_file
 from onnx_doctor.diagnostics_providers import builtin_providers
-from onnx_doctor.lint.checks import Finding
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.engine import Hit, run_checks
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.lint.new_errors import new_errors
 from onnx_doctor.model.index import Model
 from onnx_doctor.storage.reader import read_model

@@ -13,11 +13,10 @@ from typing import NamedTuple
 from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.cost.amount import INDEFINITE, ONE, ZERO, Amount
 from onnx_doctor.analysis.cost.assumed_sizes import open_symbols
-from onnx_doctor.analysis.cost.frames import innermost_first
 from onnx_doctor.analysis.cost.table import Work, formulas
 from onnx_doctor.analysis.dims import UNKNOWN, Dim
 from onnx_doctor.analysis.inference.control_flow import BODIES
-from onnx_doctor.analysis.inference.frames import Frame
+from onnx_doctor.analysis.inference.frames import Frame, innermost_first
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.model.index import Function, Node
 from onnx_doctor.text.wording import listing, quote
@@ -67,7 +66,7 @@ class Costs:
         self._analysis = analysis
         self._sizes = sizes or {}
         self._symbols = frozenset(open_symbols(analysis))
-        self._frames = innermost_first(analysis)
+        self._frames = innermost_first(analysis.main)
         self._nodes: dict[Frame, list[Cost]] = {}
         self._totals: dict[Frame, Cost] = {}
         self._by_work: dict[Work, Cost] = {}

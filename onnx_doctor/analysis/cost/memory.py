@@ -3,9 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 
-from onnx_doctor.analysis.cost.frames import innermost_first
 from onnx_doctor.analysis.dims import substitute
-from onnx_doctor.analysis.inference.frames import Frame
+from onnx_doctor.analysis.inference.frames import Frame, innermost_first
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.structure.constness import value_tags
 from onnx_doctor.analysis.structure.lifetimes import lifetimes
@@ -24,7 +23,7 @@ class Memory:
     def __init__(self, analysis: Analysis) -> None:
         self._analysis = analysis
         self._tags = value_tags(analysis.model)
-        self._frames = [frame for frame in innermost_first(analysis) if frame in analysis.live]
+        self._frames = [frame for frame in innermost_first(analysis.main) if frame in analysis.live]
         self._steps = {graph: lifetimes(graph) for graph in analysis.frames}
 
     def peak(self, sizes: Mapping[str, int] | None = None) -> int | None:

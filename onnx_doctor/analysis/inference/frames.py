@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from enum import IntEnum
+from typing import NamedTuple
 
 from onnx_doctor.analysis.dims import Dim
 from onnx_doctor.analysis.faults import Fault
@@ -11,6 +13,7 @@ from onnx_doctor.analysis.schemas import signature_of
 from onnx_doctor.analysis.value_facts import NOTHING, Info
 from onnx_doctor.model.attributes import Attribute
 from onnx_doctor.model.index import Graph, Node, Value
+from onnx_doctor.model.ordering import components
 
 
 class Frame:
@@ -65,3 +68,50 @@ class Frame:
     def op(self, node: Node) -> Op:
         outputs = [self.info(value) for value in node.outputs]
         return Op(node, signature_of(node), self.operands(node), self.attributes(node), outputs)
+
+
+class Runs(IntEnum):
+    """How surely a run of the model gets to a frame."""
+
+    ALWAYS = 0
+    SOMETIMES = 1
+    NEVER = 2
+
+
+class Visit(NamedTuple):
+    frame: Frame
+    runs: Runs
+    calls: tuple[Node, ...]
+    """The calls of functions that lead to it."""
+
+
+_RUNS = {True: Runs.ALWAYS, None: Runs.SOMETIMES, False: Runs.NEVER}
+
+
+def walk(main: Frame, enters: Callable[[Frame], object] = bool) -> Iterator[Visit]:
+    """`main`, and the frames that it leads to through those that `enters` accepts, outer ones first.
+
+    A frame that calls share is visited again only if it runs more surely that way.
+    """
+    seen: dict[Frame, Runs] = {}
+    waiting = [Visit(main, Runs.ALWAYS, ())]
+    while waiting:
+        frame, runs, calls = visit = waiting.pop()
+        if frame in seen and seen[frame] <= runs:
+            continue
+        seen[frame] = runs
+        yield visit
+        for node, frames in reversed(frame.inner.items()):
+            path = (*calls, node) if node.function else calls
+            waiting += [
+                Visit(inner, max(runs, _RUNS[inner.runs]), path)
+                for inner in reversed(frames)
+                if enters(inner)
+            ]
+
+
+def innermost_first(main: Frame) -> list[Frame]:
+    """Every frame once, after the frames of its calls and subgraphs."""
+    frames = list(dict.fromkeys(visit.frame for visit in walk(main)))
+    groups = components(frames, lambda frame: [each for inner in frame.inner.values() for each in inner])
+    return [frame for group in groups for frame in group]

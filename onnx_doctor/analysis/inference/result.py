@@ -8,7 +8,7 @@ from functools import reduce
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.inference.evaluator import Evaluation
-from onnx_doctor.analysis.inference.frames import Frame
+from onnx_doctor.analysis.inference.frames import Frame, Runs, walk
 from onnx_doctor.analysis.inference.severity import judge
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.value_facts import NOTHING, Info, either
@@ -24,21 +24,13 @@ class Analysis:
             self.faults.setdefault(fault.kind, []).append(fault)
         self.frames: dict[Graph, list[Frame]] = {}
         """It lacks functions that are never called, and scopes beyond the limits of effort."""
-        self.live: set[Frame] = set()
+        surest = {frame: runs for frame, runs, _ in walk(main)}
+        for frame in surest:
+            self.frames.setdefault(frame.graph, []).append(frame)
+        self.live = {frame for frame, runs in surest.items() if runs != Runs.NEVER}
         """The frames that may run: all but those in branches that are never taken."""
-        seen: set[Frame] = set()
-        waiting = [(main, True)]
-        while waiting:
-            frame, live = waiting.pop()
-            live = live and frame.runs is not False
-            if frame not in seen:
-                self.frames.setdefault(frame.graph, []).append(frame)
-            elif not live or frame in self.live:
-                continue
-            seen.add(frame)
-            if live:
-                self.live.add(frame)
-            waiting += [(inner, live) for frames in reversed(frame.inner.values()) for inner in frames]
+        self.unconditional = {frame for frame, runs in surest.items() if runs == Runs.ALWAYS}
+        """The frames that no branch guards. A failure in one of them fails every run."""
 
     def info(self, value: Value | None) -> Info:
         """What is known of a value. Inside a function, what holds in every call."""

@@ -13,11 +13,9 @@ from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.dims import ANONYMOUS, symbol_name
 from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.inference.evaluator import Evaluation
-from onnx_doctor.analysis.inference.frames import Frame
-from onnx_doctor.model.index import Declaration, Node
+from onnx_doctor.analysis.inference.frames import Frame, Runs, walk
+from onnx_doctor.model.index import Declaration
 from onnx_doctor.text.wording import listing, printable, quote
-
-ALWAYS, SOMETIMES, NEVER = range(3)
 
 _FAILS_AT_LOAD = frozenset(
     {
@@ -34,7 +32,7 @@ _FAILS_AT_LOAD = frozenset(
 
 def judge(evaluation: Evaluation) -> list[Fault]:
     met = list(_gather(evaluation.main))
-    in_doubt = any(fault.needs_checker or (runs != ALWAYS and _is_error(fault)) for fault, runs in met)
+    in_doubt = any(fault.needs_checker or (runs != Runs.ALWAYS and _is_error(fault)) for fault, runs in met)
     rejected: dict[object, Fault] = {}
     if in_doubt or evaluation.disputed or evaluation.declarations.says_more:
         checker = Evaluation(evaluation.model, Bindings(), as_checker=True)
@@ -59,30 +57,19 @@ def _is_error(fault: Fault) -> bool:
     return fault.certain and fault.kind != FaultKind.BRANCH_RANKS_DIFFER
 
 
-def _gather(main: Frame) -> Iterator[tuple[Fault, int]]:
-    """Each fault, with whether its frame runs. A frame that calls share is visited once per answer."""
-    seen: dict[Frame, int] = {}
-    waiting: list[tuple[Frame, int, tuple[Node, ...]]] = [(main, ALWAYS, ())]
-    while waiting:
-        frame, runs, calls = waiting.pop()
-        runs = max(runs, {True: ALWAYS, None: SOMETIMES, False: NEVER}[frame.runs])
-        if seen.get(frame, NEVER + 1) <= runs:
-            continue
-        seen[frame] = runs
+def _gather(main: Frame) -> Iterator[tuple[Fault, Runs]]:
+    """Each fault, with whether its frame runs."""
+    for frame, runs, calls in walk(main):
         yield from ((fault._replace(calls=calls), runs) for fault in frame.faults)
-        for node, frames in reversed(frame.inner.items()):
-            waiting += [
-                (inner, runs, (*calls, node) if node.function else calls) for inner in reversed(frames)
-            ]
 
 
-def _settle(fault: Fault, runs: int, is_rejected: bool) -> Fault | None:
+def _settle(fault: Fault, runs: Runs, is_rejected: bool) -> Fault | None:
     if fault.kind in _FAILS_AT_LOAD or (fault.certain and is_rejected):
         return fault
     is_frozen_output = fault.kind == FaultKind.FROZEN_DECLARATION and isinstance(fault.target, Declaration)
-    if runs == NEVER or (runs == SOMETIMES and not fault.certain and not is_frozen_output):
+    if runs == Runs.NEVER or (runs == Runs.SOMETIMES and not fault.certain and not is_frozen_output):
         return None  # the branch's condition may be what guards against it
-    if fault.needs_checker or (runs == SOMETIMES and fault.kind != FaultKind.INVALID_ATTRIBUTE_VALUE):
+    if fault.needs_checker or (runs == Runs.SOMETIMES and fault.kind != FaultKind.INVALID_ATTRIBUTE_VALUE):
         return fault._replace(certain=False)
     return fault
 

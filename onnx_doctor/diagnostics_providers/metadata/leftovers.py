@@ -8,8 +8,9 @@ from onnx_doctor.analysis.structure.usage import usage
 from onnx_doctor.analysis.structure.versions import needed_ir_version
 from onnx_doctor.editing.editor import Editor, removal
 from onnx_doctor.editing.opsets import ir_version_fix
-from onnx_doctor.lint.checks import Finding, check, nodes, scopes, whole_model
+from onnx_doctor.lint.checks import check, nodes, scopes, whole_model
 from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Graph, Model, Node
 from onnx_doctor.text.wording import quote
 

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from onnx_doctor.analysis.structure.free_text import Notes, notes
 from onnx_doctor.editing.editor import Editor
-from onnx_doctor.lint.checks import Finding, check, whole_model
+from onnx_doctor.lint.checks import check, whole_model
 from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Model
 from onnx_doctor.text.wording import byte_size, counted, decode, quote
 

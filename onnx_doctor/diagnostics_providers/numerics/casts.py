@@ -10,8 +10,9 @@ from onnx import TensorProto
 
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.diagnostics_providers.numerics.constants import Constant, constant_operand, ops_on_constants
-from onnx_doctor.lint.checks import Finding, check, nodes
+from onnx_doctor.lint.checks import check, nodes
 from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.dtypes import DTYPES, INTEGERS, dtype_name, integer_range
 from onnx_doctor.model.index import Node
 from onnx_doctor.text.wording import quote

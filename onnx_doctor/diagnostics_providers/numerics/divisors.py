@@ -9,9 +9,9 @@ from onnx import TensorProto
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.diagnostics_providers.numerics.casts import FLOAT_RANGES, constant_casts, is_erased
 from onnx_doctor.diagnostics_providers.numerics.constants import constant_operand, ops_on_constants
-from onnx_doctor.lint.checks import Finding, check, nodes, ops
+from onnx_doctor.lint.checks import check, nodes, ops
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.reach import unconditional_frames
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.lint.rule import Severity
 from onnx_doctor.model.dtypes import INTEGERS
 from onnx_doctor.model.index import Node, Value
@@ -26,7 +26,7 @@ def _erased_values(context: Context) -> set[Value | None]:
 
 
 def _always_runs(op: Op, context: Context) -> bool:
-    frames = context.shared(unconditional_frames).intersection(context.analysis.frames[op.node.graph])
+    frames = context.analysis.unconditional.intersection(context.analysis.frames[op.node.graph])
     return any(frame.operands(op.node) == op.inputs for frame in frames)
 
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.editing.editor import Editor
-from onnx_doctor.lint.checks import Finding, check, ops
+from onnx_doctor.lint.checks import check, ops
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Node
 
 _MOST_CHANNELS = 1 << 16

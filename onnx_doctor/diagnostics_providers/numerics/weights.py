@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from onnx import TensorProto
 
-from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.lint.checks import check
 from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.dtypes import DTYPES, dtype_name
 from onnx_doctor.model.index import Node, Value
 from onnx_doctor.model.tensors import Tensor

@@ -10,8 +10,9 @@ from onnx_doctor.diagnostics_providers.onnx_spec.moved_attributes import input_f
 from onnx_doctor.diagnostics_providers.onnx_spec.schema_findings import schema_finding
 from onnx_doctor.diagnostics_providers.repeats import repeats
 from onnx_doctor.editing.editor import removal_of_copies
-from onnx_doctor.lint.checks import Finding, check, misfits
+from onnx_doctor.lint.checks import check, misfits
 from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Node
 from onnx_doctor.text.wording import listing, quote
 

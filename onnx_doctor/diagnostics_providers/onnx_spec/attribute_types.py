@@ -11,8 +11,9 @@ from onnx_doctor.analysis.schemas import signature_of
 from onnx_doctor.diagnostics_providers.onnx_spec.attribute_names import nodes_with_attributes
 from onnx_doctor.diagnostics_providers.onnx_spec.schema_findings import schema_finding
 from onnx_doctor.editing.editor import Editor
-from onnx_doctor.lint.checks import Finding, check, misfits
+from onnx_doctor.lint.checks import check, misfits
 from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.attributes import FIELD_TYPES, VALUE_FIELDS, Attribute
 from onnx_doctor.model.index import Function, Node
 from onnx_doctor.text.wording import quote

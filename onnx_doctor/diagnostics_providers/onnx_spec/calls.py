@@ -6,8 +6,9 @@ from onnx_doctor.analysis.schemas import LATEST_OPSETS, signature_of
 from onnx_doctor.analysis.structure.usage import usage
 from onnx_doctor.diagnostics_providers.onnx_spec.attribute_types import retyping, type_name
 from onnx_doctor.diagnostics_providers.onnx_spec.functions import declared_attributes, references
-from onnx_doctor.lint.checks import Finding, check, functions, whole_model
+from onnx_doctor.lint.checks import check, functions, whole_model
 from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.attributes import Attribute
 from onnx_doctor.model.index import Function, Model, Node
 from onnx_doctor.model.ordering import components

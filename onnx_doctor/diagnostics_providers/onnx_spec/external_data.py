@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
-from onnx_doctor.lint.checks import Finding, Subjects, check
+from onnx_doctor.lint.checks import Subjects, check
 from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.external import Obstacle, hub_blobs
 from onnx_doctor.model.files import Snapshot, file_kind
 from onnx_doctor.model.index import Model

@@ -10,8 +10,9 @@ from onnx_doctor.diagnostics_providers.onnx_spec.attribute_names import nodes_wi
 from onnx_doctor.diagnostics_providers.onnx_spec.attribute_types import type_name
 from onnx_doctor.diagnostics_providers.repeats import repeats
 from onnx_doctor.editing.editor import removal_of_copies
-from onnx_doctor.lint.checks import Finding, check, functions, whole_model
+from onnx_doctor.lint.checks import check, functions, whole_model
 from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.attributes import Attribute
 from onnx_doctor.model.index import Function, Model, Node
 from onnx_doctor.text.wording import decode, listing, quote

@@ -5,7 +5,8 @@ from functools import partial
 
 from onnx_doctor.analysis.structure.versions import initialized_inputs
 from onnx_doctor.editing.editor import Editor
-from onnx_doctor.lint.checks import Finding, check, graphs, whole_model
+from onnx_doctor.lint.checks import check, graphs, whole_model
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Graph, Model, Value
 from onnx_doctor.model.tensors import Tensor
 from onnx_doctor.text.wording import quote

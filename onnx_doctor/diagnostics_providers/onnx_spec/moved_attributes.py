@@ -11,8 +11,9 @@ from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.schemas import Signature, known_signature, opsets_where, versions
 from onnx_doctor.diagnostics_providers.onnx_spec.schema_findings import schema_finding
 from onnx_doctor.editing.editor import Editor
-from onnx_doctor.lint.checks import Finding, check, misfits
+from onnx_doctor.lint.checks import check, misfits
 from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.attributes import Attribute
 from onnx_doctor.model.dtypes import DTYPES, FLOATS
 from onnx_doctor.model.index import Node

@@ -6,8 +6,9 @@ from functools import partial
 from onnx_doctor.analysis.structure.usage import usage
 from onnx_doctor.diagnostics_providers.repeats import repeats
 from onnx_doctor.editing.editor import Editor
-from onnx_doctor.lint.checks import Finding, check, functions, graphs, scopes
+from onnx_doctor.lint.checks import check, functions, graphs, scopes
 from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Graph, Node, Value
 from onnx_doctor.text.wording import quote
 

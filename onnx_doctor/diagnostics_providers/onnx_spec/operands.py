@@ -7,7 +7,8 @@ from onnx_doctor.analysis.schemas import Parameter, known_signature, opsets_wher
 from onnx_doctor.analysis.structure.usage import usage
 from onnx_doctor.diagnostics_providers.onnx_spec.moved_attributes import moved_attributes
 from onnx_doctor.diagnostics_providers.onnx_spec.schema_findings import schema_finding
-from onnx_doctor.lint.checks import Finding, check, misfits
+from onnx_doctor.lint.checks import check, misfits
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Node
 from onnx_doctor.text.wording import counted, listing
 

@@ -7,8 +7,9 @@ from onnx.defs import get_all_schemas
 
 from onnx_doctor.analysis.schemas import LATEST_OPSETS, Signature, signature_of, versions
 from onnx_doctor.diagnostics_providers.onnx_spec.schema_findings import schema_finding
-from onnx_doctor.lint.checks import Finding, check, nodes
+from onnx_doctor.lint.checks import check, nodes
 from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Node
 from onnx_doctor.text.suggestions import Speller
 from onnx_doctor.text.wording import domain_label, quote

@@ -11,8 +11,9 @@ from onnx_doctor.analysis.structure.usage import usage
 from onnx_doctor.analysis.structure.versions import Importer, importers
 from onnx_doctor.diagnostics_providers.repeats import repeats
 from onnx_doctor.editing.editor import Editor, removal
-from onnx_doctor.lint.checks import Finding, check, whole_model
+from onnx_doctor.lint.checks import check, whole_model
 from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Function, Model, Node, canonical_domain
 from onnx_doctor.text.wording import domain_label, listing, quote
 

@@ -8,8 +8,9 @@ from onnx import NodeProto
 from onnx_doctor.analysis.schemas import signature
 from onnx_doctor.diagnostics_providers.repeats import repeats
 from onnx_doctor.editing.editor import Editor, removal
-from onnx_doctor.lint.checks import Finding, check, functions, graphs, main_graph, nodes, scopes
+from onnx_doctor.lint.checks import check, functions, graphs, main_graph, nodes, scopes
 from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Declaration, Function, Graph, Node
 from onnx_doctor.text.wording import decode, quote
 

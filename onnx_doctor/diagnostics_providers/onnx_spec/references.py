@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from onnx_doctor.lint.checks import Finding, check, functions, graphs, scopes
+from onnx_doctor.lint.checks import check, functions, graphs, scopes
 from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Function, Graph, Node, Value
 from onnx_doctor.text.suggestions import Speller
 from onnx_doctor.text.wording import counted, decode, listing, quote

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from onnx_doctor.analysis.schemas import LATEST_OPSETS
 from onnx_doctor.editing.editor import Editor
-from onnx_doctor.lint.checks import Finding
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Node
 
 

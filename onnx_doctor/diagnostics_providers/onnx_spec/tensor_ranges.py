@@ -6,8 +6,9 @@ from typing import NamedTuple
 from onnx import TensorProto
 
 from onnx_doctor.diagnostics_providers.onnx_spec.external_data import DataFile, data_files, described
-from onnx_doctor.lint.checks import Finding, check, whole_model
+from onnx_doctor.lint.checks import check, whole_model
 from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.dtypes import dtype_name
 from onnx_doctor.model.external import ExternalData, Obstacle
 from onnx_doctor.model.files import Snapshot

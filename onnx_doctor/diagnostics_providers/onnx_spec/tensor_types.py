@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from onnx_doctor.lint.checks import Finding, check, tensors
+from onnx_doctor.lint.checks import check, tensors
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.dtypes import ONNX_NAMES
 from onnx_doctor.model.tensors import Tensor
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from onnx_doctor.analysis.schemas import Parameter, signature_of
 from onnx_doctor.editing.editor import Editor, removal
-from onnx_doctor.lint.checks import Finding, check, scopes
+from onnx_doctor.lint.checks import check, scopes
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Declaration, Graph, Node
 
 

@@ -7,8 +7,9 @@ from onnx import TypeProto, ValueInfoProto
 
 from onnx_doctor.analysis.structure.declared_types import DeclaredType, declared_types
 from onnx_doctor.editing.editor import Editor
-from onnx_doctor.lint.checks import Finding, check, main_graph
+from onnx_doctor.lint.checks import check, main_graph
 from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.dtypes import DTYPES
 from onnx_doctor.model.index import Declaration, Graph
 from onnx_doctor.text.wording import quote

@@ -6,8 +6,9 @@ from onnx import IR_VERSION
 
 from onnx_doctor.analysis.structure.versions import dtype_uses
 from onnx_doctor.editing.opsets import ir_version_fix
-from onnx_doctor.lint.checks import Finding, check, whole_model
+from onnx_doctor.lint.checks import check, whole_model
 from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.dtypes import DTYPES, dtype_name
 from onnx_doctor.model.index import Model, Value
 from onnx_doctor.model.tensors import Tensor

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from onnx_doctor.lint.checks import Finding, check
+from onnx_doctor.lint.checks import check
 from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.attributes import Attribute
 from onnx_doctor.model.index import Function, Node
 from onnx_doctor.text.wording import listing, quote

@@ -6,7 +6,8 @@ from functools import partial
 from onnx import GraphProto, TensorProto
 
 from onnx_doctor.editing.editor import Editor
-from onnx_doctor.lint.checks import Finding, check, graphs
+from onnx_doctor.lint.checks import check, graphs
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.files import same_bytes
 from onnx_doctor.model.index import Graph
 from onnx_doctor.model.tensors import DATA_FIELDS, SparseTensor, Tensor

@@ -7,7 +7,8 @@ from itertools import chain, pairwise
 
 from onnx import TensorProto
 
-from onnx_doctor.lint.checks import Finding, check, sparse_tensors
+from onnx_doctor.lint.checks import check, sparse_tensors
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.dtypes import DTYPES, dtype_name
 from onnx_doctor.model.tensors import LARGEST_SIZE, SparseTensor, Tensor, dims_text
 from onnx_doctor.text.wording import counted

@@ -5,8 +5,9 @@ from functools import partial
 
 from onnx import TensorProto
 
-from onnx_doctor.lint.checks import Finding, check, tensors
+from onnx_doctor.lint.checks import check, tensors
 from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.dtypes import DTYPES, dtype_name
 from onnx_doctor.model.tensors import Tensor
 from onnx_doctor.text.wording import counted, listing

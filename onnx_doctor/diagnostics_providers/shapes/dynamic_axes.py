@@ -10,8 +10,9 @@ from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.value_facts import shape_text
 from onnx_doctor.editing.editor import Editor
-from onnx_doctor.lint.checks import Finding, check, faults, finding_for, ops, whole_model
+from onnx_doctor.lint.checks import check, faults, finding_for, ops, whole_model
 from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Model, Node
 from onnx_doctor.text.wording import quote
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from onnx_doctor.analysis.faults import Fault, FaultKind
-from onnx_doctor.lint.checks import Finding, check, faults, report_faults
+from onnx_doctor.lint.checks import check, faults, report_faults
+from onnx_doctor.lint.finding import Finding
 
 report_faults(
     FaultKind.RANK_MISMATCH,

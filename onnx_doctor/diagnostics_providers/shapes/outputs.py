@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.lint.checks import Finding, check, main_graph
+from onnx_doctor.lint.checks import check, main_graph
 from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Graph, Value
 from onnx_doctor.text.wording import quote
 

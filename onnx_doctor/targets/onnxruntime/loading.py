@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from onnx_doctor.analysis.schemas import signature
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.reach import unconditional_frames
 from onnx_doctor.model.index import Model, Node
 from onnx_doctor.targets.onnxruntime.kernels import place
 from onnx_doctor.targets.onnxruntime.limits import LIMITS, Limit, limits_of
@@ -62,7 +61,7 @@ def obstacles(context: Context, release: Release, provider: str = CPU) -> Iterat
         if use.operator in LIMITS and not (refusal and refusal.fatal):
             for site, limit in _limits(context, use, sites):
                 if limit.holds_in(release.version) and (on_cpu_kernel or not limit.of_cpu_kernel):
-                    always_runs = site.frame in context.shared(unconditional_frames)
+                    always_runs = site.frame in context.analysis.unconditional
                     yield Obstacle(site.node, _refusal(limit, release, always_runs), use, limit)
 
 
