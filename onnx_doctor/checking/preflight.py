@@ -85,12 +85,13 @@ def runtime_descriptions(all_settings: Iterable[Settings]) -> list[str]:
     wanted = [each for each in set(all_settings) if each.ort or any(map(each.selection().enables, rules))]
     if not wanted:
         return []
-    from onnx_doctor.targets.onnxruntime.target import TargetError, resolve
+    from onnx_doctor.targets.onnxruntime.target import OnnxRuntime
+    from onnx_doctor.targets.target import TargetError
 
     descriptions = set()
     for settings in wanted:
         try:
-            descriptions.add(resolve(settings.ort_version, settings.ort_provider).description)
+            descriptions.add(OnnxRuntime(settings.ort_version, settings.ort_provider).describe())
         except TargetError as error:
             source = f" (Settings: {settings.source})" if settings.source else ""
             raise PreflightError(f"{error}{source}") from error

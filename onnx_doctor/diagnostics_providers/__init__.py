@@ -99,10 +99,10 @@ class OnnxRuntimeCompatibilityLinter(BuiltinProvider):
         self.execution_provider = execution_provider
         self.version = version
         if execution_provider or version:
-            from onnx_doctor.targets.onnxruntime.target import resolve
+            from onnx_doctor.targets.onnxruntime.target import OnnxRuntime
 
             options = self.configure(Options())
-            resolve(options.ort_version, options.ort_provider)
+            OnnxRuntime(options.ort_version, options.ort_provider).describe()
 
     def configure(self, options: Options) -> Options:
         return options._replace(

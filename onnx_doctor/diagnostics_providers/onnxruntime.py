@@ -14,6 +14,7 @@ from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.lint.rule import Severity
 from onnx_doctor.model.index import Model, Node
+from onnx_doctor.targets.onnxruntime.choice import Choice, resolve
 from onnx_doctor.targets.onnxruntime.kernels import place
 from onnx_doctor.targets.onnxruntime.loading import (
     Obstacle,
@@ -24,7 +25,6 @@ from onnx_doctor.targets.onnxruntime.loading import (
     unimported_domains,
 )
 from onnx_doctor.targets.onnxruntime.release import CPU, Release, spell
-from onnx_doctor.targets.onnxruntime.target import Target, resolve
 from onnx_doctor.targets.uses import Use
 from onnx_doctor.text.wording import quote
 
@@ -44,7 +44,7 @@ _NODE_RULES = (
 )
 
 
-def _target(context: Context) -> Target:
+def _target(context: Context) -> Choice:
     return resolve(context.options.ort_version, context.options.ort_provider)
 
 

@@ -7,6 +7,10 @@ from typing import NamedTuple
 from onnx_doctor.text.wording import listing
 
 
+class TargetError(ValueError):
+    """There are no facts about that version or build of a runtime."""
+
+
 class Refusal(NamedTuple):
     rule: str
     text: str

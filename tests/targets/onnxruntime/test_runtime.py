@@ -11,9 +11,11 @@ from click.testing import CliRunner
 from onnx_doctor import diagnose
 from onnx_doctor.cli import main
 from onnx_doctor.diagnostics_providers import OnnxRuntimeCompatibilityLinter
-from onnx_doctor.targets.onnxruntime import probe, regenerate, table, target
+from onnx_doctor.targets.onnxruntime import choice, probe, regenerate, table
+from onnx_doctor.targets.onnxruntime.choice import resolve
 from onnx_doctor.targets.onnxruntime.installed import Installation
-from onnx_doctor.targets.onnxruntime.target import TargetError, resolve
+from onnx_doctor.targets.onnxruntime.target import OnnxRuntime
+from onnx_doctor.targets.target import TargetError
 from tests.models import parse
 
 GPU_BUILD = """
@@ -51,7 +53,7 @@ def install(tmp_path, monkeypatch):
         package = tmp_path / "site/onnxruntime"
         package.mkdir(parents=True)
         (package / "__init__.py").write_text(GPU_BUILD.format(version=version, crashes=crashes))
-        monkeypatch.setattr(target, "find_installation", lambda: Installation(version, package))
+        monkeypatch.setattr(choice, "find_installation", lambda: Installation(version, package))
         return package
 
     return install
@@ -87,11 +89,11 @@ def test_the_table_has_the_limits_of_the_installed_runtime(facts):
 
 
 def test_without_a_runtime(monkeypatch):
-    monkeypatch.setattr(target, "find_installation", lambda: None)
+    monkeypatch.setattr(choice, "find_installation", lambda: None)
     assert resolve().release.version == max(table.known_releases())
-    assert "the newest known" in resolve().description
+    assert "the newest known" in OnnxRuntime().describe()
     assert (
-        resolve("1.18.1", "cpu").description
+        OnnxRuntime("1.18.1", "cpu").describe()
         == "Checking against ONNX Runtime 1.18 (requested), CPUExecutionProvider."
     )
     with pytest.raises(TargetError, match="there is none"):
@@ -108,7 +110,7 @@ def test_unknown_versions(version, reason):
 
 def test_a_runtime_newer_than_the_table_is_asked(install):
     install(version=(1, 999))
-    assert "1.999 (installed)" in resolve().description
+    assert "1.999 (installed)" in OnnxRuntime().describe()
     assert resolve().release.kernels(("", "Relu"))
 
 
