@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -64,7 +64,9 @@ _WORTH_WORKERS = 0.5
 """Seconds of work still to come."""
 
 
-def perform_all(tasks: Sequence[Task], jobs: int | None = None) -> Generator[FileReport, None, None]:
+def perform_all(
+    tasks: Sequence[Task], jobs: int | None = None, initializer: Callable[[], None] | None = None
+) -> Generator[FileReport, None, None]:
     """The reports in the order of `tasks`. Without `jobs`, workers start once they would pay."""
     count = jobs or _processors()
     done, spent = 0, 0.0
@@ -75,7 +77,7 @@ def perform_all(tasks: Sequence[Task], jobs: int | None = None) -> Generator[Fil
         if count > 1 and (jobs or pays):
             from onnx_doctor.checking.workers import in_workers
 
-            yield from in_workers(perform, tasks[done:], count, _lost)
+            yield from in_workers(perform, tasks[done:], count, _lost, initializer)
             return
         start = time.perf_counter()
         report = perform(tasks[done])

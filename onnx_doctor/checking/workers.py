@@ -14,19 +14,25 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, TypeVar
 
-from onnx_doctor.cli.startup import prepare_process
-
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+Initializer = Callable[[], None]
 
 _SECONDS_TO_CLEAN_UP = 5
 _FORKS = sys.platform == "linux"  # a fork has everything imported already
 
 
 def in_workers(
-    work: Callable[[Task], Result], tasks: Sequence[Task], count: int, lost: Callable[[Task, str], Result]
+    work: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    count: int,
+    lost: Callable[[Task, str], Result],
+    initializer: Initializer | None = None,
 ) -> Iterator[Result]:
-    """`map(work, tasks)`. For a task whose worker died, `lost` is told how and gives the result."""
+    """`map(work, tasks)`. For a task whose worker died, `lost` is told how and gives the result.
+
+    `initializer` runs first in each worker that is a new interpreter. A fork has its parent's state.
+    """
     unassigned = iter(range(len(tasks)))
     workers: dict[Connection, _Worker[Task, Result]] = {}
     busy: dict[Connection, int] = {}
@@ -36,7 +42,7 @@ def in_workers(
         if (index := next(unassigned, None)) is None:
             return
         if connection is None:
-            worker = _Worker(work, tasks, list(workers))
+            worker = _Worker(work, tasks, list(workers), initializer)
             connection = worker.connection
             workers[connection] = worker
         busy[connection] = index
@@ -64,7 +70,11 @@ def in_workers(
 
 class _Worker(Generic[Task, Result]):
     def __init__(
-        self, work: Callable[[Task], Result], tasks: Sequence[Task], others: list[Connection]
+        self,
+        work: Callable[[Task], Result],
+        tasks: Sequence[Task],
+        others: list[Connection],
+        initializer: Initializer | None,
     ) -> None:
         context: Any = multiprocessing.get_context("fork" if _FORKS else "spawn")
         self.connection, far_end = context.Pipe()
@@ -73,7 +83,9 @@ class _Worker(Generic[Task, Result]):
                 target=_serve, args=(work, tasks, far_end, [*others, self.connection])
             )
         else:
-            self.process = context.Process(target=_serve_afresh, args=(pickle.dumps((work, tasks)), far_end))
+            self.process = context.Process(
+                target=_serve_afresh, args=(initializer, pickle.dumps((work, tasks)), far_end)
+            )
         self.process.start()
         far_end.close()
 
@@ -94,9 +106,10 @@ class _Worker(Generic[Task, Result]):
         self.process.join()
 
 
-def _serve_afresh(job: bytes, connection: Connection) -> None:
+def _serve_afresh(initializer: Initializer | None, job: bytes, connection: Connection) -> None:
     """Unpickling the job imports onnx, so it has to wait until the new interpreter is prepared."""
-    prepare_process()
+    if initializer:
+        initializer()
     work, tasks = pickle.loads(job)
     _serve(work, tasks, connection, [])
 

@@ -8,7 +8,7 @@ import sys
 import click
 
 from onnx_doctor import __version__
-from onnx_doctor.cli.startup import prepare_process
+from onnx_doctor.cli.startup import OutdatedOnnxError, prepare_process
 from onnx_doctor.cli.terminal import tolerate_any_console
 from onnx_doctor.model.errors import UnreadableModelError
 from onnx_doctor.text.crashes import describe_crash
@@ -70,12 +70,12 @@ def main() -> None:
 
 def run() -> None:
     """The entry point of a process that does nothing else."""
-    prepare_process()
     tolerate_any_console()
     try:
+        prepare_process()
         main(prog_name="onnx-doctor")
     except Exception as error:  # noqa: BLE001 - Python's own status 1 would read as "the model has errors"
-        is_ours = not isinstance(error, OSError | UnreadableModelError)
+        is_ours = not isinstance(error, OSError | UnreadableModelError | OutdatedOnnxError)
         problem = f"Internal error: {describe_crash(error)}" if is_ours else f"Error: {error}"
         click.echo(printable(problem), err=True)
         sys.exit(2)

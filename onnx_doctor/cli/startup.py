@@ -2,40 +2,96 @@
 
 `import onnx` loads NumPy and protobuf's text formats, which takes longer than checking most models,
 and a check needs only onnx's protos and its compiled core. So the command line stands an unrun
-`onnx` module in for the package. Submodules import through it as usual, it hands out the protos,
-and the package's own `__init__` runs in it as soon as anything else is asked for.
+`onnx` module in for the package. It hands out the protos and the submodules, and the package's own
+`__init__` runs in it as soon as anything else is asked for.
 
+That relies on how onnx is laid out, so any release but the tested one is imported in the usual way.
 This is for a process of our own. Importing `onnx_doctor` as a library changes nothing about onnx.
 """
 
 import gc
 import importlib
 import importlib.util
+import re
 import sys
+import threading
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from types import ModuleType
+
+OLDEST_ONNX = "1.24"
+"""As in `pyproject.toml`."""
+TESTED_ONNX = "1.24"
+
+
+class OutdatedOnnxError(Exception):
+    """Installing another package can downgrade onnx. The text names both versions."""
 
 
 def prepare_process() -> None:
-    _defer_onnx()
+    """Raises `OutdatedOnnxError`."""
+    if "onnx" not in sys.modules and (spec := importlib.util.find_spec("onnx")) and _is_tested(spec):
+        sys.modules["onnx"] = _deferred(spec)
+    else:
+        _refuse_outdated_onnx()
     # An index is millions of objects that live until the end, so frequent collections free nothing.
     gc.set_threshold(1_000_000, 2, 2)
 
 
-def _defer_onnx() -> None:
-    spec = None if "onnx" in sys.modules else importlib.util.find_spec("onnx")
-    if spec is None or spec.loader is None:
-        return
-    loader, package = spec.loader, importlib.util.module_from_spec(spec)
+def _is_tested(spec: ModuleSpec) -> bool:
+    """Told by the record beside the package, as `importlib.metadata` is slow to import."""
+    return spec.origin is not None and any(
+        Path(spec.origin).parent.parent.glob(f"onnx-{TESTED_ONNX}.*.dist-info")
+    )
+
+
+def _refuse_outdated_onnx() -> None:
+    """It does not import onnx: an old one may fail at that, beside a new NumPy or protobuf."""
+    from importlib.metadata import distributions
+
+    installed = next(iter(distributions(name="onnx")), None)  # a nightly build has another name
+    if installed and _release(installed.version) < _release(OLDEST_ONNX):
+        raise OutdatedOnnxError(
+            f"onnx {installed.version} is installed, and onnx-doctor needs {OLDEST_ONNX} or later. "
+            f'Run `pip install "onnx>={OLDEST_ONNX}"`, or give onnx-doctor an environment of its own.'
+        )
+
+
+def _release(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]
+
+
+def _deferred(spec: ModuleSpec) -> ModuleType:
+    package = importlib.util.module_from_spec(spec)
+    lock = threading.RLock()
+    has_started = False
+
+    def run_body() -> None:
+        """Other threads wait for the end. The body itself may ask for a name, and comes back here."""
+        nonlocal has_started
+        with lock:
+            if not has_started and spec.loader:
+                has_started = True
+                try:
+                    spec.loader.exec_module(package)
+                except BaseException:
+                    has_started = False  # as after any failed import, the next use tries again
+                    raise
+                del package.__getattr__
 
     def attribute(name: str) -> object:
-        if name[0].isupper():
+        if name[:1].isupper():
             protos = importlib.import_module("onnx.onnx_pb")
             if hasattr(protos, name):
                 return getattr(protos, name)
-        elif name.startswith("__") and name not in ("__version__", "__all__"):
-            raise AttributeError(name)
-        del package.__getattr__
-        loader.exec_module(package)
-        return getattr(package, name)
+        elif name.isidentifier() and not name.startswith("__") and importlib.util.find_spec(f"onnx.{name}"):
+            # No lock: the body may be waiting for a submodule that this thread is importing.
+            return importlib.import_module(f"onnx.{name}")
+        if not name.startswith("__") or name in ("__version__", "__all__"):
+            run_body()
+        if name not in vars(package):
+            raise AttributeError(f"module 'onnx' has no attribute {name!r}")
+        return vars(package)[name]
 
     package.__getattr__ = attribute  # type: ignore[method-assign]
-    sys.modules["onnx"] = package
+    return package

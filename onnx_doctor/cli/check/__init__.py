@@ -15,6 +15,7 @@ from onnx_doctor.checking.discovery import EXTENSIONS, Discovery
 from onnx_doctor.cli.check.output import FORMATS, Output
 from onnx_doctor.cli.check.settings import settings_finder, settings_options
 from onnx_doctor.cli.options import Failure, binding_options, plugin_option, plugins_for
+from onnx_doctor.cli.startup import prepare_process
 from onnx_doctor.cli.terminal import color_option
 from onnx_doctor.lint.plugins import Plugins
 from onnx_doctor.settings.files import SettingsError, SettingsFinder
@@ -141,7 +142,7 @@ def _check(
         runtimes = runtime_descriptions(task.settings for task in tasks)
     except PreflightError as error:
         raise click.UsageError(printable(str(error))) from error
-    with closing(perform_all(tasks, flags["jobs"])) as results:
+    with closing(perform_all(tasks, flags["jobs"], prepare_process)) as results:
         reports = output.collect(results, len(tasks))
     if mode == "diff":
         output.diffs(reports)
