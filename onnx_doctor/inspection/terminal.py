@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import click
 
 from onnx_doctor.inspection.report import Entry
-from onnx_doctor.text.wording import byte_size, counted, listing, printable
+from onnx_doctor.text.wording import byte_size, counted, domain_name, listing, printable
 
 Lines = Iterator[str]
 Row = Sequence[str]
@@ -89,7 +89,7 @@ def _node(entry: Entry) -> Lines:
         ("name", entry["name"]),
         ("operator", entry["op_type"]),
         ("overload", entry["overload"]),
-        ("domain", entry["domain"] or "ai.onnx"),
+        ("domain", domain_name(entry["domain"])),
         ("opset", "not imported" if entry["opset"] is None else str(entry["opset"])),
         ("calls", entry["function"] or ""),
         *(("subgraph", location) for location in entry["subgraphs"]),
@@ -167,7 +167,7 @@ def _metadata(entry: Entry, title: str = "Metadata") -> Lines:
 
 
 def _opsets(entry: Entry) -> str:
-    return ", ".join(f"{opset['domain'] or 'ai.onnx'} {opset['version']}" for opset in entry["opsets"])
+    return ", ".join(f"{domain_name(opset['domain'])} {opset['version']}" for opset in entry["opsets"])
 
 
 def _function(function: Entry) -> Row:

@@ -12,6 +12,7 @@ from onnx_doctor.lint.rule import SEVERITIES, Severity
 from onnx_doctor.settings.globs import Glob, absolute
 from onnx_doctor.settings.selection import Selectors
 from onnx_doctor.settings.values import Settings, Suppression
+from onnx_doctor.text.encodings import encoding_of
 from onnx_doctor.text.suggestions import did_you_mean
 from onnx_doctor.text.wording import byte_size, listing, quote
 
@@ -70,7 +71,7 @@ def read_settings(path: Path, check: SelectorCheck) -> Settings | None:
     if len(content) > LARGEST_FILE:
         raise SettingsError(f"{path}: The file has over {byte_size(LARGEST_FILE)}, too much for settings.")
     try:
-        table = tomllib.loads(content.decode(json.detect_encoding(content)))
+        table = tomllib.loads(content.decode(encoding_of(content)))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise SettingsError(f"{path}: Line {line} is not UTF-8. Save the file as UTF-8.") from error

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from onnx_doctor.targets.onnxruntime.release import spell
 from onnx_doctor.targets.onnxruntime.table import known_releases
-from onnx_doctor.text.wording import byte_size, counted, printable
+from onnx_doctor.text.wording import byte_size, counted, domain_name, printable
 
 Statistics = dict[str, Any]
 
@@ -42,7 +42,7 @@ def sections(statistics: Statistics) -> list[Section]:
 
 def _overview(statistics: Statistics) -> Section:
     profile = statistics["profile"]
-    opsets = [f"{domain or 'ai.onnx'} {version}" for domain, version in statistics["opsets"].items()]
+    opsets = [f"{domain_name(domain)} {version}" for domain, version in statistics["opsets"].items()]
     functions = f", and {counted(count, 'function')}" if (count := statistics["n_functions"]) else ""
     peak = profile["peak_activation_bytes"]
     rows = [

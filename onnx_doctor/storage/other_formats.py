@@ -1,10 +1,10 @@
 """What a file is, going by its first bytes, when it is no model."""
 
-import json
 import re
 
 from onnx_doctor.model.errors import UnreadableModelError
 from onnx_doctor.model.wire import Wire
+from onnx_doctor.text.encodings import encoding_of
 from onnx_doctor.text.wording import byte_size, quote
 
 HEAD_BYTES = 4096
@@ -101,4 +101,4 @@ def _head(wire: Wire) -> bytes:
 def _as_text(head: bytes) -> str:
     # Without a byte order mark, binary data would pass for UTF-16.
     marked = head.startswith((b"\xff\xfe", b"\xfe\xff"))
-    return head.decode(json.detect_encoding(head) if marked else "utf-8-sig", "replace")
+    return head.decode(encoding_of(head) if marked else "utf-8-sig", "replace")

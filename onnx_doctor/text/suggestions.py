@@ -8,6 +8,13 @@ from onnx_doctor.text.wording import LONGEST_NAME, quote
 NEIGHBOURS = 16
 
 
+def closest(word: str, known: Iterable[str], cutoff: float) -> str | None:
+    """The known word that is most like `word`, if the likeness, from 0 to 1, reaches `cutoff`."""
+    from difflib import get_close_matches
+
+    return next(iter(get_close_matches(word[:LONGEST_NAME], known, 1, cutoff)), None)
+
+
 class Speller:
     """Compares a word only with those that start or end most like it, so a look-up is quick among many."""
 
@@ -17,13 +24,11 @@ class Speller:
         self._backwards = sorted(name[::-1] for name in self._names)
 
     def nearest(self, word: str, but: Iterable[str] = (), cutoff: float = 0.6) -> str | None:
-        from difflib import get_close_matches
-
         word = word[:LONGEST_NAME].lower()
         candidates = set(_around(self._forwards, word))
         candidates.update(name[::-1] for name in _around(self._backwards, word[::-1]))
-        matches = get_close_matches(word, candidates - {name.lower() for name in but}, 1, cutoff)
-        return self._names[matches[0]] if matches else None
+        match = closest(word, candidates - {name.lower() for name in but}, cutoff)
+        return None if match is None else self._names[match]
 
 
 def _around(words: list[str], word: str) -> list[str]:
@@ -33,11 +38,7 @@ def _around(words: list[str], word: str) -> list[str]:
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence to append to an error, or nothing if no known word is close."""
-    from difflib import get_close_matches
-
     by_key = {each.casefold(): each for each in known}
     key = word.casefold().replace("_", "-")
-    close = get_close_matches(key, by_key, n=1, cutoff=0.5) or [
-        each for each in by_key if key and key in each
-    ]
-    return f" Did you mean {quote(by_key[close[0]])}?" if close else ""
+    close = closest(key, by_key, 0.5) or next((each for each in by_key if key and key in each), None)
+    return f" Did you mean {quote(by_key[close])}?" if close else ""

@@ -63,5 +63,10 @@ def byte_size(count: int) -> str:
     return counted(count, "byte")
 
 
+def domain_name(domain: str) -> str:
+    """The default domain is stored as the empty string, and shown by its other name."""
+    return domain or "ai.onnx"
+
+
 def domain_label(domain: str) -> str:
     return f"the domain {quote(domain)}" if domain else "the default domain"

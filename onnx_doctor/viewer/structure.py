@@ -12,6 +12,7 @@ from onnx_doctor.inspection.plain import text
 from onnx_doctor.inspection.value_types import stored_type
 from onnx_doctor.model.index import Graph, Node, Value
 from onnx_doctor.model.tensors import Tensor
+from onnx_doctor.text.wording import domain_name
 
 Json = dict[str, Any]
 
@@ -48,10 +49,6 @@ def _type(described: facts.TypeFacts) -> Json:
         {"symbol": dim} if isinstance(dim, str) else None if dim is None else str(dim) for dim in dims or ()
     ]
     return {"element": described["text"].partition("[")[0], "shape": None if dims is None else shape}
-
-
-def _domain(name: str) -> str:
-    return name or "ai.onnx"
 
 
 def _stored(described: facts.ModelFacts | facts.GraphFacts | facts.NodeFacts | facts.ValueFacts) -> Any:
@@ -128,7 +125,7 @@ class Structure:
             "operators": [
                 {
                     "name": name,
-                    "domain": _domain(domain),
+                    "domain": domain_name(domain),
                     "opset": opset,
                     "doc": key and _doc(self._schemas[key]),
                 }
@@ -155,7 +152,9 @@ class Structure:
             "outputs": [self._port(described["id"], port) for port in described["outputs"]],
             "captures": described["captures"],
             "initializers": [inspector.value_ids[value] for value in owners if isinstance(value, Value)],
-            "opsets": [(_domain(opset["domain"]), str(opset["version"])) for opset in described["opsets"]],
+            "opsets": [
+                (domain_name(opset["domain"]), str(opset["version"])) for opset in described["opsets"]
+            ],
             "metadata": _stored(described),
         }
 
