@@ -90,7 +90,7 @@ def _split(text: str, flag: str, form: str) -> tuple[str, tuple[int, ...]]:
 
 
 def _declared(model: Model) -> Declared:
-    from onnx_doctor.analysis.value_facts import declared_dims
+    from onnx_doctor.model.types import declared_dims
 
     return {port.name: declared_dims(port.proto.type) for port in model.graph.inputs if port.proto}
 

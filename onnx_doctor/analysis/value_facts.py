@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from onnx import TensorProto, TypeProto
 
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, plain, product, symbol
-from onnx_doctor.model.dtypes import DTYPES, INTEGERS, ONNX_NAMES, dtype_name
+from onnx_doctor.model.dtypes import DTYPES, INTEGERS
 from onnx_doctor.model.tensors import SparseTensor, Tensor
-from onnx_doctor.text.wording import bracketed, decode
-
-Kind = Literal["unknown", "tensor", "sparse_tensor", "sequence", "optional", "map", "opaque"]
+from onnx_doctor.model.types import Kind, Type, read_type, type_string, type_text
+from onnx_doctor.text.wording import bracketed
 
 MOST_INTEGERS = 128
 """The largest integer or boolean tensor whose elements are followed."""
@@ -46,21 +45,12 @@ class Info(NamedTuple):
     @property
     def type_string(self) -> str | None:
         """As schemas spell it, such as `seq(tensor(float))`; None unless it is wholly known."""
-        dtype = ONNX_NAMES.get(self.dtype, "").lower() if self.dtype else ""
-        if self.kind in ("tensor", "sparse_tensor"):
-            return f"{self.kind}({dtype})" if dtype else None
-        inner = self.element.type_string if self.element else None
-        if inner and self.kind == "map":
-            return f"map({dtype},{inner})" if dtype else None
-        return inner and f"{'seq' if self.kind == 'sequence' else self.kind}({inner})"
+        return type_string(self)
 
     @property
     def type_text(self) -> str:
         """The type as messages show it: `float32`, `sequence(int64)`."""
-        dtype = dtype_name(self.dtype) if self.dtype else "?"
-        if self.element:
-            return f"{self.kind}({dtype + ', ' if self.kind == 'map' else ''}{self.element.type_text})"
-        return {"tensor": dtype, "sparse_tensor": f"sparse {dtype}"}.get(self.kind, self.kind)
+        return type_text(self)
 
     def __str__(self) -> str:
         return self.type_text + ("" if self.shape is None else shape_text(self.shape))
@@ -94,6 +84,10 @@ def plain_shape(info: Info) -> list[int | str | None] | None:
     return None if info.shape is None else [plain(dim) for dim in info.shape]
 
 
+def plain_type(info: Info) -> Type:
+    return Type(info.kind, info.dtype, plain_shape(info), info.element and plain_type(info.element))
+
+
 def of_tensor(stored: Tensor | SparseTensor) -> Info:
     """A constant. A sparse one counts as dense, as it does in a runtime."""
     dtype = stored.dtype
@@ -109,39 +103,30 @@ def of_tensor(stored: Tensor | SparseTensor) -> Info:
     return Info("tensor", dtype, shape, data)
 
 
-def declared_dims(proto: TypeProto, *, negatives: bool = False) -> list[int | str | None] | None:
-    """A tensor type's sizes and names. None stands for a missing size, and by default for a negative one."""
-    stored = proto.sparse_tensor_type if proto.HasField("sparse_tensor_type") else proto.tensor_type
-    if not stored.HasField("shape"):
-        return None
-    return [
-        dim.dim_value
-        if dim.HasField("dim_value") and (negatives or dim.dim_value >= 0)
-        else decode(dim.dim_param) or None
-        for dim in stored.shape.dim[:]
-    ]
-
-
 def _named(name: str) -> Dim:
     return UNKNOWN if name.lower() in PLACEHOLDER_NAMES else symbol(name)
 
 
 def from_proto(proto: TypeProto, named: Callable[[str], Dim] = _named, *, negatives: bool = False) -> Info:
     """A declared type. `named` gives the dimension for a name."""
-    field = proto.WhichOneof("value")
-    if field is None:
-        return NOTHING
-    stored = getattr(proto, field)
-    kind: Any = field.removesuffix("_type")
-    if kind in ("tensor", "sparse_tensor"):
-        dims = declared_dims(proto, negatives=negatives)
-        if dims is None or len(dims) > HIGHEST_RANK:
-            return Info(kind, stored.elem_type)
-        shape = [UNKNOWN if dim is None else dim if isinstance(dim, int) else named(dim) for dim in dims]
-        return Info(kind, stored.elem_type, tuple(shape))
-    if kind == "map":
-        return Info(kind, stored.key_type, element=from_proto(stored.value_type, named))
-    return Info(kind) if kind == "opaque" else Info(kind, element=from_proto(stored.elem_type, named))
+    return _of_type(read_type(proto), named, negatives)
+
+
+def _of_type(declared: Type, named: Callable[[str], Dim], negatives: bool) -> Info:
+    kind, dtype, sizes, element, _ = declared
+    if element:
+        return Info(kind, dtype, element=_of_type(element, named, False))
+    if sizes is None or len(sizes) > HIGHEST_RANK:
+        return NOTHING if kind == "unknown" else Info(kind, dtype)
+    shape = [
+        (size if size >= 0 or negatives else UNKNOWN)
+        if isinstance(size, int)
+        else named(size)
+        if size
+        else UNKNOWN
+        for size in sizes
+    ]
+    return Info(kind, dtype, tuple(shape))
 
 
 def to_proto(info: Info, spell: Callable[[Dim], int | str | None] = plain) -> TypeProto:

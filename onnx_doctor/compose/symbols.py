@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from onnx import TensorShapeProto, TypeProto
+from onnx import TensorShapeProto
 
 from onnx_doctor.analysis.dims import symbol_name
 from onnx_doctor.analysis.value_facts import PLACEHOLDER_NAMES, Info
@@ -11,6 +11,7 @@ from onnx_doctor.compose.ports import Join, declared
 from onnx_doctor.compose.renaming import FreshNames
 from onnx_doctor.compose.scopes import main_scopes
 from onnx_doctor.model.index import Model
+from onnx_doctor.model.types import read_type
 from onnx_doctor.text.escaping import valid_unicode
 from onnx_doctor.text.wording import decode
 
@@ -71,14 +72,4 @@ def _named_dims(model: Model) -> Iterator[TensorShapeProto.Dimension]:
     for graph in main_scopes(model):
         for entry in (*graph.inputs, *graph.outputs, *graph.value_info):
             if entry.proto:
-                yield from (dim for dim in _dims(entry.proto.type) if dim.dim_param)
-
-
-def _dims(proto: TypeProto) -> Sequence[TensorShapeProto.Dimension]:
-    field = proto.WhichOneof("value")
-    if field is None or field == "opaque_type":
-        return ()
-    stored = getattr(proto, field)
-    if field.endswith("tensor_type"):
-        return list(stored.shape.dim)
-    return _dims(stored.value_type if field == "map_type" else stored.elem_type)
+                yield from (dim for dim in read_type(entry.proto.type).innermost.dimensions if dim.dim_param)

@@ -7,6 +7,7 @@ from onnx_doctor.analysis.value_facts import Info, plain_shape
 from onnx_doctor.model.dtypes import ONNX_NAMES
 from onnx_doctor.model.index import Node, Value
 from onnx_doctor.model.tensors import Tensor
+from onnx_doctor.model.types import Style, type_text
 from onnx_doctor.text.wording import decode
 
 MOST_INLINED = 9
@@ -24,16 +25,26 @@ _TELLING_UNLESS |= {"transA": 0, "transB": 0}
 """Attributes that say nothing when they have, or only list, this value."""
 
 
+def _shape(tensor: Info) -> str:
+    shape = plain_shape(tensor)
+    if shape is None:
+        return "(?...)" if tensor.dtype else ""
+    return f"({','.join('?' if size is None else str(size) for size in shape)})"
+
+
+_UPPER_CASE = Style(
+    dtype=lambda dtype: ONNX_NAMES.get(dtype, "?") if dtype else "?",
+    shape=_shape,
+    sparse="",
+    container=str.upper,
+    separator=",",
+    other=lambda _: "?",
+)
+
+
 def type_label(info: Info) -> str:
     """`FLOAT(batch,?,4)`. An unknown rank is `FLOAT(?...)`."""
-    dtype = ONNX_NAMES.get(info.dtype, "?") if info.dtype else "?"
-    if info.element:
-        key = f"{dtype}," if info.kind == "map" else ""
-        return f"{info.kind.upper()}({key}{type_label(info.element)})"
-    shape = plain_shape(info)
-    if shape is None:
-        return f"{dtype}(?...)" if info.dtype else "?"
-    return f"{dtype}({','.join('?' if size is None else str(size) for size in shape)})"
+    return type_text(info, _UPPER_CASE)
 
 
 def literal(value: Value) -> str | None:

@@ -2,51 +2,53 @@
 
 from onnx import TypeProto
 
-from onnx_doctor.analysis.value_facts import Info, plain_shape, shape_text
+from onnx_doctor.analysis.value_facts import Info, plain_type, shape_text
 from onnx_doctor.inspection.facts import TypeFacts
 from onnx_doctor.inspection.plain import text
 from onnx_doctor.model.dtypes import dtype_name
 from onnx_doctor.model.tensors import SparseTensor, Tensor
-
-
-def _facts(
-    kind: str, dtype: int = 0, shape: list[int | str | None] | None = None, element: TypeFacts | None = None
-) -> TypeFacts:
-    name = dtype_name(dtype) if dtype else "?"
-    if kind.endswith("tensor"):
-        dims = "" if shape is None else shape_text("?" if dim is None else dim for dim in shape)
-        spelled = f"{'' if kind == 'tensor' else 'sparse '}{name}{dims}"
-    elif kind == "opaque":
-        spelled = kind
-    else:
-        spelled = f"{kind}({name + ', ' if kind == 'map' else ''}{element['text'] if element else '?'})"
-    return TypeFacts(text=spelled, kind=kind, dtype=name if dtype else None, shape=shape, element=element)
+from onnx_doctor.model.types import Size, Style, Type, read_type, type_text
 
 
 def declared_type(proto: TypeProto) -> TypeFacts | None:
     """As written, with the negative sizes and placeholder names that the analysis takes for unknown."""
-    field = proto.WhichOneof("value")
-    if field is None:
-        return None
-    stored, kind = getattr(proto, field), field.removesuffix("_type")
-    if kind.endswith("tensor"):
-        dims = [
-            dim.dim_value if dim.HasField("dim_value") else text(dim.dim_param) or None
-            for dim in stored.shape.dim[:]
-        ]
-        return _facts(kind, stored.elem_type, dims if stored.HasField("shape") else None)
-    if kind == "map":
-        return _facts(kind, stored.key_type, element=declared_type(stored.value_type))
-    return _facts(kind, element=None if kind == "opaque" else declared_type(stored.elem_type))
+    return _known(read_type(proto))
 
 
 def stored_type(tensor: Tensor | SparseTensor) -> TypeFacts:
-    return _facts("tensor" if isinstance(tensor, Tensor) else "sparse_tensor", tensor.dtype, [*tensor.dims])
+    return _facts(
+        Type("tensor" if isinstance(tensor, Tensor) else "sparse_tensor", tensor.dtype, tensor.dims)
+    )
 
 
 def inferred_type(info: Info) -> TypeFacts | None:
-    if info.kind == "unknown":
-        return None
-    shape = plain_shape(info)
-    shape = shape and [text(dim) if isinstance(dim, str) else dim for dim in shape]
-    return _facts(info.kind, info.dtype, shape, inferred_type(info.element) if info.element else None)
+    return _known(plain_type(info))
+
+
+def _known(found: Type | None) -> TypeFacts | None:
+    return None if found is None or found.kind == "unknown" else _facts(found)
+
+
+def _facts(found: Type) -> TypeFacts:
+    return TypeFacts(
+        text=type_text(found, _WITH_SHAPES),
+        kind=found.kind,
+        dtype=dtype_name(found.dtype) if found.dtype else None,
+        shape=None if found.shape is None else [*map(_size, found.shape)],
+        element=_known(found.element),
+    )
+
+
+def _size(size: Size) -> Size:
+    return text(size) if isinstance(size, str) else size
+
+
+def _shape(tensor: Type) -> str:
+    return "" if tensor.shape is None else shape_text("?" if size is None else size for size in tensor.shape)
+
+
+def _other(found: Type) -> str:
+    return {"unknown": "?", "opaque": "opaque"}.get(found.kind, f"{found.kind}(?)")
+
+
+_WITH_SHAPES = Style(shape=_shape, other=_other)

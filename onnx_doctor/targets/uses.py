@@ -15,9 +15,10 @@ from onnx_doctor.analysis.dims import UNKNOWN
 from onnx_doctor.analysis.inference.frames import Frame, walk
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.schemas import signature
-from onnx_doctor.analysis.value_facts import Info, Kind
+from onnx_doctor.analysis.value_facts import Info
 from onnx_doctor.lint.context import Context
 from onnx_doctor.model.index import Node, Value
+from onnx_doctor.model.types import Kind
 from onnx_doctor.targets.onnxruntime.release import Operator
 
 _LONGEST_FOLDED_CHAIN = 16

@@ -17,7 +17,6 @@ from onnx import (
     StringStringEntryProto,
     TensorProto,
     TensorShapeProto,
-    TypeProto,
     ValueInfoProto,
 )
 
@@ -26,6 +25,7 @@ from onnx_doctor.model.dtypes import dtype_name
 from onnx_doctor.model.index import Model
 from onnx_doctor.model.payloads import MARKER
 from onnx_doctor.model.tensors import DATA_FIELDS, Tensor
+from onnx_doctor.model.types import Style, Type, read_type, type_text
 from onnx_doctor.text.wording import byte_size, decode, printable
 
 _MOST_ITEMS = 16
@@ -100,22 +100,22 @@ def _attribute(attribute: AttributeProto, model: Model) -> Head:
 
 
 def _value_info(entry: ValueInfoProto, model: Model) -> Head:
-    return f"{_type(entry.type)} {_name(entry.name)}", ("name", "type")
+    return f"{type_text(read_type(entry.type), _IN_FULL)} {_name(entry.name)}", ("name", "type")
 
 
-def _type(declared: TypeProto) -> str:
-    kind = declared.WhichOneof("value")
-    if kind is None:
-        return "untyped"
-    inner = getattr(declared, kind)
-    if kind in ("sequence_type", "optional_type"):
-        return f"{kind.removesuffix('_type')}({_type(inner.elem_type)})"
-    if kind == "map_type":
-        return f"map({dtype_name(inner.key_type)}, {_type(inner.value_type)})"
-    if kind == "opaque_type":
-        return f"opaque({_name(inner.domain)}, {_name(inner.name)})"
-    shape = f"[{','.join(map(_dim, inner.shape.dim))}]" if inner.HasField("shape") else ""
-    return f"{'sparse ' * (kind != 'tensor_type')}{dtype_name(inner.elem_type)}{shape}"
+def _shape(tensor: Type) -> str:
+    return "" if tensor.shape is None else f"[{','.join(map(_dim, tensor.dimensions))}]"
+
+
+def _other_type(other: Type) -> str:
+    return (
+        f"opaque({_name(other.proto.domain)}, {_name(other.proto.name)})"
+        if other.proto is not None
+        else "untyped"
+    )
+
+
+_IN_FULL = Style(dtype=dtype_name, shape=_shape, other=_other_type)
 
 
 def _dim(dim: TensorShapeProto.Dimension) -> str:

@@ -6,12 +6,13 @@ from functools import partial
 from onnx_doctor.analysis.schemas import signature_of
 from onnx_doctor.analysis.structure.usage import usage
 from onnx_doctor.analysis.structure.versions import initialized_inputs
-from onnx_doctor.analysis.value_facts import PLACEHOLDER_NAMES, declared_dims
+from onnx_doctor.analysis.value_facts import PLACEHOLDER_NAMES
 from onnx_doctor.editing.editor import Editor, removal
 from onnx_doctor.lint.checks import check, main_graph
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Declaration, Graph, Node, Value
+from onnx_doctor.model.types import declared_dims
 from onnx_doctor.text.wording import counted, listing, quote
 
 RANDOM = frozenset(

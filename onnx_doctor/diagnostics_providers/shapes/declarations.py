@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from onnx import TensorShapeProto, TypeProto
+from onnx import TensorShapeProto
 
 from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.inference.declarations import NEGATIVE_VARINT
@@ -14,6 +14,7 @@ from onnx_doctor.lint.checks import check, faults, finding_for, scopes, whole_mo
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Graph, Model
+from onnx_doctor.model.types import read_type
 from onnx_doctor.text.wording import counted, quote
 
 
@@ -58,11 +59,9 @@ def negative_dimension(graph: Graph) -> Iterator[Finding]:
     for entry in (*graph.inputs, *graph.outputs, *graph.value_info):
         if not entry.proto or NEGATIVE_VARINT not in entry.proto.type.SerializeToString():
             continue
-        dims = _dims(entry.proto.type)
-        if negative := [dim for dim in dims if dim.dim_value < 0]:
-            sizes = shape_text(
-                dim.dim_param or (dim.dim_value if dim.HasField("dim_value") else "?") for dim in dims
-            )
+        declared = read_type(entry.proto.type).innermost
+        if negative := [dim for dim in declared.dimensions if dim.dim_value < 0]:
+            sizes = shape_text("?" if size is None else size for size in declared.shape or ())
             message = f"{quote(entry.name)} is declared with the shape {sizes}."
             if entry.role == "value_info":
                 inner.append((entry, message, negative))
@@ -73,15 +72,6 @@ def negative_dimension(graph: Graph) -> Iterator[Finding]:
         more = f" {len(inner) - 1:,} more have a negative size too." if len(inner) > 1 else ""
         every = [dim for _, _, negative in inner for dim in negative]
         yield Finding(entry.value or entry, f"Value {message}{more}", fix=partial(_clear, every))
-
-
-def _dims(declared: TypeProto) -> Sequence[TensorShapeProto.Dimension]:
-    field = declared.WhichOneof("value")
-    if field in ("tensor_type", "sparse_tensor_type"):
-        return list(getattr(declared, field).shape.dim)
-    if field in ("sequence_type", "optional_type"):
-        return _dims(getattr(declared, field).elem_type)
-    return _dims(declared.map_type.value_type) if field == "map_type" else []
 
 
 def _clear(dims: Sequence[TensorShapeProto.Dimension], editor: Editor) -> None:
