@@ -8,7 +8,7 @@ from onnx_doctor.diagnostics_providers import builtin_providers
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.engine import run_checks
 from onnx_doctor.lint.fixer import Fixer
-from onnx_doctor.model.index import Model
+from onnx_doctor.model.build import index_model
 from tests.models import checker_accepts, session
 
 
@@ -21,7 +21,7 @@ def fixed(model, *rule_names, unsafe=False):
     def find(indexed):
         return run_checks(Context(indexed), builtin_providers(), enabled)
 
-    fixer = Fixer(Model(onnx.load_from_string(model.SerializeToString())), find, unsafe=unsafe)
+    fixer = Fixer(index_model(onnx.load_from_string(model.SerializeToString())), find, unsafe=unsafe)
     list(fixer.rounds())
     return fixer.model.proto
 

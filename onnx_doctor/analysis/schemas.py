@@ -11,7 +11,8 @@ from onnx.defs import C, OpSchema, SchemaError, get_schema, onnx_opset_version
 
 from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.model.attributes import VALUE_FIELDS, Attribute
-from onnx_doctor.model.index import Node
+from onnx_doctor.model.index import Model, Node
+from onnx_doctor.model.memo import once_per_model
 
 _NEEDS_VALUE = frozenset(
     {AttributeProto.TENSOR, AttributeProto.SPARSE_TENSOR, AttributeProto.GRAPH, AttributeProto.TYPE_PROTO}
@@ -104,6 +105,21 @@ def first_signature(domain: str, op_type: str) -> Signature | None:
         return None
     versions = (signature(domain, op_type, opset) for opset in range(1, onnx_opset_version() + 1))
     return next((formal for formal in versions if formal and not formal.deprecated), None)
+
+
+@once_per_model
+def all_misfits(model: Model) -> list[Fault]:
+    found: list[Fault] = []
+    fitting: set[object] = set()  # of nodes without attributes or blanks, where the counts say it all
+    for node in model.nodes:
+        form = node.op_type, node.domain, node.graph, len(node.inputs), len(node.outputs)
+        if node.attributes or None in node.inputs or None in node.outputs:
+            found += misfits_of(node)
+        elif form not in fitting:
+            own = list(misfits_of(node))
+            found += own
+            fitting.update([] if own else [form])
+    return found
 
 
 def misfits_of(node: Node, formal: Signature | None = None) -> Iterator[Fault]:

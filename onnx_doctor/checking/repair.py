@@ -20,6 +20,7 @@ from onnx_doctor.lint.engine import run_checks
 from onnx_doctor.lint.finding import Hit
 from onnx_doctor.lint.fixer import Find, Fixed, Fixer, FixError, PluginFixes, Round
 from onnx_doctor.lint.new_errors import Error, errors_among, new_errors
+from onnx_doctor.model.build import index_model
 from onnx_doctor.model.errors import UnwritableModelError
 from onnx_doctor.model.index import Model
 from onnx_doctor.storage.ir_bridge import UnrepresentableError, from_ir
@@ -222,7 +223,9 @@ class PluginFixer:
         proto.CopyFrom(model.proto)
         carry_over(proto, before, after.proto)
         payloads = model.payloads | after.payloads
-        return Round(Model(proto, payloads=payloads, snapshot=model.snapshot, folder=model.folder), fixed)
+        return Round(
+            index_model(proto, payloads=payloads, snapshot=model.snapshot, folder=model.folder), fixed
+        )
 
 
 def _apply(hit: Hit) -> None:

@@ -12,7 +12,7 @@ from onnx_doctor.compose.merging import Request, merge
 from onnx_doctor.compose.overlap import overlapping_names
 from onnx_doctor.compose.ports import Pairs
 from onnx_doctor.compose.prefixing import Categories, prefix_model
-from onnx_doctor.compose.scopes import index_graph
+from onnx_doctor.model.build import index_graph, index_model
 from onnx_doctor.model.index import Model
 from onnx_doctor.text.wording import quote
 
@@ -70,7 +70,7 @@ def add_prefix(
     """`add_prefix_graph` for a model. With `rename_functions`, local functions and their calls get it too."""
     model = _given(model, ModelProto, "model", copy=not inplace)
     switches = rename_nodes, rename_edges, rename_inputs, rename_outputs, rename_initializers
-    prefix_model(Model(model), prefix, Categories(*switches, rename_value_infos, rename_functions))
+    prefix_model(index_model(model), prefix, Categories(*switches, rename_value_infos, rename_functions))
     return model
 
 
@@ -121,8 +121,8 @@ def merge_models(
     reference, so the result belongs in a folder that holds both models' data files.
     """
     first, second = (
-        Model(_given(m1, ModelProto, "m1", copy=True)),
-        Model(_given(m2, ModelProto, "m2", copy=True)),
+        index_model(_given(m1, ModelProto, "m1", copy=True)),
+        index_model(_given(m2, ModelProto, "m2", copy=True)),
     )
     _require_distinct_data(first, second)
     merge(first, second, Request(io_map, inputs, outputs, prefix1, prefix2, name, doc_string))
@@ -144,7 +144,7 @@ def expand_out_dim(model: ModelProto, dim_idx: int, inplace: bool | None = False
     out of range and for an output that is no tensor.
     """
     model = _given(model, ModelProto, "model", copy=not inplace)
-    expand_outputs(Model(model), dim_idx)
+    expand_outputs(index_model(model), dim_idx)
     return model
 
 

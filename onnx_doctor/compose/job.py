@@ -6,6 +6,7 @@ from pathlib import Path
 from onnx_doctor.checking.repair import errors_of
 from onnx_doctor.compose.errors import CompositionError
 from onnx_doctor.lint.new_errors import Error, new_errors
+from onnx_doctor.model.build import index_model
 from onnx_doctor.model.index import Model
 from onnx_doctor.storage.data_files import detach, referenced_files
 from onnx_doctor.storage.writer import Progress, write_model
@@ -31,7 +32,7 @@ class Job:
         """Returns the files written, the model last."""
         first = self.sources[0]
         payloads = {key: payload for source in self.sources for key, payload in source.payloads.items()}
-        result = Model(first.proto, payloads=payloads, snapshot=first.snapshot)
+        result = index_model(first.proto, payloads=payloads, snapshot=first.snapshot)
         errors = errors_of(result)
         added = new_errors(self._before, errors)
         # Joining changes the shapes that a message quotes. An old error only goes if nodes are dropped.

@@ -12,10 +12,10 @@ from onnx_doctor.compose.ports import Join, Pairs, choose, declared, joins_for
 from onnx_doctor.compose.prefixing import Categories, prefix_model
 from onnx_doctor.compose.pruning import prune
 from onnx_doctor.compose.renaming import rename_values, require_storable
-from onnx_doctor.compose.scopes import is_bare
 from onnx_doctor.compose.symbols import separate_symbols
 from onnx_doctor.compose.versions import import_standard_opset, require_equal_versions, standard_opset, takes
 from onnx_doctor.editing.editor import Editor
+from onnx_doctor.model.build import reindex
 from onnx_doctor.model.index import Model, Value
 from onnx_doctor.model.tensors import Tensor
 from onnx_doctor.text.wording import counted, listing, quote
@@ -37,7 +37,7 @@ class Request(NamedTuple):
 def merge(first: Model, second: Model, request: Request) -> list[str]:
     """Make `first.proto` the merged graph or model, and say what was renamed. Both are used up."""
     notes: list[str] = []
-    if not is_bare(first):
+    if not first.is_bare:
         _require_mergeable(first, second)
     joins = joins_for(first, second, request.io_map, request.shared_inputs)
     if symbols := separate_symbols(first, second, joins):
@@ -53,13 +53,13 @@ def merge(first: Model, second: Model, request: Request) -> list[str]:
         renames2.get(target, target): renames1.get(source, source) for target, source in sources.items()
     }
     renamed = {"node": overlap.rename_clashing_nodes(first.graph, second.graph)}
-    if not is_bare(first):
+    if not first.is_bare:
         functions, renamed["function"] = reconcile_functions(first, second, rename=request.rename_clashes)
         appending.copy_entries((function.proto for function in functions), first.proto.functions)
         notes += appending.append_header(first, second, rename=request.rename_clashes)
     renamed["value"] = _connect(first, second, sources, request)
     notes += appending.append_graph(first.proto.graph, second.proto.graph, request.name, request.doc_string)
-    if not is_bare(first):
+    if not first.is_bare:
         appending.carry_unknown_fields(first.proto, second.proto)
     if counts := [counted(count, kind) for kind, count in renamed.items() if count]:
         notes.insert(0, f"Renamed {listing(counts)}, as both models used the name.")
@@ -97,7 +97,7 @@ def _prefixed(model: Model, prefix: str | None, keep: Sequence[str]) -> tuple[Mo
     if not prefix:
         return model, {}
     renames = prefix_model(model, prefix, Categories(), keep=keep)
-    return model.reindexed(), renames
+    return reindex(model), renames
 
 
 def _connect(first: Model, second: Model, sources: dict[str, str], request: Request) -> int:

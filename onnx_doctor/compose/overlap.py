@@ -5,8 +5,6 @@ from itertools import chain
 
 from onnx_doctor.compose.errors import CompositionError
 from onnx_doctor.compose.renaming import FreshNames, names_in, value_names
-from onnx_doctor.compose.scopes import main_scopes
-from onnx_doctor.compose.versions import lists_weights_as_inputs
 from onnx_doctor.model.index import Graph, Model
 from onnx_doctor.model.tensors import SparseTensor, Tensor
 from onnx_doctor.text.wording import listing, quote
@@ -44,7 +42,7 @@ def overlapping_names(first: Model, second: Model, joined: Collection[str]) -> l
     shared: dict[str, list[str]] = {}
     for category, names_of in _CATEGORIES.items():
         ours, theirs = (
-            dict.fromkeys(name for graph in main_scopes(model) for name in names_of(graph) if name)
+            dict.fromkeys(name for graph in model.main_scopes for name in names_of(graph) if name)
             for model in (first, second)
         )
         shared[category] = [name for name in ours if name in theirs and name not in joined]
@@ -58,7 +56,7 @@ def clashing_names(first: Model, second: Model, joins: dict[str, str]) -> list[s
     vanishing = {name for name, source in joins.items() if name not in outputs or name == source}
     outer = [set(names_in(first.graph)), set(names_in(second.graph)) - vanishing]
     inner = [
-        {name for graph in main_scopes(model)[1:] for name in names_in(graph)} for model in (first, second)
+        {name for graph in model.main_scopes[1:] for name in names_in(graph)} for model in (first, second)
     ]
     return sorted(outer[0] & (outer[1] | inner[1]) | inner[0] & outer[1])
 
@@ -94,7 +92,7 @@ def names_apart(
 
 def _fed(model: Model) -> set[str]:
     """The inputs that a caller may feed."""
-    weights = {tensor.name for tensor in model.graph.initializers} if lists_weights_as_inputs(model) else ()
+    weights = {tensor.name for tensor in model.graph.initializers} if model.lists_weights_as_inputs else ()
     return {port.name for port in model.graph.inputs}.difference(weights)
 
 

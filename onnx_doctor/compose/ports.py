@@ -6,7 +6,6 @@ from typing import NamedTuple
 from onnx_doctor.analysis.inference.result import analyse
 from onnx_doctor.analysis.value_facts import NOTHING, Info, from_proto, types_clash
 from onnx_doctor.compose.errors import CompositionError
-from onnx_doctor.compose.scopes import is_bare
 from onnx_doctor.model.index import Declaration, Model
 from onnx_doctor.text.suggestions import did_you_mean
 from onnx_doctor.text.wording import listing, printable, quote
@@ -29,7 +28,7 @@ def declared(port: Declaration) -> Info:
 def inferred_ports(model: Model) -> dict[Declaration, Info]:
     """Nothing can be inferred of a bare graph, whose opset is not known."""
     ports = (*model.graph.inputs, *model.graph.outputs)
-    if is_bare(model):
+    if model.is_bare:
         return dict.fromkeys(ports, NOTHING)
     analysis = analyse(model)
     return {port: analysis.info(port.value) for port in ports}

@@ -11,7 +11,6 @@ from onnx_doctor.compose.renaming import (
     require_storable,
     value_names,
 )
-from onnx_doctor.compose.scopes import main_scopes
 from onnx_doctor.model.index import FunctionId, Model
 from onnx_doctor.model.tensors import SparseTensor
 from onnx_doctor.text.escaping import valid_unicode
@@ -50,7 +49,7 @@ def prefix_model(
     functions = _function_names(model, prefix) if categories.functions else {}
     rename_functions(model, functions)
     rename_values(model, renames)
-    for graph in main_scopes(model) if categories.nodes else ():
+    for graph in model.main_scopes if categories.nodes else ():
         for node in graph.nodes:
             node.proto.name = node.name and prefix + valid_unicode(node.name)
     if name_map is not None:
@@ -68,7 +67,7 @@ def _chosen(model: Model, categories: Categories) -> Iterator[str]:
 
 
 def _inner_names(model: Model, categories: Categories) -> Iterator[str]:
-    for graph in main_scopes(model):
+    for graph in model.main_scopes:
         for name, value in graph.values.items():
             if categories.initializers if value.initializer else categories.edges:
                 yield name

@@ -2,9 +2,8 @@
 
 from collections.abc import Collection
 
+from onnx_doctor.analysis.structure.usage import upstream
 from onnx_doctor.compose.errors import CompositionError
-from onnx_doctor.compose.scopes import upstream
-from onnx_doctor.compose.versions import lists_weights_as_inputs
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.model.index import Declaration, Function, Model, Node, Value
 from onnx_doctor.model.tensors import Tensor
@@ -51,7 +50,7 @@ def _must_stay(port: Declaration, needed: set[Value]) -> bool:
         raise CompositionError(
             f"The outputs depend on input {quote(port.name)}, which is not among the inputs."
         )
-    return lists_weights_as_inputs(port.graph.model)
+    return port.graph.model.lists_weights_as_inputs
 
 
 def _sweep(editor: Editor, needed: set[Value], nodes: set[Node]) -> None:

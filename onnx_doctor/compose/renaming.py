@@ -6,7 +6,7 @@ from typing import Any
 from onnx import GraphProto
 
 from onnx_doctor.compose.errors import CompositionError
-from onnx_doctor.compose.scopes import all_nodes, is_bare, main_scopes, training_graphs
+from onnx_doctor.model.build import index_graph, side_graphs, training_graphs
 from onnx_doctor.model.index import FunctionId, Graph, Model, Value
 from onnx_doctor.model.tensors import SparseTensor
 from onnx_doctor.text.escaping import valid_unicode
@@ -47,8 +47,8 @@ def names_in(graph: Graph) -> Iterator[str]:
 
 def value_names(model: Model) -> set[str]:
     """Those of the main graph, its subgraphs and `training_info`."""
-    parts = (model, *training_graphs(model))
-    return {name for part in parts for graph in main_scopes(part) for name in names_in(graph)}
+    parts = (model, *map(index_graph, training_graphs(model)))
+    return {name for part in parts for graph in part.main_scopes for name in names_in(graph)}
 
 
 def rename_values(model: Model, outer: Renames, inner: Renames | None = None) -> None:
@@ -56,11 +56,11 @@ def rename_values(model: Model, outer: Renames, inner: Renames | None = None) ->
 
     All renames happen at once, so two names can be swapped. The index is out of date afterwards.
     """
-    for part in (model, *training_graphs(model)):
+    for part in (model, *map(index_graph, training_graphs(model))):
         renamer = _Renamer(part.graph, outer, outer if inner is None else inner)
-        for graph in main_scopes(part):
+        for graph in part.main_scopes:
             renamer.rename(graph)
-    for info in () if is_bare(model) else model.proto.training_info:
+    for info in model.proto.training_info:
         for binding in (*info.initialization_binding, *info.update_binding):
             for field in ("key", "value"):
                 if new := outer.get(decode(getattr(binding, field))):
@@ -109,7 +109,10 @@ def _annotated(graph: Graph) -> Iterator[tuple[Any, str]]:
 
 def rename_functions(model: Model, names: Mapping[FunctionId, str]) -> None:
     """Rename local functions with their calls. A standard operator of the same name is no call."""
-    for node in list(all_nodes(model)) if names else ():
+    if not names:
+        return
+    sides = [index_graph(graph, model.proto) for graph in side_graphs(model)]
+    for node in model.nodes + [node for side in sides for graph in side.main_scopes for node in graph.nodes]:
         if node.function and node.function.id in names:
             node.proto.op_type = names[node.function.id]
     for function in model.functions:

@@ -9,7 +9,6 @@ from onnx_doctor.analysis.dims import symbol_name
 from onnx_doctor.analysis.value_facts import PLACEHOLDER_NAMES, Info
 from onnx_doctor.compose.ports import Join, declared
 from onnx_doctor.compose.renaming import FreshNames
-from onnx_doctor.compose.scopes import main_scopes
 from onnx_doctor.model.index import Model
 from onnx_doctor.model.types import read_type
 from onnx_doctor.text.escaping import valid_unicode
@@ -69,7 +68,7 @@ def _axes(source: Info, target: Info) -> Iterator[tuple[str, str]]:
 
 
 def _named_dims(model: Model) -> Iterator[TensorShapeProto.Dimension]:
-    for graph in main_scopes(model):
+    for graph in model.main_scopes:
         for entry in (*graph.inputs, *graph.outputs, *graph.value_info):
             if entry.proto:
                 yield from (dim for dim in read_type(entry.proto.type).innermost.dimensions if dim.dim_param)

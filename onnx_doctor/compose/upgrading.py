@@ -12,13 +12,14 @@ from onnx import IR_VERSION, AttributeProto, ModelProto, NodeProto
 
 from onnx_doctor.analysis.inference.result import Analysis, analyse
 from onnx_doctor.analysis.schemas import misfits_of, signature, signature_of
+from onnx_doctor.analysis.structure.usage import upstream
 from onnx_doctor.analysis.value_facts import to_proto
 from onnx_doctor.compose.errors import CompositionError
 from onnx_doctor.compose.renaming import require_storable
-from onnx_doctor.compose.scopes import upstream
 from onnx_doctor.compose.versions import domain_text
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.model.attributes import Attribute
+from onnx_doctor.model.build import index_model
 from onnx_doctor.model.index import Model, Node, Value, canonical_domain
 from onnx_doctor.model.tensors import Tensor
 from onnx_doctor.text.wording import printable
@@ -110,7 +111,7 @@ def _convert(nodes: Sequence[Node], opset: int, target: int, analysis: Analysis,
         for attributes in _variants(node, analysis)
     ]
     try:
-        converted = Model(convert_version(flat, target)).graph
+        converted = index_model(convert_version(flat, target)).graph
     except (ConvertError, RuntimeError, ValueError) as error:
         reason = printable(str(error).rpartition("failed: ")[2].strip())
         raise CompositionError(

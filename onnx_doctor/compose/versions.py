@@ -3,7 +3,6 @@
 from onnx_doctor.analysis.schemas import signature
 from onnx_doctor.analysis.value_facts import Info
 from onnx_doctor.compose.errors import CompositionError
-from onnx_doctor.compose.scopes import is_bare
 from onnx_doctor.model.index import Model
 from onnx_doctor.text.wording import listing, printable
 
@@ -30,20 +29,15 @@ def require_equal_versions(first: Model, second: Model) -> None:
         )
 
 
-def lists_weights_as_inputs(model: Model) -> bool:
-    """Before IR version 4, every initializer has to be an input, and is a constant all the same."""
-    return not is_bare(model) and model.proto.ir_version < 4
-
-
 def standard_opset(model: Model) -> int:
     """The version that a new standard node has to follow. A model of ML operators may import none."""
-    if is_bare(model):
+    if model.is_bare:
         return _ASSUMED_OPSET
     return model.opsets.get("", 13 if model.proto.ir_version >= 7 else 8)
 
 
 def import_standard_opset(model: Model, version: int) -> None:
-    if not is_bare(model) and "" not in model.opsets:
+    if not model.is_bare and "" not in model.opsets:
         model.proto.opset_import.add(domain="", version=version)
         model.opsets[""] = version
 

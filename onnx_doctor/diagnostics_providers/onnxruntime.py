@@ -56,12 +56,12 @@ def ir_version_unsupported(model: Model, context: Context) -> Iterator[Finding]:
     elif version > release.ir_version:
         upgrade = _upgrade(context, release, lambda later: later.ir_version >= version)
         message = f"The IR version is {version}, but {release} takes at most {release.ir_version}. {upgrade}"
-        needed = needed_ir_version(context)
+        needed = needed_ir_version(context.model)
         if needed is not None and needed <= release.ir_version:
             advice = (
                 f"Upgrade the runtime, or set `ir_version` to {needed}, which is all that the model needs."
             )
-            yield Finding(model, message, advice, ir_version_fix(context))
+            yield Finding(model, message, advice, ir_version_fix(context.model))
         else:
             yield Finding(model, message)
 

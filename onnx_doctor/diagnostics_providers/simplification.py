@@ -19,9 +19,9 @@ from onnx_doctor.text.wording import byte_size, counted, domain_label, listing, 
 
 @check("unused-functions", on=whole_model)
 def unused_functions(model: Model, context: Context) -> Iterator[Finding]:
-    called = {function.id for function in usage(context).called}
+    called = {function.id for function in usage(context.model).called}
     uncalled = [function for function in model.functions if function.id not in called and function.name]
-    if not uncalled or not usage(context).is_sound(model.graph):
+    if not uncalled or not usage(context.model).is_sound(model.graph):
         return
     # A node that resolves to no function may be a misspelled call, or an operator that has one as a fallback.
     others = [node for node in model.nodes if not node.function]
@@ -34,14 +34,14 @@ def unused_functions(model: Model, context: Context) -> Iterator[Finding]:
             yield Finding(function, f"Function {quote(function.name)} is {how}.", fix=fix)
 
 
-@check("unused-opset-imports", on=importers)
+@check("unused-opset-imports", on=lambda context: importers(context.model))
 def unused_opset_imports(importer: Importer, context: Context) -> Iterator[Finding]:
     owner = importer.owner
     # Many tools expect the default domain whether or not a node is in it.
     used = {"", *importer.nodes}
     if not isinstance(owner, Function) or owner.calls:  # a runtime inlines a body under its caller's imports
         used |= context.shared(_domains_in_functions)
-    used.update(node.domain for node in usage(context).side_nodes)
+    used.update(node.domain for node in usage(context.model).side_nodes)
     if used.isdisjoint(owner.opsets) or any(domain not in owner.opsets for domain in importer.nodes):
         return  # the last import has to stay, and one beside a missing import may be misspelled
     unused: dict[str, list[OperatorSetIdProto]] = {}
@@ -55,10 +55,10 @@ def unused_opset_imports(importer: Importer, context: Context) -> Iterator[Findi
 
 def _domains_in_functions(context: Context) -> set[str]:
     domains = {function.domain for function in context.model.functions}
-    return domains.union(*(importer.nodes for importer in importers(context)[1:]))
+    return domains.union(*(importer.nodes for importer in importers(context.model)[1:]))
 
 
-@check("unused-node", on=lambda context: usage(context).dead_ends.items())
+@check("unused-node", on=lambda context: usage(context.model).dead_ends.items())
 def unused_node(dead_end: tuple[Node, int], context: Context) -> Iterator[Finding]:
     node, count = dead_end
     message = (
@@ -67,7 +67,7 @@ def unused_node(dead_end: tuple[Node, int], context: Context) -> Iterator[Findin
     )
     if count > 1:
         message += f" {counted(count - 1, 'more node')} would go with it."
-    kept = usage(context).pinned
+    kept = usage(context.model).pinned
     yield Finding(node, message, fix=lambda editor: editor.prune(node, kept))
 
 
@@ -77,7 +77,7 @@ def unused_initializer(graph: Graph, context: Context) -> Iterator[Finding]:
         value = tensor.owner
         if not isinstance(value, Value) or value.consumers or value.is_output or not value.name:
             continue
-        if value.name not in usage(context).pinned and usage(context).is_sound(graph):
+        if value.name not in usage(context.model).pinned and usage(context.model).is_sound(graph):
             nbytes = (tensor if isinstance(tensor, Tensor) else tensor.values).nbytes
             message = f"No node reads the {tensor.label}{f' ({byte_size(nbytes)})' if nbytes else ''}."
             # Without its initializer, an optional input would become a required one.

@@ -11,7 +11,8 @@ from typing import Any
 from google.protobuf.message import Message
 from onnx import NodeProto
 
-from onnx_doctor.analysis.structure.pruning import Pruning
+from onnx_doctor.analysis.structure.usage import Pruning
+from onnx_doctor.model.build import reindex
 from onnx_doctor.model.index import Declaration, Graph, Model, Node, Value
 from onnx_doctor.model.tensors import SparseTensor
 from onnx_doctor.model.wire import header
@@ -134,7 +135,7 @@ class Editor:
         for edit in self._lists.values():
             edit.commit()
         self._lists.clear()
-        return self.model.reindexed()
+        return reindex(self.model)
 
 
 def removal(field: Any, entries: Sequence[Message]) -> Callable[[Editor], None]:

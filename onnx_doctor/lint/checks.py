@@ -102,23 +102,13 @@ def ops(*op_types: str, domain: str = "") -> Subjects[Op]:
 
 def misfits(kind: FaultKind) -> Subjects[Fault]:
     """The places where a node departs from its operator's signature in that way."""
-    return lambda context: (misfit for misfit in context.shared(_all_misfits) if misfit.kind == kind)
 
+    def select(context: Context) -> list[Fault]:
+        from onnx_doctor.analysis.schemas import all_misfits
 
-def _all_misfits(context: Context) -> list[Fault]:
-    from onnx_doctor.analysis.schemas import misfits_of
+        return [misfit for misfit in all_misfits(context.model) if misfit.kind == kind]
 
-    found: list[Fault] = []
-    fitting: set[object] = set()  # of nodes without attributes or blanks, where the counts say it all
-    for node in context.model.nodes:
-        form = node.op_type, node.domain, node.graph, len(node.inputs), len(node.outputs)
-        if node.attributes or None in node.inputs or None in node.outputs:
-            found += misfits_of(node)
-        elif form not in fitting:
-            own = list(misfits_of(node))
-            found += own
-            fitting.update([] if own else [form])
-    return found
+    return select
 
 
 def faults(kind: FaultKind) -> Subjects[Fault]:

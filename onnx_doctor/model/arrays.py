@@ -1,14 +1,18 @@
 """A tensor's elements as NumPy arrays, a few megabytes at a time."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 from onnx_doctor.model.dtypes import COMPLEX, DTYPES, FLOATS
-from onnx_doctor.model.tensors import Tensor
+
+if TYPE_CHECKING:
+    from onnx_doctor.model.tensors import Tensor
 
 Array = NDArray[Any]
 

@@ -1,16 +1,31 @@
-"""The one walk over a model, which fills its index.
+"""Indexing a model, or a graph that stands outside one or outside its index.
 
 A name resolves as it would in a run from top to bottom: to the latest definition before the reader,
 in the innermost scope that has one. Failing that it resolves to a later definition, which is an
 early read, or else it dangles.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple, cast
 
-from onnx import AttributeProto, GraphProto, SparseTensorProto, TensorProto
+from onnx import (
+    IR_VERSION,
+    AttributeProto,
+    FunctionProto,
+    GraphProto,
+    ModelProto,
+    OperatorSetIdProto,
+    SparseTensorProto,
+    TensorProto,
+    TrainingInfoProto,
+)
 
 from onnx_doctor.model.attributes import Attribute
+from onnx_doctor.model.files import Snapshot
 from onnx_doctor.model.index import Declaration, Function, Graph, Model, Node, Value
+from onnx_doctor.model.payloads import Payloads
 from onnx_doctor.model.tensors import SparseTensor, Tensor
 from onnx_doctor.text.wording import decode, quote
 
@@ -20,7 +35,68 @@ Unresolved = list[tuple[str, Node | Declaration, int]]
 """Name, reader and operand position."""
 
 
-def fill(model: Model) -> None:
+class _Holder(NamedTuple):
+    """Stands in for a `ModelProto` around a graph. A real one would copy the graph, weights and all."""
+
+    graph: GraphProto
+    opset_import: Sequence[OperatorSetIdProto] = ()
+    functions: Sequence[FunctionProto] = ()
+    training_info: Sequence[TrainingInfoProto] = ()
+    ir_version: int = IR_VERSION
+
+
+def index_model(
+    proto: ModelProto,
+    *,
+    payloads: Payloads | None = None,
+    snapshot: Snapshot | None = None,
+    folder: Path | None = None,
+) -> Model:
+    model = Model(proto, payloads or {}, snapshot, folder)
+    _fill(model)
+    return model
+
+
+def reindex(model: Model) -> Model:
+    """A fresh index of a model whose proto was edited."""
+    return index_model(model.proto, payloads=model.payloads, snapshot=model.snapshot, folder=model.folder)
+
+
+def index_graph(graph: GraphProto, around: ModelProto | None = None) -> Model:
+    """Index the graph itself, so that edits reach it. What it reads from outside dangles.
+
+    `around` lends it opsets and functions.
+    """
+    holder = _Holder(graph, around.opset_import, around.functions) if around else _Holder(graph)
+    return index_model(cast(ModelProto, holder))
+
+
+@cache
+def empty_model() -> Model:
+    """For reading a tensor that belongs to no model."""
+    return index_model(ModelProto())
+
+
+def graphs_in(attribute: AttributeProto) -> list[GraphProto]:
+    return [attribute.g, *attribute.graphs] if attribute.HasField("g") else list(attribute.graphs)
+
+
+def training_graphs(model: Model) -> list[GraphProto]:
+    return [
+        getattr(info, field)
+        for info in model.proto.training_info
+        for field in ("initialization", "algorithm")
+        if info.HasField(field)
+    ]
+
+
+def side_graphs(model: Model) -> list[GraphProto]:
+    """The graphs that the index leaves out: those of `training_info`, and the defaults of functions."""
+    defaults = (each for function in model.functions for each in function.proto.attribute_proto)
+    return training_graphs(model) + [graph for each in defaults for graph in graphs_in(each)]
+
+
+def _fill(model: Model) -> None:
     for root in (model.graph, *model.functions):
         for _, reader, operand in _fill_graph(root):
             if isinstance(reader, Node):

@@ -2,7 +2,7 @@
 
 The index takes a model as it is. A name defined twice, a cycle or a dangling reference is recorded
 for the rules to report, and never raises. Names are always `str`, and the default domain is always
-the empty string. Editing the proto outdates the index: `Model.reindexed` gives a fresh one.
+the empty string. Editing the proto outdates the index: `build.reindex` gives a fresh one.
 
 Everything that a finding can point at has a `location`, as the reports print it, and a `position`,
 which sorts in the order of the file.
@@ -78,6 +78,11 @@ class Value:
     @property
     def is_output(self) -> bool:
         return any(declaration.role == "output" for declaration in self.declarations)
+
+    @property
+    def is_overridable(self) -> bool:
+        """Whether it is an initializer that the graph's caller may replace with an input."""
+        return bool(self.initializer) and self.is_input and not self.graph.model.lists_weights_as_inputs
 
     @property
     def constant(self) -> Tensor | None:
@@ -308,24 +313,20 @@ class Function(Graph):
 
 
 class Model:
-    """A `ModelProto` and its index. The proto is a skeleton if `payloads` is not empty."""
+    """A `ModelProto` and its index. The proto is a skeleton if `payloads` is not empty.
+
+    `build.index_model` makes one and fills it.
+    """
 
     target_type = "model"
     location = "model"
     position: Position = ()
 
     def __init__(
-        self,
-        proto: ModelProto,
-        *,
-        payloads: Payloads | None = None,
-        snapshot: Snapshot | None = None,
-        folder: Path | None = None,
+        self, proto: ModelProto, payloads: Payloads, snapshot: Snapshot | None, folder: Path | None
     ) -> None:
-        from onnx_doctor.model.build import fill
-
         self.proto = proto
-        self.payloads = payloads or {}
+        self.payloads = payloads
         self.snapshot = snapshot
         """The file that it was read from."""
         self.folder = folder or (snapshot.path.parent if snapshot else None)
@@ -343,11 +344,24 @@ class Model:
         self.sparse_tensors: list[SparseTensor] = []
         self.originals: dict[Target, object] = {}
         """For a model that came from an `ir.Model`, the caller's own object for each thing in it."""
+        self.facts: dict[object, Any] = {}
+        """What `once_per_model` has worked out."""
         self._data_files: dict[str, Snapshot | Obstacle] = {}
-        fill(self)
 
-    def reindexed(self) -> Model:
-        return Model(self.proto, payloads=self.payloads, snapshot=self.snapshot, folder=self.folder)
+    @property
+    def is_bare(self) -> bool:
+        """Whether it is only a graph, with no versions or metadata."""
+        return not isinstance(self.proto, ModelProto)
+
+    @property
+    def main_scopes(self) -> list[Graph]:
+        """The main graph and its subgraphs. Functions have names of their own."""
+        return [graph for graph in self.graphs if graph.root is self.graph]
+
+    @property
+    def lists_weights_as_inputs(self) -> bool:
+        """Before IR version 4, every initializer has to be an input, and is a constant all the same."""
+        return self.proto.ir_version < 4
 
     def data_file(self, location: str) -> Snapshot | Obstacle:
         """The external data file at `location`, or why it cannot be used."""

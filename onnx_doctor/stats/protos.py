@@ -7,7 +7,6 @@ from onnx import (
     AttributeProto,
     FunctionProto,
     GraphProto,
-    ModelProto,
     NodeProto,
     SparseTensorProto,
     TensorProto,
@@ -15,6 +14,7 @@ from onnx import (
 
 from onnx_doctor.model.arrays import Array, array
 from onnx_doctor.model.attributes import Attribute
+from onnx_doctor.model.build import empty_model
 from onnx_doctor.model.index import Model, Value
 from onnx_doctor.model.tensors import SparseTensor, Tensor
 from onnx_doctor.model.wire import header
@@ -22,8 +22,6 @@ from onnx_doctor.model.wire import header
 Parent: TypeAlias = GraphProto | FunctionProto
 Item: TypeAlias = TensorProto | SparseTensorProto | NodeProto
 
-_NO_MODEL = Model(ModelProto())
-_NO_OWNER = Value("", _NO_MODEL.graph, None, 0)
 _LIST_TYPES: dict[int, type] = {
     AttributeProto.FLOATS: np.float32,
     AttributeProto.INTS: np.int64,
@@ -31,9 +29,10 @@ _LIST_TYPES: dict[int, type] = {
 }
 
 
-def stored(proto: TensorProto | SparseTensorProto, model: Model = _NO_MODEL) -> Tensor | SparseTensor:
+def stored(proto: TensorProto | SparseTensorProto, model: Model | None = None) -> Tensor | SparseTensor:
+    model = model or empty_model()
     kind: Any = Tensor if isinstance(proto, TensorProto) else SparseTensor
-    tensor: Tensor | SparseTensor = kind(proto, model, _NO_OWNER, "initializer")
+    tensor: Tensor | SparseTensor = kind(proto, model, Value("", model.graph, None, 0), "initializer")
     return tensor
 
 
@@ -58,18 +57,18 @@ def _extracted(attribute: Attribute) -> Any:
 
 
 def _shaped(proto: TensorProto) -> Array | None:
-    flat = array(Tensor(proto, _NO_MODEL, _NO_OWNER, ""))
+    flat = array(Tensor.unlisted(proto, empty_model()))
     return None if flat is None else flat.reshape(proto.dims[:])
 
 
 def with_data(item: Item, model: Model) -> Any:
     """`item`, or a copy of it that holds the data which the reader left on disk."""
-    if not any(_is_on_disk(Tensor(proto, model, _NO_OWNER, "")) for proto in _tensors(item)):
+    if not any(_is_on_disk(Tensor.unlisted(proto, model)) for proto in _tensors(item)):
         return item
     copy: Any = type(item)()
     copy.CopyFrom(item)
     for proto in _tensors(copy):
-        if _is_on_disk(tensor := Tensor(proto, model, _NO_OWNER, "")):
+        if _is_on_disk(tensor := Tensor.unlisted(proto, model)):
             data = b"".join(tensor.encoded_chunks())
             number = TensorProto.DESCRIPTOR.fields_by_name[tensor.field or ""].number
             proto.ClearField("external_data")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from onnx import TensorProto
 
+from onnx_doctor.model.build import reindex
 from onnx_doctor.model.dtypes import DTYPES, packed_bytes
 from onnx_doctor.model.errors import UnwritableModelError
 from onnx_doctor.model.external import ExternalData
@@ -42,7 +43,7 @@ def detach(model: Model) -> Model:
             tensor.ClearField(field)
         if payload.length:
             tensor.external_data.add(key=MARKER, value=register(model.payloads, payload))
-    return model.reindexed() if found else model
+    return reindex(model) if found else model
 
 
 def _as_payload(tensor: TensorProto, external: ExternalData, model: Model) -> Payload:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from google.protobuf.message import DecodeError
 from onnx import ModelProto
 
+from onnx_doctor.model.build import index_model
 from onnx_doctor.model.errors import (
     LARGEST_FILE,
     LARGEST_TEXT,
@@ -36,7 +37,7 @@ def open_model(source: ModelSource) -> Model:
     if isinstance(source, Model):
         return source
     if isinstance(source, ModelProto):
-        return Model(source)
+        return index_model(source)
     if isinstance(source, str | os.PathLike):
         return read_model(Path(source))
     import onnx_ir
@@ -65,7 +66,7 @@ def read_model(path: Path) -> Model:
     except OSError as error:
         message = f"The file cannot be read: {error.strerror}."
         raise UnreadableModelError("unreadable-file", message) from error
-    return Model(proto, payloads=payloads, snapshot=snapshot)
+    return index_model(proto, payloads=payloads, snapshot=snapshot)
 
 
 def _read(wire: Wire, snapshot: Snapshot) -> tuple[ModelProto, Payloads]:

@@ -13,6 +13,7 @@ from zipfile import BadZipFile, ZipFile
 import onnx
 from onnx import ModelProto
 
+from onnx_doctor.model.build import index_model
 from onnx_doctor.model.index import Model
 from onnx_doctor.storage.reader import read_model
 from onnx_doctor.viewer.answers import RefusedError
@@ -65,7 +66,7 @@ class Catalogue:
         if test in self._files:
             return read_model(self._files[test][1])
         if self._cases and test in self._cases:
-            return Model(ModelProto.FromString(self._cases[test]))
+            return index_model(ModelProto.FromString(self._cases[test]))
         raise RefusedError("There is no such model.")
 
     def _load(self) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
+from onnx_doctor.model.build import index_model
 from onnx_doctor.model.index import Model
 
 _VOCABULARY, _WIDTH, _HEADS = 256, 32, 4
@@ -38,7 +39,7 @@ class _Builder:
     def model(self, name: str, inputs: list[ValueInfoProto], output: ValueInfoProto) -> Model:
         graph = helper.make_graph(self.nodes, name, inputs, [output], self.initializers)
         opsets = [helper.make_opsetid("", 21)]
-        return Model(
+        return index_model(
             helper.make_model(graph, opset_imports=opsets, ir_version=10, producer_name="onnx-doctor")
         )
 

@@ -13,7 +13,7 @@ from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.engine import Hit, run_checks
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.lint.new_errors import new_errors
-from onnx_doctor.model.index import Model
+from onnx_doctor.model.build import index_model
 from onnx_doctor.storage.reader import read_model
 from tests.compose.running import assert_identical, feeds_for
 from tests.models import checker_accepts, found, parse, session
@@ -180,7 +180,7 @@ def test_an_old_error_on_a_moved_and_renamed_node_is_not_new(save):
 
 def test_errors_are_paired_across_a_copy_one_for_one():
     def errors(body):
-        return errors_of(Model(parse(f"g (float[2] x, float[3] z) => (float[2] y) {{ {body} }}")))
+        return errors_of(index_model(parse(f"g (float[2] x, float[3] z) => (float[2] y) {{ {body} }}")))
 
     before = errors("y = Add(x, z)")
     assert not new_errors(before, errors("a = Neg(x) [sum] y = Add(a, z)"))

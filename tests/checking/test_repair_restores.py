@@ -9,7 +9,7 @@ import pytest
 from onnx import helper
 
 from onnx_doctor.checking.repair import fix_file
-from onnx_doctor.model.index import Model
+from onnx_doctor.model.build import index_model
 from onnx_doctor.storage.reader import read_model
 from tests.checking.test_repair import selecting
 from tests.compose.running import assert_identical, feeds_for
@@ -96,7 +96,7 @@ DAMAGES = (
 def restores(sample, seed, path):
     rng, proto = random.Random(seed), onnx.load(EXPORTED / f"{sample}.onnx")
     for damage in rng.sample(DAMAGES, 6):
-        damage(Model(proto), rng)
+        damage(index_model(proto), rng)
     path.write_bytes(proto.SerializeToString())
     outcome = fix_file(read_model(path), selecting())
     assert outcome.refusal is None

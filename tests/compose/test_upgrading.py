@@ -3,7 +3,7 @@ import onnx
 import pytest
 
 from onnx_doctor.compose.upgrading import upgrade
-from onnx_doctor.model.index import Model
+from onnx_doctor.model.build import index_model
 from tests.compose.running import EXPORTED, assert_identical, feeds_for, names
 from tests.models import checker_accepts, found, parse, session
 
@@ -42,7 +42,7 @@ CHANGED = [
 def lifted(model, opset=21, ir_version=10):
     copy = onnx.ModelProto()
     copy.CopyFrom(model)
-    return upgrade(Model(copy), {"": opset}, ir_version).proto
+    return upgrade(index_model(copy), {"": opset}, ir_version).proto
 
 
 def assert_same_results(model, result):
@@ -116,8 +116,8 @@ def test_what_cannot_be_lifted_is_refused_by_name(text, cause):
 def test_ml_operators_are_lifted_unless_they_were_redefined():
     model = onnx.load(EXPORTED / "skl_forest_regressor.onnx")
     with pytest.raises(ValueError, match=r"TreeEnsembleRegressor.*redefined"):
-        upgrade(Model(model), {"ai.onnx.ml": 5}, 10)
-    result = upgrade(Model(onnx.load(EXPORTED / "skl_forest_regressor.onnx")), {"ai.onnx.ml": 3}, 10)
+        upgrade(index_model(model), {"ai.onnx.ml": 5}, 10)
+    result = upgrade(index_model(onnx.load(EXPORTED / "skl_forest_regressor.onnx")), {"ai.onnx.ml": 3}, 10)
     assert result.opsets["ai.onnx.ml"] == 3
     assert_same_results(model, result.proto)
 

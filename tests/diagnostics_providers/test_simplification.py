@@ -9,7 +9,7 @@ from onnx_doctor.diagnostics_providers import SimplificationProvider
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.engine import run_checks
-from onnx_doctor.model.index import Model
+from onnx_doctor.model.build import index_model
 from tests.fixing import assert_mended, fixed, messages
 from tests.models import found, parse
 
@@ -27,7 +27,7 @@ def annotate(model, name, scale):
 
 def test_a_dead_chain_is_one_finding_and_goes_in_one_round():
     chain = " ".join(f"t{n + 1} = Neg(t{n})" for n in range(2000))
-    model = Model(graph(f"y = Relu(x) t0 = Abs(y) {chain}"))
+    model = index_model(graph(f"y = Relu(x) t0 = Abs(y) {chain}"))
     (hit,) = run_checks(Context(model), [SimplificationProvider()], lambda rule: True)
     assert hit.finding.message == "Nothing reads 't2000' from Neg. 2,000 more nodes would go with it."
     editor = Editor(model)

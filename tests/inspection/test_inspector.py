@@ -7,8 +7,8 @@ from onnx import AttributeProto, helper, numpy_helper
 
 from onnx_doctor.analysis.inference.result import analyse
 from onnx_doctor.inspection.inspector import Inspector
+from onnx_doctor.model.build import index_model
 from onnx_doctor.model.errors import UnreadableModelError
-from onnx_doctor.model.index import Model
 from onnx_doctor.storage.reader import read_model
 from tests.models import parse
 
@@ -24,7 +24,7 @@ def everything(model, **options):
 
 
 def attributes_of(node, **options):
-    model = Model(helper.make_model(helper.make_graph([node], "g", [], [])))
+    model = index_model(helper.make_model(helper.make_graph([node], "g", [], [])))
     return {each["name"]: each for each in Inspector(model, **options).node(model.nodes[0])["attributes"]}
 
 
@@ -40,7 +40,7 @@ def test_broken_models_are_described_in_strict_json():
 
 
 def test_declared_and_inferred_types_are_apart():
-    model = Model(
+    model = index_model(
         parse("g (float[N,?,3] x, int64 s, seq(float[2]) q) => (float[] y) { t = Neg(x)  y = Abs(t) }")
     )
     inspector = Inspector(model)
@@ -89,7 +89,7 @@ def test_defaults_are_marked_and_a_wrong_tag_shows():
 
 
 def test_without_weight_values_no_learned_number_is_left():
-    model = Model(
+    model = index_model(
         parse("""g (float[1] x) => (float[1] y) <float[1] w = {4711}> {
             a = Constant<value = float[1] {4711}>()  b = Constant<value_float = 4711.0>()
             c = Constant<value_ints = [4711]>()  d = ai.onnx.ml.LinearRegressor<coefficients = [4711.0]>(x)
@@ -108,6 +108,6 @@ def test_without_weight_values_no_learned_number_is_left():
 def test_one_value_that_feeds_every_node_costs_each_node_the_same():
     def size(count):
         nodes = "".join(f" v{index:04} = Neg(x)" for index in range(count))
-        return len(everything(Model(parse(f"g (float[1] x) => (float[1] v0000) {{ {nodes} }}"))))
+        return len(everything(index_model(parse(f"g (float[1] x) => (float[1] v0000) {{ {nodes} }}"))))
 
     assert size(400) < 2.1 * size(200)

@@ -11,8 +11,8 @@ import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
+from onnx_doctor.model.build import index_model
 from onnx_doctor.model.errors import UnwritableModelError
-from onnx_doctor.model.index import Model
 from onnx_doctor.storage import writer
 from onnx_doctor.storage.data_files import detach
 from onnx_doctor.storage.reader import read_model
@@ -90,7 +90,7 @@ def test_refuses_a_read_only_file(tmp_path):
 
 def test_refuses_a_pipe(tmp_path):
     os.mkfifo(tmp_path / "out.onnx")
-    refused(Model(adder()), tmp_path / "out.onnx", "a pipe", tmp_path)
+    refused(index_model(adder()), tmp_path / "out.onnx", "a pipe", tmp_path)
 
 
 def test_refuses_a_file_that_changed(tmp_path):
@@ -177,7 +177,7 @@ def test_a_data_file_of_training_info_is_carried_along(tmp_path):
     saved_external(tmp_path / "a/m.onnx")
     proto = onnx.load(tmp_path / "a/m.onnx", load_external_data=False)
     proto.training_info.add().algorithm.initializer.append(proto.graph.initializer.pop())
-    write_model(Model(proto, folder=tmp_path / "a"), tmp_path / "b/m.onnx")
+    write_model(index_model(proto, folder=tmp_path / "a"), tmp_path / "b/m.onnx")
     assert (tmp_path / "b/w.bin").read_bytes() == WEIGHTS.tobytes()
 
 
@@ -204,7 +204,7 @@ def test_detached_models_with_one_data_file_name_can_be_joined(tmp_path):
     proto = parse("g (float[1024] x) => (float[1024] y) { y = Sum(x, w, v) }")
     second.proto.graph.initializer[0].name = "v"
     proto.graph.initializer.extend([*first.proto.graph.initializer, *second.proto.graph.initializer])
-    joined = Model(proto, payloads=first.payloads | second.payloads)
+    joined = index_model(proto, payloads=first.payloads | second.payloads)
     (tmp_path / "out.onnx.data").write_bytes(b"someone else's")
     path = tmp_path / "out.onnx"
     assert write_model(joined, path) == [tmp_path / "out.onnx.1.data", path]

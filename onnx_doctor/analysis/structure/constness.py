@@ -36,8 +36,7 @@ def value_tags(model: Model) -> dict[Value, Tag]:
 
 
 def _is_fixed_weight(value: Value) -> bool:
-    """Before IR version 4 every initializer had to be an input. Since then, that lets a caller replace it."""
-    return bool(value.initializer) and (not value.is_input or value.graph.model.proto.ir_version < 4)
+    return bool(value.initializer) and not value.is_overridable
 
 
 def _may_vary(node: Node) -> bool:

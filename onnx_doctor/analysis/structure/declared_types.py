@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from onnx import TypeProto
 
-from onnx_doctor.lint.context import Context
-from onnx_doctor.model.index import Declaration
+from onnx_doctor.model.index import Declaration, Model
+from onnx_doctor.model.memo import once_per_model
 
 _DTYPE_FIELDS = {"tensor_type": "elem_type", "sparse_tensor_type": "elem_type", "map_type": "key_type"}
 _INNER_FIELDS = {"sequence_type": "elem_type", "optional_type": "elem_type", "map_type": "value_type"}
@@ -22,13 +22,14 @@ class DeclaredType(NamedTuple):
         return [getattr(layer, _DTYPE_FIELDS[kind]) for kind, layer in self.layers if kind in _DTYPE_FIELDS]
 
 
-def declared_types(context: Context) -> Iterable[DeclaredType]:
-    return context.shared(_group).values()
+def declared_types(model: Model) -> Iterable[DeclaredType]:
+    return _group(model).values()
 
 
-def _group(context: Context) -> dict[bytes, DeclaredType]:
+@once_per_model
+def _group(model: Model) -> dict[bytes, DeclaredType]:
     found: dict[bytes, DeclaredType] = {}
-    for graph in context.model.graphs:
+    for graph in model.graphs:
         for declaration in (*graph.inputs, *graph.outputs, *graph.value_info):
             if declaration.proto is not None:
                 key = declaration.proto.type.SerializeToString()

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from onnx_doctor.lint.context import Context
 from onnx_doctor.model.index import Model, Target
+from onnx_doctor.model.memo import once_per_model
 
 
 class Notes(NamedTuple):
@@ -17,21 +17,18 @@ class Notes(NamedTuple):
     values: list[str | bytes]
 
 
-def notes(context: Context) -> list[Notes]:
+@once_per_model
+def notes(model: Model) -> list[Notes]:
     """Of every message that has any."""
-    return context.shared(_collect)
-
-
-def _collect(context: Context) -> list[Notes]:
     found = []
-    for target, proto in _holders(context.model):
+    for target, proto in _holders(model):
         if entries := proto.metadata_props:
             entries = entries[:]
             keys, values = [entry.key for entry in entries], [entry.value for entry in entries]
             found.append(Notes(target, proto, proto.doc_string, keys, values))
         elif proto.doc_string:
             found.append(Notes(target, proto, proto.doc_string, [], []))
-    for node in context.model.nodes:
+    for node in model.nodes:
         for attribute in node.attributes.values():
             if attribute.proto.doc_string:
                 found.append(Notes(node, attribute.proto, attribute.proto.doc_string, [], []))

@@ -1,17 +1,14 @@
-"""What a model uses, for the rules that call something unused or that rename it."""
+"""What a model uses: what a value is computed from, and what falls away with a node."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import cached_property
-
-from onnx import AttributeProto, GraphProto, ModelProto
+from typing import Literal
 
 from onnx_doctor.analysis.faults import FaultKind
-from onnx_doctor.analysis.schemas import signature_of
-from onnx_doctor.analysis.structure.pruning import Pruning
-from onnx_doctor.lint.checks import misfits
-from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.rule import Severity
-from onnx_doctor.model.index import Function, Graph, Model, Node
+from onnx_doctor.analysis.schemas import all_misfits, signature_of
+from onnx_doctor.model.build import index_graph, side_graphs
+from onnx_doctor.model.index import Function, Graph, Model, Node, Value
+from onnx_doctor.model.memo import once_per_model
 from onnx_doctor.text.wording import decode
 
 _LOST_CONNECTIONS = (
@@ -22,32 +19,82 @@ _LOST_CONNECTIONS = (
 )
 
 
-def usage(context: Context) -> "Usage":
-    return context.shared(Usage)
+class Pruning:
+    """Counts the readers that are gone. It changes nothing in the model."""
+
+    def __init__(self, kept: Container[str]) -> None:
+        self.kept = kept
+        """Names that count as read, whatever the index says."""
+        self.dropped: set[Node] = set()
+        self._readers: dict[Value, int] = {}
+        self._read_results: dict[Node, int] = {}
+
+    def is_read(self, value: Value) -> bool:
+        if value not in self._readers:
+            exits = sum(declaration.role == "output" for declaration in value.declarations)
+            self._readers[value] = len(value.consumers) + exits + (value.name in self.kept)
+        return self._readers[value] > 0
+
+    def is_idle(self, node: Node) -> bool:
+        """Whether it has results and none is read. A node without any can only be there for an effect."""
+        if node not in self._read_results:
+            self._read_results[node] = sum(self.is_read(value) for value in node.outputs if value)
+        return not self._read_results[node] and any(node.outputs)
+
+    def drop(self, node: Node) -> list[Node]:
+        """Drop the node, those inside it, and those that only they read from. Returns the newly dropped."""
+        gone, waiting = [], [node]
+        while waiting:
+            node = waiting.pop()
+            if node in self.dropped:
+                continue
+            self.dropped.add(node)
+            gone.append(node)
+            released = list(node.inputs)
+            for subgraph in node.subgraphs:
+                waiting += subgraph.nodes
+                released += [port.value for port in subgraph.outputs]
+            waiting += [idle for value in released if value and (idle := self._release(value))]
+        return gone
+
+    def _release(self, value: Value) -> Node | None:
+        """Take one reader from the value. Returns its producer, if that leaves it idle."""
+        producer = value.producer
+        if not self.is_read(value) or (producer and self.is_idle(producer)):
+            return None
+        self._readers[value] -= 1
+        if producer is None or self._readers[value]:
+            return None
+        self._read_results[producer] -= 1
+        return producer if self.is_idle(producer) else None
 
 
-def graphs_in(attribute: AttributeProto) -> list[GraphProto]:
-    return [attribute.g, *attribute.graphs] if attribute.HasField("g") else list(attribute.graphs)
+def upstream(values: Iterable[Value | None]) -> tuple[set[Value], set[Node]]:
+    """Those values with all that they are computed from, and the nodes that do it."""
+    reached = {value for value in values if value}
+    waiting, nodes = list(reached), set()
+    while waiting:
+        node = waiting.pop().producer
+        if node and node not in nodes:
+            nodes.add(node)
+            fresh = [value for value in node.reads if value not in reached]
+            reached.update(fresh)
+            waiting += fresh
+    return reached, nodes
 
 
-def index_alone(graph: GraphProto) -> Model:
-    """An index of a graph that the model's own leaves out. What it reads from outside dangles."""
-    return Model(ModelProto(graph=graph))
+@once_per_model
+def usage(model: Model) -> "Usage":
+    return Usage(model)
 
 
 class Usage:
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._model = context.model
+    def __init__(self, model: Model) -> None:
+        self._model = model
 
     @cached_property
     def _side_models(self) -> list[Model]:
-        """The graphs in `training_info` and in the defaults of functions."""
-        proto = self._model.proto
-        graphs = [graph for info in proto.training_info for graph in (info.initialization, info.algorithm)]
-        for function in self._model.functions:
-            graphs += [graph for default in function.defaults.values() for graph in graphs_in(default.proto)]
-        return [index_alone(graph) for graph in graphs]
+        return [index_graph(graph) for graph in side_graphs(self._model)]
 
     @cached_property
     def side_nodes(self) -> list[Node]:
@@ -84,7 +131,7 @@ class Usage:
 
     @cached_property
     def _broken(self) -> set[Graph]:
-        nodes = [misfit.node for kind in _LOST_CONNECTIONS for misfit in misfits(kind)(self._context)]
+        nodes = [misfit.node for misfit in all_misfits(self._model) if misfit.kind in _LOST_CONNECTIONS]
         nodes += [node for node, _ in self.blank_variadic_inputs]
         graphs = [graph for graph in self._model.graphs if _has_broken_references(graph)]
         return {graph.root for graph in graphs} | {node.graph.root for node in nodes}
@@ -127,7 +174,7 @@ class Usage:
             waiting += callees
         return reached
 
-    def severity_at_run_time(self, graph: Graph) -> Severity | None:
+    def severity_at_run_time(self, graph: Graph) -> Literal["warning"] | None:
         """For a fault that only stops a runtime: a warning where it is in a function that is never called."""
         return None if graph.root.is_main or graph.root in self.called else "warning"
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from onnx_doctor.analysis.schemas import LATEST_OPSETS
 from onnx_doctor.analysis.structure.declared_types import declared_types
 from onnx_doctor.analysis.structure.free_text import notes
-from onnx_doctor.lint.context import Context
 from onnx_doctor.model.dtypes import DTYPES
 from onnx_doctor.model.index import Declaration, Function, Graph, Model, Node, Target
+from onnx_doctor.model.memo import once_per_model
 from onnx_doctor.text.wording import quote
 
 
@@ -26,13 +26,9 @@ class Importer(NamedTuple):
         return f"function {quote(self.owner.name)}" if isinstance(self.owner, Function) else "the model"
 
 
-def importers(context: Context) -> list[Importer]:
+@once_per_model
+def importers(model: Model) -> list[Importer]:
     """The model, then its functions."""
-    return context.shared(_group)
-
-
-def _group(context: Context) -> list[Importer]:
-    model = context.model
     by_root: dict[Graph, Importer] = {model.graph: Importer(model, {})}
     by_root.update({function: Importer(function, {}) for function in model.functions})
     for graph in model.graphs:
@@ -53,33 +49,32 @@ _FEATURES: list[tuple[int, Callable[[Model], object]]] = [
 ]
 
 
-def dtype_uses(context: Context) -> Iterator[tuple[int, Target]]:
+def dtype_uses(model: Model) -> Iterator[tuple[int, Target]]:
     """The element types of tensors and declarations, each with a place that has it."""
-    for tensor in context.model.tensors:
+    for tensor in model.tensors:
         yield tensor.dtype, tensor.owner
-    for declared in declared_types(context):
+    for declared in declared_types(model):
         yield from ((dtype, declared.declarations[0]) for dtype in declared.dtypes)
 
 
-def needed_ir_version(context: Context) -> int | None:
+def needed_ir_version(model: Model) -> int | None:
     """The lowest that has the model's opsets and features; None if it uses some that onnx does not know."""
     from onnx.helper import OP_SET_ID_VERSION_MAP
 
-    model = context.model
     needs = [3, *(version for version, is_used in _FEATURES if is_used(model))]
     for root in (model.graph, *model.functions):
         for domain, opset in root.opsets.items():
             if opset > LATEST_OPSETS.get(domain, opset):
                 return None
             needs.append(OP_SET_ID_VERSION_MAP.get((domain or "ai.onnx", opset), 3))
-    for dtype in {dtype for dtype, _ in dtype_uses(context) if dtype}:
+    for dtype in {dtype for dtype, _ in dtype_uses(model) if dtype}:
         if dtype not in DTYPES:
             return None
         needs.append(DTYPES[dtype].ir_version)
-    kinds = {kind for declared in declared_types(context) for kind, _ in declared.layers}
+    kinds = {kind for declared in declared_types(model) for kind, _ in declared.layers}
     if kinds & {"optional_type", "sparse_tensor_type"}:
         needs.append(8)
-    if any(note.keys and note.target is not model for note in notes(context)):
+    if any(note.keys and note.target is not model for note in notes(model)):
         needs.append(10)
     if any(graph.initializers for graph in model.graphs):
         needs.append(4)

@@ -35,11 +35,11 @@ def unused_input(graph: Graph, context: Context) -> Iterator[Finding]:
             editor.remove(graph.proto.input, port.proto)
             editor.forget(value)
 
-    if not usage(context).is_sound(graph):
+    if not usage(context.model).is_sound(graph):
         return
     for port in graph.inputs:
         value = port.value
-        if value and port.name and not value.initializer and not usage(context).pruning.is_read(value):
+        if value and port.name and not value.initializer and not usage(context.model).pruning.is_read(value):
             cause = "only unused nodes read it" if value.consumers else "no node reads it"
             fix = None if value.consumers else partial(remove, port, value)
             yield Finding(port, f"Callers must feed the input {quote(port.name)}, but {cause}.", fix=fix)
@@ -47,9 +47,9 @@ def unused_input(graph: Graph, context: Context) -> Iterator[Finding]:
 
 @check("initializer-listed-as-input", on=main_graph)
 def initializer_listed_as_input(graph: Graph, context: Context) -> Iterator[Finding]:
-    if graph.model.proto.ir_version < 4:
+    if graph.model.lists_weights_as_inputs:
         return
-    if ports := [port for port in initialized_inputs(graph) if port.name not in usage(context).pinned]:
+    if ports := [port for port in initialized_inputs(graph) if port.name not in usage(context.model).pinned]:
         message = (
             f"The inputs list {counted(len(ports), 'initializer')}, which a runtime then cannot "
             f"treat as constant: {listing(quote(port.name) for port in ports)}."
@@ -61,18 +61,17 @@ def initializer_listed_as_input(graph: Graph, context: Context) -> Iterator[Find
 
 @check("constant-output", on=main_graph)
 def constant_output(graph: Graph, context: Context) -> Iterator[Finding]:
-    if not usage(context).is_sound(graph):
+    if not usage(context.model).is_sound(graph):
         return
-    can_be_overridden = graph.model.proto.ir_version > 3
     fixed: set[Value | None] = {None}
     for tensor in graph.initializers:
-        if isinstance(value := tensor.owner, Value) and not (value.is_input and can_be_overridden):
+        if isinstance(value := tensor.owner, Value) and not value.is_overridable:
             fixed.add(value)
     for node in graph.order:
         if fixed.issuperset(node.inputs) and _is_deterministic(node):
             fixed.update(node.outputs)
     for port in graph.outputs:
-        if port.value in fixed and port.value and port.name not in usage(context).pinned:
+        if port.value in fixed and port.value and port.name not in usage(context.model).pinned:
             source = port.value.producer.label if port.value.producer else "an initializer"
             message = (
                 f"The output {quote(port.name)}, from {source}, "

@@ -18,9 +18,11 @@ from onnx_doctor.text.wording import quote
 @check("orphan-value-info", on=scopes)
 def orphan_value_info(graph: Graph, context: Context) -> Iterator[Finding]:
     for entry in graph.value_info:
-        if entry.value or not entry.name or not entry.proto or not usage(context).is_sound(graph):
+        if entry.value or not entry.name or not entry.proto or not usage(context.model).is_sound(graph):
             continue
-        if (graph.root, entry.name) in context.shared(_defined_names) or entry.name in usage(context).pinned:
+        if (graph.root, entry.name) in context.shared(_defined_names) or entry.name in usage(
+            context.model
+        ).pinned:
             continue
         # Before IR 10, the main graph described the values of a function, as `domain::function/value`.
         if not (graph.model.functions and "::" in entry.name.partition("/")[0]):
@@ -36,10 +38,10 @@ def _defined_names(context: Context) -> set[tuple[Graph, str]]:
 
 @check("ir-version-higher-than-needed", on=whole_model)
 def ir_version_higher_than_needed(model: Model, context: Context) -> Iterator[Finding]:
-    version, needed = model.proto.ir_version, needed_ir_version(context)
+    version, needed = model.proto.ir_version, needed_ir_version(context.model)
     if needed is not None and needed < version <= IR_VERSION:
         message = f"The IR version is {version}, but the model's opsets and features need only {needed}."
-        yield Finding(model, message, fix=ir_version_fix(context))
+        yield Finding(model, message, fix=ir_version_fix(context.model))
 
 
 @check("unnamed-node", on=nodes())

@@ -66,7 +66,7 @@ class _Leak(NamedTuple):
 
 def _leaks(context: Context) -> Iterator[_Leak]:
     scan = cache(_scan)  # the nodes from one line of code share a trace
-    for note in notes(context):
+    for note in notes(context.model):
         if note.doc_string and (found := scan(note.doc_string)):
             yield _Leak(note, None, found)
         for entry, value in enumerate(note.values):

@@ -55,7 +55,7 @@ def division_by_zero(op: Op, context: Context) -> Iterator[Finding]:
 
 def _is_default(value: Value) -> bool:
     """Whether the caller may pass something else."""
-    return value.is_input and value.graph.is_main and value.graph.model.proto.ir_version >= 4
+    return value.is_overridable and value.graph.is_main
 
 
 def _spells_infinity(op: Op) -> bool:

@@ -67,7 +67,7 @@ def call_count_mismatch(function: Function, context: Context) -> Iterator[Findin
         if len(call.outputs) != outputs:
             clashes.append(f"has {counted(len(call.outputs), 'output')}, but the function gives {outputs}")
         for clash in clashes:
-            severity = usage(context).severity_at_run_time(call.graph)
+            severity = usage(context.model).severity_at_run_time(call.graph)
             yield Finding(call, f"The call of {call.label} {clash}.", severity=severity)
 
 
@@ -124,7 +124,7 @@ def mistyped_call_attribute(function: Function, context: Context) -> Iterator[Fi
                     yield Finding(call, message, severity="warning")
                 else:
                     fix = retyping(given, wanted) if len(types) == 1 else None
-                    severity = usage(context).severity_at_run_time(call.graph)
+                    severity = usage(context.model).severity_at_run_time(call.graph)
                     yield Finding(call, message, fix=fix, severity=severity)
 
 
@@ -143,5 +143,5 @@ def missing_function_definition(model: Model, context: Context) -> Iterator[Find
                 domain = domain_label(node.domain)
                 gap = f"has no definition in {domain}, where the model defines {known[node.domain]}"
             yield Finding(
-                node, f"{node.label} {gap}.", severity=usage(context).severity_at_run_time(node.graph)
+                node, f"{node.label} {gap}.", severity=usage(context.model).severity_at_run_time(node.graph)
             )

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from onnx import AttributeProto
 
 from onnx_doctor.analysis.schemas import versions
-from onnx_doctor.analysis.structure.usage import graphs_in, index_alone
 from onnx_doctor.diagnostics_providers.onnx_spec.attribute_names import nodes_with_attributes
 from onnx_doctor.diagnostics_providers.onnx_spec.attribute_types import type_name
 from onnx_doctor.diagnostics_providers.repeats import repeats
@@ -14,6 +13,7 @@ from onnx_doctor.lint.checks import check, functions, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.attributes import Attribute
+from onnx_doctor.model.build import graphs_in, index_graph
 from onnx_doctor.model.index import Function, Model, Node
 from onnx_doctor.text.wording import decode, listing, quote
 
@@ -98,7 +98,7 @@ def invalid_attribute_reference(
 def invalid_attribute_default(function: Function) -> Iterator[Finding]:
     for name, default in function.defaults.items():
         start = f"The default for {quote(name)} in function {quote(function.name)}"
-        inner = (node for graph in graphs_in(default.proto) for node in index_alone(graph).nodes)
+        inner = (node for graph in graphs_in(default.proto) for node in index_graph(graph).nodes)
         attributes = [default, *(attribute for node in inner for attribute in node.attributes.values())]
         if reference := next((attribute.reference for attribute in attributes if attribute.reference), None):
             yield Finding(function, f"{start} refers to {quote(reference)}, but a default must stand alone.")

@@ -29,13 +29,13 @@ def empty_initializer_name(graph: Graph) -> Iterator[Finding]:
     for tensor in graph.initializers:
         if isinstance(value := tensor.owner, Value) and not value.name:
             # Up to IR 3, the new name would have to be an input too.
-            fix = partial(name_it, value) if graph.model.proto.ir_version > 3 else None
+            fix = None if graph.model.lists_weights_as_inputs else partial(name_it, value)
             yield Finding(value, f"Initializer {value.index} has no name, so nothing can read it.", fix=fix)
 
 
 @check("initializer-name-conflict", on=graphs)
 def initializer_name_conflict(graph: Graph) -> Iterator[Finding]:
-    if graph.owner and graph.model.proto.ir_version > 3:
+    if graph.owner and not graph.model.lists_weights_as_inputs:
         for port in initialized_inputs(graph):
             message = (
                 f"{quote(port.name)} is both an input and an "

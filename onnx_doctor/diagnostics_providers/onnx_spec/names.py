@@ -35,7 +35,7 @@ def _reassignments(graph: Graph, context: Context, wanted: Callable[[Value], boo
 def _value_to_rename(value: Value, earlier: Value, context: Context) -> Value | None:
     """Which of the two can take a new name, where it is plain which one each reader means."""
     graph = value.graph
-    if graph.early_reads or earlier.graph.early_reads or value.name in usage(context).pinned:
+    if graph.early_reads or earlier.graph.early_reads or value.name in usage(context.model).pinned:
         return None
     is_read = value.consumers or value.is_output
     if is_read and earlier.graph is graph and not earlier.consumers:
@@ -87,5 +87,5 @@ def duplicate_node_name(graph: Graph, context: Context) -> Iterator[Finding]:
         refused = set([node for node in group if not node.is_op("Constant")][1:])
         for node in group[1:]:
             message = f"{node.label} has the same name as node {group[0].index} ({group[0].op_type})."
-            severity = usage(context).severity_at_run_time(graph) if node in refused else "info"
+            severity = usage(context.model).severity_at_run_time(graph) if node in refused else "info"
             yield Finding(node, message, fix=partial(rename, node), severity=severity)

@@ -62,7 +62,7 @@ def blank_required_input(misfit: Fault) -> Iterator[Finding]:
     yield schema_finding(node, message)
 
 
-@check("blank-required-input", on=lambda context: usage(context).blank_variadic_inputs)
+@check("blank-required-input", on=lambda context: usage(context.model).blank_variadic_inputs)
 def blank_variadic_input(blank: tuple[Node, int]) -> Iterator[Finding]:
     node, position = blank
     yield schema_finding(node, f"{node.label} leaves input {position} blank, but that is not optional.")

@@ -25,7 +25,7 @@ def _add_import(owner: Model | Function, domain: str, version: int, editor: Edit
     editor.set_text(opset, "domain", domain)
 
 
-@check("missing-default-opset", on=importers)
+@check("missing-default-opset", on=lambda context: importers(context.model))
 def missing_default_opset(importer: Importer) -> Iterator[Finding]:
     model = importer.owner
     if not isinstance(model, Model) or "" in model.opsets:
@@ -38,7 +38,7 @@ def missing_default_opset(importer: Importer) -> Iterator[Finding]:
         yield Finding(model, "The model imports no opset at all.")
 
 
-@check("missing-opset-for-domain", on=importers)
+@check("missing-opset-for-domain", on=lambda context: importers(context.model))
 def missing_opset_for_domain(importer: Importer, context: Context) -> Iterator[Finding]:
     owner, model = importer.owner, context.model
     for domain, nodes in importer.nodes.items():
@@ -63,7 +63,7 @@ def inner_call_without_model_import(model: Model, context: Context) -> Iterator[
         if (
             call.domain not in reported
             and call.opset is not None
-            and call.graph.root in usage(context).called
+            and call.graph.root in usage(context.model).called
         ):
             reported.add(call.domain)
             message = (
@@ -74,7 +74,7 @@ def inner_call_without_model_import(model: Model, context: Context) -> Iterator[
             yield Finding(call, message, fix=fix, severity="warning")
 
 
-@check("function-opset-mismatch", on=importers)
+@check("function-opset-mismatch", on=lambda context: importers(context.model))
 def function_opset_mismatch(importer: Importer, context: Context) -> Iterator[Finding]:
     function = importer.owner
     if not isinstance(function, Function):
@@ -104,7 +104,7 @@ class _Binding(NamedTuple):
 
 def _binding_imports(context: Context) -> dict[str, _Binding]:
     bindings: dict[str, _Binding] = {}
-    for importer in importers(context):
+    for importer in importers(context.model):
         spelled = {opset.domain for opset in importer.entries}
         for domain, version in importer.owner.opsets.items():
             bindings.setdefault(domain, _Binding(version, importer.label, domain in spelled))
@@ -121,7 +121,7 @@ def _repeated_imports(importer: Importer) -> Iterable[tuple[str, list[OperatorSe
         yield canonical_domain(group[0].domain), group, list(dict.fromkeys(opset.version for opset in group))
 
 
-@check("duplicate-opset-import", on=importers)
+@check("duplicate-opset-import", on=lambda context: importers(context.model))
 def duplicate_opset_import(importer: Importer) -> Iterator[Finding]:
     for domain, group, versions in _repeated_imports(importer):
         if len(versions) == 1:
@@ -130,7 +130,7 @@ def duplicate_opset_import(importer: Importer) -> Iterator[Finding]:
             yield Finding(importer.owner, message, fix=removal(importer.entries, copies))
 
 
-@check("conflicting-opset-imports", on=importers)
+@check("conflicting-opset-imports", on=lambda context: importers(context.model))
 def conflicting_opset_imports(importer: Importer) -> Iterator[Finding]:
     for domain, _, versions in _repeated_imports(importer):
         if len(versions) > 1:
@@ -141,7 +141,7 @@ def conflicting_opset_imports(importer: Importer) -> Iterator[Finding]:
             yield Finding(importer.owner, message)
 
 
-@check("opset-too-new", on=importers)
+@check("opset-too-new", on=lambda context: importers(context.model))
 def opset_too_new(importer: Importer) -> Iterator[Finding]:
     for domain, version in importer.owner.opsets.items():
         if (latest := LATEST_OPSETS.get(domain, version)) < version <= LARGEST_VERSION:
@@ -152,7 +152,7 @@ def opset_too_new(importer: Importer) -> Iterator[Finding]:
             yield Finding(importer.owner, message)
 
 
-@check("invalid-opset-version", on=importers)
+@check("invalid-opset-version", on=lambda context: importers(context.model))
 def invalid_opset_version(importer: Importer) -> Iterator[Finding]:
     for opset in importer.entries:
         domain = canonical_domain(opset.domain)
@@ -166,7 +166,7 @@ def invalid_opset_version(importer: Importer) -> Iterator[Finding]:
             )
 
 
-@check("default-domain-spelling", on=importers)
+@check("default-domain-spelling", on=lambda context: importers(context.model))
 def default_domain_spelling(importer: Importer) -> Iterator[Finding]:
     def respell(protos: Iterable[NodeProto | OperatorSetIdProto], editor: Editor) -> None:
         for proto in protos:

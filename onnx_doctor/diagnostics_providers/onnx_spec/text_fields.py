@@ -26,7 +26,7 @@ _COVERED = frozenset(
 """The fields of models, graphs and functions that `_names` and `_free_text` go through."""
 
 
-@check("duplicate-metadata-keys", on=notes)
+@check("duplicate-metadata-keys", on=lambda context: notes(context.model))
 def duplicate_metadata_keys(note: Notes) -> Iterator[Finding]:
     if len(set(note.keys)) == len(note.keys):
         return
@@ -65,7 +65,7 @@ def _names(model: Model) -> Iterator[Suspect]:
 
 
 def _free_text(context: Context) -> Iterator[Suspect]:
-    for note in notes(context):
+    for note in notes(context.model):
         for text in (note.doc_string, *note.keys, *note.values):
             if isinstance(text, bytes):
                 yield note.target, "doc string" if text is note.doc_string else "metadata", text
@@ -76,7 +76,7 @@ def _other_fields(context: Context) -> Iterator[Suspect]:
     yield from _fields(context.model, context.model.proto, skipped=_COVERED)
     for graph in context.model.graphs:
         yield from _fields(graph, graph.proto, skipped=_COVERED)
-    for declared in declared_types(context):
+    for declared in declared_types(context.model):
         first = declared.declarations[0]
         yield from _fields(first, first.proto.type) if first.proto else ()
 

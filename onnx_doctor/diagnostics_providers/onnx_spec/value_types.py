@@ -36,7 +36,7 @@ def graph_input_missing_shape(graph: Graph) -> Iterator[Finding]:
             yield Finding(port, f"The {_label(port)} has no shape, not even a rank.")
 
 
-@check("undefined-value-dtype", on=declared_types)
+@check("undefined-value-dtype", on=lambda context: declared_types(context.model))
 def undefined_value_dtype(declared: DeclaredType, context: Context) -> Iterator[Finding]:
     if invalid := next((dtype for dtype in declared.dtypes if dtype and dtype not in DTYPES), None):
         for entry in declared.declarations:
@@ -70,7 +70,7 @@ def _is_overlooked(entry: Declaration) -> bool:
     return is_constant_node or entry.value.is_input or entry.value.is_output
 
 
-@check("incomplete-type", on=declared_types)
+@check("incomplete-type", on=lambda context: declared_types(context.model))
 def incomplete_type(declared: DeclaredType) -> Iterator[Finding]:
     *outer, (kind, layer) = declared.layers
     if outer and kind is None:

@@ -23,14 +23,14 @@ def invalid_ir_version(model: Model, context: Context) -> Iterator[Finding]:
             if version
             else "The IR version is not set."
         )
-        yield Finding(model, message, fix=ir_version_fix(context))
+        yield Finding(model, message, fix=ir_version_fix(context.model))
 
 
 @check("ir-version-too-new", on=whole_model)
 def ir_version_too_new(model: Model, context: Context) -> Iterator[Finding]:
     if (version := model.proto.ir_version) > IR_VERSION:
         message = f"The IR version is {version}, but the installed onnx knows versions up to {IR_VERSION}."
-        yield Finding(model, message, fix=ir_version_fix(context))
+        yield Finding(model, message, fix=ir_version_fix(context.model))
 
 
 @check("unexpected-opset-import", on=whole_model)
@@ -40,7 +40,7 @@ def unexpected_opset_import(model: Model, context: Context) -> Iterator[Finding]
             f"The model imports {counted(len(model.opsets), 'opset')}, "
             f"which needs IR version 3, not {version}."
         )
-        yield Finding(model, message, fix=ir_version_fix(context))
+        yield Finding(model, message, fix=ir_version_fix(context.model))
 
 
 @check("initializer-not-an-input", on=whole_model)
@@ -55,7 +55,7 @@ def initializer_not_an_input(model: Model, context: Context) -> Iterator[Finding
         message = (
             f"In IR version {version} every initializer must also be an input, which is not so for {names}."
         )
-        yield Finding(missing[0], message, fix=ir_version_fix(context))
+        yield Finding(missing[0], message, fix=ir_version_fix(context.model))
 
 
 @check("ir-version-too-low", on=whole_model)
@@ -63,10 +63,10 @@ def ir_version_too_low(model: Model, context: Context) -> Iterator[Finding]:
     version = model.proto.ir_version
     too_new = [
         (DTYPES[dtype].ir_version, dtype, place)
-        for dtype, place in dtype_uses(context)
+        for dtype, place in dtype_uses(context.model)
         if dtype in DTYPES and 0 < version < DTYPES[dtype].ir_version
     ]
     if too_new:
         needed, dtype, place = max(too_new, key=lambda use: use[0])
         message = f"The type {dtype_name(dtype)} needs IR version {needed}, but the model has {version}."
-        yield Finding(place, message, fix=ir_version_fix(context))
+        yield Finding(place, message, fix=ir_version_fix(context.model))

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from onnx_doctor.model.build import index_model
 from onnx_doctor.model.index import Model, Value
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ def from_ir(source: ir.Model) -> Model:
     from onnx_doctor.storage.ir_bridge.serializing import Serializer
 
     serializer = Serializer(source)
-    model = Model(serializer.model(), payloads=serializer.payloads, folder=serializer.folder)
+    model = index_model(serializer.model(), payloads=serializer.payloads, folder=serializer.folder)
     model.originals = counterparts(model, source)
     # The stand-in for a missing value is one fault, and no tensor for other rules to judge.
     model.tensors = [tensor for tensor in model.tensors if not lacks_value(tensor)]

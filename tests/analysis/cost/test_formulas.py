@@ -10,7 +10,7 @@ from onnx_doctor.analysis.inference.control_flow import BODIES
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.table import _TABLE, inferences
 from onnx_doctor.analysis.value_facts import NOTHING, tensor
-from onnx_doctor.model.index import Model
+from onnx_doctor.model.build import index_model
 from onnx_doctor.stats import model_statistics
 from tests.models import parse
 
@@ -32,7 +32,7 @@ def test_formulas_take_any_operands_and_attributes():
     operands = [None, NOTHING, tensor((), data=[0.5]), tensor((0,)), tensor((symbol("n"), UNKNOWN, 2, 3))]
     for value in (0, -7, 1.5, "a...->", [0.5], [-1], ["x"]):
         node = helper.make_node("Any", [], [], **dict.fromkeys(names.split(), value))
-        (node,) = Model(onnx.ModelProto(graph=onnx.GraphProto(node=[node]))).nodes
+        (node,) = index_model(onnx.ModelProto(graph=onnx.GraphProto(node=[node]))).nodes
         for formula, operand, count in itertools.product(set(formulas().values()), operands, (1, 9)):
             work = formula(Op(node, None, [operand] * count, node.attributes, [operand or NOTHING]))
             assert all(isinstance(part, Dim) for part in work)

@@ -1,7 +1,7 @@
 from onnx import TensorProto, helper
 
 from onnx_doctor.analysis.cost.parameters import parameter_bytes, parameters
-from onnx_doctor.model.index import Model
+from onnx_doctor.model.build import index_model
 from tests.models import parse
 
 TEXT = """g (float[2] x) => (float[2] y) <float[2] w = {1, 2}> {
@@ -15,11 +15,11 @@ TEXT = """g (float[2] x) => (float[2] y) <float[2] w = {1, 2}> {
 
 
 def test_constants_count_and_shared_tensors_count_once():
-    assert [each[1:] for each in parameters(Model(parse(TEXT)))] == [(2, 8), (3, 6), (2, 16), (1, 3)]
+    assert [each[1:] for each in parameters(index_model(parse(TEXT)))] == [(2, 8), (3, 6), (2, 16), (1, 3)]
 
 
 def test_a_node_has_the_bytes_that_it_holds_or_reads():
-    assert [parameter_bytes(node) for node in Model(parse(TEXT)).nodes] == [6, 16, 3, 8, 22, 8]
+    assert [parameter_bytes(node) for node in index_model(parse(TEXT)).nodes] == [6, 16, 3, 8, 22, 8]
 
 
 def test_packed_sparse_and_shared_external_tensors_count_as_stored():
@@ -31,4 +31,4 @@ def test_packed_sparse_and_shared_external_tensors_count_as_stored():
     values = helper.make_tensor("s", TensorProto.FLOAT, [1], [1])
     indices = helper.make_tensor("", TensorProto.INT64, [1], [7])
     model.graph.sparse_initializer.append(helper.make_sparse_tensor(values, indices, [100]))
-    assert [each[1:] for each in parameters(Model(model))] == [(5, 3), (1, 12)]
+    assert [each[1:] for each in parameters(index_model(model))] == [(5, 3), (1, 12)]

@@ -8,6 +8,7 @@ import pytest
 from onnx_doctor import diagnose
 from onnx_doctor.analysis.bindings import BindingError, Bindings
 from onnx_doctor.analysis.inference.result import analyse
+from onnx_doctor.model.build import reindex
 from onnx_doctor.storage.reader import open_model
 from tests.models import checker_accepts, found, parse, session
 
@@ -169,7 +170,7 @@ def test_a_carried_value_that_grows_loses_only_that_axis():
 def test_bindings_reach_every_input_that_shares_the_name():
     model = open_model(parse("g (float[n,2] x, float[n,?] k) => (float[?,?] y) { y = Concat<axis=0>(k, k) }"))
     model.graph.inputs[0].proto.name = "in/x:0"
-    model = model.reindexed()
+    model = reindex(model)
     assert analyse(model, Bindings.parse([], ["in/x:0=5,2"])).main.outputs[0].shape[0] == 10
     for dims, shapes, words in [
         (["m=1"], [], "It has 'n'"),

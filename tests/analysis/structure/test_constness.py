@@ -1,10 +1,14 @@
 from onnx_doctor.analysis.structure.constness import value_tags
-from onnx_doctor.model.index import Model
+from onnx_doctor.model.build import index_model
 from tests.models import parse
 
 
 def tagged(text, tag, **versions):
-    return {value.name for value, found in value_tags(Model(parse(text, **versions))).items() if found == tag}
+    return {
+        value.name
+        for value, found in value_tags(index_model(parse(text, **versions))).items()
+        if found == tag
+    }
 
 
 def test_shape_arithmetic_ends_where_data_begins():

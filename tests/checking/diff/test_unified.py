@@ -1,7 +1,7 @@
 import random
 
 from onnx_doctor.checking.diff.unified import model_diff, unified_diff
-from onnx_doctor.model.index import Model
+from onnx_doctor.model.build import index_model
 from tests.models import parse
 
 TEXT = "g (float[2] x) => (float[2] y) <float[2] w = {1, 2}> { y = LeakyRelu<alpha = 0.5>(x) }"
@@ -26,7 +26,7 @@ def patched(old, diff):
 def changes(change):
     after = parse(TEXT)
     change(after)
-    lines = model_diff(Model(parse(TEXT)), Model(after), "m").splitlines()[2:]
+    lines = model_diff(index_model(parse(TEXT)), index_model(after), "m").splitlines()[2:]
     return [f"{line[0]}{line[1:].strip()}" for line in lines if line[0] in "+-"]
 
 
