@@ -16,13 +16,12 @@ from onnx_doctor.analysis.structure.usage import upstream
 from onnx_doctor.analysis.value_facts import to_proto
 from onnx_doctor.compose.errors import CompositionError
 from onnx_doctor.compose.renaming import require_storable
-from onnx_doctor.compose.versions import domain_text
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.model.attributes import Attribute
 from onnx_doctor.model.build import index_model
 from onnx_doctor.model.index import Model, Node, Value, canonical_domain
 from onnx_doctor.model.tensors import Tensor
-from onnx_doctor.text.wording import printable
+from onnx_doctor.text.wording import domain_name, printable
 
 _ONLY_GAINED_TYPES = frozenset({"Constant", "If", "Loop", "Scan"})
 """Their attributes hold weights and graphs, which are kept from the converter."""
@@ -40,7 +39,8 @@ def align(first: Model, second: Model) -> tuple[Model, Model, list[str]]:
     for side, model, other in (("first", first, second), ("second", second, first)):
         opsets = {d: v for d, v in other.opsets.items() if v > model.opsets.get(d, v)}
         steps = [
-            f"opset {domain_text(domain)} from {model.opsets[domain]} to {v}" for domain, v in opsets.items()
+            f"opset {printable(domain_name(domain))} from {model.opsets[domain]} to {v}"
+            for domain, v in opsets.items()
         ]
         if other.proto.ir_version > model.proto.ir_version:
             steps.append(f"IR version from {model.proto.ir_version} to {other.proto.ir_version}")
@@ -81,7 +81,9 @@ def _needs_converter(node: Node, opset: int, target: int) -> bool:
     old, new = signature_of(node), signature(node.domain, node.op_type, target)
     if old is None or new is None:
         raise _refusal(
-            node, target, f"onnx does not know this operator of the domain {domain_text(node.domain)}"
+            node,
+            target,
+            f"onnx does not know this operator of the domain {printable(domain_name(node.domain))}",
         )
     if old.version == new.version:
         return False

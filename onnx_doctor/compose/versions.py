@@ -4,19 +4,15 @@ from onnx_doctor.analysis.schemas import signature
 from onnx_doctor.analysis.value_facts import Info
 from onnx_doctor.compose.errors import CompositionError
 from onnx_doctor.model.index import Model
-from onnx_doctor.text.wording import listing, printable
+from onnx_doctor.text.wording import domain_name, listing, printable
 
 _ASSUMED_OPSET = 21
 """For a bare graph. Any opset from 13 on takes the nodes that are added here."""
 
 
-def domain_text(domain: str) -> str:
-    return printable(domain) or "ai.onnx"
-
-
 def require_equal_versions(first: Model, second: Model) -> None:
     differences = [
-        f"opset {domain_text(domain)} ({version} and {second.opsets[domain]})"
+        f"opset {printable(domain_name(domain))} ({version} and {second.opsets[domain]})"
         for domain, version in first.opsets.items()
         if second.opsets.get(domain, version) != version
     ]

@@ -9,7 +9,7 @@ from onnx_doctor.analysis.structure.free_text import notes
 from onnx_doctor.model.dtypes import DTYPES
 from onnx_doctor.model.index import Declaration, Function, Graph, Model, Node, Target
 from onnx_doctor.model.memo import once_per_model
-from onnx_doctor.text.wording import quote
+from onnx_doctor.text.wording import domain_name, quote
 
 
 class Importer(NamedTuple):
@@ -66,13 +66,13 @@ def needed_ir_version(model: Model) -> int | None:
         for domain, opset in root.opsets.items():
             if opset > LATEST_OPSETS.get(domain, opset):
                 return None
-            needs.append(OP_SET_ID_VERSION_MAP.get((domain or "ai.onnx", opset), 3))
+            needs.append(OP_SET_ID_VERSION_MAP.get((domain_name(domain), opset), 3))
     for dtype in {dtype for dtype, _ in dtype_uses(model) if dtype}:
         if dtype not in DTYPES:
             return None
         needs.append(DTYPES[dtype].ir_version)
-    kinds = {kind for declared in declared_types(model) for kind, _ in declared.layers}
-    if kinds & {"optional_type", "sparse_tensor_type"}:
+    kinds = {layer.kind for declared in declared_types(model) for layer in declared.layers}
+    if kinds & {"optional", "sparse_tensor"}:
         needs.append(8)
     if any(note.keys and note.target is not model for note in notes(model)):
         needs.append(10)

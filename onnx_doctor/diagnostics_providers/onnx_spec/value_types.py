@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from onnx import TypeProto, ValueInfoProto
+from onnx import ValueInfoProto
 
 from onnx_doctor.analysis.structure.declared_types import DeclaredType, declared_types
 from onnx_doctor.editing.editor import Editor
@@ -12,6 +12,7 @@ from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.dtypes import DTYPES
 from onnx_doctor.model.index import Declaration, Graph
+from onnx_doctor.model.types import TENSOR_KINDS, Type, read_type
 from onnx_doctor.text.wording import quote
 
 
@@ -30,9 +31,8 @@ def graph_input_missing_type(graph: Graph) -> Iterator[Finding]:
 @check("graph-input-missing-shape", on=main_graph)
 def graph_input_missing_shape(graph: Graph) -> Iterator[Finding]:
     for port in graph.inputs:
-        declared = port.proto.type if port.proto else TypeProto()
-        kind = declared.WhichOneof("value")
-        if kind in ("tensor_type", "sparse_tensor_type") and not getattr(declared, kind).HasField("shape"):
+        declared = read_type(port.proto.type) if port.proto else Type()
+        if declared.kind in TENSOR_KINDS and declared.shape is None:
             yield Finding(port, f"The {_label(port)} has no shape, not even a rank.")
 
 
@@ -72,10 +72,10 @@ def _is_overlooked(entry: Declaration) -> bool:
 
 @check("incomplete-type", on=lambda context: declared_types(context.model))
 def incomplete_type(declared: DeclaredType) -> Iterator[Finding]:
-    *outer, (kind, layer) = declared.layers
-    if outer and kind is None:
-        gap = f"does not say what its {str(outer[-1][0]).removesuffix('_type')} holds"
-    elif kind == "opaque_type" and not layer.name:
+    *outer, inner = declared.layers
+    if outer and inner.kind == "unknown":
+        gap = f"does not say what its {outer[-1].kind} holds"
+    elif inner.kind == "opaque" and not inner.proto.name:
         gap = "is opaque and has no name"
     else:
         return
