@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -31,24 +32,30 @@ class Parameter(NamedTuple):
     homogeneous: bool
 
 
+@dataclass(eq=False)
 class Signature:
-    """One version of an operator."""
+    """One version of an operator, as onnx or a runtime defines it."""
 
-    def __init__(self, schema: OpSchema) -> None:
-        self.schema = schema
-        self.version: int = schema.since_version
-        self.deprecated: bool = schema.deprecated
-        self.inputs = [_parameter(formal) for formal in schema.inputs]
-        self.outputs = [_parameter(formal) for formal in schema.outputs]
-        self.input_counts = range(schema.min_input, schema.max_input + 1)
-        self.output_counts = range(schema.min_output, schema.max_output + 1)
-        if schema.name == "BatchNormalization":  # all of its optional outputs, or none
-            self.output_counts = range(1, schema.max_output + 1, schema.max_output - 1)
-        self.input_positions = {formal.name: index for index, formal in enumerate(self.inputs)}
-        attributes = schema.attributes
-        self.attribute_types = {name: attribute.type.value for name, attribute in attributes.items()}  # type: ignore[attr-defined]
-        self.required_attributes = [name for name, attribute in attributes.items() if attribute.required]
-        self.takes_any_attribute = schema.name == "LayerNormalization"  # not exposed by `OpSchema`
+    domain: str
+    op_type: str
+    version: int
+    inputs: list[Parameter]
+    outputs: list[Parameter]
+    input_counts: range
+    output_counts: range
+    attribute_types: dict[str, int]
+    required_attributes: list[str]
+    takes_any_attribute: bool = False
+    deprecated: bool = False
+
+    @cached_property
+    def schema(self) -> OpSchema:
+        """onnx's own record. An operator that only a runtime defines has none."""
+        return get_schema(self.op_type, self.version, self.domain)
+
+    @cached_property
+    def input_positions(self) -> dict[str, int]:
+        return {formal.name: index for index, formal in enumerate(self.inputs)}
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
@@ -62,6 +69,53 @@ class Signature:
 
     def output(self, position: int) -> Parameter:
         return self.outputs[min(position, len(self.outputs) - 1)]
+
+    def misfits(
+        self, inputs: Sequence[object], outputs: Sequence[object], attribute_types: Mapping[str, int]
+    ) -> Iterator[tuple[FaultKind, int, str]]:
+        """Each departure of a call, with the position or attribute at fault. None is an omitted operand."""
+        if len(inputs) not in self.input_counts:
+            yield FaultKind.WRONG_INPUT_COUNT, 0, ""
+        elif None in inputs:
+            for position, operand in enumerate(inputs):
+                if operand is None and self.input(position).required:
+                    yield FaultKind.BLANK_REQUIRED_INPUT, position, ""
+        if len(outputs) not in self.output_counts:
+            yield FaultKind.WRONG_OUTPUT_COUNT, 0, ""
+        elif None in outputs:
+            for position, result in enumerate(outputs):
+                if result is None and self.output(position).required:
+                    yield FaultKind.EMPTY_VALUE_NAME, position, ""
+        for name, actual in attribute_types.items():
+            wanted = self.attribute_types.get(name)
+            if wanted is None:
+                if not self.takes_any_attribute and not name.startswith("__"):
+                    yield FaultKind.UNKNOWN_ATTRIBUTE, 0, name
+            elif actual != wanted:
+                yield FaultKind.ATTRIBUTE_TYPE_MISMATCH, 0, name
+        for name in self.required_attributes:
+            if name not in attribute_types:
+                yield FaultKind.MISSING_ATTRIBUTE, 0, name
+
+
+def _from_schema(schema: OpSchema) -> Signature:
+    output_counts = range(schema.min_output, schema.max_output + 1)
+    if schema.name == "BatchNormalization":  # all of its optional outputs, or none
+        output_counts = range(1, schema.max_output + 1, schema.max_output - 1)
+    attributes = schema.attributes
+    return Signature(
+        schema.domain,
+        schema.name,
+        schema.since_version,
+        inputs=[_parameter(formal) for formal in schema.inputs],
+        outputs=[_parameter(formal) for formal in schema.outputs],
+        input_counts=range(schema.min_input, schema.max_input + 1),
+        output_counts=output_counts,
+        attribute_types={name: attribute.type.value for name, attribute in attributes.items()},  # type: ignore[attr-defined]
+        required_attributes=[name for name, attribute in attributes.items() if attribute.required],
+        takes_any_attribute=schema.name == "LayerNormalization",  # not exposed by `OpSchema`
+        deprecated=schema.deprecated,
+    )
 
 
 def _parameter(formal: OpSchema.FormalParameter) -> Parameter:
@@ -82,7 +136,7 @@ def signature(domain: str, op_type: str, opset: int | None) -> Signature | None:
     if opset is None or not (domain.isascii() and op_type.isascii()):
         return None
     try:
-        return Signature(get_schema(op_type, max(0, min(opset, 2**31 - 1)), domain))
+        return _from_schema(get_schema(op_type, max(0, min(opset, 2**31 - 1)), domain))
     except SchemaError:
         return None
 
@@ -127,30 +181,19 @@ def misfits_of(node: Node, formal: Signature | None = None) -> Iterator[Fault]:
     formal = formal or signature_of(node)
     if formal is None or formal.deprecated:
         return
-    if len(node.inputs) not in formal.input_counts:
-        yield Fault(FaultKind.WRONG_INPUT_COUNT, node)
-    elif None in node.inputs:
-        for position, name in enumerate(node.proto.input):
-            if not name and formal.input(position).required:
-                yield Fault(FaultKind.BLANK_REQUIRED_INPUT, node, position=position)
-    if len(node.outputs) not in formal.output_counts:
-        yield Fault(FaultKind.WRONG_OUTPUT_COUNT, node)
-    elif None in node.outputs:
-        for position, value in enumerate(node.outputs):
-            if value is None and formal.output(position).required:
-                yield Fault(FaultKind.EMPTY_VALUE_NAME, node, position=position)
+    stored_types: dict[str, int] = {}
     for name, attribute in node.attributes.items():
-        wanted = formal.attribute_types.get(name)
-        if wanted is None:
-            if not formal.takes_any_attribute and not name.startswith("__"):
-                yield Fault(FaultKind.UNKNOWN_ATTRIBUTE, node, attribute=name)
-        elif attribute.type != wanted or (attribute.filled and VALUE_FIELDS[wanted] not in attribute.filled):
-            yield Fault(FaultKind.ATTRIBUTE_TYPE_MISMATCH, node, attribute=name)
-        elif wanted in _NEEDS_VALUE and not attribute.filled and not attribute.reference:
+        kind = attribute.type
+        if attribute.filled:
+            if VALUE_FIELDS.get(kind) not in attribute.filled:  # it holds something else than it says
+                kind = AttributeProto.UNDEFINED
+        elif kind in _NEEDS_VALUE and kind == formal.attribute_types.get(name) and not attribute.reference:
             yield Fault(FaultKind.MISSING_ATTRIBUTE, node, attribute=name)
-    for name in formal.required_attributes:
-        if name not in node.attributes:
-            yield Fault(FaultKind.MISSING_ATTRIBUTE, node, attribute=name)
+        stored_types[name] = kind
+    # An input that names no known value is given all the same.
+    inputs = [name or None for name in node.proto.input] if None in node.inputs else node.inputs
+    for fault_kind, position, name in formal.misfits(inputs, node.outputs, stored_types):
+        yield Fault(fault_kind, node, position=position, attribute=name)
 
 
 LATEST_OPSETS: dict[str, int] = {domain: last for domain, (_, last) in C.schema_version_map().items()}

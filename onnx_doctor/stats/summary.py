@@ -11,9 +11,8 @@ from typing import Any
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.cost.flops import Costs
 from onnx_doctor.analysis.cost.memory import Memory
-from onnx_doctor.analysis.inference.result import Analysis
+from onnx_doctor.analysis.inference.result import Analysis, analyse
 from onnx_doctor.analysis.value_facts import plain_shape
-from onnx_doctor.lint.context import Context, Options
 from onnx_doctor.model.dtypes import INTEGERS
 from onnx_doctor.model.index import Value
 from onnx_doctor.stats import rows
@@ -44,7 +43,7 @@ class ModelStatistics:
         self._model = open_model(model.to_onnx() if isinstance(model, Builder) else model)
         bindings = Bindings(dims or {}, {name: tuple(shape) for name, shape in (input_shapes or {}).items()})
         bindings.validate(self._model)
-        self._context = Context(self._model, Options(bindings))
+        self._bindings = bindings
 
     def shape_fn(self, name: str) -> tuple[int | str | None, ...] | None:
         """The shape of a value; None if there is no such value, or its rank is unknown."""
@@ -93,8 +92,8 @@ class ModelStatistics:
     def _analysis(self) -> Analysis:
         self._announce("Inferring types and shapes")
         if self._shapes is not None:
-            self._context.analysis = analyse_with(self._shapes, self._model, self._context.options.bindings)
-        return self._context.analysis
+            return analyse_with(self._shapes, self._model, self._bindings)
+        return analyse(self._model, self._bindings)
 
     def _announce(self, step: str) -> None:
         if self.verbose:
@@ -110,7 +109,7 @@ class ModelStatistics:
             "producer": f"{decode(proto.producer_name)} {decode(proto.producer_version)}".strip(),
             "ir_version": proto.ir_version,
             "opsets": dict(self._model.opsets),
-            "oldest_onnxruntime": oldest_release(self._context),
+            "oldest_onnxruntime": oldest_release(self._analysis),
             "inputs": rows.port_rows(fed, self._analysis),
             "outputs": rows.port_rows(graph.outputs, self._analysis),
         }

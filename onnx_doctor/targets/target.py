@@ -1,10 +1,19 @@
-"""What the runtime has against a node."""
+"""What a runtime implements, and what it answers with."""
 
-import re
+from __future__ import annotations
+
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
-from onnx_doctor.text.wording import listing
+if TYPE_CHECKING:
+    from onnx_doctor.analysis.inference.result import Analysis
+    from onnx_doctor.model.index import Model, Node
+
+Version = tuple[int, int]
+Operator = tuple[str, str]
+"""Domain and name."""
+Failure = Literal["load", "run", "maybe", "fallback"]
+"""When the model is loaded; in every run; only on some branch or system; or never, as the CPU steps in."""
 
 
 class TargetError(ValueError):
@@ -12,23 +21,40 @@ class TargetError(ValueError):
 
 
 class Refusal(NamedTuple):
-    rule: str
+    """One thing that a runtime has against a node, or against the model as a whole."""
+
     text: str
-    """Goes on from the node's label: "has ...", "needs ..."."""
+    """Of a node, it goes on from the label: "has ...", "needs ...". Of the model, it is a sentence."""
     suggestion: str | None = None
-    fatal: bool = True
-    """False if the model may run all the same."""
-    echo: bool = False
+    fails: Failure = "load"
+    rule: str = "kernel-limit"
+    """The name of the rule that reports it."""
+    subject: Node | Model | None = None
+    """None only inside a target, while the refusal stands for all nodes that are alike."""
+    since: Version = (0, 0)
+    lifted: Version | None = None
+    """The first release that no longer refuses this."""
+    at_most: int | None = None
+    """The newest IR version or opset that the runtime takes, where the model's is too new."""
+    is_echo: bool = False
     """Whether a default rule may report the same fault."""
 
+    @property
+    def is_fatal(self) -> bool:
+        return self.fails in ("load", "run")
 
-def type_name(type_string: str) -> str:
-    """`tensor(float)` as messages show it: `float32`."""
-    bare = re.sub(r"\btensor\((\w+)\)", r"\1", type_string)
-    return re.sub(r"\bdouble\b", "float64", re.sub(r"\bfloat\b", "float32", bare))
+    def holds_in(self, version: Version) -> bool:
+        return self.since <= version and (self.lifted is None or version < self.lifted)
 
 
-def type_choice(type_strings: Iterable[str]) -> str:
-    """Tensors come first, so that a long list is cut among the sequences."""
-    names = sorted(set(map(type_name, type_strings)), key=lambda name: ("(" in name, name))
-    return listing(names, "or", most=24)
+class Target(Protocol):
+    """A runtime at one version: a frozen dataclass, since settings compare it and send it to workers.
+
+    Both methods raise `TargetError` if there are no facts about it.
+    """
+
+    def describe(self) -> str:
+        """A sentence that says which version is meant, and why that one."""
+
+    def refusals(self, analysis: Analysis) -> Iterable[Refusal]:
+        """All that it has against the model. It runs the model if none of them is fatal."""

@@ -1,11 +1,11 @@
-"""A model's nodes, grouped by all that decides whether the runtime takes them.
+"""A model's nodes, grouped by all that decides whether a runtime takes them.
 
 A model of any size has few distinct uses, so judging it against every release stays cheap.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -13,15 +13,13 @@ from onnx import AttributeProto
 
 from onnx_doctor.analysis.dims import UNKNOWN
 from onnx_doctor.analysis.inference.frames import Frame, walk
+from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.schemas import signature
 from onnx_doctor.analysis.value_facts import Info
-from onnx_doctor.lint.context import Context
-from onnx_doctor.model.index import Node, Value
+from onnx_doctor.model.index import Node
 from onnx_doctor.model.types import Kind
-from onnx_doctor.targets.onnxruntime.release import Operator
-
-_LONGEST_FOLDED_CHAIN = 16
+from onnx_doctor.targets.target import Operator
 
 
 class Outline:
@@ -56,12 +54,12 @@ class Site(NamedTuple):
         return self.frame.op(self.node)
 
 
-def uses(context: Context) -> dict[Use, list[Site]]:
+def uses(analysis: Analysis) -> dict[Use, list[Site]]:
     """Every node but the calls of local functions, whose bodies stand for them."""
-    analysis, grouped = context.analysis, dict[Use, list[Site]]()
-    kept = {visit.frame for visit in walk(context.analysis.main, _is_kept)}
-    for graph in context.model.graphs:
-        if graph.root not in analysis.frames:  # the runtime does not look into a function that is not called
+    grouped: dict[Use, list[Site]] = {}
+    kept = {visit.frame for visit in walk(analysis.main, _is_kept)}
+    for graph in analysis.model.graphs:
+        if graph.root not in analysis.frames:  # a runtime does not look into a function that is not called
             continue
         for frame in analysis.frames.get(graph) or [Frame(graph)]:
             reached = frame in kept
@@ -72,7 +70,7 @@ def uses(context: Context) -> dict[Use, list[Site]]:
 
 
 def _is_kept(frame: Frame) -> bool:
-    """The runtime drops the dead branch of an If, but not the body of a loop that makes no trip."""
+    """A runtime drops the dead branch of an If, but not the body of a loop that makes no trip."""
     owner = frame.graph.owner
     return frame.runs is not False or not (owner and owner.is_op("If"))
 
@@ -123,26 +121,3 @@ def schema_with_body(domain: str, op_type: str, opset: int | None) -> Any:
     """onnx's `OpSchema`, if it defines the operator as a function. Its type stubs lack those members."""
     schema: Any = formal.schema if (formal := signature(domain, op_type, opset)) else None
     return schema if schema and (schema.has_function or schema.has_context_dependent_function) else None
-
-
-def is_optimized_away(site: Site) -> bool:
-    """Whether the runtime's basic optimizations remove the node before it looks for kernels."""
-    node, op = site.node, site.op
-    results = list(_used(node))
-    passes_through = node.is_op("Identity") or node.is_op("Dropout")
-    if node.is_op("Cast"):
-        passes_through = op.input(0).dtype == op.attribute("to")
-    if passes_through and all(value.index == 0 and not value.is_output for value in results):
-        return True
-    for _ in range(_LONGEST_FOLDED_CHAIN):  # folding a Shape takes along the nodes that only it needs
-        if len(results) != 1 or results[0].is_output or len(results[0].consumers) != 1:
-            return False
-        reader, shape = results[0].consumers[0], site.frame.info(results[0]).shape
-        if reader.is_op("Shape"):
-            return shape is not None and all(isinstance(dim, int) for dim in shape)
-        results = list(_used(reader))
-    return False
-
-
-def _used(node: Node) -> Iterator[Value]:
-    return (value for value in node.outputs if value and (value.consumers or value.is_output))

@@ -7,9 +7,9 @@ from functools import cache
 from typing import NamedTuple
 
 from onnx_doctor.targets.onnxruntime.installed import Installation, find_installation
-from onnx_doctor.targets.onnxruntime.release import CPU, Release, Version, spell
+from onnx_doctor.targets.onnxruntime.release import CPU, Release, spell
 from onnx_doctor.targets.onnxruntime.table import known_releases
-from onnx_doctor.targets.target import TargetError
+from onnx_doctor.targets.target import TargetError, Version
 
 
 class Choice(NamedTuple):

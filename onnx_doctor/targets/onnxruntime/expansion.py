@@ -7,9 +7,9 @@ from typing import Any
 
 from onnx import AttributeProto, FunctionProto, ModelProto, NodeProto
 
+from onnx_doctor.analysis.inference.result import analyse
 from onnx_doctor.analysis.schemas import signature
 from onnx_doctor.analysis.value_facts import NOTHING, to_proto
-from onnx_doctor.lint.context import Context
 from onnx_doctor.model.build import index_model
 from onnx_doctor.targets.uses import Use, schema_with_body, uses
 
@@ -42,7 +42,7 @@ def expansion(use: Use) -> list[Use] | None:
             each and each.info.kind == "tensor" and each.info.shape is None for each in use.inputs
         )
         return [] if lacks_rank and schema.has_context_dependent_function else None
-    return list(uses(Context(index_model(_calling(body, call, use, use.opset)))))
+    return list(uses(analyse(index_model(_calling(body, call, use, use.opset)))))
 
 
 def _elementwise(op_type: str, use: Use) -> Use:

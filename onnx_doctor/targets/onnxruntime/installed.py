@@ -12,7 +12,8 @@ import zlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from onnx_doctor.targets.onnxruntime.release import Release, Version, by_operator
+from onnx_doctor.targets.onnxruntime.release import Release, by_operator
+from onnx_doctor.targets.target import Version
 
 _PROBE = Path(__file__).with_name("probe.py")
 _PROBE_SECONDS = 120

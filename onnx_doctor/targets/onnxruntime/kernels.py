@@ -6,10 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from onnx_doctor.analysis.schemas import Signature
 from onnx_doctor.targets.onnxruntime.expansion import expansion
-from onnx_doctor.targets.onnxruntime.release import CPU, Kernel, Release, Schema
+from onnx_doctor.targets.onnxruntime.release import CPU, Kernel, Release
 from onnx_doctor.targets.onnxruntime.schemas import bound, schema_breach, unknown_operator
-from onnx_doctor.targets.target import Refusal, type_choice, type_name
+from onnx_doctor.targets.onnxruntime.signatures import runtime_signature
+from onnx_doctor.targets.target import Refusal
+from onnx_doctor.targets.type_names import type_choice, type_name
 from onnx_doctor.targets.uses import Use
 from onnx_doctor.text.wording import listing
 
@@ -27,7 +30,7 @@ class Placement(NamedTuple):
 
 @lru_cache(maxsize=1 << 14)
 def place(use: Use, release: Release, provider: str = CPU) -> Placement:
-    schema = release.schema(use.operator, use.opset)
+    schema = runtime_signature(release, use.operator, use.opset)
     if schema is None:
         return Placement(unknown_operator(use, release))
     if use.operator == ("", "Constant"):  # it becomes an initializer, whatever its type
@@ -38,13 +41,13 @@ def place(use: Use, release: Release, provider: str = CPU) -> Placement:
     own = _mismatch(use, schema, types, release, provider)
     if own is None:
         return Placement(on_cpu_kernel=provider == CPU)
-    fallback = own._replace(text=f"{own.text} It falls back to the CPU.", fatal=False)
+    fallback = own._replace(text=f"{own.text} It falls back to the CPU.", fails="fallback")
     cpu = own if provider == CPU else _mismatch(use, schema, types, release, CPU)
     if cpu is None:
         return Placement(fallback, on_cpu_kernel=True)
     body = expansion(use)
     inner = _worst_in(body or (), release, provider)
-    if body is not None and not (inner and inner.fatal):
+    if body is not None and not (inner and inner.is_fatal):
         return Placement(inner)
     if _runs_in_float(use, schema, types, release):
         return Placement(None if provider == CPU else fallback, on_cpu_kernel=True)
@@ -53,17 +56,17 @@ def place(use: Use, release: Release, provider: str = CPU) -> Placement:
     return Placement(inner if inner and own.rule != "type-unsupported" else own)
 
 
-def _types(use: Use, schema: Schema) -> Types:
+def _types(use: Use, schema: Signature) -> Types:
     """The runtime goes by the first operand or result that has the variable."""
     types: dict[str, str | None] = {}
     for formal, info in (*bound(schema.inputs, use.inputs), *bound(schema.outputs, use.outputs)):
         for key in (formal.variable, formal.name):
-            if key not in types or (types[key] is None and formal.mark != "*"):
+            if key not in types or (types[key] is None and formal.homogeneous):
                 types[key] = info.type_string
     return types
 
 
-def _runs_in_float(use: Use, schema: Schema, types: Types, release: Release) -> bool:
+def _runs_in_float(use: Use, schema: Signature, types: Types, release: Release) -> bool:
     """Around a node with a float16 operand, the runtime casts every float16 to float32 and back."""
     if not any(info and info.type_string in (_HALF, None) for info in use.inputs):
         return False
@@ -74,25 +77,25 @@ def _runs_in_float(use: Use, schema: Schema, types: Types, release: Release) -> 
 def _worst_in(body: Sequence[Use], release: Release, provider: str) -> Refusal | None:
     refusals = [
         refusal._replace(
-            text=f"runs as its function body, in which {use.operator[1]} {refusal.text}", echo=False
+            text=f"runs as its function body, in which {use.operator[1]} {refusal.text}", is_echo=False
         )
         for use in body
         if (refusal := place(use, release, provider).refusal)
     ]
-    return max(refusals, key=lambda refusal: refusal.fatal, default=None)
+    return max(refusals, key=lambda refusal: refusal.is_fatal, default=None)
 
 
-def _mismatch(use: Use, schema: Schema, types: Types, release: Release, provider: str) -> Refusal | None:
+def _mismatch(use: Use, schema: Signature, types: Types, release: Release, provider: str) -> Refusal | None:
     """Why the provider has no kernel for the node."""
     name = provider.removesuffix("ExecutionProvider")
     kernels = release.kernels(use.operator, provider)
     if not kernels:
-        return Refusal("operator-unsupported", f"has no {name} kernel in {release}.")
+        return Refusal(f"has no {name} kernel in {release}.", rule="operator-unsupported")
     current = [kernel for kernel in kernels if kernel.serves(schema.version)]
     if not current:
         spans = listing(_served_opsets(use, kernels, release)) or "that it does not take"
         text = f"is at opset {use.opset}, but {release} has {name} kernels only for the opsets {spans}."
-        return Refusal("operator-version-unsupported", text)
+        return Refusal(text, rule="operator-version-unsupported")
     clashes = [_clashes(kernel, types) for kernel in current]
     if not all(clashes):
         return None
@@ -102,7 +105,7 @@ def _mismatch(use: Use, schema: Schema, types: Types, release: Release, provider
     names = {variable: holders.get(variable, variable) for variable in variables}
     given = listing(f"{type_name(types[variable] or '')} for {names[variable]}" for variable in variables)
     text = f"has {given}, but the {name} kernels of {release} take {_choices(current, variables)}."
-    return Refusal("type-unsupported", text)
+    return Refusal(text, rule="type-unsupported")
 
 
 def _clashes(kernel: Kernel, types: Types) -> set[str]:

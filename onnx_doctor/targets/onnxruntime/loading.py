@@ -1,68 +1,96 @@
-"""Everything that stands between a model and one release of the runtime."""
+"""Whether a release of the runtime takes a model, and which of its nodes it does not."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from functools import cached_property, lru_cache
 
+from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.schemas import signature
-from onnx_doctor.lint.context import Context
-from onnx_doctor.model.index import Model, Node
+from onnx_doctor.model.index import Node
 from onnx_doctor.targets.onnxruntime.kernels import place
-from onnx_doctor.targets.onnxruntime.limits import LIMITS, Limit, limits_of
+from onnx_doctor.targets.onnxruntime.limits import LIMITS, limits_of
+from onnx_doctor.targets.onnxruntime.optimizer import is_optimized_away
 from onnx_doctor.targets.onnxruntime.release import CPU, Release, spell
 from onnx_doctor.targets.onnxruntime.table import known_releases
-from onnx_doctor.targets.target import Refusal
-from onnx_doctor.targets.uses import Site, Use, is_optimized_away, uses
+from onnx_doctor.targets.target import Refusal, Version
+from onnx_doctor.targets.uses import Site, Use, uses
 
 _KERNEL_RULES = ("operator-unsupported", "operator-version-unsupported", "type-unsupported")
 
 
-class Obstacle(NamedTuple):
-    node: Node
-    refusal: Refusal
-    use: Use
-    limit: Limit | None = None
+class Loading:
+    """One model, to be tried on any release. What does not depend on the release is worked out once."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self.model = analysis.model
+        self._analysis = analysis
+        self._limits: dict[tuple[Use, bool], list[Refusal]] = {}
+
+    @cached_property
+    def _uses(self) -> dict[Use, list[Site]]:
+        return uses(self._analysis)
+
+    def succeeds_in(self, release: Release) -> bool:
+        """On the CPU."""
+        model = self.model
+        if not model.proto.HasField("ir_version") or not model.opsets:
+            return False
+        if model.proto.ir_version > release.ir_version or self.opsets_beyond(release):
+            return False
+        if self.unimported_domains(release):
+            return False
+        return not any(refusal.is_fatal for refusal in self.node_refusals(release))
+
+    def opsets_beyond(self, release: Release) -> dict[str, int]:
+        """The imports that are too new. The runtime refuses them even if no node needs them."""
+        imports = self.model.opsets.items()
+        return {domain: opset for domain, opset in imports if opset > release.opsets.get(domain, opset)}
+
+    def unimported_domains(self, release: Release) -> dict[str, Node]:
+        """Domains that only functions import, each with a call into it. Inlining loses the import."""
+        return {
+            call.domain: call
+            for function in reversed(self.model.functions)
+            if function in self._analysis.frames
+            for call in reversed(function.calls)
+            if call.domain not in self.model.opsets and call.domain not in release.opsets
+        }
+
+    def node_refusals(self, release: Release, provider: str = CPU) -> Iterator[Refusal]:
+        """What the release has against each node. Versions that are too new are not repeated here."""
+        too_new = self.opsets_beyond(release)
+        for use, sites in self._uses.items():
+            if use.operator[0] in too_new and _is_newer(use, release):
+                continue
+            refusal, on_cpu_kernel = place(use, release, provider)
+            if refusal:
+                yield from _at_each(sites, refusal, use, release)
+            if use.operator in LIMITS and not (refusal and refusal.is_fatal):
+                for limit in self._limits_of(use, on_cpu_kernel):
+                    if limit.holds_in(release.version):
+                        yield limit._replace(text=limit.text.replace("{runtime}", str(release)))
+
+    def _limits_of(self, use: Use, on_cpu_kernel: bool) -> list[Refusal]:
+        if (use, on_cpu_kernel) not in self._limits:
+            self._limits[use, on_cpu_kernel] = [
+                self._limit_at(site, limit)
+                for site in self._uses[use]
+                for limit in limits_of(site.op, on_cpu_kernel)
+            ]
+        return self._limits[use, on_cpu_kernel]
+
+    def _limit_at(self, site: Site, limit: Refusal) -> Refusal:
+        is_avoidable = limit.fails == "run" and site.frame not in self._analysis.unconditional
+        return limit._replace(subject=site.node, fails="maybe" if is_avoidable else limit.fails, is_echo=True)
 
 
-def opsets_beyond(model: Model, release: Release) -> dict[str, int]:
-    """The imports that are too new. The runtime refuses them even if no node needs them."""
-    return {
-        domain: opset for domain, opset in model.opsets.items() if opset > release.opsets.get(domain, opset)
-    }
-
-
-def unimported_domains(context: Context, release: Release) -> dict[str, Node]:
-    """Domains of functions that only other functions import, each with a call. Inlining loses the import."""
-    model = context.model
-    return {
-        call.domain: call
-        for function in reversed(model.functions)
-        if function in context.analysis.frames
-        for call in reversed(function.calls)
-        if call.domain not in model.opsets and call.domain not in release.opsets
-    }
-
-
-def obstacles(context: Context, release: Release, provider: str = CPU) -> Iterator[Obstacle]:
-    """What the release has against each node. Versions that are too new are not repeated here."""
-    too_new = opsets_beyond(context.model, release)
-    for use, sites in context.shared(uses).items():
-        if use.operator[0] in too_new and _is_newer(use, release):
-            continue
-        refusal, on_cpu_kernel = place(use, release, provider)
-        if refusal:
-            needs_kernel = refusal.rule in _KERNEL_RULES and not refusal.echo
-            yield from (
-                Obstacle(site.node, refusal, use)
-                for site in sites
-                if not (needs_kernel and is_optimized_away(site))
-            )
-        if use.operator in LIMITS and not (refusal and refusal.fatal):
-            for site, limit in _limits(context, use, sites):
-                if limit.holds_in(release.version) and (on_cpu_kernel or not limit.of_cpu_kernel):
-                    always_runs = site.frame in context.analysis.unconditional
-                    yield Obstacle(site.node, _refusal(limit, release, always_runs), use, limit)
+def _at_each(sites: list[Site], refusal: Refusal, use: Use, release: Release) -> Iterator[Refusal]:
+    needs_kernel = refusal.rule in _KERNEL_RULES and not refusal.is_echo
+    for site in sites:
+        if not (needs_kernel and is_optimized_away(site)):
+            lifted = _first_taker(use, release) if refusal.is_fatal else None
+            yield refusal._replace(subject=site.node, lifted=lifted)
 
 
 def _is_newer(use: Use, release: Release) -> bool:
@@ -71,41 +99,17 @@ def _is_newer(use: Use, release: Release) -> bool:
     return formal is None or formal.version > release.opsets[use.operator[0]]
 
 
-def _found_limits(_: Context) -> dict[Use, list[tuple[Site, Limit]]]:
-    return {}
+@lru_cache(maxsize=1024)
+def _first_taker(use: Use, release: Release) -> Version | None:
+    return first_release(lambda later: place(use, later).refusal is None, after=release)
 
 
-def _limits(context: Context, use: Use, sites: list[Site]) -> list[tuple[Site, Limit]]:
-    """Found once, for all releases."""
-    found = context.shared(_found_limits)
-    if use not in found:
-        found[use] = [(site, limit) for site in sites for limit in limits_of(site.op)]
-    return found[use]
-
-
-def _refusal(limit: Limit, release: Release, always_runs: bool) -> Refusal:
-    fatal = limit.fails == "load" or (limit.fails == "run" and always_runs)
-    text = limit.text.replace("{runtime}", str(release))
-    return Refusal(limit.rule, text, limit.suggestion, fatal, echo=True)
-
-
-def takes_model(context: Context, release: Release) -> bool:
-    model = context.model
-    if not model.proto.HasField("ir_version") or not model.opsets:
-        return False
-    if model.proto.ir_version > release.ir_version or opsets_beyond(model, release):
-        return False
-    if unimported_domains(context, release):
-        return False
-    return not any(obstacle.refusal.fatal for obstacle in obstacles(context, release))
-
-
-def first_release(accepts: Callable[[Release], bool], after: Release | None = None) -> Release | None:
+def first_release(accepts: Callable[[Release], bool], after: Release | None = None) -> Version | None:
     later = (each for each in known_releases().values() if after is None or each.version > after.version)
-    return next(filter(accepts, later), None)
+    return next((release.version for release in later if accepts(release)), None)
 
 
-def oldest_release(context: Context) -> str | None:
+def oldest_release(analysis: Analysis) -> str | None:
     """The oldest known release whose CPU provider takes the model, as `X.Y`."""
-    release = first_release(lambda release: takes_model(context, release))
-    return None if release is None else spell(release.version)
+    version = first_release(Loading(analysis).succeeds_in)
+    return None if version is None else spell(version)

@@ -50,7 +50,7 @@ def _types(types: list[str]) -> str:
 
 
 def _schema(schema: Any) -> list[Any]:
-    """Domain, name, version, inputs, outputs, attributes, least counts and types, as `Schema` reads them."""
+    """Domain, name, version, inputs, outputs, attributes, least counts and types, for `signatures.py`."""
     head = [schema.domain, schema.name, schema.since_version]
     if schema.deprecated:
         return head

@@ -1,6 +1,6 @@
 """Rewrites `table.json` from real wheels, which uv installs into throwaway environments.
 
-    python -m onnx_doctor.diagnostics_providers.onnxruntime.runtime.regenerate 1.32
+    python -m onnx_doctor.targets.onnxruntime.regenerate 1.32
 
 The argument is the newest release. Each minor release is read from its last patch.
 """

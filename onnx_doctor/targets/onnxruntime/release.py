@@ -6,11 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
+from onnx_doctor.targets.target import Operator, Version
+
 CPU = "CPUExecutionProvider"
 
-Version = tuple[int, int]
-Operator = tuple[str, str]
-"""Domain and name."""
 Row = Sequence[Any]
 """A schema or a kernel as the probe prints it. It starts with its operator."""
 
@@ -20,45 +19,8 @@ def spell(version: Version) -> str:
 
 
 @cache
-def _types(text: str) -> frozenset[str]:
+def parse_types(text: str) -> frozenset[str]:
     return frozenset(each if "(" in each else f"tensor({each})" for each in text.split())
-
-
-class Parameter(NamedTuple):
-    """A formal input or output."""
-
-    name: str
-    variable: str
-    """Its type variable, or else its one type."""
-    mark: str
-    """`?` if optional, `+` if variadic with one type, `*` if variadic with any types, else empty."""
-
-    @classmethod
-    def parse_all(cls, text: str) -> list[Parameter]:
-        pairs = (entry.rsplit(":", 1) for entry in text.split(";") if entry)
-        return [cls(name.rstrip("?+*"), rest, name[-1] if name[-1] in "?+*" else "") for name, rest in pairs]
-
-    @property
-    def variadic(self) -> bool:
-        return self.mark in ("+", "*")
-
-
-class Schema:
-    """One version of an operator, as the runtime defines it."""
-
-    def __init__(self, row: Row) -> None:
-        _, _, version, inputs, outputs, attributes, (least_inputs, least_outputs), types = row
-        self.version: int = version
-        self.inputs, self.outputs = Parameter.parse_all(inputs), Parameter.parse_all(outputs)
-        self.least_inputs: int = least_inputs
-        self.least_outputs: int = least_outputs
-        formal = Parameter.parse_all(attributes)
-        self.attribute_types = {each.name: int(each.variable) for each in formal}
-        self.required_attributes = [each.name for each in formal if not each.mark]
-        self._types: Mapping[str, str] = types
-
-    def types(self, variable: str) -> frozenset[str]:
-        return _types(self._types.get(variable, variable))
 
 
 class Kernel(NamedTuple):
@@ -106,14 +68,14 @@ class Release:
     def schema_versions(self, operator: Operator) -> list[int]:
         return sorted(row[2] for row in self._schemas.get(operator, ()))
 
-    def schema(self, operator: Operator, opset: int | None) -> Schema | None:
+    def schema(self, operator: Operator, opset: int | None) -> Row | None:
         """The operator as of that opset, or the newest. None if there is none, or it was removed."""
         rows = [row for row in self._schemas.get(operator, ()) if opset is None or row[2] <= opset]
         row = max(rows, key=lambda row: row[2], default=())
-        return Schema(row) if len(row) > 3 else None
+        return row if len(row) > 3 else None
 
     def kernels(self, operator: Operator, provider: str = CPU) -> list[Kernel]:
         return [
-            Kernel(first, last, {variable: _types(text) for variable, text in types.items()})
+            Kernel(first, last, {variable: parse_types(text) for variable, text in types.items()})
             for _, _, first, last, types in self._kernels[provider].get(operator, ())
         ]

@@ -13,7 +13,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from onnx_doctor.targets.onnxruntime.release import CPU, Operator, Release, Row, Version
+from onnx_doctor.targets.onnxruntime.release import CPU, Release, Row
+from onnx_doctor.targets.target import Operator, Version
 
 PATH = Path(__file__).with_name("table.json")
 

@@ -3,8 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from onnx_doctor.targets.onnxruntime.release import CPU
+from onnx_doctor.targets.target import Refusal
+
+if TYPE_CHECKING:
+    from onnx_doctor.analysis.inference.result import Analysis
 
 
 @dataclass(frozen=True)
@@ -19,3 +24,10 @@ class OnnxRuntime:
 
         release, provider, origin = resolve(self.version, self.provider)
         return f"Checking against {release} ({origin}), {provider}."
+
+    def refusals(self, analysis: Analysis) -> list[Refusal]:
+        from onnx_doctor.targets.onnxruntime.choice import resolve
+        from onnx_doctor.targets.onnxruntime.refusals import refusals
+
+        release, provider, _ = resolve(self.version, self.provider)
+        return refusals(analysis, release, provider)

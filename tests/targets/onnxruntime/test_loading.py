@@ -8,8 +8,8 @@ import onnxruntime
 import pytest
 
 from onnx_doctor import diagnose
+from onnx_doctor.analysis.inference.result import analyse
 from onnx_doctor.diagnostics_providers import OnnxRuntimeCompatibilityLinter, builtin_providers
-from onnx_doctor.lint.context import Context
 from onnx_doctor.storage.reader import open_model
 from onnx_doctor.targets.onnxruntime.loading import oldest_release
 from tests.models import parse
@@ -242,4 +242,4 @@ def test_a_limit_that_was_lifted():
     ],
 )
 def test_oldest_release(release, source):
-    assert oldest_release(Context(open_model(source))) == release
+    assert oldest_release(analyse(open_model(source))) == release

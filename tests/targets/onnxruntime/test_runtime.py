@@ -14,6 +14,7 @@ from onnx_doctor.diagnostics_providers import OnnxRuntimeCompatibilityLinter
 from onnx_doctor.targets.onnxruntime import choice, probe, regenerate, table
 from onnx_doctor.targets.onnxruntime.choice import resolve
 from onnx_doctor.targets.onnxruntime.installed import Installation
+from onnx_doctor.targets.onnxruntime.signatures import runtime_signature
 from onnx_doctor.targets.onnxruntime.target import OnnxRuntime
 from onnx_doctor.targets.target import TargetError
 from tests.models import parse
@@ -78,7 +79,7 @@ def test_a_rendered_table_reads_back(facts):
         regenerate.render({"1.8": facts, "1.9": middle, "1.10": facts})
     ).values()
     assert first.kernels(("", "Relu")) == third.kernels(("", "Relu")) != second.kernels(("", "Relu")) == []
-    assert "tensor(float)" in second.schema(("", "Identity"), 21).types("V")
+    assert "tensor(float)" in runtime_signature(second, ("", "Identity"), 21).inputs[0].types
     assert (third.ir_version, third.opsets) == (facts["ir_version"], facts["opsets"])
 
 

@@ -4,14 +4,16 @@ from collections.abc import Iterator
 
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.targets.onnxruntime.limits import contrib, operands, resizing, standard, windows
-from onnx_doctor.targets.onnxruntime.limits.registry import LIMITS, Limit
+from onnx_doctor.targets.onnxruntime.limits.registry import LIMITS
+from onnx_doctor.targets.target import Refusal
 
-__all__ = ["LIMITS", "Limit", "contrib", "limits_of", "operands", "resizing", "standard", "windows"]
+__all__ = ["LIMITS", "contrib", "limits_of", "operands", "resizing", "standard", "windows"]
 
 
-def limits_of(op: Op) -> Iterator[Limit]:
+def limits_of(op: Op, on_cpu_kernel: bool) -> Iterator[Refusal]:
     """The node must fit the runtime's schema, so that its attributes have the right types."""
     if any(attribute.reference for attribute in op.attributes.values()):  # outside a function: no value
         return
-    for find in LIMITS.get((op.node.domain, op.node.op_type), ()):
-        yield from find(op)
+    for find, of_cpu_kernel in LIMITS.get((op.node.domain, op.node.op_type), ()):
+        if on_cpu_kernel or not of_cpu_kernel:
+            yield from find(op)

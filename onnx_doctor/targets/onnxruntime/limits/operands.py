@@ -6,7 +6,8 @@ from onnx_doctor.analysis.op import Op
 from onnx_doctor.model.dtypes import INTEGERS
 from onnx_doctor.model.index import Declaration, Graph, Value
 from onnx_doctor.model.tensors import Tensor
-from onnx_doctor.targets.onnxruntime.limits.registry import Limit, limit
+from onnx_doctor.targets.onnxruntime.limits.registry import limit
+from onnx_doctor.targets.target import Refusal
 from onnx_doctor.text.wording import listing, quote
 
 _REDUCTIONS = ("L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare")
@@ -35,8 +36,8 @@ def _stored(value: Value | None) -> Tensor | None:
     return None if value.producer and not value.producer.is_op("Constant") else value.constant
 
 
-@limit(*_SHAPE_OPERANDS)
-def external_shape_operands(op: Op) -> Iterator[Limit]:
+@limit(*_SHAPE_OPERANDS, of_cpu_kernel=False)
+def external_shape_operands(op: Op) -> Iterator[Refusal]:
     node = op.node
     positions = (1,) if node.op_type == "Resize" and op.version < 11 else _SHAPE_OPERANDS[node.op_type]
     stored = {position: _stored(node.inputs[position]) for position in positions if op.has(position)}
@@ -44,19 +45,18 @@ def external_shape_operands(op: Op) -> Iterator[Limit]:
     if external and (node.op_type not in _READ_ALL_OR_NONE or all(stored.values())):
         # Most operators' inference gives up before it reads anything if it does not know the input's rank.
         is_read = node.op_type == "Reshape" or op.input(0).rank is not None
-        yield Limit(
+        yield Refusal(
             f"has {listing(external)} in external data, which {{runtime}} cannot read to infer shapes.",
             fails="load" if is_read else "maybe",
             since=(1, 21) if node.op_type == "OneHot" else (0, 0),
             rule="external-shape-operand",
-            of_cpu_kernel=False,
         )
 
 
 @limit("Div", "Mod")
-def integer_divisor(op: Op) -> Iterator[Limit]:
+def integer_divisor(op: Op) -> Iterator[Refusal]:
     if op.input(1).dtype in INTEGERS and 0 in (op.numbers(1) or ()) and _stored(op.node.inputs[1]):
-        yield Limit(
+        yield Refusal(
             f"divides integers by the zero in {op.name(1)}, which {{runtime}} refuses.", since=(1, 25)
         )
 
@@ -66,8 +66,8 @@ def _has_shape(port: Declaration) -> bool:
     return any(each.proto and each.proto.type.tensor_type.HasField("shape") for each in declarations)
 
 
-@limit("Loop")
-def loop_body_inputs(op: Op) -> Iterator[Limit]:
+@limit("Loop", of_cpu_kernel=False)
+def loop_body_inputs(op: Op) -> Iterator[Refusal]:
     body = op.attribute("body")
     if not isinstance(body, Graph):
         return
@@ -75,4 +75,4 @@ def loop_body_inputs(op: Op) -> Iterator[Limit]:
     ports = body.inputs[: 1 if op.has(1) else 2]
     if bare := [quote(port.name) for port in ports if not _has_shape(port)]:
         text = f"declares no shape for {listing(bare)} among its body's inputs, which {{runtime}} requires."
-        yield Limit(text, fails="run", rule="loop-input-missing-shape", of_cpu_kernel=False)
+        yield Refusal(text, fails="run", rule="loop-input-missing-shape")

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.targets.onnxruntime.limits.registry import Failure, Limit, limit
+from onnx_doctor.targets.onnxruntime.limits.registry import limit
+from onnx_doctor.targets.target import Failure, Refusal
 
 _SPLIT_IT = "Resize in several steps, or transpose the resized axes to the end."
 _FIXED_AXES: dict[str, dict[int, list[tuple[int, ...]]]] = {
@@ -18,17 +19,17 @@ _WHAT_WORKS = {
 
 
 @limit("Resize")
-def filter_options(op: Op) -> Iterator[Limit]:
+def filter_options(op: Op) -> Iterator[Refusal]:
     mode, antialias = op.attribute("mode"), op.attribute("antialias")
     if antialias and mode == "nearest":
-        yield Limit("has antialias in nearest mode, which {runtime} refuses.", "Drop `antialias`.")
+        yield Refusal("has antialias in nearest mode, which {runtime} refuses.", "Drop `antialias`.")
     elif op.attribute("exclude_outside") and mode in ("nearest", "linear") and not antialias:
         text = f"has exclude_outside in {mode} mode, but {{runtime}} takes it only with cubic or antialias."
-        yield Limit(text, "Drop `exclude_outside`.")
+        yield Refusal(text, "Drop `exclude_outside`.")
 
 
 @limit("Resize", "Upsample")
-def interpolated_axes(op: Op) -> Iterator[Limit]:
+def interpolated_axes(op: Op) -> Iterator[Refusal]:
     mode = op.attribute("mode")
     scales = _scales(op)
     if mode not in _FIXED_AXES or not scales:
@@ -39,12 +40,12 @@ def interpolated_axes(op: Op) -> Iterator[Limit]:
     scaled = [axis for axis, scale in enumerate(scales) if scale not in (1, None)]
     start = f"interpolates the axes {scaled} of {len(scales)} in {mode} mode"
     if not fitting:
-        yield Limit(f"{start}, but {{runtime}} only takes {_WHAT_WORKS[mode]}.", _SPLIT_IT, fails)
+        yield Refusal(f"{start}, but {{runtime}} only takes {_WHAT_WORKS[mode]}.", _SPLIT_IT, fails)
     elif mode == "cubic" and fitting == [(0, 3)] and not op.attribute("antialias"):
         if any(scale is not None and scale < 1 for scale in scales):
-            yield Limit(f"{start}, but {{runtime}} shrinks NHWC only with antialias.", _SPLIT_IT, fails)
+            yield Refusal(f"{start}, but {{runtime}} shrinks NHWC only with antialias.", _SPLIT_IT, fails)
         else:
-            yield Limit(f"{start}, but {{runtime}} only takes NCHW.", _SPLIT_IT, fails, lifted=(1, 22))
+            yield Refusal(f"{start}, but {{runtime}} only takes NCHW.", _SPLIT_IT, fails, lifted=(1, 22))
 
 
 def _scales(op: Op) -> Sequence[float | None] | None:
@@ -74,9 +75,9 @@ def _ratio(size: object, dim: object) -> float | None:
 
 
 @limit("GridSample")
-def grid_rank(op: Op) -> Iterator[Limit]:
+def grid_rank(op: Op) -> Iterator[Refusal]:
     rank = op.input(0).rank
     if rank not in (None, 4, 5):
-        yield Limit(f"has the input {op.label(0)}, but {{runtime}} needs rank 4 or 5.", fails="run")
+        yield Refusal(f"has the input {op.label(0)}, but {{runtime}} needs rank 4 or 5.", fails="run")
     elif rank == 5 and op.attribute("mode") == "cubic":
-        yield Limit("samples a volume in cubic mode, which {runtime} does for images only.", fails="run")
+        yield Refusal("samples a volume in cubic mode, which {runtime} does for images only.", fails="run")

@@ -6,7 +6,8 @@ from onnx import TensorProto
 
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.model.dtypes import dtype_name
-from onnx_doctor.targets.onnxruntime.limits.registry import Failure, Limit, limit
+from onnx_doctor.targets.onnxruntime.limits.registry import limit
+from onnx_doctor.targets.target import Failure, Refusal
 from onnx_doctor.text.wording import quote
 
 _PER_TENSOR_ZERO_POINTS = {
@@ -25,48 +26,50 @@ _BUILT_IN_LOCALES = ("", "C", "POSIX", "C.UTF-8", "C.utf8")
 
 
 @limit("RNN", "GRU", "LSTM")
-def recurrent(op: Op) -> Iterator[Limit]:
+def recurrent(op: Op) -> Iterator[Refusal]:
     if op.attribute("layout"):
-        yield Limit(
+        yield Refusal(
             "has layout=1 (batch first), which {runtime} does not implement.",
             "Use layout=0, with a Transpose before and after.",
         )
     if op.attribute("hidden_size") is None:
-        yield Limit("has no hidden_size, which {runtime} requires.", "Set it to the last dimension of R.")
+        yield Refusal("has no hidden_size, which {runtime} requires.", "Set it to the last dimension of R.")
 
 
 @limit("GRU", "LSTM")
-def gated_recurrent(op: Op) -> Iterator[Limit]:
+def gated_recurrent(op: Op) -> Iterator[Refusal]:
     if (clip := op.attribute("clip", 1)) <= 0:
-        yield Limit(f"has clip {clip:g}, but {{runtime}} needs it positive.", "Drop `clip` to clip nothing.")
+        yield Refusal(
+            f"has clip {clip:g}, but {{runtime}} needs it positive.", "Drop `clip` to clip nothing."
+        )
     if op.input(0).dtype == TensorProto.DOUBLE:
         text = "is in float64, which {runtime} lists for this kernel but does not implement."
-        yield Limit(text, "Export the model in float32.", fails="run")
+        yield Refusal(text, "Export the model in float32.", fails="run")
 
 
 @limit(*_PER_TENSOR_ZERO_POINTS)
-def per_tensor_zero_point(op: Op) -> Iterator[Limit]:
+def per_tensor_zero_point(op: Op) -> Iterator[Refusal]:
     operand = _PER_TENSOR_ZERO_POINTS[op.node.op_type]
     if isinstance(size := op.input(operand).size, int) and size > 1:
         text = f"has {op.label(operand)} as {operand}, but {{runtime}} fails to run with more than one."
         # ConvInteger is among onnx's own tests in this form, and a session is created for it.
         fails: Failure = "maybe" if op.node.op_type == "ConvInteger" else "run"
-        yield Limit(text, "Quantize this operand per tensor.", fails)
+        yield Refusal(text, "Quantize this operand per tensor.", fails)
 
 
 @limit("QLinearConv")
-def filter_zero_points(op: Op) -> Iterator[Limit]:
+def filter_zero_points(op: Op) -> Iterator[Refusal]:
     if len(set(op.numbers("w_zero_point") or ())) > 1:
         text = f"has differing zero points in {op.label('w_zero_point')}, but {{runtime}} needs them equal."
-        yield Limit(text, "Quantize the weights symmetrically.", fails="run", lifted=(1, 27))
+        yield Refusal(text, "Quantize the weights symmetrically.", fails="run", lifted=(1, 27))
 
 
 @limit("ScatterND", "ScatterElements")
-def scatter_reduction(op: Op) -> Iterator[Limit]:
+def scatter_reduction(op: Op) -> Iterator[Refusal]:
     reduction, dtype = op.attribute("reduction"), op.input(0).dtype
     if dtype in _UNREDUCIBLE.get(reduction, ()) and 0 not in (op.shape("updates") or ()):
         # In float16 the runtime may choose to compute the node in float32, along with its neighbours.
-        yield Limit(
+        yield Refusal(
             f"reduces {dtype_name(dtype)} with {reduction}, which {{runtime}} does not implement.",
             "Cast to another type around this node.",
             fails="maybe" if dtype == _HALF else "run",
@@ -74,32 +77,32 @@ def scatter_reduction(op: Op) -> Iterator[Limit]:
 
 
 @limit("LpNormalization")
-def norm_order(op: Op) -> Iterator[Limit]:
+def norm_order(op: Op) -> Iterator[Refusal]:
     if (order := op.attribute("p", 2)) not in (1, 2):
-        yield Limit(f"has p={order}, but {{runtime}} implements only 1 and 2.")
+        yield Refusal(f"has p={order}, but {{runtime}} implements only 1 and 2.")
 
 
 @limit("DFT")
-def inverse_real_transform(op: Op) -> Iterator[Limit]:
+def inverse_real_transform(op: Op) -> Iterator[Refusal]:
     if op.attribute("inverse") and op.attribute("onesided"):
-        yield Limit("is both inverse and onesided, which {runtime} cannot combine.", lifted=(1, 25))
+        yield Refusal("is both inverse and onesided, which {runtime} cannot combine.", lifted=(1, 25))
 
 
 @limit("RotaryEmbedding")
-def partial_rotation(op: Op) -> Iterator[Limit]:
+def partial_rotation(op: Op) -> Iterator[Refusal]:
     if op.attribute("rotary_embedding_dim") and not op.attribute("num_heads"):
-        yield Limit("has rotary_embedding_dim, with which {runtime} needs num_heads.", lifted=(1, 24))
+        yield Refusal("has rotary_embedding_dim, with which {runtime} needs num_heads.", lifted=(1, 24))
 
 
 @limit("StringNormalizer")
-def locale(op: Op) -> Iterator[Limit]:
+def locale(op: Op) -> Iterator[Refusal]:
     name = op.attribute("locale", "en_US.UTF-8")
     if name in _BUILT_IN_LOCALES:
         return
     folds_case = not op.attribute("is_case_sensitive")
     stopwords = bool(op.attribute("stopwords"))
     always = op.attribute("case_change_action", "NONE") != "NONE" or (folds_case and stopwords)
-    yield Limit(
+    yield Refusal(
         f"needs the locale {quote(name)}. {{runtime}} fails without it, as in a slim container.",
         fails="maybe",
         lifted=None if always else (1, 27) if folds_case or stopwords else (1, 18),

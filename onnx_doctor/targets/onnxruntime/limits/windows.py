@@ -3,34 +3,35 @@
 from collections.abc import Iterator
 
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.targets.onnxruntime.limits.registry import Limit, limit
+from onnx_doctor.targets.onnxruntime.limits.registry import limit
+from onnx_doctor.targets.target import Refusal
 
 _POOLS = ("MaxPool", "AveragePool", "LpPool")
 
 
 @limit(*_POOLS, "MaxUnpool")
-def pads_reach_kernel(op: Op) -> Iterator[Limit]:
+def pads_reach_kernel(op: Op) -> Iterator[Refusal]:
     kernel, pads = op.attribute("kernel_shape", []), op.attribute("pads", [])
     if len(pads) == 2 * len(kernel) and any(
         0 < size <= pad for pad, size in zip(pads, kernel * 2, strict=True)
     ):
-        yield Limit(
+        yield Refusal(
             f"has the pads {pads} for the kernel {kernel}, but {{runtime}} needs pads below its size.",
             "Pad with a Pad node before the pooling.",
         )
 
 
 @limit(*_POOLS, "GlobalAveragePool", "GlobalMaxPool")
-def pooling_rank(op: Op) -> Iterator[Limit]:
+def pooling_rank(op: Op) -> Iterator[Refusal]:
     if (rank := op.input(0).rank or 0) > 5:
-        yield Limit(f"pools over {rank - 2} axes, but {{runtime}} pools over at most 3.", fails="run")
+        yield Refusal(f"pools over {rank - 2} axes, but {{runtime}} pools over at most 3.", fails="run")
 
 
 @limit("Conv", "ConvInteger", "QLinearConv")
-def dilated_same_padding(op: Op) -> Iterator[Limit]:
+def dilated_same_padding(op: Op) -> Iterator[Refusal]:
     auto_pad, dilations = op.attribute("auto_pad"), op.attribute("dilations", [])
     if auto_pad in ("SAME_UPPER", "SAME_LOWER") and max(dilations, default=1) > 1:
-        yield Limit(
+        yield Refusal(
             f"has auto_pad {auto_pad} with the dilations {dilations}, which {{runtime}} cannot combine.",
             "Give explicit `pads`. In PyTorch, replace `padding='same'` with the numbers.",
             fails="run",
@@ -38,7 +39,7 @@ def dilated_same_padding(op: Op) -> Iterator[Limit]:
 
 
 @limit("Pad")
-def reflection_beyond_edge(op: Op) -> Iterator[Limit]:
+def reflection_beyond_edge(op: Op) -> Iterator[Refusal]:
     shape, pads = op.shape(0) or (), op.numbers("pads") or op.attribute("pads", [])
     if op.attribute("mode") != "reflect" or op.has("axes") or len(pads) != 2 * len(shape) or 0 in shape:
         return
@@ -47,18 +48,18 @@ def reflection_beyond_edge(op: Op) -> Iterator[Limit]:
             text = (
                 f"reflects {pad} elements of an axis of {size}, but {{runtime}} reflects at most {size - 1}."
             )
-            yield Limit(text, "Pad in several steps.", fails="run", since=(1, 25))
+            yield Refusal(text, "Pad in several steps.", fails="run", since=(1, 25))
             return
 
 
 @limit("Pad")
-def scalar_padding(op: Op) -> Iterator[Limit]:
+def scalar_padding(op: Op) -> Iterator[Refusal]:
     if op.input(0).rank == 0:
-        yield Limit("pads a scalar, which {runtime} refuses.", "Remove the node.", fails="run")
+        yield Refusal("pads a scalar, which {runtime} refuses.", "Remove the node.", fails="run")
 
 
 @limit("MaxPool")
-def negative_same_padding(op: Op) -> Iterator[Limit]:
+def negative_same_padding(op: Op) -> Iterator[Refusal]:
     if op.attribute("auto_pad") not in ("SAME_UPPER", "SAME_LOWER"):
         return
     axes = zip(
@@ -69,21 +70,23 @@ def negative_same_padding(op: Op) -> Iterator[Limit]:
         for size, kernel, stride in axes
     ):
         text = "gets a negative pad from auto_pad and its strides, which {runtime} may refuse to run."
-        yield Limit(text, "Drop `auto_pad`.", fails="maybe", since=(1, 30))
+        yield Refusal(text, "Drop `auto_pad`.", fails="maybe", since=(1, 30))
 
 
 @limit("LRN")
-def local_response(op: Op) -> Iterator[Limit]:
+def local_response(op: Op) -> Iterator[Refusal]:
     if (size := op.attribute("size")) % 2 == 0:
-        yield Limit(f"has the size {size}, but {{runtime}} needs an odd one.")
+        yield Refusal(f"has the size {size}, but {{runtime}} needs an odd one.")
     for name in ("alpha", "beta"):
         if op.attribute(name, 1) <= 0:
-            yield Limit(f"has {name} {op.attribute(name):g}, but {{runtime}} needs it positive.")
+            yield Refusal(f"has {name} {op.attribute(name):g}, but {{runtime}} needs it positive.")
     if op.input(0).rank not in (None, 4):
-        yield Limit(f"has the input {op.label(0)}, but {{runtime}} needs rank 4.", fails="run")
+        yield Refusal(f"has the input {op.label(0)}, but {{runtime}} needs rank 4.", fails="run")
 
 
 @limit("RoiAlign")
-def sampling_ratio(op: Op) -> Iterator[Limit]:
+def sampling_ratio(op: Op) -> Iterator[Refusal]:
     if (ratio := op.attribute("sampling_ratio", 0)) < 0:
-        yield Limit(f"has sampling_ratio {ratio}, which {{runtime}} refuses.", "Use 0 for an adaptive ratio.")
+        yield Refusal(
+            f"has sampling_ratio {ratio}, which {{runtime}} refuses.", "Use 0 for an adaptive ratio."
+        )
