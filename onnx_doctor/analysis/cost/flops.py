@@ -13,11 +13,12 @@ from typing import NamedTuple
 from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.cost.amount import INDEFINITE, ONE, ZERO, Amount
 from onnx_doctor.analysis.cost.assumed_sizes import open_symbols
-from onnx_doctor.analysis.cost.table import Work, formulas
 from onnx_doctor.analysis.dims import UNKNOWN, Dim
 from onnx_doctor.analysis.inference.control_flow import BODIES
 from onnx_doctor.analysis.inference.frames import Frame, innermost_first
 from onnx_doctor.analysis.inference.result import Analysis
+from onnx_doctor.analysis.operators.formulas import Work
+from onnx_doctor.analysis.operators.table import cost_formula
 from onnx_doctor.model.index import Function, Node
 from onnx_doctor.text.wording import listing, quote
 
@@ -122,7 +123,7 @@ class Costs:
     def _cost(self, frame: Frame, node: Node) -> Cost:
         if node.function or (not node.domain and node.op_type in BODIES):
             return self._owner(frame, node)
-        formula = formulas().get((node.domain, node.op_type))
+        formula = cost_formula(node.domain, node.op_type)
         if formula is None:
             return _unknown("the operator has no known cost")
         op = frame.op(node)

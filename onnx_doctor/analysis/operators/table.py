@@ -1,14 +1,16 @@
-"""The table of inference functions, filled by the modules of `operators`."""
+"""One record per operator, which its family's module fills with `allow`, `operator` and `cost`."""
 
 import importlib
 import pkgutil
 from bisect import insort
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from enum import IntEnum, auto
-from functools import cache
+from functools import cache, partial
 
 from onnx_doctor.analysis.dims import Shape
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.attribute_values import Range, Words
+from onnx_doctor.analysis.operators.formulas import Formula
 from onnx_doctor.analysis.value_facts import Info
 
 Output = Info | Shape | None
@@ -19,14 +21,42 @@ Inference = Callable[[Op], Outputs]
 
 
 class Stage(IntEnum):
-    """The order in which an operator's functions run."""
+    """The order in which an operator's functions run. Within a stage, it is the order in their module."""
 
     WORDS = auto()
     RANGES = auto()
     SHAPES = auto()
 
 
-_TABLE: dict[tuple[str, str], list[tuple[Stage, Inference]]] = {}
+class Operator:
+    """All that the analysis knows of an operator beyond its schema."""
+
+    def __init__(self) -> None:
+        self.allowed: dict[str, Words | Range] = {}
+        """By attribute."""
+        self.steps: list[tuple[Stage, Inference]] = []
+        """The checks of `allowed` and the inference, in the order in which they run."""
+        self.cost: Formula | None = None
+
+    def add(self, stage: Stage, function: Inference) -> None:
+        insort(self.steps, (stage, function), key=lambda step: step[0])
+
+
+_TABLE: dict[tuple[str, str], Operator] = {}
+
+
+def _records(domain: str, op_types: tuple[str, ...]) -> list[Operator]:
+    return [_TABLE.setdefault((domain, op_type), Operator()) for op_type in op_types]
+
+
+def allow(*op_types: str, domain: str = "", **attributes: Words | Range) -> None:
+    """Register the values that attributes of these operators may have."""
+    for record in _records(domain, op_types):
+        record.allowed |= attributes
+        for name, values in attributes.items():
+            record.add(
+                Stage.WORDS if isinstance(values, Words) else Stage.RANGES, partial(values.check, name)
+            )
 
 
 def operator(
@@ -39,20 +69,38 @@ def operator(
     """
 
     def register(function: Inference) -> Inference:
-        for op_type in op_types:
-            insort(_TABLE.setdefault((domain, op_type), []), (stage, function), key=lambda entry: entry[0])
+        for record in _records(domain, op_types):
+            record.add(stage, function)
         return function
 
     return register
 
 
+def cost(*op_types: str, domain: str = "") -> Callable[[Formula], Formula]:
+    """Register the formula for these operators. It must cope with any operands and attributes."""
+
+    def register(formula: Formula) -> Formula:
+        for record in _records(domain, op_types):
+            record.cost = formula
+        return formula
+
+    return register
+
+
 @cache
-def _load() -> None:
+def operators() -> Mapping[tuple[str, str], Operator]:
+    """By domain and operator."""
     package = importlib.import_module("onnx_doctor.analysis.operators")
     for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
         importlib.import_module(module.name)
+    return _TABLE
 
 
 def inferences(domain: str, op_type: str) -> list[Inference]:
-    _load()
-    return [function for _, function in _TABLE.get((domain, op_type), ())]
+    record = operators().get((domain, op_type))
+    return [function for _, function in record.steps] if record else []
+
+
+def cost_formula(domain: str, op_type: str) -> Formula | None:
+    record = operators().get((domain, op_type))
+    return record.cost if record else None

@@ -2,9 +2,20 @@
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, maximum
+from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, maximum, total
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.formulas import (
+    Formula,
+    Work,
+    best,
+    integer,
+    integer_operand,
+    integers,
+    no_arithmetic,
+    per,
+    per_element,
+)
 from onnx_doctor.analysis.operators.microsoft.operands import (
     BYTES,
     MICROSOFT,
@@ -21,9 +32,15 @@ from onnx_doctor.analysis.operators.requirements import (
     static,
     together,
 )
-from onnx_doctor.analysis.operators.standard.attention import grouped_heads
+from onnx_doctor.analysis.operators.standard.attention import (
+    attention_work,
+    cached_keys,
+    grouped_heads,
+    linear_attention_cost,
+)
+from onnx_doctor.analysis.operators.standard.convolution import conv_cost
 from onnx_doctor.analysis.operators.standard.quantization import check_parameters, fits, may_be_single
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.table import Outputs, cost, operator
 from onnx_doctor.analysis.value_facts import shape_text, tensor
 
 
@@ -89,6 +106,22 @@ def attention(op: Op) -> Outputs:
     return _self_attention(op, float_type(op, 0, 1, 2, 4, 5), mask=3, past=4, bias=5)
 
 
+def _projecting_cost(past: int, length: int | None = None) -> Formula:
+    def formula(op: Op) -> Work:
+        tokens, projected = op.dim(0, 0) * op.dim(0, 1), op.dim(1, 1)
+        sizes = integers(op, "qkv_hidden_sizes")
+        widths = total(sizes[::2]) if sizes else projected // 3 * 2
+        work = attention_work(
+            tokens, op.dim(0, 1) + cached_keys(op, past, length), integer(op, "num_heads"), widths
+        )
+        return Work(work.macs + tokens * op.input(1).size, work.other + op.has(2) * tokens * projected)
+
+    return formula
+
+
+cost("Attention", domain=MICROSOFT)(_projecting_cost(4, 6))
+
+
 @operator("QAttention", domain=MICROSOFT)
 def quantized_attention(op: Op) -> Outputs:
     shared_type(op, (0, 6), BYTES)
@@ -97,6 +130,9 @@ def quantized_attention(op: Op) -> Outputs:
     check_parameters(op, 3, 6)
     check_parameters(op, 4, 7, (op.dim(1, 1),))
     return outputs
+
+
+cost("QAttention", domain=MICROSOFT)(_projecting_cost(8))
 
 
 def _keys_and_values(op: Op, batch: Dim, heads: int, width: Dim) -> tuple[Dim, Dim]:
@@ -143,6 +179,20 @@ def multi_head_attention(op: Op) -> Outputs:
     ]
 
 
+def _multi_head_cost(past: int, length: int) -> Formula:
+    def formula(op: Op) -> Work:
+        keys = op.dim(1, 2 if op.input(1).rank == 4 else 1) if op.has(1) else op.dim(0, 1)
+        width = (op.output().shape or (UNKNOWN,))[-1]
+        widths = width + (op.dim(0, -1) if op.has(1) else width)  # without a key, all three are packed
+        queries = op.dim(0, 0) * op.dim(0, 1)
+        return attention_work(queries, keys + cached_keys(op, past, length), integer(op, "num_heads"), widths)
+
+    return formula
+
+
+cost("MultiHeadAttention", domain=MICROSOFT)(_multi_head_cost(6, 8))
+
+
 @operator("GroupQueryAttention", domain=MICROSOFT)
 def group_query_attention(op: Op) -> Outputs:
     dtype = float_type(op, 0, 1, 2, 7, 8, 10, 11)
@@ -179,6 +229,15 @@ def _check_rotation(op: Op, pairs: Dim, width: Dim, cache: int) -> None:
         )
 
 
+@cost("GroupQueryAttention", domain=MICROSOFT)
+def group_query_attention_cost(op: Op) -> Work:
+    heads, width = integer(op, "num_heads"), op.dim(0, -1)
+    if not op.has(1):
+        width = per(width, heads + 2 * integer(op, "kv_num_heads")) * heads
+    keys = best(integer_operand(op, 6), op.dim(0, 1) + cached_keys(op, 3))
+    return attention_work(op.dim(0, 0) * op.dim(0, 1), keys, heads, 2 * width)
+
+
 @operator("RotaryEmbedding", domain=MICROSOFT)
 def rotary_embedding(op: Op) -> Outputs:
     dtype = float_type(op, 0, 2, 3)
@@ -207,3 +266,15 @@ def rotary_embedding(op: Op) -> Outputs:
         op.expect(1, (shape[0], shape[-2]))
     indices_below(op, 1, positions, f"positions in {op.name(2)}")
     return tensor(op.shape(0), dtype)
+
+
+cost("RotaryEmbedding", domain=MICROSOFT)(per_element(3))
+
+
+# These have no inference of their own.
+cost("RemovePadding", "RestorePadding", domain=MICROSOFT)(no_arithmetic)
+cost("MRotaryEmbedding", domain=MICROSOFT)(per_element(3))
+cost("CausalConvWithState", domain=MICROSOFT)(conv_cost(1, 2))
+cost("DecoderMaskedSelfAttention", domain=MICROSOFT)(_projecting_cost(4, 6))
+cost("DecoderMaskedMultiHeadAttention", domain=MICROSOFT)(_multi_head_cost(5, 7))
+cost("LinearAttention", domain=MICROSOFT)(linear_attention_cost)

@@ -5,10 +5,12 @@ from onnx import TensorProto
 from onnx_doctor.analysis.dims import Shape, ceil_divide, product
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.formulas import per_output
 from onnx_doctor.analysis.operators.microsoft.operands import MICROSOFT, float_type, shared_type
 from onnx_doctor.analysis.operators.requirements import positive
+from onnx_doctor.analysis.operators.standard.linear_algebra import packed_matmul_cost
 from onnx_doctor.analysis.operators.standard.quantization import SCALE, ZERO_POINT, fits
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.table import Outputs, cost, operator
 from onnx_doctor.analysis.value_facts import shape_text, tensor
 from onnx_doctor.model.dtypes import INTEGERS
 
@@ -60,6 +62,9 @@ def matmul_n_bits(op: Op) -> Outputs:
     return tensor(shape, dtype)
 
 
+cost("MatMulNBits", domain=MICROSOFT)(packed_matmul_cost(5))
+
+
 @operator("MatMulBnb4", domain=MICROSOFT)
 def matmul_bnb4(op: Op) -> Outputs:
     dtype = float_type(op, 0, 2)
@@ -79,6 +84,9 @@ def matmul_bnb4(op: Op) -> Outputs:
             )
             op.report(fault, message, certain=count < needed)
     return tensor(shape, dtype)
+
+
+cost("MatMulBnb4", domain=MICROSOFT)(packed_matmul_cost())
 
 
 @operator("GatherBlockQuantized", domain=MICROSOFT)
@@ -103,3 +111,12 @@ def gather_block_quantized(op: Op) -> Outputs:
                 f"as it has block_size {size}.",
             )
     return tensor(None if indices is None else (*data[:gathered], *indices, *data[gathered + 1 :]), dtype)
+
+
+cost("GatherBlockQuantized", domain=MICROSOFT)(per_output(2))
+
+
+# These have no inference of their own.
+cost("MatMulFpQ4", "MatMulPacked", domain=MICROSOFT)(packed_matmul_cost())
+cost("MatMulBlockQuantizedFp8Weight", domain=MICROSOFT)(packed_matmul_cost(4))
+cost("MatMulBlockQuantizedFp4Weight", domain=MICROSOFT)(packed_matmul_cost(5))

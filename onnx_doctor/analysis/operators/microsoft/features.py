@@ -4,9 +4,11 @@ from onnx import TensorProto
 
 from onnx_doctor.analysis.dims import UNKNOWN
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.formulas import Work, no_arithmetic, per_input, per_output
 from onnx_doctor.analysis.operators.microsoft.operands import MICROSOFT, float_type, shared_type
 from onnx_doctor.analysis.operators.standard.strings import check_pattern
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.standard.vision import grid_sample_cost, roi_align_cost
+from onnx_doctor.analysis.operators.table import Outputs, cost, operator
 from onnx_doctor.analysis.value_facts import tensor
 
 
@@ -29,6 +31,11 @@ def pairwise_distances(op: Op) -> Outputs:
     return tensor((rows, op.expect(1, (UNKNOWN, features))[0]), dtype)
 
 
+@cost("CDist", domain=MICROSOFT)
+def distances_cost(op: Op) -> Work:
+    return Work(other=3 * op.output().size * op.dim(0, -1))
+
+
 @operator("CropAndResize", domain=MICROSOFT)
 def crop_and_resize(op: Op) -> Outputs:
     channels = op.ranked(0, 4)[1]
@@ -37,11 +44,17 @@ def crop_and_resize(op: Op) -> Outputs:
     return tensor((regions, channels, *(op.data(3) or (UNKNOWN, UNKNOWN))), op.input(0).dtype)
 
 
+cost("CropAndResize", domain=MICROSOFT)(roi_align_cost)
+
+
 @operator("GridSample", domain=MICROSOFT)
 def grid_sample(op: Op) -> Outputs:
     batch, channels, _, _ = op.ranked(0, 4)
     batch, height, width, _ = op.expect(1, (batch, UNKNOWN, UNKNOWN, 2))
     return tensor((batch, channels, height, width), op.input(0).dtype)
+
+
+cost("GridSample", domain=MICROSOFT)(grid_sample_cost)
 
 
 @operator("Trilu", domain=MICROSOFT)
@@ -52,6 +65,9 @@ def trilu(op: Op) -> Outputs:
 @operator("NGramRepeatBlock", domain=MICROSOFT)
 def n_gram_repeat_block(op: Op) -> Outputs:
     return tensor(op.expect(1, (op.ranked(0, 2)[0], UNKNOWN)), op.input(1).dtype)
+
+
+cost("MurmurHash3", "Tokenizer", "NGramRepeatBlock", "Trilu", domain=MICROSOFT)(no_arithmetic)
 
 
 @operator("BeamSearch", "WhisperBeamSearch", domain=MICROSOFT)
@@ -69,3 +85,12 @@ def greedy_search(op: Op) -> Outputs:
 @operator("MemcpyFromHost", "MemcpyToHost")
 def copy_between_devices(op: Op) -> Outputs:
     return op.input(0)
+
+
+cost("MemcpyFromHost", "MemcpyToHost")(no_arithmetic)
+
+
+# These have no inference of their own.
+cost("ExpandDims", "GatherND", "Pad", "UnfoldTensor", domain=MICROSOFT)(no_arithmetic)
+cost("Range", domain=MICROSOFT)(per_output(1))
+cost("Unique", domain=MICROSOFT)(per_input(1))

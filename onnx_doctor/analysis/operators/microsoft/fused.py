@@ -2,14 +2,35 @@
 
 from collections.abc import Callable
 
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, product
+from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, product, total
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.formulas import (
+    SOFTMAX,
+    Formula,
+    Work,
+    finished,
+    integer,
+    per,
+    per_element,
+    per_output,
+)
 from onnx_doctor.analysis.operators.microsoft.operands import MICROSOFT, Rearranged, float_type
 from onnx_doctor.analysis.operators.requirements import list_length, quotient
-from onnx_doctor.analysis.operators.standard.convolution import conv_shape
-from onnx_doctor.analysis.operators.standard.linear_algebra import gemm_shape, matmul_shape
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.standard.convolution import (
+    AUTO_PAD,
+    conv_cost,
+    conv_shape,
+    conv_transpose_cost,
+    pool_cost,
+)
+from onnx_doctor.analysis.operators.standard.linear_algebra import (
+    gemm_cost,
+    gemm_shape,
+    matmul_cost,
+    matmul_shape,
+)
+from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
 from onnx_doctor.analysis.value_facts import tensor
 
 _ACTIVATION_PARAMETERS = {"Clip": 2, "HardSigmoid": 2, "LeakyRelu": 1}
@@ -26,6 +47,9 @@ def in_layout(op: Op, channels_last: bool, infer: Callable[[Op], Shape | None], 
     return shape and (shape[0], *shape[2:], shape[1])
 
 
+allow("FusedConv", "NhwcConv", "NhwcFusedConv", domain=MICROSOFT, auto_pad=AUTO_PAD)
+
+
 @operator("FusedConv", "NhwcConv", "NhwcFusedConv", domain=MICROSOFT)
 def fused_conv(op: Op) -> Outputs:
     dtype, name = float_type(op, 0, 1, 2, 3), op.node.op_type
@@ -40,10 +64,17 @@ def fused_conv(op: Op) -> Outputs:
     return tensor(shape and op.expect(3, shape), dtype)
 
 
+cost("FusedConv", "NhwcFusedConv", domain=MICROSOFT)(conv_cost(1, 2, 3))
+cost("NhwcConv", domain=MICROSOFT)(conv_cost(1, 2))
+
+
 @operator("FusedGemm", domain=MICROSOFT)
 def fused_gemm(op: Op) -> Outputs:
     dtype = float_type(op, 0, 1, 2)
     return tensor(gemm_shape(op, 0, 1, 2), dtype)
+
+
+cost("FusedGemm", domain=MICROSOFT)(gemm_cost(1, 2))
 
 
 @operator("FusedMatMul", "FusedMatMulActivation", "TransposeMatMul", domain=MICROSOFT)
@@ -58,6 +89,13 @@ def fused_matmul(op: Op) -> Outputs:
     return tensor(matmul_shape(standard, 0, 1), dtype)
 
 
+@cost("FusedMatMul", "FusedMatMulActivation", "TransposeMatMul", domain=MICROSOFT)
+def fused_matmul_cost(op: Op) -> Work:
+    transposed = op.attribute("transA") and op.input(0).rank != 1
+    axis = (0 if op.attribute("transBatchA") else -2) if transposed else -1
+    return finished(op, op.output().size * op.dim(0, axis))
+
+
 @operator("GemmFastGelu", domain=MICROSOFT)
 def gemm_fast_gelu(op: Op) -> Outputs:
     dtype = float_type(op, 0, 1, 2)
@@ -65,9 +103,15 @@ def gemm_fast_gelu(op: Op) -> Outputs:
     return tensor(matmul_shape(op, 0, 1), dtype)
 
 
+cost("GemmFastGelu", domain=MICROSOFT)(matmul_cost(1, 0, 2))
+
+
 @operator("Gelu", "QuickGelu", domain=MICROSOFT)
 def gelu(op: Op) -> Outputs:
     return tensor(op.shape(0), float_type(op, 0))
+
+
+cost("Gelu", "QuickGelu", domain=MICROSOFT)(per_element(1))
 
 
 @operator("BiasAdd", "BiasGelu", "FastGelu", domain=MICROSOFT)
@@ -78,6 +122,14 @@ def with_bias(op: Op) -> Outputs:
     return tensor(shape and op.expect(2, shape), dtype)
 
 
+cost("BiasAdd", "BiasGelu", domain=MICROSOFT)(per_output(2))
+
+
+@cost("FastGelu", domain=MICROSOFT)
+def fast_gelu_cost(op: Op) -> Work:
+    return per_element(1 + op.has(1))(op)
+
+
 @operator("BiasSplitGelu", domain=MICROSOFT)
 def bias_split_gelu(op: Op) -> Outputs:
     dtype = float_type(op, 0, 1)
@@ -86,9 +138,15 @@ def bias_split_gelu(op: Op) -> Outputs:
     return tensor((batch, length, quotient(op, width, 2, f"features of {op.label(0)}", "halves")), dtype)
 
 
+cost("BiasSplitGelu", domain=MICROSOFT)(per_output(4))
+
+
 @operator("BiasSoftmax", domain=MICROSOFT)
 def bias_softmax(op: Op) -> Outputs:
     return tensor(op.shape(0), float_type(op, 0, 1))
+
+
+cost("BiasSoftmax", domain=MICROSOFT)(per_element(SOFTMAX + 1))
 
 
 @operator("MoE", domain=MICROSOFT)
@@ -110,6 +168,18 @@ def mixture_of_experts(op: Op) -> Outputs:
     return tensor(op.shape(0), dtype)
 
 
+def _experts_cost(*weights: int, packed: bool = False) -> Formula:
+    def formula(op: Op) -> Work:
+        stored = total(op.dim(each, 1) * op.dim(each, 2) for each in weights if op.has(each))
+        per_expert = per(stored * 8, integer(op, "expert_weight_bits", 4)) if packed else stored
+        return Work(per(op.input(0).size, op.dim(0, -1)) * integer(op, "k", 1) * per_expert)
+
+    return formula
+
+
+cost("MoE", domain=MICROSOFT)(_experts_cost(2, 4, 6))
+
+
 @operator("QMoE", domain=MICROSOFT)
 def quantized_mixture_of_experts(op: Op) -> Outputs:
     dtype, experts = float_type(op, 0, 1), _check_router(op)
@@ -128,3 +198,13 @@ def _check_router(op: Op) -> Dim:
             f"has k {chosen}, but {op.label(1)} routes among {experts} experts.",
         )
     return experts
+
+
+cost("QMoE", domain=MICROSOFT)(_experts_cost(2, 5, 8, packed=True))
+
+
+# These have no inference of their own.
+cost("GatedAdd", "SwiGLU", domain=MICROSOFT)(per_output(2))
+cost("MaxpoolWithMask", domain=MICROSOFT)(pool_cost)
+cost("GemmFloat8", domain=MICROSOFT)(gemm_cost(1, 2))
+cost("ConvTransposeWithDynamicPads", domain=MICROSOFT)(conv_transpose_cost(3))

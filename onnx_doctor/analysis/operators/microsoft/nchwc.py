@@ -1,13 +1,16 @@
 """The blocked layout that ONNX Runtime's highest optimization level gives convolutional networks.
 
 Channels are padded to a block size that depends on the processor, so they are not compared.
+Those that pad a block are computed, so they count towards the cost.
 """
 
 from onnx_doctor.analysis.dims import UNKNOWN
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.formulas import no_arithmetic, per_input
 from onnx_doctor.analysis.operators.microsoft.operands import Rearranged
-from onnx_doctor.analysis.operators.standard.convolution import conv_shape, pool_shape
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.standard.convolution import conv_cost, conv_shape, pool_cost, pool_shape
+from onnx_doctor.analysis.operators.standard.resizing import resize_cost
+from onnx_doctor.analysis.operators.table import Outputs, cost, operator
 from onnx_doctor.analysis.value_facts import tensor
 
 NCHWC = "com.microsoft.nchwc"
@@ -28,6 +31,9 @@ def reorder_output(op: Op) -> Outputs:
     return tensor(shape, op.input(0).dtype)
 
 
+cost("ReorderInput", "ReorderOutput", domain=NCHWC)(no_arithmetic)
+
+
 @operator("Conv", domain=NCHWC)
 def blocked_conv(op: Op) -> Outputs:
     batch, _, *image = op.ranked(0, 4)
@@ -36,14 +42,23 @@ def blocked_conv(op: Op) -> Outputs:
     return tensor(conv_shape(standard, 0, 1), op.input(0).dtype)
 
 
+cost("Conv", domain=NCHWC)(conv_cost(1, 2, 3))
+
+
 @operator("AveragePool", "MaxPool", domain=NCHWC)
 def blocked_pool(op: Op) -> Outputs:
     return tensor(pool_shape(op, 0), op.input(0).dtype)
 
 
+cost("AveragePool", "MaxPool", domain=NCHWC)(pool_cost)
+
+
 @operator("GlobalAveragePool", "GlobalMaxPool", domain=NCHWC)
 def blocked_global_pool(op: Op) -> Outputs:
     return tensor((*op.ranked(0, 4)[:2], 1, 1), op.input(0).dtype)
+
+
+cost("GlobalAveragePool", "GlobalMaxPool", domain=NCHWC)(per_input(1))
 
 
 @operator("Upsample", domain=NCHWC)
@@ -52,3 +67,6 @@ def blocked_upsample(op: Op) -> Outputs:
     if len(scales) != 4 or not isinstance(scales[0], int):
         scales = [UNKNOWN] * 4
     return tensor((size * scale for size, scale in zip(shape, scales, strict=True)), op.input(0).dtype)
+
+
+cost("Upsample", domain=NCHWC)(resize_cost)

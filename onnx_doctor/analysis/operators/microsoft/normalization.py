@@ -5,9 +5,10 @@ from onnx import TensorProto
 from onnx_doctor.analysis.dims import UNKNOWN, product
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.formulas import LAYER_NORM, RMS_NORM, Work, per_element, per_output
 from onnx_doctor.analysis.operators.microsoft.operands import MICROSOFT, float_type, int32_operands
 from onnx_doctor.analysis.operators.requirements import positive, quotient, together
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.table import Outputs, cost, operator
 from onnx_doctor.analysis.value_facts import tensor
 
 
@@ -21,6 +22,9 @@ def simplified_layer_normalization(op: Op) -> Outputs:
             op.broadcast_to(1, shape)
         statistics = (*shape[:axis], *[1] * (len(shape) - axis))
     return [tensor(shape, dtype), tensor(statistics, op.attribute("stash_type", TensorProto.FLOAT))]
+
+
+cost("SimplifiedLayerNormalization")(per_element(RMS_NORM))
 
 
 @operator("SkipLayerNormalization", "SkipSimplifiedLayerNormalization", domain=MICROSOFT)
@@ -41,6 +45,11 @@ def skip_layer_normalization(op: Op) -> Outputs:
     result = tensor(shape and (*shape[:-1], hidden), dtype)
     statistics = tensor(shape and (*shape[:-1], 1), TensorProto.FLOAT)
     return [result, statistics, statistics, result]
+
+
+@cost("SkipSimplifiedLayerNormalization", domain=MICROSOFT)
+def skip_rms_norm_cost(op: Op) -> Work:
+    return per_element(RMS_NORM + 1 + op.has(3))(op)
 
 
 @operator("EmbedLayerNormalization", "QEmbedLayerNormalization", domain=MICROSOFT)
@@ -68,6 +77,9 @@ def embed_layer_normalization(op: Op) -> Outputs:
     return [result, tensor((batch,), TensorProto.INT32), result]
 
 
+cost("EmbedLayerNormalization", "QEmbedLayerNormalization", domain=MICROSOFT)(per_output(LAYER_NORM + 2))
+
+
 @operator("GroupNorm", "SkipGroupNorm", domain=MICROSOFT)
 def group_norm(op: Op) -> Outputs:
     dtype = float_type(op, 0, 3, 4)
@@ -77,3 +89,11 @@ def group_norm(op: Op) -> Outputs:
         (channels,) = op.expect(parameter, (channels,))
     quotient(op, channels, positive(op, "groups"), f"channels of {op.label(0)}", "groups")
     return [tensor(op.shape(0), dtype)] * 2
+
+
+cost("GroupNorm", domain=MICROSOFT)(per_element(LAYER_NORM))
+
+
+@cost("SkipGroupNorm", "SkipLayerNormalization", domain=MICROSOFT)
+def skip_layer_norm_cost(op: Op) -> Work:
+    return per_element(LAYER_NORM + 1 + op.has(4))(op)

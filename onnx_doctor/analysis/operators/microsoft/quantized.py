@@ -5,6 +5,7 @@ from onnx import TensorProto
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, total
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.formulas import SOFTMAX, per_element, per_input, per_output
 from onnx_doctor.analysis.operators.microsoft.fused import in_layout
 from onnx_doctor.analysis.operators.microsoft.operands import (
     BYTES,
@@ -14,8 +15,13 @@ from onnx_doctor.analysis.operators.microsoft.operands import (
     shared_type,
 )
 from onnx_doctor.analysis.operators.requirements import positive
-from onnx_doctor.analysis.operators.standard.convolution import pool_shape
-from onnx_doctor.analysis.operators.standard.linear_algebra import gemm_shape, matmul_shape
+from onnx_doctor.analysis.operators.standard.convolution import AUTO_PAD, conv_cost, pool_cost, pool_shape
+from onnx_doctor.analysis.operators.standard.linear_algebra import (
+    gemm_cost,
+    gemm_shape,
+    matmul_cost,
+    matmul_shape,
+)
 from onnx_doctor.analysis.operators.standard.quantization import (
     check_linear_quantization,
     check_pair,
@@ -23,7 +29,8 @@ from onnx_doctor.analysis.operators.standard.quantization import (
     column_shapes,
     qlinear_conv_shape,
 )
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.standard.recurrent import DIRECTION, recurrent_cost
+from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
 from onnx_doctor.analysis.value_facts import tensor
 
 
@@ -52,11 +59,21 @@ def qlinear_where(op: Op) -> Outputs:
     return tensor(op.broadcast([op.shape(0), op.shape(1), op.shape(4)], message), dtype)
 
 
+cost("QLinearAdd", "QLinearMul", "QLinearWhere", domain=MICROSOFT)(per_output(1))
+
+
 @operator("QLinearLeakyRelu", "QLinearSigmoid", "QLinearSoftmax", domain=MICROSOFT)
 def qlinear_activation(op: Op) -> Outputs:
     if rank := op.input(0).rank:
         op.axis(op.attribute("axis", -1), rank)
     return tensor(op.shape(0), _per_tensor(op, (0,), 1, 3))
+
+
+cost("QLinearLeakyRelu", "QLinearSigmoid", domain=MICROSOFT)(per_element(1))
+cost("QLinearSoftmax", domain=MICROSOFT)(per_element(SOFTMAX))
+
+
+allow("QLinearAveragePool", domain=MICROSOFT, auto_pad=AUTO_PAD)
 
 
 @operator("QLinearAveragePool", domain=MICROSOFT)
@@ -65,9 +82,15 @@ def qlinear_average_pool(op: Op) -> Outputs:
     return tensor(shape, _per_tensor(op, (0,), 1, 3))
 
 
+allow("NhwcMaxPool", domain=MICROSOFT, auto_pad=AUTO_PAD)
+
+
 @operator("NhwcMaxPool", domain=MICROSOFT)
 def nhwc_max_pool(op: Op) -> Outputs:
     return tensor(in_layout(op, True, lambda standard: pool_shape(standard, 0), 0), op.input(0).dtype)
+
+
+cost("NhwcMaxPool", "QLinearAveragePool", domain=MICROSOFT)(pool_cost)
 
 
 @operator("QLinearGlobalAveragePool", domain=MICROSOFT)
@@ -92,6 +115,9 @@ def qlinear_reduce_mean(op: Op) -> Outputs:
     )
 
 
+cost("QLinearGlobalAveragePool", "QLinearReduceMean", domain=MICROSOFT)(per_input(1))
+
+
 @operator("QLinearConcat", domain=MICROSOFT)
 def qlinear_concat(op: Op) -> Outputs:
     if len(op.inputs) % 3 != 2:
@@ -110,6 +136,12 @@ def qlinear_concat(op: Op) -> Outputs:
     return tensor((*shape[:axis], total(op.dim(part, axis) for part in parts), *shape[axis + 1 :]), dtype)
 
 
+cost("QLinearConcat", domain=MICROSOFT)(per_output(2))
+
+
+allow("QLinearConv", domain=MICROSOFT, auto_pad=AUTO_PAD)
+
+
 @operator("QLinearConv", domain=MICROSOFT)
 def qlinear_conv(op: Op) -> Outputs:
     for pair in ((0, 2), (3, 5)):
@@ -118,6 +150,9 @@ def qlinear_conv(op: Op) -> Outputs:
     shared_type(op, (1, 4, 6), [TensorProto.FLOAT])
     shape = in_layout(op, op.attribute("channels_last", 0), qlinear_conv_shape, 0)
     return tensor(shape, op.input(7).dtype)
+
+
+cost("QLinearConv", domain=MICROSOFT)(conv_cost(3, 8))
 
 
 @operator("QGemm", domain=MICROSOFT)
@@ -131,6 +166,9 @@ def quantized_gemm(op: Op) -> Outputs:
     check_pair(op, 4, 5)
     check_parameters(op, 7, 8)
     return tensor(shape, op.input(8).dtype if op.has(8) else TensorProto.FLOAT)
+
+
+cost("QGemm", domain=MICROSOFT)(gemm_cost(3, 6))
 
 
 def _check_columns(op: Op, scale: int, zero_point: int, bias: int) -> None:
@@ -154,6 +192,9 @@ def dynamic_quantize_matmul(op: Op) -> Outputs:
     return tensor(shape, dtype)
 
 
+cost("DynamicQuantizeMatMul", domain=MICROSOFT)(matmul_cost(1, 4))
+
+
 @operator("MatMulIntegerToFloat", domain=MICROSOFT)
 def matmul_integer_to_float(op: Op) -> Outputs:
     shared_type(op, (0, 4), BYTES)
@@ -162,9 +203,18 @@ def matmul_integer_to_float(op: Op) -> Outputs:
     return tensor(shape, dtype)
 
 
+cost("MatMulIntegerToFloat", domain=MICROSOFT)(matmul_cost(1, 6))
+
+
 @operator("MatMulInteger16", domain=MICROSOFT)
 def matmul_integer_16(op: Op) -> Outputs:
     return tensor(matmul_shape(op, 0, 1))
+
+
+cost("MatMulInteger16", domain=MICROSOFT)(matmul_cost(1))
+
+
+allow("DynamicQuantizeLSTM", domain=MICROSOFT, direction=DIRECTION)
 
 
 @operator("DynamicQuantizeLSTM", domain=MICROSOFT)
@@ -188,6 +238,9 @@ def dynamic_quantize_lstm(op: Op) -> Outputs:
     return [tensor((steps, *state), dtype), tensor(state, dtype), tensor(state, dtype)]
 
 
+cost("DynamicQuantizeLSTM", domain=MICROSOFT)(recurrent_cost(9))
+
+
 @operator("QuantizeLinear", domain=MICROSOFT)
 def quantize_linear(op: Op) -> Outputs:
     float_type(op, 0, 1)
@@ -200,3 +253,11 @@ def dequantize_linear(op: Op) -> Outputs:
     shared_type(op, (0, 2))
     check_linear_quantization(op, op.attribute("axis", 1))
     return tensor(op.shape(0), float_type(op, 1))
+
+
+cost("DequantizeLinear", "QuantizeLinear", domain=MICROSOFT)(per_element(2))
+
+
+# These have no inference of their own.
+cost("MulInteger", domain=MICROSOFT)(per_output(1))
+cost("ReduceSumInteger", domain=MICROSOFT)(per_input(1))

@@ -7,19 +7,26 @@ from onnx import TensorProto
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, product
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.attribute_values import Words
+from onnx_doctor.analysis.operators.formulas import no_arithmetic, per_input
 from onnx_doctor.analysis.operators.requirements import indices_below, list_length, one_attribute_of, positive
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
 from onnx_doctor.model.dtypes import FLOATS
 from onnx_doctor.text.wording import counted, quote
 
 ML = "ai.onnx.ml"
 LABELS = FaultKind.LABEL_COUNT_MISMATCH
 COEFFICIENTS = FaultKind.COEFFICIENT_COUNT_MISMATCH
+POST_TRANSFORM = Words({1: "NONE SOFTMAX LOGISTIC SOFTMAX_ZERO PROBIT"})
 
 
 def feature_rows(op: Op) -> Shape:
     """The first operand as (samples, features). A vector is one sample."""
     return (1, *op.ranked(0, 2, 1))[-2:]
+
+
+def row_count(op: Op) -> Dim:
+    return 1 if op.input(0).rank == 1 else op.dim(0, 0)
 
 
 def label_count(op: Op, *names: str, first_wins: bool = False) -> int:
@@ -58,6 +65,9 @@ def binarizer(op: Op) -> Outputs:
     return op.shape(0)
 
 
+allow("Normalizer", domain=ML, norm=Words({1: "MAX L1 L2"}))
+
+
 @operator("Normalizer", domain=ML)
 def normalizer(op: Op) -> Outputs:
     feature_rows(op)
@@ -85,6 +95,9 @@ def scaler(op: Op) -> Outputs:
     return op.shape(0)
 
 
+cost("Normalizer", "Scaler", domain=ML)(per_input(2))
+
+
 @operator("Imputer", domain=ML)
 def imputer(op: Op) -> Outputs:
     name = one_attribute_of(op, "imputed_value_floats", "imputed_value_int64s")
@@ -100,6 +113,9 @@ def imputer(op: Op) -> Outputs:
         )
         op.report(COEFFICIENTS, message, certain=False)
     return op.shape(0)
+
+
+cost("Binarizer", "Imputer", domain=ML)(per_input(1))
 
 
 @operator("FeatureVectorizer", domain=ML)
@@ -166,6 +182,14 @@ def dict_vectorizer(op: Op) -> Outputs:
     return 1, UNKNOWN
 
 
+allow(
+    "CastMap",
+    domain=ML,
+    cast_to=Words({1: "TO_FLOAT TO_STRING TO_INT64"}),
+    map_form=Words({1: "DENSE SPARSE"}, shapes_output=True),
+)
+
+
 @operator("CastMap", domain=ML)
 def cast_map(op: Op) -> Outputs:
     return 1, positive(op, "max_map", 1) if op.attribute("map_form", "") == "SPARSE" else UNKNOWN
@@ -177,3 +201,16 @@ def zip_map(op: Op) -> None:
     op.equal(
         columns, count, f"has {counted(count, 'label')} for the {columns} columns of {op.label(0)}.", LABELS
     )
+
+
+cost(
+    "ArrayFeatureExtractor",
+    "CastMap",
+    "CategoryMapper",
+    "DictVectorizer",
+    "FeatureVectorizer",
+    "LabelEncoder",
+    "OneHotEncoder",
+    "ZipMap",
+    domain=ML,
+)(no_arithmetic)

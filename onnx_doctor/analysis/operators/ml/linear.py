@@ -3,12 +3,23 @@
 from onnx_doctor.analysis.dims import Dim
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.operators.ml.features import COEFFICIENTS, LABELS, ML, feature_rows, label_count
+from onnx_doctor.analysis.operators.attribute_values import Words, at_least
+from onnx_doctor.analysis.operators.formulas import Work, entry_count
+from onnx_doctor.analysis.operators.ml.features import (
+    COEFFICIENTS,
+    LABELS,
+    ML,
+    POST_TRANSFORM,
+    feature_rows,
+    label_count,
+    row_count,
+)
 from onnx_doctor.analysis.operators.requirements import list_length, positive
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
 from onnx_doctor.text.wording import counted
 
 _LABEL_LISTS = ("classlabels_strings", "classlabels_ints")
+_KERNEL = Words({1: "LINEAR POLY RBF SIGMOID"})
 
 
 def _check_count(op: Op, attribute: str, needed: Dim, reason: str, *, exact: bool = False) -> None:
@@ -35,6 +46,9 @@ def _check_matrix(op: Op, attribute: str, rows: int, noun: str, *, exact: bool =
         op.report(COEFFICIENTS, message, certain=exact or count < rows)
 
 
+allow("LinearClassifier", domain=ML, post_transform=POST_TRANSFORM)
+
+
 @operator("LinearClassifier", domain=ML)
 def linear_classifier(op: Op) -> Outputs:
     samples, classes = feature_rows(op)[0], list_length(op, "intercepts")
@@ -54,6 +68,9 @@ def linear_classifier(op: Op) -> Outputs:
     return [(samples,), (samples, width)]
 
 
+allow("LinearRegressor", domain=ML, post_transform=POST_TRANSFORM)
+
+
 @operator("LinearRegressor", domain=ML)
 def linear_regressor(op: Op) -> Outputs:
     samples, targets = feature_rows(op)[0], positive(op, "targets", 1)
@@ -69,6 +86,9 @@ def linear_regressor(op: Op) -> Outputs:
 def _check_kernel(op: Op) -> None:
     if list_length(op, "kernel_params") or op.attribute("kernel_type", "") != "LINEAR":
         _check_count(op, "kernel_params", 3, "gamma, coef0 and degree", exact=True)
+
+
+allow("SVMClassifier", domain=ML, post_transform=POST_TRANSFORM, kernel_type=_KERNEL)
 
 
 @operator("SVMClassifier", domain=ML)
@@ -98,6 +118,9 @@ def svm_classifier(op: Op) -> Outputs:
     return [(samples,), (samples, classes if with_probabilities else max(pairs, 2))]
 
 
+allow("SVMRegressor", domain=ML, post_transform=POST_TRANSFORM, kernel_type=_KERNEL, n_supports=at_least(0))
+
+
 @operator("SVMRegressor", domain=ML)
 def svm_regressor(op: Op) -> Outputs:
     samples = feature_rows(op)[0]
@@ -109,3 +132,10 @@ def svm_regressor(op: Op) -> Outputs:
         _check_matrix(op, "coefficients", 1, "target", exact=True)
     _check_count(op, "rho", 1, "its one target")
     return samples, 1
+
+
+@cost("LinearClassifier", "LinearRegressor", "SVMClassifier", "SVMRegressor", domain=ML)
+def linear_model_cost(op: Op) -> Work:
+    weights = entry_count(op, "coefficients") + entry_count(op, "support_vectors")
+    offsets = entry_count(op, "intercepts") + entry_count(op, "rho")
+    return Work(row_count(op) * weights, row_count(op) * offsets)

@@ -13,12 +13,21 @@ from operator import gt, not_
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis.dims import Dim
+from onnx_doctor.analysis.dims import UNKNOWN, Dim
 from onnx_doctor.analysis.faults import FaultKind, Halt
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.operators.ml.features import COEFFICIENTS, ML, feature_rows, label_count
+from onnx_doctor.analysis.operators.attribute_values import Words, one_of
+from onnx_doctor.analysis.operators.formulas import Work, entry_count, halvings, integers
+from onnx_doctor.analysis.operators.ml.features import (
+    COEFFICIENTS,
+    ML,
+    POST_TRANSFORM,
+    feature_rows,
+    label_count,
+    row_count,
+)
 from onnx_doctor.analysis.operators.requirements import list_length, one_attribute_of, positive
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
 from onnx_doctor.model.dtypes import dtype_name
 from onnx_doctor.text.wording import counted, listing, quote
 
@@ -32,6 +41,9 @@ Children = Mapping[int, Sequence[int]]
 """The nodes that each branch leads to."""
 
 
+allow("TreeEnsembleClassifier", domain=ML, post_transform=POST_TRANSFORM)
+
+
 @operator("TreeEnsembleClassifier", domain=ML)
 def tree_ensemble_classifier(op: Op) -> Outputs:
     classes = label_count(op, "classlabels_strings", "classlabels_int64s", first_wins=True)
@@ -39,10 +51,33 @@ def tree_ensemble_classifier(op: Op) -> Outputs:
     return [(samples,), (samples, classes)]
 
 
+allow(
+    "TreeEnsembleRegressor",
+    domain=ML,
+    post_transform=POST_TRANSFORM,
+    aggregate_function=Words({1: "AVERAGE SUM MIN MAX"}),
+)
+
+
 @operator("TreeEnsembleRegressor", domain=ML)
 def tree_ensemble_regressor(op: Op) -> Outputs:
     targets = positive(op, "n_targets")
     return _check_ensemble(op, "target", targets), targets
+
+
+def _walking_work(op: Op, trees: int, leaves: int) -> Work:
+    """A comparison per level and a sum per tree, as if the trees were balanced."""
+    return Work(other=row_count(op) * trees * (halvings(-(-leaves // trees)) + 1) if trees else UNKNOWN)
+
+
+@cost("TreeEnsembleClassifier", "TreeEnsembleRegressor", domain=ML)
+def legacy_forest_cost(op: Op) -> Work:
+    tree_ids = integers(op, "nodes_treeids") or []
+    trees = len(set(tree_ids))
+    return _walking_work(op, trees, (len(tree_ids) + trees) // 2)
+
+
+allow("TreeEnsemble", domain=ML, aggregate_function=one_of(0, 1, 2, 3), post_transform=one_of(0, 1, 2, 3, 4))
 
 
 @operator("TreeEnsemble", domain=ML)
@@ -60,6 +95,12 @@ def tree_ensemble(op: Op) -> Outputs:
         _check_features(op, op.attribute("nodes_featureids", []))
         _check_targets(op, "leaf_targetids", targets, "target")
     return samples, targets
+
+
+@cost("TreeEnsemble", domain=ML)
+def forest_cost(op: Op) -> Work:
+    trees = entry_count(op, "tree_roots")
+    return _walking_work(op, trees, entry_count(op, "nodes_featureids") + trees)
 
 
 def _check_ensemble(op: Op, noun: str, outputs: int) -> Dim:

@@ -1,8 +1,21 @@
 """Attention and the other building blocks of language models."""
 
+from onnx import TensorProto
+
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op, Operand
+from onnx_doctor.analysis.operators.attribute_values import LAX_FLAG, POSITIVE, Words, at_least, one_of
+from onnx_doctor.analysis.operators.formulas import (
+    SOFTMAX,
+    Work,
+    integer,
+    integer_operand,
+    no_arithmetic,
+    per,
+    per_element,
+    per_output,
+)
 from onnx_doctor.analysis.operators.requirements import (
     head_size,
     indices_below,
@@ -11,7 +24,9 @@ from onnx_doctor.analysis.operators.requirements import (
     static,
     together,
 )
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.standard.convolution import conv_cost
+from onnx_doctor.analysis.operators.standard.linear_algebra import packed_matmul_cost
+from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
 
 
 def _by_head(op: Op, operand: str, attribute: str) -> Shape:
@@ -26,6 +41,17 @@ def _by_head(op: Op, operand: str, attribute: str) -> Shape:
 def grouped_heads(op: Op, query_heads: Dim, key_heads: Dim) -> None:
     if isinstance(key_heads, int) and key_heads:
         quotient(op, query_heads, key_heads, "query heads", "groups, one for each key head")
+
+
+_PRECISION = one_of(TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.DOUBLE, TensorProto.BFLOAT16)
+allow(
+    "Attention",
+    is_causal=LAX_FLAG,
+    scale=POSITIVE,
+    softmax_precision=_PRECISION.tolerated,
+    left_window_size=at_least(-1),
+    right_window_size=at_least(-1),
+)
 
 
 @operator("Attention")
@@ -84,6 +110,29 @@ def _check_mask(op: Op, scores: Shape) -> None:
     op.broadcast_to("attn_mask", (*scores[:3], static(total) if too_long or op.version < 24 else UNKNOWN))
 
 
+def attention_work(queries: Dim, keys: Dim, heads: Dim, widths: Dim) -> Work:
+    """`widths` is the hidden size of the queries plus that of the result. No mask makes it cheaper."""
+    return Work(queries * keys * widths, (SOFTMAX + 1) * queries * keys * heads)
+
+
+def cached_keys(op: Op, operand: int, length: int | None = None) -> Dim:
+    """How many there are. A cache of fixed size has their number in the operand `length`."""
+    if length is not None and op.has(length):
+        return integer_operand(op, length)
+    return op.dim(operand, -2) if op.has(operand) else 0
+
+
+@cost("Attention")
+def attention_cost(op: Op) -> Work:
+    queries, keys = op.dim(0, 0) * op.dim(0, -2), op.dim(1, -2) + cached_keys(op, 4)
+    if op.input(0).rank == 4:
+        heads = op.dim(0, 1)
+        return attention_work(queries, keys, heads, heads * (op.dim(0, -1) + op.dim(2, -1)))
+    heads = integer(op, "q_num_heads")
+    result_width = per(op.dim(2, -1), integer(op, "kv_num_heads")) * heads
+    return attention_work(queries, keys, heads, op.dim(0, -1) + result_width)
+
+
 @operator("FlexAttention", domain="ai.onnx.preview")
 def flex_attention(op: Op) -> Outputs:
     batch, heads, length, width = op.ranked("Q", 4)
@@ -91,6 +140,12 @@ def flex_attention(op: Op) -> Outputs:
     value = op.expect("V", (*key[:3], UNKNOWN))
     grouped_heads(op, heads, value[1])
     return value[0], heads, length, value[3]
+
+
+cost("FlexAttention", domain="ai.onnx.preview")(attention_cost)
+
+
+allow("LinearAttention", update_rule=Words({1: "linear gated delta gated_delta"}))
 
 
 @operator("LinearAttention")
@@ -127,6 +182,18 @@ def linear_attention(op: Op) -> Outputs:
     return [(batch, length, max(heads, value_heads) * value_width), state, (batch, length, *state[1:])]
 
 
+@cost("LinearAttention")
+def linear_attention_cost(op: Op) -> Work:
+    """Each token writes the state and reads it; a delta rule reads it once more, and a gate decays it."""
+    rule = str(op.attribute("update_rule", "gated_delta"))
+    key_width = per(op.dim(1, -1), integer(op, "kv_num_heads"))
+    state = op.input(2).size * key_width
+    return Work(op.output().size * key_width + (1 + ("delta" in rule)) * state, ("gated" in rule) * state)
+
+
+allow("CausalConvWithState", activation=Words({1: "none silu swish"}))
+
+
 @operator("CausalConvWithState")
 def causal_conv_with_state(op: Op) -> Outputs:
     batch, channels, length = op.ranked("input", 3)
@@ -136,6 +203,9 @@ def causal_conv_with_state(op: Op) -> Outputs:
     op.expect("bias", (channels,))
     state = op.expect("past_state", (batch, channels, (kernel - 1) * positive(op, "dilation", 1)))
     return [(batch, channels, length), state]
+
+
+cost("CausalConvWithState")(conv_cost(1, 2))
 
 
 def _rotated_width(op: Op, operand: Operand, width: Dim) -> Dim:
@@ -152,6 +222,9 @@ def _rotated_width(op: Op, operand: Operand, width: Dim) -> Dim:
     return rotated
 
 
+allow("RotaryEmbedding", interleaved=LAX_FLAG)
+
+
 @operator("RotaryEmbedding")
 def rotary_embedding(op: Op) -> Outputs:
     batch, _, length, width = _by_head(op, "X", "num_heads")
@@ -162,6 +235,12 @@ def rotary_embedding(op: Op) -> Outputs:
     op.expect("sin_cache", cache)
     indices_below(op, "position_ids", cache[0], f"positions in {op.name('cos_cache')}")
     return op.shape("X")
+
+
+cost("RotaryEmbedding")(per_element(3))
+
+
+allow("TensorScatter", mode=Words({1: "linear circular"}))
 
 
 @operator("TensorScatter")
@@ -185,6 +264,9 @@ def tensor_scatter(op: Op) -> Outputs:
     return cache
 
 
+cost("TensorScatter")(no_arithmetic)
+
+
 @operator("GroupedMatMul")
 def grouped_matmul(op: Op) -> Outputs:
     rows, inner = op.ranked("input", 2)
@@ -198,7 +280,16 @@ def grouped_matmul(op: Op) -> Outputs:
     return rows, selections, columns
 
 
+cost("GroupedMatMul")(packed_matmul_cost(3))
+
+
+allow("GeGLU", approximate=Words({1: "none tanh"}))
+
+
 @operator("GeGLU", "SwiGLU")
 def gated_unit(op: Op) -> Outputs:
     gate = op.shape("A")
     return op.shape("B") if gate is None else op.expect("B", gate)
+
+
+cost("GeGLU", "SwiGLU")(per_output(2))

@@ -4,12 +4,17 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
+from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, product
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.attribute_values import FLAG, LAX_FLAG, POSITIVE, Words
+from onnx_doctor.analysis.operators.formulas import Formula, Work, finished, integers, per_input
 from onnx_doctor.analysis.operators.requirements import per_axis
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
 from onnx_doctor.analysis.value_facts import HIGHEST_RANK, shape_text
+
+# Converters leave `auto_pad` empty for NOTSET, and runtimes read it so.
+AUTO_PAD = Words({1: "NOTSET SAME_UPPER SAME_LOWER VALID"}, shapes_output=True, may_be_empty=True)
 
 
 class Window(NamedTuple):
@@ -143,9 +148,28 @@ def pool_shape(op: Op, x: int) -> Shape | None:
     return (*shape[:2], *result)
 
 
+allow("Conv", auto_pad=AUTO_PAD)
+
+
 @operator("Conv")
 def conv(op: Op) -> Outputs:
     return conv_shape(op, 0, 1, 2)
+
+
+def _filter_size(op: Op, weights: int) -> Dim:
+    """All but the first axis. The channel axis there is already divided by the groups."""
+    shape = op.shape(weights)
+    return product(shape[1:]) if shape else UNKNOWN
+
+
+def conv_cost(weights: int, *addends: int) -> Formula:
+    return lambda op: finished(op, op.output().size * _filter_size(op, weights), *addends)
+
+
+cost("Conv")(conv_cost(1, 2))
+
+
+allow("ConvTranspose", auto_pad=AUTO_PAD)
 
 
 @operator("ConvTranspose")
@@ -186,13 +210,39 @@ def conv_transpose(op: Op) -> Outputs:
     return (batch, filters, *result)
 
 
+def conv_transpose_cost(bias: int) -> Formula:
+    """Each element of the input, not of the result, meets a whole filter."""
+    return lambda op: finished(op, op.input(0).size * _filter_size(op, 1), bias)
+
+
+cost("ConvTranspose")(conv_transpose_cost(2))
+
+
+allow("AveragePool", count_include_pad=LAX_FLAG)
+allow("AveragePool", "LpPool", "MaxPool", auto_pad=AUTO_PAD, ceil_mode=LAX_FLAG)
+allow("LpPool", p=POSITIVE.tolerated)
+allow("MaxPool", storage_order=FLAG)
+
+
 @operator("MaxPool", "AveragePool", "LpPool")
 def pool(op: Op) -> Outputs:
     shape = pool_shape(op, 0)
     return [shape, shape]
 
 
+@cost("AveragePool", "LpPool", "MaxPool")
+def pool_cost(op: Op) -> Work:
+    return Work(other=op.output().size * product(integers(op, "kernel_shape") or [UNKNOWN]))
+
+
+allow("GlobalLpPool", p=POSITIVE.tolerated)
+
+
 @operator("GlobalAveragePool", "GlobalMaxPool", "GlobalLpPool")
 def global_pool(op: Op) -> Outputs:
     shape = op.at_least(0, 3)
     return shape and (*shape[:2], *[1] * (len(shape) - 2))
+
+
+cost("GlobalAveragePool", "GlobalMaxPool")(per_input(1))
+cost("GlobalLpPool")(per_input(2))

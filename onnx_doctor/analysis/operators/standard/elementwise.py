@@ -13,10 +13,12 @@ from onnx_doctor.analysis.dims import UNKNOWN, Expr
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import folded, is_small, spread, whole
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.attribute_values import FLAG, Range, Words, anything
+from onnx_doctor.analysis.operators.formulas import Work, no_arithmetic, per_element, per_output
 from onnx_doctor.analysis.operators.requirements import one_element
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.table import Outputs, Stage, allow, cost, operator
 from onnx_doctor.analysis.value_facts import tensor
-from onnx_doctor.model.dtypes import ONNX_NAMES
+from onnx_doctor.model.dtypes import FLOATS, ONNX_NAMES
 
 Fold = Callable[..., Any]
 
@@ -106,6 +108,19 @@ _FOLDS: dict[str, Fold] = {
 }
 _FLOAT_TYPES = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16)
 
+_ONE_STEP = (
+    *("Add", "Sub", "Mul", "Div", "Mod", "Pow", "Where", "And", "Or", "Xor"),
+    *("BitShift", "BitwiseAnd", "BitwiseOr", "BitwiseXor", *_COMPARISONS),
+)
+"""Those that broadcast a fixed number of operands."""
+_FOLDED_UNARY = ("Neg", "Not", "Abs", "Floor", "Ceil", "Round", "Sqrt", "Reciprocal", "Sign", "Relu")
+_UNARY = (
+    *("Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Cos", "Cosh", "Sin", "Sinh", "Tan", "Tanh", "Erf"),
+    *("Exp", "Expm1", "Log", "Log1p", "IsInf", "IsNaN", "BitwiseNot", "Bernoulli", "Shrink"),
+    *("Celu", "Elu", "Gelu", "HardSigmoid", "HardSwish", "LeakyRelu", "Mish", "Selu", "Sigmoid", "Softplus"),
+    *("Softsign", "Swish", "ThresholdedRelu"),
+)
+
 
 def _fold_for(op: Op) -> Fold | None:
     is_float = op.input(0).dtype in _FLOAT_TYPES
@@ -118,11 +133,22 @@ def _fold_for(op: Op) -> Fold | None:
     return _FOLDS.get(op.node.op_type)
 
 
-@operator(
-    *("Add", "Sub", "Mul", "Div", "Mod", "Pow", "Min", "Max", "Sum", "Mean", "Where", "And", "Or", "Xor"),
-    *("BitShift", "BitwiseAnd", "BitwiseOr", "BitwiseXor", "StringConcat", *_COMPARISONS),
-    *("Neg", "Not", "Abs", "Floor", "Ceil", "Round", "Sqrt", "Reciprocal", "Sign", "Relu"),
-)
+allow("BitShift", direction=Words({1: "LEFT RIGHT"}))
+allow("Mod", fmod=FLAG)
+
+
+@operator("Mod", stage=Stage.RANGES)
+def remainder_of_floats(op: Op) -> None:
+    if op.version < 28 and op.input(0).dtype in FLOATS and not op.attribute("fmod"):
+        op.report(
+            FaultKind.INVALID_ATTRIBUTE_VALUE,
+            f"needs fmod 1 for {op.name(0)}, which is {op.input(0).type_text}: "
+            "fmod 0 takes floats from opset 28.",
+            suggestion="Set fmod to 1 for C's fmod, or compute Python's remainder as a - floor(a / b) * b.",
+        )
+
+
+@operator(*_ONE_STEP, *_FOLDED_UNARY, "Min", "Max", "Sum", "Mean", "StringConcat")
 def broadcasting(op: Op) -> Outputs:
     operands = range(len(op.inputs))
     if op.signature and "broadcast" in op.signature.attribute_types:
@@ -147,19 +173,42 @@ def broadcasting(op: Op) -> Outputs:
     return folded(shape, dtype, (fold(*row) for row in rows))
 
 
-@operator(
-    *("Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Cos", "Cosh", "Sin", "Sinh", "Tan", "Tanh", "Erf"),
-    *("Exp", "Expm1", "Log", "Log1p", "IsInf", "IsNaN", "BitwiseNot", "Bernoulli", "Shrink"),
-    *("Celu", "Elu", "Gelu", "HardSigmoid", "HardSwish", "LeakyRelu", "Mish", "Selu", "Sigmoid", "Softplus"),
-    *("Softsign", "Swish", "ThresholdedRelu", "RandomNormalLike", "RandomUniformLike"),
-)
+cost("StringConcat")(no_arithmetic)
+cost(*_FOLDED_UNARY)(per_element(1))
+cost(*_ONE_STEP)(per_output(1))
+
+
+@cost("Max", "Min", "Sum")
+def variadic_cost(op: Op) -> Work:
+    return Work(other=max(len(op.inputs) - 1, 0) * op.output().size)
+
+
+@cost("Mean")
+def mean_cost(op: Op) -> Work:
+    return per_output(len(op.inputs))(op)
+
+
+allow("Gelu", approximate=Words({1: "none tanh"}))
+allow("Celu", alpha=Range("other than 0", lambda value: value != 0).tolerated)
+
+
+@operator(*_UNARY)
 def unary(op: Op) -> Outputs:
     return op.shape(0)
+
+
+cost(*_UNARY)(per_element(1))
 
 
 @operator("Identity")
 def identity(op: Op) -> Outputs:
     return op.input(0)
+
+
+cost("Identity")(no_arithmetic)
+
+
+allow("Cast", "CastLike", round_mode=Words({24: "up down nearest"}, tolerated=anything))
 
 
 @operator("Cast", "CastLike")
@@ -171,6 +220,9 @@ def cast(op: Op) -> Outputs:
         op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, f"has to={dtype}, which is no element type.")
     shape = op.shape(0)
     return tensor(None, dtype) if shape is None else folded(shape, dtype, op.data(0))
+
+
+cost("Cast", "CastLike")(no_arithmetic)
 
 
 @operator("Clip")
@@ -189,6 +241,9 @@ def clip(op: Op) -> Outputs:
     return folded(shape, op.input(0).dtype, data)
 
 
+cost("Clip")(per_element(1))
+
+
 @operator("PRelu")
 def prelu(op: Op) -> Outputs:
     if op.version < 7:
@@ -196,6 +251,12 @@ def prelu(op: Op) -> Outputs:
     # The specification broadcasts one way only, but ONNX Runtime also stretches X to fit the slope.
     shape = op.broadcast([op.shape(0), op.shape(1)])
     return shape if op.shape(1) is not None else op.shape(0)
+
+
+cost("PRelu")(per_element(1))
+
+
+allow("Dropout", ratio=Range("at least 0 and below 1", lambda value: 0 <= value < 1).tolerated)
 
 
 @operator("Dropout")
@@ -208,3 +269,9 @@ def dropout(op: Op) -> Outputs:
             FaultKind.INVALID_OPERAND_VALUE, f"has the ratio {ratio:g} in {op.name(1)}, outside [0, 1)."
         )
     return [op.shape(0), op.shape(0)]
+
+
+@cost("Dropout")
+def dropout_cost(op: Op) -> Work:
+    """A copy, unless it may be training."""
+    return per_element(2 if op.has(2) and op.scalar(2) != 0 else 0)(op)

@@ -3,7 +3,9 @@
 from onnx_doctor.analysis.dims import UNKNOWN, Dim
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.attribute_values import LAX_FLAG
+from onnx_doctor.analysis.operators.formulas import no_arithmetic, per_input
+from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
 
 
 @operator("ReverseSequence")
@@ -31,6 +33,9 @@ def reverse_sequence(op: Op) -> Outputs:
     return shape
 
 
+allow("Unique", sorted=LAX_FLAG)
+
+
 @operator("Unique")
 def unique(op: Op) -> Outputs:
     shape, axis = op.shape(0), op.attribute("axis")
@@ -40,6 +45,9 @@ def unique(op: Op) -> Outputs:
         return None
     axis = op.axis(axis, len(shape))
     return [(*shape[:axis], UNKNOWN, *shape[axis + 1 :]), (UNKNOWN,), (shape[axis],), (UNKNOWN,)]
+
+
+cost("Unique")(per_input(1))
 
 
 def _kept(op: Op, size: Dim) -> Dim:
@@ -57,3 +65,6 @@ def compress(op: Op) -> Outputs:
         return None
     axis = op.axis(axis, len(shape))
     return *shape[:axis], _kept(op, shape[axis]), *shape[axis + 1 :]
+
+
+cost("Compress", "ReverseSequence")(no_arithmetic)

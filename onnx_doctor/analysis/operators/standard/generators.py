@@ -9,8 +9,10 @@ from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr, Shape
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import folded, is_small, sizes, whole
 from onnx_doctor.analysis.op import Op, Operand
+from onnx_doctor.analysis.operators.attribute_values import at_least
+from onnx_doctor.analysis.operators.formulas import no_arithmetic, per_element, per_input, per_output
 from onnx_doctor.analysis.operators.requirements import one_element
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.table import Outputs, Stage, allow, cost, operator
 from onnx_doctor.analysis.value_facts import MOST_INTEGERS, of_tensor, shape_text, tensor
 from onnx_doctor.model.tensors import SparseTensor, Tensor
 from onnx_doctor.text.wording import listing
@@ -61,12 +63,33 @@ def constant_of_shape(op: Op) -> Outputs:
     return folded(shape, fill.dtype, fill.data * math.prod(sizes(shape)))
 
 
+allow("RandomNormal", scale=at_least(0).tolerated)
+
+
+@operator("RandomUniform", "RandomUniformLike", stage=Stage.RANGES)
+def uniform_bounds(op: Op) -> None:
+    low, high = op.attribute("low", 0.0), op.attribute("high", 1.0)
+    if low > high:
+        op.report(FaultKind.CONFLICTING_ARGUMENTS, f"has low {low:g} above high {high:g}.", certain=False)
+
+
 @operator("RandomNormal", "RandomUniform")
 def random(op: Op) -> Outputs:
     shape = tuple(op.attribute("shape"))
     if min(shape, default=0) < 0:
         op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, f"has a negative size in shape={shape_text(shape)}.")
     return shape
+
+
+allow("RandomNormalLike", scale=at_least(0).tolerated)
+
+
+@operator("RandomNormalLike", "RandomUniformLike")
+def random_like(op: Op) -> Outputs:
+    return op.shape(0)
+
+
+cost("RandomNormalLike", "RandomUniformLike")(per_element(1))
 
 
 @operator("Shape")
@@ -110,6 +133,9 @@ def _range_length(start: Dim, limit: Dim, delta: Dim) -> Dim:
     return dims.maximum(dims.ceil_divide(span, abs(delta)), 0)
 
 
+cost("RandomNormal", "RandomUniform", "Range")(per_output(1))
+
+
 @operator("OneHot")
 def one_hot(op: Op) -> Outputs:
     for operand, count, what in ((1, 1, "depth"), (2, 2, "off and on values")):
@@ -127,6 +153,9 @@ def one_hot(op: Op) -> Outputs:
     return (*shape[:axis], depth, *shape[axis:])
 
 
+cost("Constant", "ConstantOfShape", "OneHot", "Shape", "Size")(no_arithmetic)
+
+
 @operator("NonZero")
 def non_zero(op: Op) -> Outputs:
     shape, numbers = op.shape(0), op.numbers(0)
@@ -134,3 +163,6 @@ def non_zero(op: Op) -> Outputs:
         found = [index for index, number in enumerate(numbers) if number]
         return folded((1, len(found)), TensorProto.INT64, found)
     return (len(shape) if shape else UNKNOWN, UNKNOWN)  # runtimes and onnx disagree about a scalar
+
+
+cost("NonZero")(per_input(1))

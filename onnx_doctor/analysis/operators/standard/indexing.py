@@ -10,8 +10,10 @@ from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import folded, is_small, pick, sizes
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.attribute_values import LAX_FLAG, Words, anything
+from onnx_doctor.analysis.operators.formulas import Work, no_arithmetic, per_input
 from onnx_doctor.analysis.operators.requirements import long_enough
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
 from onnx_doctor.analysis.value_facts import shape_text
 from onnx_doctor.model.index import Value
 from onnx_doctor.model.tensors import Tensor
@@ -85,6 +87,12 @@ def gather(op: Op) -> Outputs:
     return folded(result, op.input(0).dtype, pick(data, shape, every))
 
 
+_REDUCTION = Words(
+    {16: "none add mul", 18: "none add mul max min", 29: "none add mul max min mean"}, tolerated=anything
+)
+allow("ScatterElements", reduction=_REDUCTION)
+
+
 @operator("GatherElements", "ScatterElements", "Scatter")
 def by_elements(op: Op) -> Outputs:
     shape, chosen = op.at_least(0, 1), op.shape(1)
@@ -131,6 +139,9 @@ def gather_nd(op: Op) -> Outputs:
     return result
 
 
+cost("Gather", "GatherElements", "GatherND", "Scatter")(no_arithmetic)
+
+
 def _check_distinct(op: Op) -> None:
     indices, depth = op.numbers(1), op.dim(1, -1)
     if not (indices and isinstance(depth, int) and op.attribute("reduction", "none") == "none"):
@@ -147,6 +158,9 @@ def _check_distinct(op: Op) -> None:
         )
 
 
+allow("ScatterND", reduction=_REDUCTION)
+
+
 @operator("ScatterND")
 def scatter_nd(op: Op) -> Outputs:
     if (updates := _addressed(op, 0)) is not None:
@@ -160,6 +174,14 @@ def scatter_nd(op: Op) -> Outputs:
     for index, value in zip(indices, values, strict=True):
         written[index] = value
     return folded(shape, op.input(0).dtype, written)
+
+
+@cost("ScatterElements", "ScatterND")
+def scatter_cost(op: Op) -> Work:
+    return Work(other=0 if op.attribute("reduction", "none") == "none" else op.input(2).size)
+
+
+allow("TopK", largest=LAX_FLAG, sorted=LAX_FLAG)
 
 
 @operator("TopK")
@@ -179,3 +201,6 @@ def top_k(op: Op) -> Outputs:
         long_enough(op, shape[axis], k, message)
     result = (*shape[:axis], k, *shape[axis + 1 :])
     return [result, result]
+
+
+cost("TopK")(per_input(1))

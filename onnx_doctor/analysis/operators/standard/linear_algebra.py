@@ -3,10 +3,11 @@
 import re
 from collections import Counter
 
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
+from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, broadcast, product
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.formulas import Formula, Work, best, finished, integer
+from onnx_doctor.analysis.operators.table import Outputs, cost, operator
 from onnx_doctor.text.wording import counted, quote
 
 _TERM = re.compile(r"([A-Za-z]*)(\.\.\.)?([A-Za-z]*)")
@@ -47,9 +48,38 @@ def matmul(op: Op) -> Outputs:
     return matmul_shape(op, 0, 1)
 
 
+def matmul_cost(right: int, *addends: int) -> Formula:
+    def formula(op: Op) -> Work:
+        # The result's size has the broadcast batch in it.
+        inner = best(op.dim(0, -1), op.dim(right, 0 if op.input(right).rank == 1 else -2))
+        return finished(op, op.output().size * inner, *addends)
+
+    return formula
+
+
+def packed_matmul_cost(*addends: int) -> Formula:
+    """The weights' shape says nothing of the inner size."""
+    return lambda op: finished(op, op.output().size * best(op.dim(0, -1), integer(op, "K")), *addends)
+
+
+cost("MatMul")(matmul_cost(1))
+
+
 @operator("Gemm")
 def gemm(op: Op) -> Outputs:
     return gemm_shape(op, 0, 1, 2)
+
+
+def gemm_cost(right: int, bias: int) -> Formula:
+    def formula(op: Op) -> Work:
+        left_axis = -2 if op.attribute("transA") and op.input(0).rank != 1 else -1
+        right_axis = 1 if op.attribute("transB") else 0
+        return finished(op, op.output().size * best(op.dim(0, left_axis), op.dim(right, right_axis)), bias)
+
+    return formula
+
+
+cost("Gemm")(gemm_cost(1, 2))
 
 
 @operator("Einsum")
@@ -95,3 +125,49 @@ def einsum(op: Op) -> Outputs:
     if batch is None:
         return None
     return (*(sizes[letter] for letter in result[0]), *batch, *(sizes[letter] for letter in result[2]))
+
+
+Index = str | int
+"""A letter, or an axis of the ellipsis, counted from its end."""
+
+
+def _indices(term: str, shape: Shape | None) -> dict[Index, Dim] | None:
+    if shape is None:
+        return None
+    before, ellipsis, after = term.partition("...")
+    hidden = range(len(before) + len(after) - len(shape), 0) if ellipsis else ()
+    indices: list[Index] = [*before, *hidden, *after]
+    return dict(zip(indices, shape, strict=True)) if len(indices) == len(shape) else None
+
+
+@cost("Einsum")
+def einsum_cost(op: Op) -> Work:
+    """The operands are contracted in pairs, from left to right."""
+    left, arrow, right = str(op.attribute("equation")).replace(" ", "").partition("->")
+    terms = [_indices(term, op.shape(position)) for position, term in enumerate(left.split(","))]
+    operands = [term for term in terms if term is not None]
+    if len(operands) < len(terms):
+        return Work(UNKNOWN)
+    kept = set(right) if arrow else {letter for letter, uses in Counter(left).items() if uses == 1}
+    kept_ellipsis = "..." in right or not arrow
+    pending = Counter(index for operand in operands[1:] for index in operand)
+
+    def surviving(sizes: dict[Index, Dim]) -> dict[Index, Dim]:
+        return {
+            index: size
+            for index, size in sizes.items()
+            if pending[index] or (kept_ellipsis if isinstance(index, int) else index in kept)
+        }
+
+    current = operands[0]
+    macs: Dim = 0
+    other = product(current.values()) if len(operands) == 1 and surviving(current) != current else 0
+    for operand in operands[1:]:
+        pending.subtract(operand.keys())
+        joint = current | {index: broadcast(current.get(index, 1), size) for index, size in operand.items()}
+        current = surviving(joint)
+        if current == joint:  # nothing is summed, so it only multiplies
+            other += product(joint.values())
+        else:
+            macs += product(joint.values())
+    return Work(macs, other)

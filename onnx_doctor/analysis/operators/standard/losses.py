@@ -3,8 +3,16 @@
 from onnx_doctor.analysis.dims import Dim, Shape
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.attribute_values import Words, anything
+from onnx_doctor.analysis.operators.formulas import SOFTMAX, Work, per_input
 from onnx_doctor.analysis.operators.requirements import positive
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
+
+allow(
+    "NegativeLogLikelihoodLoss",
+    "SoftmaxCrossEntropyLoss",
+    reduction=Words({1: "none sum mean"}, tolerated=anything, shapes_output=True),
+)
 
 
 @operator("NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss")
@@ -33,6 +41,19 @@ def _check_labels(op: Op, classes: Dim) -> None:
             op.fail(FaultKind.INDEX_OUT_OF_RANGE, message)
 
 
+@cost("NegativeLogLikelihoodLoss")
+def likelihood_loss_cost(op: Op) -> Work:
+    return Work(other=2 * op.input(1).size)
+
+
+@cost("SoftmaxCrossEntropyLoss")
+def cross_entropy_loss_cost(op: Op) -> Work:
+    return Work(other=SOFTMAX * op.input(0).size + 2 * op.input(1).size)
+
+
 @operator("Multinomial")
 def multinomial(op: Op) -> Outputs:
     return op.ranked(0, 2)[0], positive(op, "sample_size", 1)
+
+
+cost("Multinomial")(per_input(1))

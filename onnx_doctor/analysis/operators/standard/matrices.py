@@ -1,7 +1,8 @@
 """Operators on single matrices."""
 
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.formulas import Work, no_arithmetic
+from onnx_doctor.analysis.operators.table import Outputs, cost, operator
 from onnx_doctor.analysis.value_facts import tensor
 
 
@@ -17,12 +18,25 @@ def determinant(op: Op) -> Outputs:
     return None if shape is None else shape[:-2]
 
 
+@cost("Det")
+def determinant_cost(op: Op) -> Work:
+    return Work(other=2 * op.input(0).size * op.dim(0, -1) // 3)
+
+
 @operator("Inverse", domain="com.microsoft")
 def inverse(op: Op) -> Outputs:
     _check_square(op)
     return tensor(op.shape(0), op.input(0).dtype)
 
 
+@cost("Inverse", domain="com.microsoft")
+def inverse_cost(op: Op) -> Work:
+    return Work(other=2 * op.input(0).size * op.dim(0, -1))
+
+
 @operator("EyeLike")
 def eye_like(op: Op) -> Outputs:
     return op.ranked(0, 2)
+
+
+cost("EyeLike")(no_arithmetic)

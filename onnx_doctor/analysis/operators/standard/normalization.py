@@ -3,7 +3,11 @@
 from onnx_doctor.analysis.dims import Dim
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.attribute_values import POSITIVE, at_least
+from onnx_doctor.analysis.operators.formulas import LAYER_NORM, RMS_NORM, SOFTMAX, Work, integer, per_element
+from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
+
+_EPSILON = at_least(0).tolerated
 
 
 def _per_channel(op: Op, channels: Dim, *operands: int) -> None:
@@ -12,6 +16,9 @@ def _per_channel(op: Op, channels: Dim, *operands: int) -> None:
         if op.input(operand).rank not in (None, 1):
             op.fail(FaultKind.RANK_MISMATCH, message)
         channels = op.equal(channels, op.dim(operand, 0), message)
+
+
+allow("BatchNormalization", epsilon=_EPSILON)
 
 
 @operator("BatchNormalization")
@@ -25,11 +32,20 @@ def batch_normalization(op: Op) -> Outputs:
     return [shape, *[op.shape(3)] * 4]
 
 
+cost("BatchNormalization")(per_element(2))
+
+
+allow("InstanceNormalization", epsilon=_EPSILON)
+
+
 @operator("InstanceNormalization")
 def instance_normalization(op: Op) -> Outputs:
     shape = op.at_least(0, 3)
     _per_channel(op, op.dim(0, 1), 1, 2)
     return shape
+
+
+allow("GroupNormalization", epsilon=_EPSILON)
 
 
 @operator("GroupNormalization")
@@ -50,6 +66,9 @@ def group_normalization(op: Op) -> Outputs:
     return shape
 
 
+allow("LayerNormalization", "RMSNormalization", epsilon=_EPSILON)
+
+
 @operator("LayerNormalization", "RMSNormalization")
 def layer_normalization(op: Op) -> Outputs:
     shape = op.shape(0)
@@ -62,6 +81,10 @@ def layer_normalization(op: Op) -> Outputs:
     return [shape, statistics, statistics]
 
 
+cost("RMSNormalization")(per_element(RMS_NORM))
+cost("GroupNormalization", "InstanceNormalization", "LayerNormalization")(per_element(LAYER_NORM))
+
+
 @operator("MeanVarianceNormalization")
 def mean_variance_normalization(op: Op) -> Outputs:
     shape = op.shape(0)
@@ -70,6 +93,17 @@ def mean_variance_normalization(op: Op) -> Outputs:
     return shape
 
 
+cost("MeanVarianceNormalization")(per_element(SOFTMAX))
+
+
+allow("LRN", size=POSITIVE)
+
+
 @operator("LRN")
 def local_response_normalization(op: Op) -> Outputs:
     return op.at_least(0, 3)
+
+
+@cost("LRN")
+def local_response_norm_cost(op: Op) -> Work:
+    return Work(other=(integer(op, "size") + 4) * op.input(0).size)

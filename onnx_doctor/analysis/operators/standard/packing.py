@@ -5,9 +5,10 @@ from onnx import TensorProto
 from onnx_doctor.analysis.dims import Dim, ceil_divide, product
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.operators.enumerations import is_newer_than_onnx
+from onnx_doctor.analysis.operators.attribute_values import is_newer_than_onnx
+from onnx_doctor.analysis.operators.formulas import no_arithmetic, per_output
 from onnx_doctor.analysis.operators.requirements import length_operand, positive
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.table import Outputs, cost, operator
 from onnx_doctor.analysis.value_facts import shape_text
 from onnx_doctor.model.dtypes import DTYPES, dtype_name
 from onnx_doctor.text.wording import quote
@@ -109,6 +110,9 @@ def dequantize_packed(op: Op) -> Outputs:
     return shape
 
 
+cost("DequantizePacked")(per_output(2))
+
+
 @operator("BitCast")
 def bit_cast(op: Op) -> Outputs:
     source, target = op.input(0).dtype, op.attribute("to", 0)
@@ -119,3 +123,6 @@ def bit_cast(op: Op) -> Outputs:
             f"{DTYPES[source].bits} bits against {DTYPES[target].bits}.",
         )
     return op.shape(0)
+
+
+cost("BitCast", "Pack", "Unpack")(no_arithmetic)

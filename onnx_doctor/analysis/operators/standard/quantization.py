@@ -3,9 +3,10 @@
 from onnx_doctor.analysis.dims import UNKNOWN, Shape, ceil_divide
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.operators.standard.convolution import conv_shape
-from onnx_doctor.analysis.operators.standard.linear_algebra import matmul_shape
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.formulas import per_element
+from onnx_doctor.analysis.operators.standard.convolution import AUTO_PAD, conv_cost, conv_shape
+from onnx_doctor.analysis.operators.standard.linear_algebra import matmul_cost, matmul_shape
+from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
 from onnx_doctor.analysis.value_facts import shape_text
 from onnx_doctor.model.dtypes import dtype_name
 
@@ -136,6 +137,9 @@ def quantized_type(op: Op) -> None:
         op.fail(FaultKind.CONFLICTING_ARGUMENTS, message)
 
 
+cost("DequantizeLinear", "QuantizeLinear")(per_element(2))
+
+
 def qlinear_conv_shape(op: Op) -> Shape | None:
     shape = conv_shape(op, 0, 3, 8)
     check_parameters(op, 1, 2)
@@ -144,9 +148,18 @@ def qlinear_conv_shape(op: Op) -> Shape | None:
     return shape
 
 
+allow("QLinearConv", auto_pad=AUTO_PAD)
+
+
 @operator("QLinearConv")
 def qlinear_conv(op: Op) -> Outputs:
     return qlinear_conv_shape(op)
+
+
+cost("QLinearConv")(conv_cost(3, 8))
+
+
+allow("ConvInteger", auto_pad=AUTO_PAD)
 
 
 @operator("ConvInteger")
@@ -155,6 +168,9 @@ def conv_integer(op: Op) -> Outputs:
     check_parameters(op, None, 2)
     check_parameters(op, None, 3, (op.dim(1, 0),))
     return shape
+
+
+cost("ConvInteger")(conv_cost(1))
 
 
 @operator("QLinearMatMul")
@@ -168,6 +184,9 @@ def qlinear_matmul(op: Op) -> Outputs:
     return shape
 
 
+cost("QLinearMatMul")(matmul_cost(3))
+
+
 @operator("MatMulInteger")
 def matmul_integer(op: Op) -> Outputs:
     shape = matmul_shape(op, 0, 1)
@@ -176,6 +195,12 @@ def matmul_integer(op: Op) -> Outputs:
     return shape
 
 
+cost("MatMulInteger")(matmul_cost(1))
+
+
 @operator("DynamicQuantizeLinear")
 def dynamic_quantize_linear(op: Op) -> Outputs:
     return [op.shape(0), (), ()]
+
+
+cost("DynamicQuantizeLinear")(per_element(4))

@@ -9,9 +9,11 @@ from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import folded, pick, sizes, whole
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.attribute_values import FLAG, LAX_FLAG, one_of
+from onnx_doctor.analysis.operators.formulas import SOFTMAX, per_element, per_input
 from onnx_doctor.analysis.operators.requirements import one_element
 from onnx_doctor.analysis.operators.standard.reshaping import known, listed
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
 
 _FOLDS: dict[str, Callable[[Iterable[Dim]], Dim]] = {
     "ReduceProd": dims.product,
@@ -19,6 +21,10 @@ _FOLDS: dict[str, Callable[[Iterable[Dim]], Dim]] = {
     "ReduceMin": partial(reduce, dims.minimum),
     "ReduceMax": partial(reduce, dims.maximum),
 }
+_REDUCTIONS = (
+    *_FOLDS,
+    *("ReduceMean", "ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceSumSquare"),
+)
 
 
 def _reduced(op: Op, shape: Shape, axes: Iterable[int]) -> Shape:
@@ -28,7 +34,10 @@ def _reduced(op: Op, shape: Shape, axes: Iterable[int]) -> Shape:
     return tuple(dim for axis, dim in enumerate(shape) if axis not in gone)
 
 
-@operator(*_FOLDS, "ReduceMean", "ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceSumSquare")
+allow(*_REDUCTIONS, keepdims=LAX_FLAG, noop_with_empty_axes=LAX_FLAG)
+
+
+@operator(*_REDUCTIONS)
 def reduction(op: Op) -> Outputs:
     op.ranked(1, 1)
     shape, axes = op.shape(0), known(listed(op, "axes"))
@@ -50,6 +59,13 @@ def reduction(op: Op) -> Outputs:
     return folded(result, op.input(0).dtype, map(fold, groups))
 
 
+cost("ReduceLogSum", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum")(per_input(1))
+cost("ReduceL1", "ReduceL2", "ReduceLogSumExp", "ReduceSumSquare")(per_input(2))
+
+
+allow("ArgMax", "ArgMin", keepdims=LAX_FLAG, select_last_index=LAX_FLAG)
+
+
 @operator("ArgMax", "ArgMin")
 def arg_reduction(op: Op) -> Outputs:
     shape = op.shape(0)
@@ -61,6 +77,12 @@ def arg_reduction(op: Op) -> Outputs:
     return result
 
 
+cost("ArgMax", "ArgMin")(per_input(1))
+
+
+allow("LpNormalization", p=one_of(1, 2))
+
+
 @operator("Softmax", "LogSoftmax", "Hardmax", "LpNormalization")
 def along_axis(op: Op) -> Outputs:
     shape, axis = op.shape(0), op.attribute("axis")
@@ -70,6 +92,14 @@ def along_axis(op: Op) -> Outputs:
     return shape
 
 
+cost("Hardmax")(per_element(1))
+cost("LpNormalization")(per_element(3))
+cost("LogSoftmax", "Softmax")(per_element(SOFTMAX))
+
+
+allow("CumProd", "CumSum", exclusive=FLAG, reverse=FLAG)
+
+
 @operator("CumSum", "CumProd", "LogCumSumExp")
 def cumulative(op: Op) -> Outputs:
     one_element(op, 1, flat=True)
@@ -77,3 +107,7 @@ def cumulative(op: Op) -> Outputs:
     if shape is not None and isinstance(axis, int):
         op.axis(axis, len(shape))
     return shape
+
+
+cost("CumProd", "CumSum")(per_element(1))
+cost("LogCumSumExp")(per_element(3))

@@ -8,9 +8,11 @@ from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr, Shape, product
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import is_small, pick, sizes, spread
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.attribute_values import Words, also
+from onnx_doctor.analysis.operators.formulas import no_arithmetic
 from onnx_doctor.analysis.operators.requirements import one_element
 from onnx_doctor.analysis.operators.standard.generators import shape_operand
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
 from onnx_doctor.analysis.value_facts import Info, shape_text, tensor
 from onnx_doctor.text.wording import counted
 
@@ -168,6 +170,9 @@ def tile(op: Op) -> Outputs:
     return tensor(result, op.input(0).dtype, pick(data, shape, indices))
 
 
+allow("DepthToSpace", "SpaceToDepth", mode=Words({1: "DCR CRD"}))
+
+
 @operator("DepthToSpace", "SpaceToDepth")
 def move_blocks(op: Op) -> Outputs:
     block = op.attribute("blocksize")
@@ -182,6 +187,11 @@ def move_blocks(op: Op) -> Outputs:
 def _divided(op: Op, dim: Dim, divisor: int) -> Dim:
     op.divisible(dim, divisor, f"needs a multiple of {divisor} where {op.label(0)} has {dim}.")
     return dim // divisor
+
+
+allow(
+    "Pad", mode=Words({1: "constant reflect edge", 19: "constant reflect edge wrap"}, tolerated=also("wrap"))
+)
 
 
 @operator("Pad")
@@ -225,3 +235,18 @@ def _unpadded(shape: Shape, axes: list[int]) -> Shape:
 def trilu(op: Op) -> Outputs:
     one_element(op, 1, flat=True)
     return op.at_least(0, 2)
+
+
+cost(
+    "DepthToSpace",
+    "Expand",
+    "Flatten",
+    "Pad",
+    "Reshape",
+    "SpaceToDepth",
+    "Squeeze",
+    "Tile",
+    "Transpose",
+    "Trilu",
+    "Unsqueeze",
+)(no_arithmetic)

@@ -10,11 +10,35 @@ from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import convert
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.attribute_values import LAX_FLAG, Words, also
+from onnx_doctor.analysis.operators.formulas import Work
 from onnx_doctor.analysis.operators.standard.generators import shape_operand
 from onnx_doctor.analysis.operators.standard.reshaping import listed
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
 from onnx_doctor.analysis.value_facts import shape_text
 from onnx_doctor.text.wording import counted
+
+_SAMPLING = "half_pixel pytorch_half_pixel align_corners asymmetric tf_crop_and_resize"
+allow(
+    "Resize",
+    mode=Words({10: "nearest linear", 11: "nearest linear cubic"}, tolerated=also("cubic")),
+    nearest_mode=Words({1: "round_prefer_floor round_prefer_ceil floor ceil"}, tolerated=also("")),
+    keep_aspect_ratio_policy=Words({1: "stretch not_larger not_smaller"}, shapes_output=True),
+    coordinate_transformation_mode=Words(
+        {11: f"{_SAMPLING} tf_half_pixel_for_nn", 13: _SAMPLING, 19: f"{_SAMPLING} half_pixel_symmetric"},
+        tolerated=also("tf_half_pixel_for_nn", "half_pixel_symmetric"),
+    ),
+    antialias=LAX_FLAG,
+    exclude_outside=LAX_FLAG,
+)
+allow(
+    "Upsample",
+    mode=Words(
+        {1: "nearest bilinear", 7: "nearest linear"},
+        renamed=(("bilinear", "linear"),),
+        tolerated=also("cubic"),
+    ),
+)
 
 
 @operator("Resize", "Upsample")
@@ -76,3 +100,22 @@ def _scaled(dim: Dim, scale: float | Expr) -> Dim:
     # ONNX Runtime multiplies in float32, which can round up to the next whole number.
     rounded = convert(dim * scale, TensorProto.FLOAT)
     return math.floor(rounded) if isinstance(rounded, float) else UNKNOWN
+
+
+_TAPS = {"linear": 2, "bilinear": 2, "cubic": 4, "bicubic": 4}
+"""The neighbours that a mode weighs along one axis. The nearest one is just copied."""
+
+
+def interpolation_work(op: Op, axes: int | None, default_mode: str) -> Work:
+    taps = _TAPS.get(str(op.attribute("mode", default_mode)))
+    if taps is None or axes == 0:
+        return Work()
+    return Work(other=UNKNOWN if axes is None else 2 * taps**axes * op.output().size)
+
+
+@cost("Resize", "Upsample")
+def resize_cost(op: Op) -> Work:
+    before, after = op.shape(0), op.output().shape
+    if before is None or after is None:
+        return interpolation_work(op, None, "nearest")
+    return interpolation_work(op, sum(a != b for a, b in zip(before, after, strict=False)), "nearest")

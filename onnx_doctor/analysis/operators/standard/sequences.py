@@ -1,4 +1,4 @@
-"""Sequences of tensors. A short one is followed tensor by tensor."""
+"""Sequences of tensors, and optionals. A short sequence is followed tensor by tensor."""
 
 from collections.abc import Sequence
 from functools import reduce
@@ -10,7 +10,8 @@ from onnx_doctor.analysis.dims import UNKNOWN, Dim
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import folded
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.formulas import no_arithmetic
+from onnx_doctor.analysis.operators.table import Outputs, cost, operator
 from onnx_doctor.analysis.value_facts import NOTHING, Info, either, shape_text, tensor, types_clash
 from onnx_doctor.text.wording import counted
 
@@ -131,3 +132,19 @@ def split_to_sequence(op: Op) -> Outputs:
     if isinstance(count, int) and isinstance(rest, int) and count + rest > 0 and count <= _MOST_ITEMS:
         return _of([part(given[0])] * count + [part(rest)] * bool(rest))
     return Info("sequence", element=part(given[0] if rest == 0 else UNKNOWN))
+
+
+cost(
+    "ConcatFromSequence",
+    "SequenceAt",
+    "SequenceConstruct",
+    "SequenceEmpty",
+    "SequenceErase",
+    "SequenceInsert",
+    "SequenceLength",
+    "SplitToSequence",
+)(no_arithmetic)
+
+
+# These have no inference of their own.
+cost("Optional", "OptionalGetElement", "OptionalHasElement")(no_arithmetic)

@@ -1,16 +1,21 @@
 """Fourier transforms, their windows and the mel filter bank."""
 
-from onnx_doctor.analysis.dims import UNKNOWN, Dim
+from onnx_doctor.analysis.dims import UNKNOWN, Dim, product
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.attribute_values import LAX_FLAG
+from onnx_doctor.analysis.operators.formulas import Work, best, halvings, integer, integer_operand, per_output
 from onnx_doctor.analysis.operators.requirements import length_operand, one_element
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
 
 
 def _check_components(op: Op, components: Dim) -> None:
     if isinstance(components, int) and components not in (1, 2):
         message = f"needs a last axis of 1 (real) or 2 (complex) in {op.label(0)}."
         op.fail(FaultKind.DIMENSION_MISMATCH, message, suggestion="Unsqueeze a real signal at axis -1.")
+
+
+allow("DFT", inverse=LAX_FLAG, onesided=LAX_FLAG)
 
 
 @operator("DFT")
@@ -43,6 +48,22 @@ def dft(op: Op) -> Outputs:
     return *shape[:position], bins, *shape[position + 1 : -1], components
 
 
+def _fourier_work(transforms: Dim, length: Dim) -> Work:
+    return Work(other=5 * transforms * length * halvings(length))
+
+
+@cost("DFT")
+def dft_cost(op: Op) -> Work:
+    shape, axis = op.shape(0), integer_operand(op, 2) if op.has(2) else integer(op, "axis", -2)
+    if not shape or not isinstance(axis, int):
+        return Work(other=UNKNOWN)
+    transforms = product(size for index, size in enumerate(shape[:-1]) if index != axis % len(shape))
+    return _fourier_work(transforms, integer_operand(op, 1) if op.has(1) else op.dim(0, axis))
+
+
+allow("STFT", onesided=LAX_FLAG)
+
+
 @operator("STFT")
 def stft(op: Op) -> Outputs:
     # PyTorch exports a real signal without its last axis, and ONNX Runtime takes that.
@@ -61,6 +82,15 @@ def stft(op: Op) -> Outputs:
             f"has frames of {frame} samples, but {op.label(0)} has only {samples}.",
         )
     return batch, (samples - frame) // step + 1, frame // 2 + 1 if onesided else frame, 2
+
+
+@cost("STFT")
+def stft_cost(op: Op) -> Work:
+    length = best(integer_operand(op, 3), op.dim(2, 0)) if op.has(2) or op.has(3) else op.dim(0, 1)
+    return _fourier_work(product((op.output().shape or (UNKNOWN,))[:2]), length)
+
+
+allow("BlackmanWindow", "HammingWindow", "HannWindow", periodic=LAX_FLAG)
 
 
 @operator("BlackmanWindow", "HammingWindow", "HannWindow")
@@ -85,3 +115,6 @@ def mel_weight_matrix(op: Op) -> Outputs:
             message = f"has {op.name(edge)} at {hertz:g} Hz, outside the spectrum of a sample rate of {rate}."
             op.report(FaultKind.INVALID_OPERAND_VALUE, message)
     return length // 2 + 1, bands
+
+
+cost("BlackmanWindow", "HammingWindow", "HannWindow", "MelWeightMatrix")(per_output(1))

@@ -8,8 +8,9 @@ from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import folded, is_small, pick, sizes
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.formulas import no_arithmetic
 from onnx_doctor.analysis.operators.standard.reshaping import known, listed
-from onnx_doctor.analysis.operators.table import Output, Outputs, operator
+from onnx_doctor.analysis.operators.table import Output, Outputs, cost, operator
 from onnx_doctor.analysis.value_facts import Info, shape_text, tensor
 from onnx_doctor.text.wording import counted
 
@@ -167,3 +168,6 @@ def _joined(op: Op, shape: Shape, axis: int) -> Info | Shape:
         for elements in columns:
             data += elements[row * len(elements) // rows : (row + 1) * len(elements) // rows]
     return folded(shape, op.input(0).dtype, data)
+
+
+cost("Concat", "Slice", "Split")(no_arithmetic)

@@ -7,8 +7,10 @@ from onnx import TensorProto
 from onnx_doctor.analysis.dims import UNKNOWN
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.attribute_values import POSITIVE, Words, at_least
+from onnx_doctor.analysis.operators.formulas import no_arithmetic, per_input
 from onnx_doctor.analysis.operators.requirements import list_length, one_attribute_of
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
 from onnx_doctor.analysis.value_facts import shape_text
 from onnx_doctor.text.wording import counted, quote
 
@@ -43,6 +45,9 @@ def string_split(op: Op) -> Outputs:
     return None if shape is None else [(*shape, UNKNOWN), shape]
 
 
+allow("StringNormalizer", case_change_action=Words({1: "LOWER UPPER NONE"}))
+
+
 @operator("StringNormalizer")
 def string_normalizer(op: Op) -> Outputs:
     if op.shape(0) is None:
@@ -51,6 +56,14 @@ def string_normalizer(op: Op) -> Outputs:
     if rows:
         op.expect(0, (1, words))
     return *[1] * len(rows), UNKNOWN if list_length(op, "stopwords") or words == 0 else words
+
+
+cost("RegexFullMatch", "StringNormalizer", "StringSplit")(no_arithmetic)
+
+
+allow(
+    "TfIdfVectorizer", mode=Words({1: "TF IDF TFIDF"}), max_skip_count=at_least(0), min_gram_length=POSITIVE
+)
 
 
 @operator("TfIdfVectorizer")
@@ -98,3 +111,6 @@ def _check_pool(op: Op, pool: str, indexes: int) -> None:
     if grams > indexes:
         message = f"has {counted(grams, 'n-gram')} in {quote(pool)}, but only {indexes:,} ngram_indexes."
         op.report(FaultKind.INVALID_ATTRIBUTE_VALUE, message, certain=False)
+
+
+cost("TfIdfVectorizer")(per_input(1))

@@ -3,13 +3,24 @@
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, bounds, product
 from onnx_doctor.analysis.faults import FaultKind, Halt
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.attribute_values import (
+    FLAG,
+    LAX_FLAG,
+    POSITIVE,
+    Words,
+    anything,
+    at_least,
+)
+from onnx_doctor.analysis.operators.formulas import Work, halvings, integer, no_arithmetic, per_input
 from onnx_doctor.analysis.operators.requirements import (
     indices_below,
     per_axis,
     positive,
     quotient,
 )
-from onnx_doctor.analysis.operators.table import Outputs, operator
+from onnx_doctor.analysis.operators.standard.convolution import conv_cost
+from onnx_doctor.analysis.operators.standard.resizing import interpolation_work
+from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
 from onnx_doctor.analysis.value_facts import HIGHEST_RANK, shape_text
 
 
@@ -61,6 +72,9 @@ def deform_conv(op: Op) -> Outputs:
     return offset[0], weight[0], *offset[2:]
 
 
+cost("DeformConv")(conv_cost(1, 3))
+
+
 @operator("MaxUnpool")
 def max_unpool(op: Op) -> Outputs:
     if (x := op.at_least("X", 3)) is None:
@@ -85,10 +99,23 @@ def max_unpool(op: Op) -> Outputs:
     return *(op.equal(sizes[axis], x[axis], message) for axis in (0, 1)), *sizes[2:]
 
 
+allow("MaxRoiPool", spatial_scale=POSITIVE)
+
+
 @operator("MaxRoiPool")
 def max_roi_pool(op: Op) -> Outputs:
     channels = op.ranked("X", 4)[1]
     return op.expect("rois", (UNKNOWN, 5))[0], channels, *per_axis(op, "pooled_shape", 2, 1)
+
+
+allow(
+    "RoiAlign",
+    mode=Words({1: "avg max"}, tolerated=lambda word: word.lower() in ("avg", "max")),
+    coordinate_transformation_mode=Words({1: "half_pixel output_half_pixel"}, tolerated=anything),
+    output_height=at_least(0),
+    output_width=at_least(0),
+    sampling_ratio=at_least(0),
+)
 
 
 @operator("RoiAlign")
@@ -97,6 +124,16 @@ def roi_align(op: Op) -> Outputs:
     (regions,) = op.expect("batch_indices", op.expect("rois", (UNKNOWN, 4))[:1])
     indices_below(op, "batch_indices", batch, f"images in {op.name('X')}")
     return regions, channels, op.attribute("output_height"), op.attribute("output_width")
+
+
+@cost("RoiAlign")
+def roi_align_cost(op: Op) -> Work:
+    """An adaptive sampling ratio depends on the boxes, and counts as 1."""
+    ratio = integer(op, "sampling_ratio", 0) or 1
+    return Work(other=8 * ratio * ratio * op.output().size)
+
+
+allow("NonMaxSuppression", center_point_box=FLAG)
 
 
 @operator("NonMaxSuppression")
@@ -118,6 +155,23 @@ def non_max_suppression(op: Op) -> Outputs:
     return UNKNOWN, 3
 
 
+@cost("NonMaxSuppression")
+def non_max_suppression_cost(op: Op) -> Work:
+    """The sorting of the scores. How many boxes are then compared depends on the data."""
+    return Work(other=op.input(1).size * halvings(op.dim(1, -1)))
+
+
+allow(
+    "GridSample",
+    mode=Words(
+        {16: "bilinear nearest bicubic", 20: "linear nearest cubic"},
+        renamed=(("bilinear", "linear"), ("bicubic", "cubic")),
+    ),
+    padding_mode=Words({1: "zeros border reflection"}),
+    align_corners=LAX_FLAG,
+)
+
+
 @operator("GridSample")
 def grid_sample(op: Op) -> Outputs:
     if (x := op.at_least("X", 3)) is None:
@@ -131,6 +185,15 @@ def grid_sample(op: Op) -> Outputs:
     return grid[0], x[1], *grid[1:-1]
 
 
+@cost("GridSample")
+def grid_sample_cost(op: Op) -> Work:
+    shape = op.shape(0)
+    return interpolation_work(op, None if shape is None else len(shape[2:]), "linear")
+
+
+allow("AffineGrid", align_corners=LAX_FLAG)
+
+
 @operator("AffineGrid")
 def affine_grid(op: Op) -> Outputs:
     op.ranked("theta", 3)
@@ -141,6 +204,11 @@ def affine_grid(op: Op) -> Outputs:
     axes = len(size) - 2
     batch = op.expect("theta", (size[0], axes, axes + 1))[0]
     return batch, *size[2:], axes
+
+
+@cost("AffineGrid")
+def affine_grid_cost(op: Op) -> Work:
+    return Work(other=2 * op.dim(0, -1) * op.output().size)
 
 
 @operator("Col2Im")
@@ -166,6 +234,9 @@ def col_to_im(op: Op) -> Outputs:
     return batch, rows // area, *image
 
 
+cost("Col2Im", "MaxRoiPool")(per_input(1))
+
+
 @operator("CenterCropPad")
 def center_crop_pad(op: Op) -> Outputs:
     shape, sizes = op.at_least("input_data", 1), _sizes(op, "shape", 0, certain=False)
@@ -177,7 +248,13 @@ def center_crop_pad(op: Op) -> Outputs:
     return tuple(cropped.get(axis, size) for axis, size in enumerate(shape))
 
 
+allow("ImageDecoder", pixel_format=Words({1: "RGB BGR Grayscale"}, shapes_output=True))
+
+
 @operator("ImageDecoder")
 def image_decoder(op: Op) -> Outputs:
     op.ranked(0, 1)
     return UNKNOWN, UNKNOWN, 1 if op.attribute("pixel_format", "") == "Grayscale" else 3
+
+
+cost("CenterCropPad", "ImageDecoder", "MaxUnpool")(no_arithmetic)

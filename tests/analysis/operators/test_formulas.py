@@ -4,26 +4,26 @@ import onnx
 import pytest
 from onnx import helper
 
-from onnx_doctor.analysis.cost.table import formulas
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, symbol
 from onnx_doctor.analysis.inference.control_flow import BODIES
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.operators.table import _TABLE, inferences
+from onnx_doctor.analysis.operators.table import operators
 from onnx_doctor.analysis.value_facts import NOTHING, tensor
 from onnx_doctor.model.build import index_model
 from onnx_doctor.stats import model_statistics
 from tests.models import parse
 
+FORMULAS = {key: record.cost for key, record in operators().items() if record.cost}
+
 
 def test_every_operator_has_a_cost():
-    inferences("", "Add")
     standard = {(s.domain, s.name) for s in onnx.defs.get_all_schemas() if s.domain in ("", "ai.onnx.ml")}
-    inferred = {key for key in _TABLE if "training" not in key[0]}
+    listed = {key for key in operators() if "training" not in key[0]}
     # These run a decoder until it stops, so they have no cost of their own either.
     searches = {
         ("com.microsoft", name) for name in ("BeamSearch", "GreedySearch", "Sampling", "WhisperBeamSearch")
     }
-    assert (standard | inferred) - set(formulas()) - searches == {("", name) for name in BODIES}
+    assert (standard | listed) - set(FORMULAS) - searches == {("", name) for name in BODIES}
 
 
 def test_formulas_take_any_operands_and_attributes():
@@ -33,7 +33,7 @@ def test_formulas_take_any_operands_and_attributes():
     for value in (0, -7, 1.5, "a...->", [0.5], [-1], ["x"]):
         node = helper.make_node("Any", [], [], **dict.fromkeys(names.split(), value))
         (node,) = index_model(onnx.ModelProto(graph=onnx.GraphProto(node=[node]))).nodes
-        for formula, operand, count in itertools.product(set(formulas().values()), operands, (1, 9)):
+        for formula, operand, count in itertools.product(set(FORMULAS.values()), operands, (1, 9)):
             work = formula(Op(node, None, [operand] * count, node.attributes, [operand or NOTHING]))
             assert all(isinstance(part, Dim) for part in work)
 

@@ -1,7 +1,8 @@
 import pytest
 from onnx import defs
 
-from onnx_doctor.analysis.operators import attribute_ranges, enumerations
+from onnx_doctor.analysis.operators.attribute_values import Range, Words
+from onnx_doctor.analysis.operators.table import operators
 from tests.single_nodes import assert_broken, assert_doubtful, assert_sound, case, findings
 
 RULE = "invalid-attribute-value"
@@ -98,16 +99,17 @@ def test_an_opset_newer_than_onnx_may_have_new_words():
     assert "error" not in [message.severity for message in findings(PAD.but(mode="mirror").at(99))]
 
 
-def test_every_string_attribute_of_the_specification_is_listed():
-    listed = {
-        (domain, op_type, entry.attribute)
-        for domain, table in enumerations.TABLES.items()
-        for op_types, entries in table.items()
-        for op_type in op_types.split()
-        for entry in entries
-        if domain != "com.microsoft"
+def restricted(kind):
+    return {
+        (domain, op_type, name)
+        for (domain, op_type), record in operators().items()
+        for name, values in record.allowed.items()
+        if isinstance(values, kind) and domain != "com.microsoft"
     }
-    assert listed == {
+
+
+def test_every_string_attribute_of_the_specification_is_listed():
+    assert restricted(Words) == {
         (schema.domain, schema.name, name)
         for schema in defs.get_all_schemas_with_history()
         for name, attribute in schema.attributes.items()
@@ -116,9 +118,8 @@ def test_every_string_attribute_of_the_specification_is_listed():
 
 
 def test_every_range_is_for_an_attribute_that_exists():
-    known = {
-        (schema.name, name) for schema in defs.get_all_schemas_with_history() for name in schema.attributes
+    assert restricted(Range) <= {
+        (schema.domain, schema.name, name)
+        for schema in defs.get_all_schemas_with_history()
+        for name in schema.attributes
     }
-    for table in attribute_ranges.TABLES.values():
-        for op_types, ranges in table.items():
-            assert {(op_type, name) for op_type in op_types.split() for name in ranges} <= known

@@ -1,15 +1,16 @@
-"""The table of cost formulas, filled by the modules of `formulas`."""
+"""What the cost formulas of several families are made of. `docs/stats.md` lists the formulas."""
 
-import importlib
-import pkgutil
 from collections.abc import Callable
-from functools import cache
 from typing import NamedTuple
 
 from onnx_doctor.analysis.dims import UNKNOWN, Dim
 from onnx_doctor.analysis.op import Op
 
-MICROSOFT = "com.microsoft"
+SOFTMAX = 5
+"""Maximum, subtraction, exponential, sum and division."""
+LAYER_NORM = 7
+"""Mean, subtraction, square, mean, division, scale and bias."""
+RMS_NORM = 4
 
 
 class Work(NamedTuple):
@@ -22,27 +23,28 @@ class Work(NamedTuple):
 
 Formula = Callable[[Op], Work]
 
-_TABLE: dict[tuple[str, str], Formula] = {}
+
+def no_arithmetic(op: Op) -> Work:
+    return Work()
 
 
-def cost(op_types: str = "", *, microsoft: str = "", domain: str = "") -> Callable[[Formula], Formula]:
-    """Register a formula for operators, given as words. It must cope with any operands and attributes."""
-
-    def register(formula: Formula) -> Formula:
-        _TABLE.update({(domain, op_type): formula for op_type in op_types.split()})
-        _TABLE.update({(MICROSOFT, op_type): formula for op_type in microsoft.split()})
-        return formula
-
-    return register
+def per_output(operations: int) -> Formula:
+    return lambda op: Work(other=operations * op.output().size)
 
 
-@cache
-def formulas() -> dict[tuple[str, str], Formula]:
-    """By domain and operator."""
-    package = importlib.import_module("onnx_doctor.analysis.cost.formulas")
-    for module in pkgutil.iter_modules(package.__path__):
-        importlib.import_module(f"{package.__name__}.{module.name}")
-    return _TABLE
+def per_input(operations: int) -> Formula:
+    return lambda op: Work(other=operations * op.input(0).size)
+
+
+def per_element(operations: int) -> Formula:
+    """For a result with the shape of the first operand, so that either will do."""
+    return lambda op: Work(other=operations * best(op.input(0).size, op.output().size))
+
+
+def finished(op: Op, macs: Dim, *addends: int) -> Work:
+    """With one more operation per result for each of `addends` that is given, and for a fused activation."""
+    steps = sum(map(op.has, addends)) + (op.attribute("activation", "none") != "none")
+    return Work(macs, steps * op.output().size)
 
 
 def integer(op: Op, name: str, default: Dim = UNKNOWN) -> Dim:
@@ -56,7 +58,13 @@ def integers(op: Op, name: str) -> list[int] | None:
     return value if isinstance(value, list) and all(isinstance(item, int) for item in value) else None
 
 
-def count(op: Op, operand: int) -> Dim:
+def entry_count(op: Op, name: str) -> int:
+    """The length of an attribute that should be a list."""
+    value = op.attribute(name)
+    return len(value) if isinstance(value, list) else 0
+
+
+def integer_operand(op: Op, operand: int) -> Dim:
     """An operand that should be one whole number."""
     value = op.scalar(operand)
     return value if isinstance(value, Dim) else UNKNOWN
