@@ -31,11 +31,11 @@ output_option = click.option(
 
 @contextmanager
 def refusals() -> Iterator[None]:
-    from onnx_doctor.compose.errors import CompositionError
+    from onnx_doctor.editing.errors import EditError
 
     try:
         yield
-    except (CompositionError, UnreadableModelError, UnwritableModelError) as error:
+    except (EditError, UnreadableModelError, UnwritableModelError) as error:
         lines = [*map(printable, str(error).split("\n")), "Nothing was written."]
         raise Failure("\n".join(lines)) from error
 

@@ -77,7 +77,7 @@ def command(first: Path, second: Path, output: Path, **flags: Any) -> None:
     from onnx_doctor.compose.job import Job
     from onnx_doctor.compose.merging import Request, merge
     from onnx_doctor.compose.ports import guess_io_map
-    from onnx_doctor.compose.upgrading import align
+    from onnx_doctor.compose.versions import align
 
     with refusals():
         job = Job(output, load(first), load(second))

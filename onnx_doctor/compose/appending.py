@@ -7,7 +7,8 @@ from google.protobuf.message import Message
 from onnx import GraphProto, ModelProto
 
 from onnx_doctor.compose.errors import CompositionError
-from onnx_doctor.compose.renaming import FreshNames
+from onnx_doctor.editing.editor import append_copies
+from onnx_doctor.editing.names import FreshNames
 from onnx_doctor.model.index import Model, canonical_domain
 from onnx_doctor.text.escaping import valid_unicode
 from onnx_doctor.text.wording import decode, listing, quote
@@ -22,7 +23,7 @@ def append_graph(
         valid_unicode(text) for text in (graph.name, other.name, graph.doc_string, other.doc_string)
     )
     for field in _GRAPH_LISTS:
-        copy_entries(getattr(other, field), getattr(graph, field))
+        append_copies(getattr(graph, field), getattr(other, field))
     _copy_missing(other.quantization_annotation, graph.quantization_annotation)
     # PyTorch describes each exported program here, so any two of its exports differ.
     notes = _merge_metadata(graph, other, "graph", rename=True)
@@ -38,7 +39,7 @@ def append_header(first: Model, second: Model, *, rename: bool) -> list[str]:
     for opset in other.opset_import:
         if (domain := canonical_domain(opset.domain)) not in first.opsets:
             first.opsets[domain] = second.opsets[domain]
-            model.opset_import.append(opset)
+            append_copies(model.opset_import, [opset])
             model.opset_import[-1].version = second.opsets[domain]
     configurations = {each.name: each for each in model.configuration}
     for each in other.configuration:
@@ -69,7 +70,7 @@ def _merge_metadata(holder: Any, other: Any, kind: str, *, rename: bool) -> list
         if entry.key in known:
             entry.key = fresh(decode(entry.key))
             moved.append(quote(entry.key))
-        holder.metadata_props.append(entry)
+        append_copies(holder.metadata_props, [entry])
     return [f"Kept the second {kind}'s differing metadata as {listing(moved)}."] if moved else []
 
 
@@ -79,14 +80,9 @@ def carry_unknown_fields(holder: Message, other: Message) -> None:
     holder.MergeFrom(other)
 
 
-def copy_entries(entries: Iterable[Message], into: Any) -> None:
-    for entry in entries:
-        into.add().CopyFrom(entry)  # `extend` serializes, which fails at 2 GiB
-
-
 def _copy_missing(entries: Iterable[Message], into: Any) -> None:
     present = {entry.SerializeToString() for entry in into}
-    copy_entries((entry for entry in entries if entry.SerializeToString() not in present), into)
+    append_copies(into, (entry for entry in entries if entry.SerializeToString() not in present))
 
 
 def stamp(

@@ -1,5 +1,7 @@
-"""Why an operation was refused."""
+"""Why a composition was refused."""
+
+from onnx_doctor.editing.errors import EditError
 
 
-class CompositionError(ValueError):
-    """The operation cannot give a correct model. The message names the cause."""
+class CompositionError(EditError):
+    """The models, or what was asked of them, do not fit together."""

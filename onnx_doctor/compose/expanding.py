@@ -1,12 +1,14 @@
 """Adding an axis of 1 to every output."""
 
-from onnx import AttributeProto, NodeProto, TensorProto, TensorShapeProto
+from onnx import AttributeProto, NodeProto, TensorProto
 
 from onnx_doctor.analysis.value_facts import Info, refine
 from onnx_doctor.compose.errors import CompositionError
 from onnx_doctor.compose.ports import declared, inferred_ports
-from onnx_doctor.compose.renaming import FreshNames, rename_values, require_storable, value_names
-from onnx_doctor.compose.versions import import_standard_opset, standard_opset, takes
+from onnx_doctor.editing.declarations import insert_axis
+from onnx_doctor.editing.editor import Editor
+from onnx_doctor.editing.names import FreshNames, rename_values, require_storable, value_names
+from onnx_doctor.editing.opsets import import_standard_opset, standard_opset, takes
 from onnx_doctor.model.index import Model
 from onnx_doctor.text.wording import quote
 
@@ -16,7 +18,7 @@ _AXES_OPERAND_SINCE = 13
 
 def expand_outputs(model: Model, axis: int) -> list[str]:
     """Edit the proto, and say which outputs had to be renamed. Nothing has changed if it raises."""
-    graph, proto, opset = model.graph, model.proto.graph, standard_opset(model)
+    graph, editor, opset = model.graph, Editor(model), standard_opset(model)
     if not graph.outputs:
         return []
     inferred = inferred_ports(model)
@@ -36,8 +38,7 @@ def expand_outputs(model: Model, axis: int) -> list[str]:
         tensor = TensorProto(
             name=f"{operand}-value", data_type=TensorProto.INT64, dims=[1], int64_data=[axis]
         )
-        constant = proto.node.add(op_type="Constant", output=[operand], name=fresh(f"{operand}-constant"))
-        constant.attribute.add(name="value", type=AttributeProto.TENSOR, t=tensor)
+        editor.add_constant(graph, operand, tensor, node_name=fresh(f"{operand}-constant"))
     for name, result in results.items():
         node = NodeProto(op_type="Unsqueeze", input=[sources.get(name, name)], output=[result])
         node.name = fresh(f"unsqueeze-{result}")
@@ -45,12 +46,11 @@ def expand_outputs(model: Model, axis: int) -> list[str]:
             node.input.append(operand)
         else:
             node.attribute.add(name="axes", type=AttributeProto.INTS, ints=[axes[name]])
-        proto.node.append(node)
-    for port, output in zip(graph.outputs, proto.output, strict=True):
-        output.name = results[port.name]
-        if output.type.tensor_type.HasField("shape"):
-            dims = output.type.tensor_type.shape.dim
-            dims.insert(axis % (len(dims) + 1), TensorShapeProto.Dimension(dim_value=1))
+        editor.add_node(graph, node)
+    for port, output in zip(graph.outputs, model.proto.graph.output, strict=True):
+        editor.rename_declaration(port, results[port.name])
+        insert_axis(output.type, axis)
+    editor.commit()
     return [
         f"Output {quote(name)} is an input too, so the expanded one is called {quote(result)}."
         for name, result in results.items()

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from onnx_doctor.analysis.schemas import signature_of
 from onnx_doctor.compose.errors import CompositionError
-from onnx_doctor.compose.renaming import FreshNames, rename_functions
+from onnx_doctor.editing.names import FreshNames, rename_functions
 from onnx_doctor.model.index import Function, FunctionId, Model
 from onnx_doctor.text.wording import decode, listing, quote
 

@@ -10,14 +10,14 @@ from onnx_doctor.compose.errors import CompositionError
 from onnx_doctor.compose.functions import reconcile_functions
 from onnx_doctor.compose.ports import Join, Pairs, choose, declared, joins_for
 from onnx_doctor.compose.prefixing import Categories, prefix_model
-from onnx_doctor.compose.pruning import prune
-from onnx_doctor.compose.renaming import rename_values, require_storable
 from onnx_doctor.compose.symbols import separate_symbols
-from onnx_doctor.compose.versions import import_standard_opset, require_equal_versions, standard_opset, takes
-from onnx_doctor.editing.editor import Editor
+from onnx_doctor.compose.versions import require_equal_versions
+from onnx_doctor.editing.editor import Editor, append_copies
+from onnx_doctor.editing.names import rename_values, require_storable
+from onnx_doctor.editing.opsets import import_standard_opset, standard_opset, takes
+from onnx_doctor.editing.prune import prune_ports
 from onnx_doctor.model.build import reindex
 from onnx_doctor.model.index import Model, Value
-from onnx_doctor.model.tensors import Tensor
 from onnx_doctor.text.wording import counted, listing, quote
 
 
@@ -55,7 +55,7 @@ def merge(first: Model, second: Model, request: Request) -> list[str]:
     renamed = {"node": overlap.rename_clashing_nodes(first.graph, second.graph)}
     if not first.is_bare:
         functions, renamed["function"] = reconcile_functions(first, second, rename=request.rename_clashes)
-        appending.copy_entries((function.proto for function in functions), first.proto.functions)
+        append_copies(first.proto.functions, (function.proto for function in functions))
         notes += appending.append_header(first, second, rename=request.rename_clashes)
     renamed["value"] = _connect(first, second, sources, request)
     notes += appending.append_graph(first.proto.graph, second.proto.graph, request.name, request.doc_string)
@@ -87,10 +87,10 @@ def _keep_ports(first: Model, second: Model, joins: list[Join], request: Request
     ports |= targets
     feeding = [join.source for join in joins]
     if not ports.issuperset((*b.inputs, *b.outputs)):
-        second, needed = prune(second, ports, (), sweep=True)
+        second, needed = prune_ports(second, ports, (), sweep=True)
         feeding = [join.source for join in joins if join.target.value in needed]
     sweep = len(feeding) < len(joins) or not (ports | sources).issuperset((*a.inputs, *a.outputs))
-    return prune(first, ports, feeding, sweep=sweep)[0], second
+    return prune_ports(first, ports, feeding, sweep=sweep)[0], second
 
 
 def _prefixed(model: Model, prefix: str | None, keep: Sequence[str]) -> tuple[Model, dict[str, str]]:
@@ -118,25 +118,22 @@ def _connect(first: Model, second: Model, sources: dict[str, str], request: Requ
 
 def _drop_joined_inputs(first: Model, second: Model, sources: dict[str, str]) -> None:
     graph, editor = second.graph, Editor(second)
-    proto = second.proto.graph
     for entry in (*graph.inputs, *graph.value_info):
-        if entry.proto and entry.name in sources:
-            editor.remove(getattr(proto, entry.role), entry.proto)
+        if entry.name in sources:
+            editor.remove_declaration(entry)
     for tensor in graph.initializers:
         if isinstance(tensor.owner, Value) and tensor.owner.name in sources:
-            editor.remove(
-                proto.initializer if isinstance(tensor, Tensor) else proto.sparse_initializer, tensor.proto
-            )
+            editor.remove_initializer(tensor)
     outputs, passed = {port.name for port in first.graph.outputs}, {}
     for port in graph.outputs:
         if port.proto is None or port.name not in sources:
             continue
         if sources[port.name] != port.name:
             require_storable(port.name)
-            port.proto.name = port.name
+            editor.rename_declaration(port, port.name)
             passed[port.name] = port
         elif port.name in outputs:
-            editor.remove(proto.output, port.proto)
+            editor.remove_declaration(port)
     for name, port in passed.items():
         opset = standard_opset(first)
         if not takes("Identity", opset, declared(port)):
@@ -145,5 +142,5 @@ def _drop_joined_inputs(first: Model, second: Model, sources: dict[str, str]) ->
                 f"and that of opset {opset} takes no {declared(port).type_text}."
             )
         import_standard_opset(first, opset)
-        proto.node.append(NodeProto(op_type="Identity", input=[sources[name]], output=[name]))
+        editor.add_node(graph, NodeProto(op_type="Identity", input=[sources[name]], output=[name]))
     editor.commit()

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from itertools import chain
 
 from onnx_doctor.compose.errors import CompositionError
-from onnx_doctor.compose.renaming import FreshNames, names_in, value_names
+from onnx_doctor.editing.names import FreshNames, names_in, value_names
 from onnx_doctor.model.index import Graph, Model
 from onnx_doctor.model.tensors import SparseTensor, Tensor
 from onnx_doctor.text.wording import listing, quote

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from onnx_doctor.analysis.schemas import signature
 from onnx_doctor.compose.errors import CompositionError
-from onnx_doctor.compose.renaming import (
+from onnx_doctor.editing.names import (
     rename_functions,
     rename_values,
     require_storable,

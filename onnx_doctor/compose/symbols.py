@@ -8,7 +8,7 @@ from onnx import TensorShapeProto
 from onnx_doctor.analysis.dims import symbol_name
 from onnx_doctor.analysis.value_facts import PLACEHOLDER_NAMES, Info
 from onnx_doctor.compose.ports import Join, declared
-from onnx_doctor.compose.renaming import FreshNames
+from onnx_doctor.editing.names import FreshNames
 from onnx_doctor.model.index import Model
 from onnx_doctor.model.types import read_type
 from onnx_doctor.text.escaping import valid_unicode

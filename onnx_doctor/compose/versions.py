@@ -1,13 +1,9 @@
-"""The IR version and opsets of a result."""
+"""Bringing two models to one IR version and one version of each opset."""
 
-from onnx_doctor.analysis.schemas import signature
-from onnx_doctor.analysis.value_facts import Info
 from onnx_doctor.compose.errors import CompositionError
+from onnx_doctor.editing.upgrading import upgrade
 from onnx_doctor.model.index import Model
 from onnx_doctor.text.wording import domain_name, listing, printable
-
-_ASSUMED_OPSET = 21
-"""For a bare graph. Any opset from 13 on takes the nodes that are added here."""
 
 
 def require_equal_versions(first: Model, second: Model) -> None:
@@ -25,20 +21,17 @@ def require_equal_versions(first: Model, second: Model) -> None:
         )
 
 
-def standard_opset(model: Model) -> int:
-    """The version that a new standard node has to follow. A model of ML operators may import none."""
-    if model.is_bare:
-        return _ASSUMED_OPSET
-    return model.opsets.get("", 13 if model.proto.ir_version >= 7 else 8)
-
-
-def import_standard_opset(model: Model, version: int) -> None:
-    if not model.is_bare and "" not in model.opsets:
-        model.proto.opset_import.add(domain="", version=version)
-        model.opsets[""] = version
-
-
-def takes(op_type: str, opset: int, operand: Info) -> bool:
-    """Whether that standard operator may be given the operand, as far as its type is known."""
-    formal, spelled = signature("", op_type, opset), operand.type_string
-    return formal is None or spelled is None or spelled in formal.inputs[0].types
+def align(first: Model, second: Model) -> tuple[Model, Model, list[str]]:
+    """Lift each model to the newer of each version, in place, and say what was lifted."""
+    lifted, notes = [], []
+    for side, model, other in (("first", first, second), ("second", second, first)):
+        opsets = {d: v for d, v in other.opsets.items() if v > model.opsets.get(d, v)}
+        steps = [
+            f"opset {printable(domain_name(domain))} from {model.opsets[domain]} to {v}"
+            for domain, v in opsets.items()
+        ]
+        if other.proto.ir_version > model.proto.ir_version:
+            steps.append(f"IR version from {model.proto.ir_version} to {other.proto.ir_version}")
+        notes += [f"Lifted the {side} model's {step}." for step in steps]
+        lifted.append(upgrade(model, opsets, other.proto.ir_version) if steps else model)
+    return lifted[0], lifted[1], notes

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from functools import partial
 
-from onnx import GraphProto, OperatorSetIdProto
+from onnx import OperatorSetIdProto
 
 from onnx_doctor.analysis.schemas import signature_of
 from onnx_doctor.analysis.structure.usage import usage
 from onnx_doctor.analysis.structure.versions import Importer, importers
 from onnx_doctor.editing.editor import Editor, removal
+from onnx_doctor.editing.prune import prune_node
 from onnx_doctor.lint.checks import check, graphs, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
@@ -59,7 +60,7 @@ def _domains_in_functions(context: Context) -> set[str]:
 
 
 @check("unused-node", on=lambda context: usage(context.model).dead_ends.items())
-def unused_node(dead_end: tuple[Node, int], context: Context) -> Iterator[Finding]:
+def unused_node(dead_end: tuple[Node, int]) -> Iterator[Finding]:
     node, count = dead_end
     message = (
         f"Nothing reads {listing((quote(name) for name in node.output_names if name), 'or')} "
@@ -67,8 +68,7 @@ def unused_node(dead_end: tuple[Node, int], context: Context) -> Iterator[Findin
     )
     if count > 1:
         message += f" {counted(count - 1, 'more node')} would go with it."
-    kept = usage(context.model).pinned
-    yield Finding(node, message, fix=lambda editor: editor.prune(node, kept))
+    yield Finding(node, message, fix=partial(prune_node, node))
 
 
 @check("unused-initializer", on=graphs)
@@ -87,7 +87,5 @@ def unused_initializer(graph: Graph, context: Context) -> Iterator[Finding]:
 
 
 def _remove_initializer(tensor: Tensor | SparseTensor, value: Value, editor: Editor) -> None:
-    graph = value.graph.proto
-    assert isinstance(graph, GraphProto)
-    editor.remove(graph.initializer if isinstance(tensor, Tensor) else graph.sparse_initializer, tensor.proto)
+    editor.remove_initializer(tensor)
     editor.forget(value)

@@ -90,9 +90,8 @@ def _cast_constants(node: Node, casts: dict[int, tuple[Tensor, int]], editor: Ed
         assert elements is not None
         name = editor.fresh_name(f"{node.input_names[position]}_{TensorProto.DataType.Name(dtype).lower()}")
         converted = elements.astype(helper.tensor_dtype_to_np_dtype(dtype)).reshape(stored.dims)
-        constant = helper.make_node("Constant", [], [name], value=numpy_helper.from_array(converted))
-        editor.add_node(node.graph, constant, before=node)
-        node.proto.input[position] = name
+        editor.add_constant(node.graph, name, numpy_helper.from_array(converted), before=node)
+        editor.set_input(node, position, name)
 
 
 @check("declared-type-mismatch", on=faults(FaultKind.DECLARED_TYPE_MISMATCH))

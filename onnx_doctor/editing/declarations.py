@@ -1,6 +1,6 @@
-"""Writing inferred types and shapes back into declarations."""
+"""Changing the types and shapes that a model declares."""
 
-from onnx import TypeProto
+from onnx import TensorShapeProto, TypeProto
 
 from onnx_doctor.analysis.dims import Dim, plain, symbol_name
 from onnx_doctor.analysis.value_facts import Info, to_proto
@@ -28,6 +28,13 @@ def redeclare(declared: TypeProto, inferred: Info) -> None:
         elif dim.HasField("dim_value") and not isinstance(size, int) and size.symbols:
             dim.ClearField("value")
             dim.MergeFrom(real)
+
+
+def insert_axis(declared: TypeProto, axis: int) -> None:
+    """Add an axis of 1 to a tensor's shape, if it has one."""
+    if declared.tensor_type.HasField("shape"):
+        dims = declared.tensor_type.shape.dim
+        dims.insert(axis % (len(dims) + 1), TensorShapeProto.Dimension(dim_value=1))
 
 
 def _spell(dim: Dim) -> int | str | None:

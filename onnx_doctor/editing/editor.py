@@ -1,22 +1,32 @@
 """Changes to an indexed model.
 
-Additions, removals and moves wait for `commit`, so that the index stays true while a batch of fixes
-runs, and the batch costs one pass over each list. Other fields are set on the protos directly.
+Only this module adds to, removes from or reorders a model's lists. An `Editor` holds such changes to
+lists of messages until `commit`, so that the index stays true while a batch of fixes runs, and the
+batch costs one pass over each list. Names and other fields change at once.
 """
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from google.protobuf.message import Message
-from onnx import NodeProto
+from onnx import AttributeProto, NodeProto, TensorProto
 
-from onnx_doctor.analysis.structure.usage import Pruning
+from onnx_doctor.analysis.structure.usage import Pruning, usage
+from onnx_doctor.editing.names import FreshNames, Mention, mentions, names_in
 from onnx_doctor.model.build import reindex
 from onnx_doctor.model.index import Declaration, Graph, Model, Node, Value
-from onnx_doctor.model.tensors import SparseTensor
+from onnx_doctor.model.tensors import SparseTensor, Tensor
 from onnx_doctor.model.wire import header
 from onnx_doctor.text.wording import decode
+
+Entry = TypeVar("Entry")
+
+
+def append_copies(entries: Any, added: Iterable[Message]) -> None:
+    """Add to the end of a repeated field at once. No `Editor` may have changes waiting for that field."""
+    for message in added:
+        entries.add().CopyFrom(message)  # `append` serializes, which fails at 2 GiB
 
 
 class _ListEdit:
@@ -30,7 +40,7 @@ class _ListEdit:
         # Sorting moves pointers, where deleting and inserting would copy subgraphs and take quadratic time.
         ranks = {id(entry): float(rank) for rank, entry in enumerate(self.order)}
         for successor, message in self.added:
-            self.entries.append(message)
+            append_copies(self.entries, [message])
             self.order.append(self.entries[-1])  # an id is only good while its object lives
             ranks[id(self.order[-1])] = ranks[id(successor)] - 0.5 if successor else len(self.order)
         self.entries.sort(key=lambda entry: (id(entry) in self.removed, ranks[id(entry)]))
@@ -41,32 +51,46 @@ class Editor:
     def __init__(self, model: Model) -> None:
         self.model = model
         self._lists: dict[int, _ListEdit] = {}
-        self._suffixes: dict[str, int] = {}
-        self._pruning: Pruning | None = None
 
     def _list(self, entries: Any) -> _ListEdit:
         if id(entries) not in self._lists:
             self._lists[id(entries)] = _ListEdit(entries)
         return self._lists[id(entries)]
 
+    def add(self, entries: Any, entry: Message) -> None:
+        """Put a copy of `entry` at the end of the repeated field `entries`."""
+        self._list(entries).added.append((None, entry))
+
     def remove(self, entries: Any, entry: Message) -> None:
         """Take `entry` out of the repeated field `entries`."""
         self._list(entries).removed[id(entry)] = entry
 
-    def prune(self, node: Node, kept: Container[str]) -> None:
-        """Remove a node that nothing reads, and all that only fed it, short of the names in `kept`."""
-        self._pruning = self._pruning or Pruning(kept)
-        for gone in self._pruning.drop(node):
-            self.remove(gone.graph.proto.node, gone.proto)
-            for value in filter(None, gone.outputs):
-                self.forget(value)
+    def remove_node(self, node: Node) -> None:
+        self.remove(node.graph.proto.node, node.proto)
+
+    def remove_initializer(self, tensor: Tensor | SparseTensor) -> None:
+        assert isinstance(tensor.owner, Value)
+        graph: Any = tensor.owner.graph.proto
+        self.remove(
+            graph.initializer if isinstance(tensor, Tensor) else graph.sparse_initializer, tensor.proto
+        )
+
+    def remove_declaration(self, entry: Declaration) -> None:
+        """Remove a graph's input or output, or an entry of `value_info`. A function's ports stay."""
+        if entry.proto is not None:
+            self.remove(getattr(entry.graph.proto, entry.role), entry.proto)
+
+    @cached_property
+    def pruning(self) -> Pruning:
+        """The readers that this batch has pruned so far."""
+        return Pruning(usage(self.model).pinned)
 
     def forget(self, value: Value) -> None:
         """Remove what describes a value: its `value_info` and its quantization annotations."""
         graph: Any = value.graph.proto
         for declaration in value.declarations:
-            if declaration.role == "value_info" and declaration.proto is not None:
-                self.remove(graph.value_info, declaration.proto)
+            if declaration.role == "value_info":
+                self.remove_declaration(declaration)
         for annotation in self._annotations.get((value.graph, value.name), ()):
             self.remove(graph.quantization_annotation, annotation)
 
@@ -89,46 +113,63 @@ class Editor:
     def add_node(self, graph: Graph, proto: NodeProto, before: Node | None = None) -> None:
         self._list(graph.proto.node).added.append((before.proto if before else None, proto))
 
+    def add_constant(
+        self,
+        graph: Graph,
+        name: str,
+        tensor: TensorProto,
+        before: Node | None = None,
+        node_name: str | None = None,
+    ) -> None:
+        """Define `name` by a Constant node, which any scope of any IR version can hold."""
+        proto = NodeProto(op_type="Constant", output=[name], name=node_name)
+        proto.attribute.add(name="value", type=AttributeProto.TENSOR, t=tensor)
+        self.add_node(graph, proto, before)
+
+    @staticmethod
+    def set_input(node: Node, position: int, name: str) -> None:
+        """Operands that are missing before that position become omitted ones."""
+        node.proto.input.extend([""] * (position + 1 - len(node.proto.input)))
+        node.proto.input[position] = name
+
+    @staticmethod
+    def set_output(node: Node, position: int, name: str) -> None:
+        node.proto.output[position] = name
+
+    @staticmethod
+    def truncate(names: Any, count: int) -> None:
+        """Keep the first `count` of a node's inputs or outputs."""
+        del names[count:]
+
     def reorder(self, graph: Graph, nodes: Sequence[Node]) -> None:
         self._list(graph.proto.node).order = [node.proto for node in nodes]
 
     @cached_property
-    def _names(self) -> set[str]:
-        names = {node.name for node in self.model.nodes}
-        for graph in self.model.graphs:
-            names.update(graph.values, (entry.name for entry in (*graph.outputs, *graph.value_info)))
-            names.update(node.input_names[operand] for node, operand in graph.dangling)
-        return names
+    def _fresh(self) -> FreshNames:
+        nodes = (node.name for node in self.model.nodes)
+        return FreshNames(nodes, *map(names_in, self.model.graphs), first_suffix=1)
 
     def fresh_name(self, stem: str) -> str:
         """`stem`, or `stem_1` and so on: a name that no value or node has, in any scope."""
-        name = stem = stem.encode("utf-8", "replace").decode()
-        while name in self._names:
-            self._suffixes[stem] = self._suffixes.get(stem, 0) + 1
-            name = f"{stem}_{self._suffixes[stem]}"
-        self._names.add(name)
-        return name
+        return self._fresh(stem.encode("utf-8", "replace").decode())
+
+    @cached_property
+    def _mentions(self) -> dict[Value, list[Mention]]:
+        found: dict[Value, list[Mention]] = {}
+        for mention in (each for graph in self.model.graphs for each in mentions(graph)):
+            if mention.value and mention.name == mention.value.name:
+                found.setdefault(mention.value, []).append(mention)
+        return found
 
     def rename(self, value: Value, name: str) -> None:
-        """Rename this definition, with its readers and declarations. Others of that name stay."""
-        if value.producer:
-            value.producer.proto.output[value.index] = name
-        if tensor := value.initializer:
-            (tensor.values if isinstance(tensor, SparseTensor) else tensor).proto.name = name
-        for node in dict.fromkeys(value.consumers):
-            for operand, read in enumerate(node.inputs):
-                if read is value:
-                    node.proto.input[operand] = name
-        for declaration in value.declarations:
-            self.rename_declaration(declaration, name)
+        """Rename this definition wherever it is mentioned. Others of that name stay."""
+        for mention in self._mentions[value]:
+            mention.rename(name)
 
     @staticmethod
     def rename_declaration(declaration: Declaration, name: str) -> None:
         """Rename this entry alone."""
-        if declaration.proto is None:
-            getattr(declaration.graph.proto, declaration.role)[declaration.index] = name
-        else:
-            declaration.proto.name = name
+        Mention.of(declaration).rename(name)
 
     def commit(self) -> Model:
         """Apply what waits, and index the result."""
@@ -136,6 +177,14 @@ class Editor:
             edit.commit()
         self._lists.clear()
         return reindex(self.model)
+
+
+def repeats(entries: Iterable[Entry], key: Callable[[Entry], Hashable]) -> list[list[Entry]]:
+    """Each group of two or more entries with one key, in order."""
+    groups: dict[Hashable, list[Entry]] = {}
+    for entry in entries:
+        groups.setdefault(key(entry), []).append(entry)
+    return [group for group in groups.values() if len(group) > 1]
 
 
 def removal(field: Any, entries: Sequence[Message]) -> Callable[[Editor], None]:

@@ -21,8 +21,8 @@ def dropout_in_training(op: Op) -> Iterator[Finding]:
     if op.scalar("training_mode") != 1 or op.scalar("ratio") == 0 or _is_for_training(node):
         return
 
-    def drop_flag(_: Editor) -> None:
-        del node.proto.input[2:]
+    def drop_flag(editor: Editor) -> None:
+        editor.truncate(node.proto.input, 2)
 
     # A flag that is an argument of a function may differ between its calls.
     is_fixed = node.graph.root.is_main or op.tensor("training_mode") is not None
@@ -40,12 +40,11 @@ def batch_normalization_in_training(op: Op) -> Iterator[Finding]:
     flag = node.attributes.get("training_mode")
 
     def use_running_statistics(editor: Editor) -> None:
-        del node.proto.output[1:]
+        editor.truncate(node.proto.output, 1)
         if flag:
             editor.remove(node.proto.attribute, flag.proto)
         for declaration in (each for value in statistics for each in value.declarations):
-            if declaration.proto is not None:
-                editor.remove(declaration.graph.proto.value_info, declaration.proto)
+            editor.remove_declaration(declaration)
 
     in_use = any(value.consumers or value.is_output for value in statistics)
     fixable = not in_use and not (flag and flag.reference) and _has_running_statistics(op)

@@ -8,8 +8,7 @@ from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.schemas import known_signature, opsets_where, versions
 from onnx_doctor.diagnostics_providers.onnx_spec.moved_attributes import input_for, moved_attributes
 from onnx_doctor.diagnostics_providers.onnx_spec.schema_findings import schema_finding
-from onnx_doctor.diagnostics_providers.repeats import repeats
-from onnx_doctor.editing.editor import removal_of_copies
+from onnx_doctor.editing.editor import removal_of_copies, repeats
 from onnx_doctor.lint.checks import check, misfits
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding

@@ -7,8 +7,7 @@ from onnx import AttributeProto
 from onnx_doctor.analysis.schemas import versions
 from onnx_doctor.diagnostics_providers.onnx_spec.attribute_names import nodes_with_attributes
 from onnx_doctor.diagnostics_providers.onnx_spec.attribute_types import type_name
-from onnx_doctor.diagnostics_providers.repeats import repeats
-from onnx_doctor.editing.editor import removal_of_copies
+from onnx_doctor.editing.editor import removal_of_copies, repeats
 from onnx_doctor.lint.checks import check, functions, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from onnx import AttributeProto, NodeProto, TensorProto
+from onnx import AttributeProto, TensorProto
 
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.schemas import Signature, known_signature, opsets_where, versions
@@ -104,10 +104,6 @@ def _as_tensor(node: Node, move: Move, context: Context) -> TensorProto | None:
 def _move(node: Node, constants: list[tuple[Move, TensorProto]], editor: Editor) -> None:
     for (attribute, position), tensor in constants:
         name = editor.fresh_name(f"{node.name or node.op_type}_{attribute.name}")
-        value = AttributeProto(name="value", type=AttributeProto.TENSOR, t=tensor)
-        editor.add_node(
-            node.graph, NodeProto(op_type="Constant", output=[name], attribute=[value]), before=node
-        )
+        editor.add_constant(node.graph, name, tensor, before=node)
         editor.remove(node.proto.attribute, attribute.proto)
-        node.proto.input.extend([""] * (position + 1 - len(node.proto.input)))
-        node.proto.input[position] = name
+        editor.set_input(node, position, name)

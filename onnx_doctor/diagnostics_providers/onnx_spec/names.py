@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from onnx_doctor.analysis.structure.usage import usage
-from onnx_doctor.diagnostics_providers.repeats import repeats
-from onnx_doctor.editing.editor import Editor
+from onnx_doctor.editing.editor import Editor, repeats
 from onnx_doctor.lint.checks import check, functions, graphs, scopes
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding

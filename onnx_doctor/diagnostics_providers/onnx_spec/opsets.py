@@ -9,8 +9,8 @@ from onnx import NodeProto, OperatorSetIdProto
 from onnx_doctor.analysis.schemas import LATEST_OPSETS, signature, signature_of
 from onnx_doctor.analysis.structure.usage import usage
 from onnx_doctor.analysis.structure.versions import Importer, importers
-from onnx_doctor.diagnostics_providers.repeats import repeats
-from onnx_doctor.editing.editor import Editor, removal
+from onnx_doctor.editing.editor import Editor, removal, repeats
+from onnx_doctor.editing.opsets import import_opset
 from onnx_doctor.lint.checks import check, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
@@ -18,11 +18,6 @@ from onnx_doctor.model.index import Function, Model, Node, canonical_domain
 from onnx_doctor.text.wording import domain_label, listing, quote
 
 LARGEST_VERSION = 2**31 - 1
-
-
-def _add_import(owner: Model | Function, domain: str, version: int, editor: Editor) -> None:
-    opset = owner.proto.opset_import.add(version=version)
-    editor.set_text(opset, "domain", domain)
 
 
 @check("missing-default-opset", on=lambda context: importers(context.model))
@@ -46,7 +41,7 @@ def missing_opset_for_domain(importer: Importer, context: Context) -> Iterator[F
             continue
         # A function has to agree with the model, and a local function is the same in every version.
         version = model.opsets.get(domain, 1 if all(node.function for node in nodes) else None)
-        fix = None if version is None else partial(_add_import, owner, domain, version)
+        fix = None if version is None else partial(import_opset, owner, domain, version)
         message = (
             f"{nodes[0].label} is in {domain_label(domain)}, for which {importer.label} imports no opset."
         )
@@ -70,7 +65,7 @@ def inner_call_without_model_import(model: Model, context: Context) -> Iterator[
                 f"{call.label} is in {domain_label(call.domain)}, which its function imports but the model "
                 "does not. ONNX Runtime refuses that."
             )
-            fix = partial(_add_import, model, call.domain, call.opset)
+            fix = partial(import_opset, model, call.domain, call.opset)
             yield Finding(call, message, fix=fix, severity="warning")
 
 

@@ -6,8 +6,7 @@ from functools import partial
 from onnx import NodeProto
 
 from onnx_doctor.analysis.schemas import signature
-from onnx_doctor.diagnostics_providers.repeats import repeats
-from onnx_doctor.editing.editor import Editor, removal
+from onnx_doctor.editing.editor import Editor, removal, repeats
 from onnx_doctor.lint.checks import check, functions, graphs, main_graph, nodes, scopes
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding

@@ -7,8 +7,7 @@ from typing import Any
 
 from onnx_doctor.analysis.structure.declared_types import declared_types
 from onnx_doctor.analysis.structure.free_text import Notes, notes
-from onnx_doctor.diagnostics_providers.repeats import repeats
-from onnx_doctor.editing.editor import removal_of_copies
+from onnx_doctor.editing.editor import removal_of_copies, repeats
 from onnx_doctor.lint.checks import check, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding

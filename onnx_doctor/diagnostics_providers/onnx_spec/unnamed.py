@@ -40,7 +40,7 @@ class _Blank(NamedTuple):
 
     def name_it(self, editor: Editor, port: Declaration | None = None) -> None:
         name = editor.fresh_name(f"{self.node.name or self.node.op_type}_output_{self.position}")
-        self.node.proto.output[self.position] = name
+        editor.set_output(self.node, self.position, name)
         if port:
             editor.rename_declaration(port, name)
 

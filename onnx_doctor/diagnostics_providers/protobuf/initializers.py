@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from onnx import GraphProto, TensorProto
+from onnx import TensorProto
 
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.lint.checks import check, graphs
@@ -30,9 +30,7 @@ def non_unique_initializer_name(graph: Graph) -> Iterator[Finding]:
         first, *copies = dense
         message = f"{len(dense):,} initializers are named {quote(first.name)}"
         if all(_are_identical(first, copy) for copy in copies):
-            yield Finding(
-                copies[0].owner, f"{message}, and are identical.", fix=partial(_remove, graph, copies)
-            )
+            yield Finding(copies[0].owner, f"{message}, and are identical.", fix=partial(_remove, copies))
         else:
             suggestion = "Remove the one that is not meant, or rename it together with its readers."
             yield Finding(copies[0].owner, f"{message}, and are not identical.", suggestion)
@@ -46,10 +44,9 @@ def non_unique_sparse_initializer_name(graph: Graph) -> Iterator[Finding]:
             yield Finding(sparse.owner, f"The {sparse.label} has the name of {other} initializer.")
 
 
-def _remove(graph: Graph, copies: list[Tensor], editor: Editor) -> None:
-    assert isinstance(graph.proto, GraphProto)
+def _remove(copies: list[Tensor], editor: Editor) -> None:
     for copy in copies:
-        editor.remove(graph.proto.initializer, copy.proto)
+        editor.remove_initializer(copy)
 
 
 def _are_identical(first: Tensor, second: Tensor) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from onnx import AttributeProto, NodeProto, TensorProto
+from onnx import TensorProto
 
 from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.axis_conditions import Condition
@@ -120,11 +120,8 @@ def _freeing_fix(op: Op) -> Callable[[Editor], None] | None:
     def fix(editor: Editor) -> None:
         name = editor.fresh_name(f"{operand.name}_dynamic")
         target = TensorProto(data_type=TensorProto.INT64, dims=[len(rest) + 1], int64_data=[0, *rest])
-        value = AttributeProto(name="value", type=AttributeProto.TENSOR, t=target)
-        editor.add_node(
-            node.graph, NodeProto(op_type="Constant", output=[name], attribute=[value]), before=node
-        )
-        node.proto.input[1] = name
+        editor.add_constant(node.graph, name, target, before=node)
+        editor.set_input(node, 1, name)
         if allow_zero := node.attributes.get("allowzero"):
             allow_zero.proto.i = 0
 

@@ -8,15 +8,16 @@ what it makes of each is grafted back. That also reaches into subgraphs and func
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from onnx import IR_VERSION, AttributeProto, ModelProto, NodeProto
+from onnx import IR_VERSION, ModelProto, NodeProto
 
 from onnx_doctor.analysis.inference.result import Analysis, analyse
 from onnx_doctor.analysis.schemas import misfits_of, signature, signature_of
 from onnx_doctor.analysis.structure.usage import upstream
+from onnx_doctor.analysis.structure.versions import initialized_inputs
 from onnx_doctor.analysis.value_facts import to_proto
-from onnx_doctor.compose.errors import CompositionError
-from onnx_doctor.compose.renaming import require_storable
 from onnx_doctor.editing.editor import Editor
+from onnx_doctor.editing.errors import EditError
+from onnx_doctor.editing.names import require_storable
 from onnx_doctor.model.attributes import Attribute
 from onnx_doctor.model.build import index_model
 from onnx_doctor.model.index import Model, Node, Value, canonical_domain
@@ -33,22 +34,6 @@ class _Probe(NamedTuple):
     """The node in the flat graph, with the attributes of one call."""
 
 
-def align(first: Model, second: Model) -> tuple[Model, Model, list[str]]:
-    """Lift each model to the newer of each version, in place, and say what was lifted."""
-    lifted, notes = [], []
-    for side, model, other in (("first", first, second), ("second", second, first)):
-        opsets = {d: v for d, v in other.opsets.items() if v > model.opsets.get(d, v)}
-        steps = [
-            f"opset {printable(domain_name(domain))} from {model.opsets[domain]} to {v}"
-            for domain, v in opsets.items()
-        ]
-        if other.proto.ir_version > model.proto.ir_version:
-            steps.append(f"IR version from {model.proto.ir_version} to {other.proto.ir_version}")
-        notes += [f"Lifted the {side} model's {step}." for step in steps]
-        lifted.append(upgrade(model, opsets, other.proto.ir_version) if steps else model)
-    return lifted[0], lifted[1], notes
-
-
 def upgrade(model: Model, opsets: Mapping[str, int], ir_version: int) -> Model:
     editor = Editor(model)
     changed: dict[int, list[Node]] = {}
@@ -62,17 +47,17 @@ def upgrade(model: Model, opsets: Mapping[str, int], ir_version: int) -> Model:
     for imports in (model.proto.opset_import, *(each.opset_import for each in model.proto.functions)):
         for entry in imports:
             entry.version = max(entry.version, opsets.get(canonical_domain(entry.domain), entry.version))
-    if model.proto.ir_version < 4 <= ir_version:  # or every weight would become an input with a default
-        for port in (port for graph in model.graphs for port in graph.inputs):
-            if port.proto and port.value and port.value.initializer:
-                editor.remove(port.graph.proto.input, port.proto)
+    listed_weights = model.lists_weights_as_inputs
     model.proto.ir_version = max(model.proto.ir_version, ir_version)
+    if listed_weights and not model.lists_weights_as_inputs:  # or each would become an input with a default
+        for port in (port for graph in model.graphs for port in initialized_inputs(graph)):
+            editor.remove_declaration(port)
     return editor.commit()
 
 
-def _refusal(node: Node, target: int, reason: str) -> CompositionError:
+def _refusal(node: Node, target: int, reason: str) -> EditError:
     place = printable(f"{node.label} at {node.location}")
-    return CompositionError(f"{place} cannot be lifted from opset {node.opset} to {target}: {reason}.")
+    return EditError(f"{place} cannot be lifted from opset {node.opset} to {target}: {reason}.")
 
 
 def _needs_converter(node: Node, opset: int, target: int) -> bool:
@@ -116,7 +101,7 @@ def _convert(nodes: Sequence[Node], opset: int, target: int, analysis: Analysis,
         converted = index_model(convert_version(flat, target)).graph
     except (ConvertError, RuntimeError, ValueError) as error:
         reason = printable(str(error).rpartition("failed: ")[2].strip())
-        raise CompositionError(
+        raise EditError(
             f"onnx's version converter cannot lift opset {opset} to {target}: {reason}"
         ) from error
     results = (port.value for port in converted.outputs)
@@ -194,9 +179,7 @@ def _graft(
 
     tensors = [value.initializer for value in values if isinstance(value.initializer, Tensor)]
     for tensor in sorted(tensors, key=lambda tensor: tensor.name):
-        constant = NodeProto(op_type="Constant", output=[real(tensor.name)])
-        constant.attribute.add(name="value", type=AttributeProto.TENSOR, t=tensor.proto)
-        editor.add_node(node.graph, constant, before=node)
+        editor.add_constant(node.graph, real(tensor.name), tensor.proto, before=node)
     heir = next((each for each in reversed(replacement) if each.op_type == node.op_type), replacement[-1])
     for each in replacement:
         proto = NodeProto()
@@ -208,4 +191,4 @@ def _graft(
         proto.output.extend(map(real, each.output_names))
         proto.attribute.extend(each.proto.attribute)
         editor.add_node(node.graph, proto, before=node)
-    editor.remove(node.graph.proto.node, node.proto)
+    editor.remove_node(node)

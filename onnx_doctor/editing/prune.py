@@ -1,16 +1,23 @@
-"""Dropping ports, with whatever only they needed."""
+"""Removing a node or a port, with whatever only it needed."""
 
 from collections.abc import Collection
 
 from onnx_doctor.analysis.structure.usage import upstream
-from onnx_doctor.compose.errors import CompositionError
 from onnx_doctor.editing.editor import Editor
+from onnx_doctor.editing.errors import EditError
 from onnx_doctor.model.index import Declaration, Function, Model, Node, Value
-from onnx_doctor.model.tensors import Tensor
 from onnx_doctor.text.wording import decode, quote
 
 
-def prune(
+def prune_node(node: Node, editor: Editor) -> None:
+    """Remove a node that nothing reads, and all that only fed it."""
+    for gone in editor.pruning.drop(node):
+        editor.remove_node(gone)
+        for value in filter(None, gone.outputs):
+            editor.forget(value)
+
+
+def prune_ports(
     model: Model, ports: Collection[Declaration], feeding: Collection[Declaration], *, sweep: bool
 ) -> tuple[Model, set[Value]]:
     """Keep `ports`, and the values of the ports in `feeding`, which the other graph reads.
@@ -18,25 +25,24 @@ def prune(
     With `sweep`, what none of them needs is removed. Also returns the values that are still read.
     """
     graph, editor = model.graph, Editor(model)
-    proto = editor.model.proto.graph
     roots = [port.value for port in (*(each for each in graph.outputs if each in ports), *feeding)]
     if not sweep:
         roots += [value for node in graph.nodes for value in node.outputs]
     needed, nodes = upstream(roots)
     for port in graph.inputs:
-        if port.proto and port not in ports and not _must_stay(port, needed):
-            editor.remove(proto.input, port.proto)
+        if port not in ports and not _must_stay(port, needed):
+            editor.remove_declaration(port)
     described = {entry.name for entry in (*graph.inputs, *graph.value_info)}
     for port in graph.outputs:
         if port.proto and port not in ports:
-            editor.remove(proto.output, port.proto)
+            editor.remove_declaration(port)
             if (
                 port.value in needed
                 and port.name not in described
                 and not (port.value and port.value.initializer)
             ):
                 described.add(port.name)
-                proto.value_info.append(port.proto)
+                editor.add(graph.proto.value_info, port.proto)
     if sweep:
         _sweep(editor, needed | {port.value for port in ports if port.value}, nodes)
     return editor.commit(), needed
@@ -47,9 +53,7 @@ def _must_stay(port: Declaration, needed: set[Value]) -> bool:
     if port.value is None or port.value not in needed:
         return False
     if port.value.initializer is None:
-        raise CompositionError(
-            f"The outputs depend on input {quote(port.name)}, which is not among the inputs."
-        )
+        raise EditError(f"The outputs depend on input {quote(port.name)}, which is not among the inputs.")
     return port.graph.model.lists_weights_as_inputs
 
 
@@ -64,15 +68,13 @@ def _sweep(editor: Editor, needed: set[Value], nodes: set[Node]) -> None:
             editor.remove(proto.quantization_annotation, annotation)
     for node in graph.nodes:
         if node not in nodes:
-            editor.remove(proto.node, node.proto)
+            editor.remove_node(node)
     for tensor in graph.initializers:
         if tensor.name not in kept:
-            editor.remove(
-                proto.initializer if isinstance(tensor, Tensor) else proto.sparse_initializer, tensor.proto
-            )
+            editor.remove_initializer(tensor)
     for entry in graph.value_info:
-        if entry.proto and entry.name not in kept:
-            editor.remove(proto.value_info, entry.proto)
+        if entry.name not in kept:
+            editor.remove_declaration(entry)
     for function in _called(graph.nodes) - _called(nodes):
         editor.remove(editor.model.proto.functions, function.proto)
 

@@ -2,7 +2,7 @@ import numpy as np
 import onnx
 import pytest
 
-from onnx_doctor.compose.upgrading import upgrade
+from onnx_doctor.editing.upgrading import upgrade
 from onnx_doctor.model.build import index_model
 from tests.compose.running import EXPORTED, assert_identical, feeds_for, names
 from tests.models import checker_accepts, found, parse, session
