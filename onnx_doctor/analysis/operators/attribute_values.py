@@ -1,13 +1,13 @@
 """The values that an attribute may have whatever the shapes: one of a few words, or a number in a range."""
 
 from collections.abc import Callable
-from difflib import get_close_matches
 from typing import NamedTuple
 
 from onnx.defs import onnx_ml_opset_version, onnx_opset_version
 
 from onnx_doctor.analysis.faults import FaultKind, Halt
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.text.suggestions import closest
 from onnx_doctor.text.wording import listing, quote
 
 
@@ -67,8 +67,8 @@ def also(*words: str) -> Callable[[str], bool]:
 
 def nearest_word(word: str, allowed: list[str]) -> str | None:
     by_lower_case = {each.lower(): each for each in allowed}
-    nearest = get_close_matches(word[:100].lower(), by_lower_case, 1, 0.75)
-    return f"Did you mean {quote(by_lower_case[nearest[0]])}?" if nearest else None
+    nearest = closest(word.lower(), by_lower_case, 0.75)
+    return f"Did you mean {quote(by_lower_case[nearest])}?" if nearest else None
 
 
 class Range(NamedTuple):
