@@ -31,7 +31,7 @@ _READ_ALL_OR_NONE = ("Range", "Slice", "MelWeightMatrix")
 
 def _stored(value: Value | None) -> Tensor | None:
     """What the runtime takes as constant. A caller may override an initializer that is an input."""
-    if value is None or (value.is_input and value.graph.model.proto.ir_version >= 4):
+    if value is None or value.is_overridable:
         return None
     return None if value.producer and not value.producer.is_op("Constant") else value.constant
 
