@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from onnx_doctor.model.build import index_model
 from onnx_doctor.model.index import Model, Value
+from onnx_doctor.storage.ir_bridge.errors import UnrepresentableError
 
 if TYPE_CHECKING:
     import onnx_ir as ir
@@ -16,8 +17,7 @@ if TYPE_CHECKING:
     from onnx_doctor.model.tensors import SparseTensor, Tensor
 
 
-class UnrepresentableError(ValueError):
-    """onnx-ir cannot hold the model."""
+__all__ = ["UnrepresentableError", "from_ir", "lacks_value", "to_ir"]
 
 
 def from_ir(source: ir.Model) -> Model:

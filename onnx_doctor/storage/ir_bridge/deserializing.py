@@ -10,7 +10,7 @@ from onnx import ModelProto, TensorProto
 from onnx_doctor.model.index import Model
 from onnx_doctor.model.payloads import MARKER, Payloads
 from onnx_doctor.model.wire import header
-from onnx_doctor.storage.ir_bridge import UnrepresentableError
+from onnx_doctor.storage.ir_bridge.errors import UnrepresentableError
 from onnx_doctor.storage.ir_bridge.pairing import tensor_holders
 
 

@@ -9,7 +9,7 @@ from onnx_doctor.model.index import Model
 from onnx_doctor.targets.onnxruntime.loading import Loading, first_release
 from onnx_doctor.targets.onnxruntime.release import CPU, Release, spell
 from onnx_doctor.targets.target import Refusal
-from onnx_doctor.text.wording import quote
+from onnx_doctor.text.wording import domain_name, quote
 
 _IR_VERSION, _OPSET = "runtime-ir-version-unsupported", "runtime-opset-unsupported"
 _OLDEST_GUARANTEED_OPSET = 7
@@ -58,7 +58,7 @@ def _of_imports(loading: Loading, release: Release) -> Iterator[Refusal]:
 def _of_new_opset(loading: Loading, release: Release, domain: str) -> Refusal:
     upgrade = _upgrade(loading, release, lambda later: domain not in loading.opsets_beyond(later))
     text = (
-        f"The model imports opset {loading.model.opsets[domain]} of {quote(domain or 'ai.onnx')}, "
+        f"The model imports opset {loading.model.opsets[domain]} of {quote(domain_name(domain))}, "
         f"but {release} takes at most {release.opsets[domain]}. {upgrade}"
     )
     return Refusal(text, rule=_OPSET, subject=loading.model, at_most=release.opsets[domain])

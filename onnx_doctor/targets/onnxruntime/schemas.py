@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterator, Sequence
 
 from onnx import AttributeProto
@@ -13,7 +12,8 @@ from onnx_doctor.targets.onnxruntime.release import Release
 from onnx_doctor.targets.target import Refusal
 from onnx_doctor.targets.type_names import type_choice, type_name
 from onnx_doctor.targets.uses import Outline, Use
-from onnx_doctor.text.wording import counted, quote
+from onnx_doctor.text.suggestions import closest
+from onnx_doctor.text.wording import counted, domain_name, quote
 
 _EXTENSIONS = "Install onnxruntime-extensions and pass its library to `register_custom_ops_library`."
 _LIBRARY_ADVICE = {
@@ -35,9 +35,9 @@ def unknown_operator(use: Use, release: Release) -> Refusal:
     if domain in _LIBRARY_ADVICE or (domain not in release.opsets and not domain.startswith("ai.onnx.")):
         text = f"is in the domain {quote(domain)}, which {release} can only run with a separate library."
         return Refusal(text, _LIBRARY_ADVICE.get(domain), rule="custom-operator-needs-library", is_echo=True)
-    nearest = difflib.get_close_matches(op_type[:100], release.operators(domain), n=1, cutoff=0.85)
-    text = f"is not among the operators of {release} in the domain {quote(domain or 'ai.onnx')}."
-    suggestion = f"Did you mean {nearest[0]}?" if nearest else None
+    nearest = closest(op_type, release.operators(domain), cutoff=0.85)
+    text = f"is not among the operators of {release} in the domain {quote(domain_name(domain))}."
+    suggestion = f"Did you mean {nearest}?" if nearest else None
     return Refusal(text, suggestion, rule="operator-unsupported", is_echo=True)
 
 
