@@ -6,7 +6,7 @@ import onnx
 from onnx_doctor import diagnose
 from onnx_doctor.diagnostics_providers import builtin_providers
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.engine import run_checks
+from onnx_doctor.lint.engine import lint
 from onnx_doctor.lint.fixer import Fixer
 from onnx_doctor.model.build import index_model
 from tests.models import checker_accepts, session
@@ -19,7 +19,7 @@ def fixed(model, *rule_names, unsafe=False):
         return rule.name in rule_names if rule_names else rule.default_enabled
 
     def find(indexed):
-        return run_checks(Context(indexed), builtin_providers(), enabled)
+        return lint(Context(indexed), builtin_providers(), enabled)
 
     fixer = Fixer(index_model(onnx.load_from_string(model.SerializeToString())), find, unsafe=unsafe)
     list(fixer.rounds())

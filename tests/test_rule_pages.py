@@ -19,7 +19,7 @@ from onnx_doctor.diagnostics_providers import builtin_providers
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.lint.checks import CHECKS
 from onnx_doctor.lint.context import Context, Options
-from onnx_doctor.lint.engine import run_checks
+from onnx_doctor.lint.engine import lint
 from onnx_doctor.model.errors import UnreadableModelError
 from onnx_doctor.storage.reader import open_model
 from tests.examples import commands, run, write_files
@@ -55,15 +55,15 @@ def example(rule, heading):
     return path if path.exists() or "model" not in scope else scope["model"]
 
 
-def hits(model, rule):
+def findings(model, rule):
     context = Context(model, Options(weights=True))
-    found = run_checks(context, builtin_providers(), lambda other: other.default_enabled or other is rule)
-    assert [hit.finding.message for hit in found if hit.rule.name == "internal-error"] == []
+    found = lint(context, builtin_providers(), lambda other: other.default_enabled or other is rule)
+    assert [finding.message for finding in found if finding.rule.name == "internal-error"] == []
     return found
 
 
 def errors(found):
-    return {hit.rule.name for hit in found if (hit.finding.severity or hit.rule.severity) == "error"}
+    return {finding.rule.name for finding in found if finding.level == "error"}
 
 
 @every_rule
@@ -86,34 +86,34 @@ def test_pages_and_checks_match():
 @every_model_rule
 def test_failing_example_fires(rule):
     try:
-        found = hits(open_model(example(rule, "Failing")), rule)
+        found = findings(open_model(example(rule, "Failing")), rule)
     except UnreadableModelError as error:
         assert error.cause == rule.name
     else:
-        own = [hit.finding for hit in found if hit.rule is rule]
+        own = [finding for finding in found if finding.rule is rule]
         assert rule.severity in [finding.severity or rule.severity for finding in own]
         assert any(finding.fix for finding in own) == rule.fixable
 
 
 @every_model_rule
 def test_passing_example_is_clean(rule):
-    found = hits(open_model(example(rule, "Passing")), rule)
-    assert [hit.finding.message for hit in found if hit.rule is rule] == []
+    found = findings(open_model(example(rule, "Passing")), rule)
+    assert [finding.message for finding in found if finding.rule is rule] == []
     assert not errors(found)
 
 
 @pytest.mark.parametrize("rule", [rule for rule in RULES if rule.fixable], ids=lambda rule: rule.code)
 def test_fix_removes_the_finding_and_adds_no_error(rule):
     model = open_model(example(rule, "Failing"))
-    before = found = hits(model, rule)
+    before = found = findings(model, rule)
     for _ in range(5):
         editor = Editor(model)
-        for hit in found:
-            if hit.rule is rule and hit.finding.fix:
-                hit.finding.fix(editor)
+        for finding in found:
+            if finding.rule is rule and finding.fix:
+                finding.fix(editor)
         model = editor.commit()
-        found = hits(model, rule)
-    assert [hit.finding.message for hit in found if hit.rule is rule] == []
+        found = findings(model, rule)
+    assert [finding.message for finding in found if finding.rule is rule] == []
     assert errors(found) <= errors(before)
 
 

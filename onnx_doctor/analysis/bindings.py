@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple, Self
 
@@ -35,6 +35,16 @@ class Bindings(NamedTuple):
                 raise BindingError(f"--dim takes NAME=N, not {quote(text)}.")
             sizes[name] = numbers[0]
         return cls(sizes, dict(_split(text, "--input-shape", "NAME=1,3,224,224") for text in input_shapes))
+
+    @classmethod
+    def for_model(
+        cls, model: Model, dims: Mapping[str, int] | None, input_shapes: Mapping[str, Sequence[int]] | None
+    ) -> Self:
+        """From the keywords of a Python function. Raises `BindingError` if they do not fit `model`."""
+        bindings = cls(dict(dims or {}), {name: tuple(shape) for name, shape in (input_shapes or {}).items()})
+        if dims or input_shapes:
+            bindings.validate(model)
+        return bindings
 
     def known_to(self, model: Model) -> Bindings:
         """Those that name a dimension or an input of `model`."""

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, cast
 
-from onnx_doctor.diagnostics_providers import FileProvider, builtin_providers
+from onnx_doctor.analysis.bindings import Bindings
+from onnx_doctor.diagnostics_providers import FileProvider, default_providers
+from onnx_doctor.lint.context import Context, Options
 from onnx_doctor.lint.engine import lint
 from onnx_doctor.lint.message import DiagnosticsMessage
 from onnx_doctor.lint.provider import DiagnosticsProvider
@@ -14,23 +17,36 @@ from onnx_doctor.storage.reader import ModelSource, open_model
 
 
 def diagnose(
-    model: ModelSource, diagnostics_providers: Iterable[DiagnosticsProvider] | None = None
+    model: ModelSource,
+    diagnostics_providers: Iterable[DiagnosticsProvider] | None = None,
+    *,
+    dims: Mapping[str, int] | None = None,
+    input_shapes: Mapping[str, Sequence[int]] | None = None,
+    weights: bool = False,
 ) -> list[DiagnosticsMessage]:
     """The findings on a path, a `ModelProto` or an `ir.Model`, which is never changed.
 
-    Without providers, the default rules run. A file that is no model gives a `FILE` finding.
+    Without providers, the default rules run. The keywords are the options of `check`. A file that is no
+    model gives a `FILE` finding. Raises `ValueError` for sizes that the model does not declare.
     """
     try:
         indexed = open_model(model)
     except UnreadableModelError as error:
         return [_unreadable(error)]
-    if diagnostics_providers is None:
-        return lint(indexed, builtin_providers(), enabled=lambda rule: rule.default_enabled)
-    providers = list(diagnostics_providers)
-    for provider in providers:
-        if isinstance(provider, type) or not hasattr(provider, "diagnose"):
-            raise TypeError(f"Expected an instance of a DiagnosticsProvider, not {provider!r}.")
-    return lint(indexed, [*providers, FileProvider()])
+    given = default_providers() if diagnostics_providers is None else diagnostics_providers
+    providers = [*map(_as_provider, given), FileProvider()]
+    context = Context(indexed, Options(Bindings.for_model(indexed, dims, input_shapes), weights))
+    return [finding.as_message(indexed.originals) for finding in lint(context, providers)]
+
+
+def _as_provider(given: Any) -> DiagnosticsProvider:
+    """Any object with a `diagnose` method will do."""
+    if isinstance(given, type) or not hasattr(given, "diagnose"):
+        raise TypeError(f"Expected an instance of a DiagnosticsProvider, not {given!r}.")
+    if DiagnosticsProvider in type(given).__mro__:
+        return cast(DiagnosticsProvider, given)
+    members = {"diagnose": staticmethod(given.diagnose), "rules": getattr(given, "rules", ())}
+    return cast(DiagnosticsProvider, type(type(given).__name__, (DiagnosticsProvider,), members)())
 
 
 def _unreadable(error: UnreadableModelError) -> DiagnosticsMessage:

@@ -10,8 +10,9 @@ from typing import Literal, NamedTuple
 
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.checking.checker import Checker
-from onnx_doctor.checking.report import Diagnostic, FileReport
-from onnx_doctor.lint.plugins import load_plugins
+from onnx_doctor.checking.report import FileReport
+from onnx_doctor.diagnostics_providers import load_plugins
+from onnx_doctor.lint.diagnostic import Diagnostic
 from onnx_doctor.lint.rule import reaches
 from onnx_doctor.model.errors import UnreadableModelError
 from onnx_doctor.settings.values import Settings
@@ -49,7 +50,7 @@ def _check(task: Task, file: str) -> FileReport:
     checker = Checker(task.path, task.settings, task.bindings, load_plugins(task.plugins))
     model = read_model(task.path)
     if task.mode == "check":
-        report = FileReport(file, [checker.diagnostic(file, hit) for hit in checker.hits(model)])
+        report = FileReport(file, [checker.diagnostic(file, finding) for finding in checker.findings(model)])
     else:
         from onnx_doctor.checking.repair import diff, fix
 

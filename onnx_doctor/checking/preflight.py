@@ -91,7 +91,7 @@ def runtime_descriptions(all_settings: Iterable[Settings]) -> list[str]:
     descriptions = set()
     for settings in wanted:
         try:
-            descriptions.add(OnnxRuntime(settings.ort_version, settings.ort_provider).describe())
+            descriptions.update(target.describe() for target in settings.targets)
         except TargetError as error:
             source = f" (Settings: {settings.source})" if settings.source else ""
             raise PreflightError(f"{error}{source}") from error

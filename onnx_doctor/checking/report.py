@@ -2,30 +2,12 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
-from onnx_doctor.lint.rule import Rule, Safety, Severity, TargetType, builtin_rules, reaches
+from onnx_doctor.lint.diagnostic import Diagnostic
+from onnx_doctor.lint.rule import Rule, Severity, reaches
 
 _BREAKDOWNS = frozenset({"internal-error", "worker-died", "plugin-failed"})
-
-
-class Diagnostic(NamedTuple):
-    file: str
-    rule: Rule
-    severity: Severity
-    message: str
-    location: str = "model"
-    target_type: TargetType = "model"
-    suggestion: str | None = None
-    fix: Safety | None = None
-    """`safe` also for an unsafe fix that the settings allow."""
-    outputs: tuple[str, ...] = ()
-    """See `Hit.outputs`."""
-
-    @classmethod
-    def about_file(cls, file: str, rule_name: str, message: str) -> Self:
-        rule = builtin_rules()[rule_name]
-        return cls(file, rule, rule.severity, message, suggestion=rule.suggestion)
 
 
 class FileReport(NamedTuple):

@@ -53,9 +53,11 @@ def command(
     model = load(path)
     bindings = bind(model, dims, input_shapes)
     try:
-        hits = checker_for(path, bindings).hits(model) if findings else ()
+        checker = checker_for(path, bindings) if findings else None
+        analysis = checker.context(model).analysis if checker else analyse(model, bindings)
+        found = checker.findings(model) if checker else ()
         reach = 2 if depth is None else depth
-        dot = draw(analyse(model, bindings), hits, subgraphs=subgraphs, around=around, depth=reach)
+        dot = draw(analysis, found, subgraphs=subgraphs, around=around, depth=reach)
     except NotFoundError as error:
         raise click.UsageError(str(error)) from error
     except UnreadableModelError as error:

@@ -43,8 +43,10 @@ def command(
         targets = [] if name is None else find(model, name)
     except NotFoundError as error:
         raise Failure(str(error)) from error
-    hits = checker_for(path, bindings).hits(model) if targets else ()
-    report = Report(Inspector(model), Context(model, Options(bindings)), hits, doc=doc, lifetimes=lifetimes)
+    checker = checker_for(path, bindings) if targets else None
+    context = checker.context(model) if checker else Context(model, Options(bindings))
+    found = checker.findings(model) if checker else ()
+    report = Report(Inspector(model), context, found, doc=doc, lifetimes=lifetimes)
     if targets:
         result = {"matches": [report.describe(target) for target in targets]}
         blocks = [render(entry) for entry in result["matches"]]

@@ -10,7 +10,8 @@ import click
 
 from onnx_doctor.analysis.bindings import BindingError, Bindings
 from onnx_doctor.cli.terminal import Command, warn
-from onnx_doctor.lint.plugins import Plugins, load_plugins
+from onnx_doctor.diagnostics_providers import load_plugins
+from onnx_doctor.lint.plugins import Plugins
 from onnx_doctor.model.errors import UnreadableModelError
 from onnx_doctor.text.wording import printable
 

@@ -1,14 +1,30 @@
 """The built-in providers, one per rule family. A family's checks are imported when one of them runs."""
 
+from onnx_doctor.targets.target import Target
+from collections.abc import Iterable, Iterator
+from functools import cache
+
 from onnx_doctor.lint.builtin import BuiltinProvider
-from onnx_doctor.lint.context import Options
+from onnx_doctor.lint.context import Context, Options
+from onnx_doctor.lint.finding import Finding
+from onnx_doctor.lint.plugins import Plugins
+from onnx_doctor.lint.provider import DiagnosticsProvider
+from onnx_doctor.lint.rule import Rule
 
 __all__ = [
+    "FileProvider",
+    "MachineLearningProvider",
+    "MetadataProvider",
+    "NumericsProvider",
     "OnnxRuntimeCompatibilityLinter",
     "OnnxSpecProvider",
     "ProtobufProvider",
+    "QuantizationProvider",
+    "ShapeProvider",
     "SimplificationProvider",
     "SparsityAnalyzer",
+    "TypeProvider",
+    "default_providers",
 ]
 
 
@@ -98,17 +114,19 @@ class OnnxRuntimeCompatibilityLinter(BuiltinProvider):
         super().__init__()
         self.execution_provider = execution_provider
         self.version = version
-        if execution_provider or version:
-            from onnx_doctor.targets.onnxruntime.target import OnnxRuntime
+        if target := self._target():
+            target.describe()
 
-            options = self.configure(Options())
-            OnnxRuntime(options.ort_version, options.ort_provider).describe()
+    def _target(self) -> Target | None:
+        if not (self.version or self.execution_provider):
+            return None
+        from onnx_doctor.targets.onnxruntime.target import OnnxRuntime
 
-    def configure(self, options: Options) -> Options:
-        return options._replace(
-            ort_version=self.version or options.ort_version,
-            ort_provider=self.execution_provider or options.ort_provider,
-        )
+        return OnnxRuntime(self.version, self.execution_provider or OnnxRuntime.provider)
+
+    def _run(self, context: Context, rules: Iterable[Rule]) -> Iterator[Finding]:
+        target = self._target()
+        return super()._run(context.for_targets(target) if target else context, rules)
 
 
 class SparsityAnalyzer(BuiltinProvider):
@@ -133,3 +151,16 @@ def builtin_providers() -> list[BuiltinProvider]:
         OnnxRuntimeCompatibilityLinter(),
         SparsityAnalyzer(),
     ]
+
+
+def default_providers() -> list[DiagnosticsProvider]:
+    """New instances of the providers that run unless others are asked for."""
+    return [each for each in builtin_providers() if any(rule.default_enabled for rule in each.rules)]
+
+
+@cache
+def load_plugins(references: tuple[str, ...] = ()) -> Plugins:
+    """The built-in providers, the installed ones, and those given as `module:Class`."""
+    plugins = Plugins(builtin_providers())
+    plugins.discover(references)
+    return plugins

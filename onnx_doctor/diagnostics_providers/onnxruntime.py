@@ -32,7 +32,7 @@ _PLAIN_RULES = (
 
 
 def _targets(context: Context) -> tuple[Target, ...]:
-    return (OnnxRuntime(context.options.ort_version, context.options.ort_provider),)
+    return context.options.targets or (OnnxRuntime(),)
 
 
 def _refusals_by_target(context: Context) -> dict[Target, list[Refusal]]:

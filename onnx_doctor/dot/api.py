@@ -6,13 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.inference.result import Analysis
-from onnx_doctor.diagnostics_providers import builtin_providers
+from onnx_doctor.diagnostics_providers import default_providers
 from onnx_doctor.dot.drawing import Drawing
 from onnx_doctor.dot.findings import findings_by_box
 from onnx_doctor.dot.neighbourhood import neighbourhood
 from onnx_doctor.lint.context import Context, Options
-from onnx_doctor.lint.engine import run_checks
-from onnx_doctor.lint.finding import Hit
+from onnx_doctor.lint.engine import lint
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.storage.reader import ModelSource, open_model
 
 
@@ -32,13 +32,13 @@ def to_dot(
     is named `around`.
     """
     indexed = open_model(model)
-    bindings = Bindings(dims or {}, {name: tuple(shape) for name, shape in (input_shapes or {}).items()})
-    bindings.validate(indexed)
-    context = Context(indexed, Options(bindings))
-    hits = run_checks(context, builtin_providers(), lambda rule: rule.default_enabled) if findings else ()
-    return draw(context.analysis, hits, subgraphs=subgraphs, around=around, depth=depth)
+    context = Context(indexed, Options(Bindings.for_model(indexed, dims, input_shapes)))
+    found = lint(context, default_providers()) if findings else ()
+    return draw(context.analysis, found, subgraphs=subgraphs, around=around, depth=depth)
 
 
-def draw(analysis: Analysis, hits: Iterable[Hit], *, subgraphs: bool, around: str | None, depth: int) -> str:
+def draw(
+    analysis: Analysis, found: Iterable[Finding], *, subgraphs: bool, around: str | None, depth: int
+) -> str:
     region = None if around is None else neighbourhood(analysis.model, around, depth)
-    return Drawing(analysis, region, findings_by_box(hits, owners=not subgraphs), subgraphs).text()
+    return Drawing(analysis, region, findings_by_box(found, owners=not subgraphs), subgraphs).text()

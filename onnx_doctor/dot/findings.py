@@ -4,35 +4,40 @@ from collections.abc import Iterable
 
 from onnx_doctor.dot.palette import OUTLINES
 from onnx_doctor.dot.syntax import string
-from onnx_doctor.lint.finding import Hit
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Declaration, Function, Graph, Node, Target, Value
 
 Box = Node | Value | Declaration
 """A node, an input or initializer, or an output."""
-Marks = dict[Box, list[Hit]]
+Marks = dict[Box, list[Finding]]
 
 _MOST_SHOWN = 4
 
 
-def findings_by_box(found: Iterable[Hit], *, owners: bool) -> Marks:
+def findings_by_box(found: Iterable[Finding], *, owners: bool) -> Marks:
     """With `owners`, the nodes that hold or call a scope stand in for what is found in it."""
     marks: Marks = {}
-    inside: dict[Graph, list[Hit]] = {}
-    for hit in found:
-        target = hit.finding.target
+    inside: dict[Graph, list[Finding]] = {}
+    for finding in found:
+        target = finding.target
         if box := _box(target):
-            marks.setdefault(box, []).append(hit)
+            marks.setdefault(box, []).append(finding)
         if scope := box.graph if box and owners else target if isinstance(target, Graph) else None:
-            inside.setdefault(scope, []).append(hit)
+            inside.setdefault(scope, []).append(finding)
     for severity in OUTLINES:  # the gravest first, so that each scope is passed once per severity
-        waiting = [(scope, hit) for scope, hits in inside.items() for hit in hits if hit.severity == severity]
+        waiting = [
+            (scope, finding)
+            for scope, findings in inside.items()
+            for finding in findings
+            if finding.level == severity
+        ]
         seen: set[Graph] = set()
-        for scope, hit in waiting:
+        for scope, finding in waiting:
             if scope not in seen:
                 seen.add(scope)
                 for node in _owners(scope):
-                    marks.setdefault(node, []).append(hit)
-                    waiting += [(node.graph, hit)] * owners
+                    marks.setdefault(node, []).append(finding)
+                    waiting += [(node.graph, finding)] * owners
     return marks
 
 
@@ -48,13 +53,13 @@ def _box(target: Target) -> Box | None:
     return target if isinstance(target, Node | Declaration) else None
 
 
-def outline(hits: list[Hit]) -> dict[str, str]:
+def outline(findings: list[Finding]) -> dict[str, str]:
     """The DOT attributes of a box with these findings."""
-    hits = sorted(hits, key=lambda hit: list(OUTLINES).index(hit.severity))
-    codes = list(dict.fromkeys(hit.rule.code for hit in hits))[:_MOST_SHOWN]
+    findings = sorted(findings, key=lambda finding: list(OUTLINES).index(finding.level))
+    codes = list(dict.fromkeys(finding.rule.code for finding in findings))[:_MOST_SHOWN]
     return {
-        "color": string(OUTLINES[hits[0].severity]),
+        "color": string(OUTLINES[findings[0].level]),
         "penwidth": "3",
         "xlabel": string(" ".join(codes)),
-        "tooltip": string(*(f"{hit.rule.code} {hit.finding.message}" for hit in hits[:_MOST_SHOWN])),
+        "tooltip": string(*(f"{finding.rule.code} {finding.message}" for finding in findings[:_MOST_SHOWN])),
     }

@@ -11,7 +11,7 @@ from onnx_doctor.inspection.plain import text
 from onnx_doctor.inspection.schemas import describe_schema
 from onnx_doctor.inspection.value_types import inferred_type
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.finding import Hit
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Declaration, Graph, Model, Node, Target, Value
 from onnx_doctor.model.lookup import defined_values
 
@@ -23,14 +23,14 @@ class Report:
         self,
         inspector: Inspector,
         context: Context,
-        hits: Iterable[Hit] = (),
+        findings: Iterable[Finding] = (),
         *,
         doc: bool = False,
         lifetimes: bool = False,
     ) -> None:
         self._inspector = inspector
         self._context = context
-        self._findings = _by_target(hits)
+        self._findings = _by_target(findings)
         self._doc = doc
         self._lifetimes = lifetimes
         self._steps: dict[Graph, dict[int, StepFacts]] = {}
@@ -168,19 +168,18 @@ class Report:
         return {"location": text(node.location), "op_type": text(node.op_type), **names}
 
 
-def _by_target(hits: Iterable[Hit]) -> dict[Target, list[Entry]]:
+def describe_finding(finding: Finding, name_key: str = "rule_name") -> Entry:
+    row = finding.as_diagnostic().as_json()
+    keys = ("code", "rule_name", "severity", "message", "suggestion", "location")
+    return {name_key if key == "rule_name" else key: text(row[key] or "") for key in keys}
+
+
+def _by_target(findings: Iterable[Finding]) -> dict[Target, list[Entry]]:
     """A finding on a result is printed at its node, so it counts for both."""
     found: dict[Target, list[Entry]] = {}
-    for hit in hits:
-        entry = {
-            "code": hit.rule.code,
-            "rule_name": hit.rule.name,
-            "severity": hit.severity,
-            "message": text(hit.finding.message),
-            "suggestion": text(hit.suggestion or ""),
-            "location": text(hit.location),
-        }
-        target = hit.finding.target
+    for finding in findings:
+        entry = describe_finding(finding)
+        target = finding.target
         if isinstance(target, Declaration):
             target = target.value or target
         found.setdefault(target, []).append(entry)

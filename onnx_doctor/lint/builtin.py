@@ -1,24 +1,28 @@
-"""Providers whose rules are pages in `rules/` and checks in a package."""
+"""Providers whose rules are pages in `rules/` and checks in a module or a package."""
 
 from __future__ import annotations
 
 import importlib
 import pkgutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, ClassVar
 
-from onnx_doctor.lint.context import Options
+from onnx_doctor.lint.checks import CHECKS
+from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding, distinct, file_finding, in_file_order
 from onnx_doctor.lint.message import DiagnosticsMessage
-from onnx_doctor.lint.provider import DiagnosticsProvider
+from onnx_doctor.lint.provider import DiagnosticsProvider, Enabled
 from onnx_doctor.lint.rule import Rule, builtin_rules
+from onnx_doctor.model.errors import UnreadableModelError
+from onnx_doctor.text.crashes import describe_crash
 
 if TYPE_CHECKING:
     import onnx_ir as ir
 
 
 class BuiltinProvider(DiagnosticsProvider):
-    """One rule family. Its checks are in the modules of the package that defines the subclass."""
+    """One rule family. It reads the index, and needs no `ir.Model`."""
 
     family: ClassVar[str]
     needs_weights: ClassVar[frozenset[str]] = frozenset()
@@ -34,24 +38,56 @@ class BuiltinProvider(DiagnosticsProvider):
         """Those that are on by default; all of them, in a family that is off until it is asked for."""
         return [rule for rule in self.rules if rule.default_enabled] or self.rules
 
-    @property
-    def is_extended(self) -> bool:
-        """Whether a subclass has a `diagnose` of its own, which makes it a plugin."""
-        return type(self).diagnose is not BuiltinProvider.diagnose
-
     def load_checks(self) -> None:
         _import_modules(self._checks)
 
-    def configure(self, options: Options) -> Options:
-        """`options`, with what this provider's constructor was given."""
-        return options
-
     def diagnose(self, model: ir.Model) -> Iterable[DiagnosticsMessage]:
-        from onnx_doctor.lint.engine import run_configured
-        from onnx_doctor.storage.reader import open_model
+        from onnx_doctor.lint.ir_view import context_of
 
-        indexed = open_model(model)
-        return [hit.as_message(indexed) for hit in run_configured(indexed, [self])]
+        context, originals = context_of(model)
+        found = in_file_order(distinct(self._run(context, self.usual_rules)))
+        return [finding.as_message(originals) for finding in found]
+
+    def _provide_findings(self, context: Context, enabled: Enabled | None) -> Iterable[Finding]:
+        if type(self).diagnose is not BuiltinProvider.diagnose:
+            return super()._provide_findings(context, None)  # a plugin, which may report any code
+        return self._run(context, filter(enabled, self.rules) if enabled else self.usual_rules)
+
+    def _run(self, context: Context, rules: Iterable[Rule]) -> Iterator[Finding]:
+        for rule in rules:
+            try:
+                yield from self._run_rule(context, rule)
+            except UnreadableModelError as error:
+                yield file_finding(error.cause, context.model, error.message)
+            except Exception as error:  # noqa: BLE001 - the other rules still report
+                crash = describe_crash(error)
+                first = context.shared(_crashes).setdefault(crash, rule)
+                message = f"{first.code} ({first.name}) failed with {crash}."
+                yield file_finding("internal-error", context.model, message)
+
+    def _run_rule(self, context: Context, rule: Rule) -> Iterator[Finding]:
+        finished, producer = context.shared(_finished), type(self).__name__
+        if (producer, rule.code) in finished:
+            yield from finished[producer, rule.code]
+            return
+        self.load_checks()
+        found = []
+        for check in CHECKS.get(rule.name, ()):
+            for finding in check.run(context):
+                found.append(finding._replace(rule=rule, producer=producer))
+                yield found[-1]
+        if self.family != "FILE":  # these depend on which others have run
+            finished[producer, rule.code] = found
+
+
+def _finished(context: Context) -> dict[tuple[str, str], list[Finding]]:
+    """The findings of the rules that have run, so that the guard of `--fix` pays only for the others."""
+    return {}
+
+
+def _crashes(context: Context) -> dict[str, Rule]:
+    """The first rule that met each crash. A bug in what rules share is reported once."""
+    return {}
 
 
 @cache

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from onnx_doctor.analysis.bindings import Bindings
 
 if TYPE_CHECKING:
     from onnx_doctor.analysis.inference.result import Analysis
-    from onnx_doctor.lint.finding import Hit
     from onnx_doctor.model.index import Model
+    from onnx_doctor.targets.target import Target
 
 Result = TypeVar("Result")
 
@@ -22,8 +21,8 @@ class Options(NamedTuple):
     bindings: Bindings = Bindings()
     weights: bool = False
     """Whether rules may stream whole weights."""
-    ort_version: str | None = None
-    ort_provider: str = "CPUExecutionProvider"
+    targets: tuple[Target, ...] = ()
+    """The runtimes that the rules about runtimes ask."""
 
 
 class Context:
@@ -32,19 +31,26 @@ class Context:
     def __init__(self, model: Model, options: Options | None = None) -> None:
         self.model = model
         self.options = options or Options()
-        self.hits: dict[str, list[Hit]] = {}
-        """By code, of the rules that have run to their end."""
+        self._analysis: list[Analysis] = []
+        """Empty until it is asked for. Contexts that differ only in their targets share the list."""
         self._shared: dict[object, Any] = {}
 
-    @cached_property
+    @property
     def analysis(self) -> Analysis:
-        from onnx_doctor.analysis.inference.result import analyse
+        if not self._analysis:
+            from onnx_doctor.analysis.inference.result import analyse
 
-        return analyse(self.model, self.options.bindings)
+            self._analysis.append(analyse(self.model, self.options.bindings))
+        return self._analysis[0]
 
     @property
     def is_analysed(self) -> bool:
-        return "analysis" in vars(self)
+        return bool(self._analysis)
+
+    def for_targets(self, *targets: Target) -> Context:
+        other = Context(self.model, self.options._replace(targets=targets))
+        other._analysis = self._analysis
+        return other
 
     def shared(self, compute: Callable[[Context], Result]) -> Result:
         """`compute(self)`, worked out once for all the rules that ask."""
@@ -52,16 +58,3 @@ class Context:
             self._shared[compute] = compute(self)
         result: Result = self._shared[compute]
         return result
-
-
-class LatestContext:
-    """Hands out the same `Context` while the same model is asked for, so that no rule runs on it twice."""
-
-    def __init__(self) -> None:
-        self._latest: Context | None = None
-
-    def __call__(self, model: Model, options: Options | None = None) -> Context:
-        latest, options = self._latest, options or Options()
-        if latest is None or latest.model is not model or latest.options != options:
-            latest = self._latest = Context(model, options)
-        return latest

@@ -1,11 +1,11 @@
-"""A finding together with its rule, whoever reported it."""
+"""What a rule finds in a model that is in memory."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
+from onnx_doctor.lint.diagnostic import Diagnostic
 from onnx_doctor.lint.message import DiagnosticsMessage
 from onnx_doctor.lint.rule import Rule, Safety, Severity, TargetType, builtin_rules
 
@@ -13,10 +13,10 @@ if TYPE_CHECKING:
     from onnx_doctor.editing.editor import Editor
     from onnx_doctor.model.index import Model, Target
 
-_INDEX = re.compile(r"(?:(?<=:node)|(?<=put)|(?<=:value_info))/\d+(?=\()")
-
 
 class Finding(NamedTuple):
+    """A check gives the fields up to `is_echo`, and its provider adds the rest."""
+
     target: Target
     message: str
     suggestion: str | None = None
@@ -27,71 +27,84 @@ class Finding(NamedTuple):
     """Replaces the rule's severity, where this case is less certain or less grave."""
     is_echo: bool = False
     """Whether it is dropped where a rule of another family reports an error on the same target."""
-
-
-class Hit(NamedTuple):
-    rule: Rule
-    finding: Finding
-    producer: str
+    rule: Rule = Rule("", "", "")
+    producer: str = ""
     original: DiagnosticsMessage | None = None
     """What a plugin yielded."""
 
     @property
-    def severity(self) -> Severity:
-        return self.finding.severity or self.rule.severity
+    def level(self) -> Severity:
+        """The severity that holds: its own, else its rule's."""
+        return self.severity or self.rule.severity
 
     @property
     def location(self) -> str:
-        return (self.original and self.original.location) or self.finding.target.location
-
-    @property
-    def outputs(self) -> tuple[str, ...]:
-        """What an unnamed node is known by; nothing for any other target."""
-        target = self.finding.target
-        node: Any = getattr(target, "producer", target)
-        is_unnamed = node and node.target_type == "node" and not node.name
-        return tuple(node.output_names) if is_unnamed else ()
-
-    @property
-    def target_type(self) -> TargetType:
-        return cast("TargetType", (self.original or self.finding.target).target_type)
-
-    @property
-    def suggestion(self) -> str | None:
-        return self.finding.suggestion or self.rule.suggestion or None
+        return (self.original and self.original.location) or self.target.location
 
     @property
     def fix_safety(self) -> Safety | None:
         """None if this finding has no fix, whatever others of its rule have."""
-        return (self.rule.fix or "safe") if (self.original or self.finding).fix else None
+        return (self.rule.fix or "safe") if (self.original or self).fix else None
 
-    def as_message(self, model: Model) -> DiagnosticsMessage:
+    def as_diagnostic(self, file: str = "") -> Diagnostic:
+        node: Any = getattr(self.target, "producer", self.target)
+        is_unnamed = node and node.target_type == "node" and not node.name
+        return Diagnostic(
+            file,
+            self.rule,
+            self.level,
+            self.message,
+            self.location,
+            cast("TargetType", (self.original or self.target).target_type),
+            self.suggestion or self.rule.suggestion or None,
+            self.fix_safety,
+            tuple(node.output_names) if is_unnamed else (),
+        )
+
+    def as_message(self, originals: Mapping[Target, object]) -> DiagnosticsMessage:
+        """`originals` has the caller's own object for a target. Else the message gets its proto."""
         if self.original:
             self.original.location = self.location
             return self.original
-        target = self.finding.target
+        plain = self.as_diagnostic()
         return DiagnosticsMessage(
-            target_type=self.target_type,
-            target=model.originals.get(target, getattr(target, "proto", None)),
-            message=self.finding.message,
-            severity=self.severity,
+            target_type=plain.target_type,
+            target=originals.get(self.target, getattr(self.target, "proto", None)),
+            message=self.message,
+            severity=plain.severity,
             producer=self.producer,
             error_code=self.rule.code,
             rule=self.rule,
-            suggestion=self.suggestion,
-            location=self.location,
+            suggestion=plain.suggestion,
+            location=plain.location,
         )
 
 
-def anchor(location: str, outputs: tuple[str, ...]) -> str:
-    """A hit's place in a form that survives renumbering."""
-    return " ".join([_INDEX.sub("", location), *outputs])
-
-
-def file_hit(rule_name: str, model: Model, message: str) -> Hit:
+def file_finding(rule_name: str, model: Model, message: str) -> Finding:
     """A `FILE` finding about the check itself."""
-    return Hit(builtin_rules()[rule_name], Finding(model, message), "FileProvider")
+    return Finding(model, message, rule=builtin_rules()[rule_name], producer="FileProvider")
 
 
-def in_file_order(hits: list[Hit]) -> list[Hit]:
-    return sorted(hits, key=lambda hit: (hit.finding.target.position, hit.rule.code))
+def in_file_order(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: (finding.target.position, finding.rule.code))
+
+
+def distinct(findings: Iterable[Finding]) -> list[Finding]:
+    """Each fault once: without what repeats a built-in rule's finding, and without echoes."""
+    seen: set[object] = set()
+    kept = []
+    for finding in findings:
+        if (key := (finding.rule.code, finding.target, finding.message)) not in seen:
+            kept.append(finding)
+            seen.add(None if finding.original else key)
+    if not any(finding.is_echo for finding in kept):
+        return kept
+    families: dict[object, set[str]] = {}
+    for finding in kept:
+        if finding.level == "error" and not finding.is_echo and not finding.original:
+            families.setdefault(finding.target, set()).add(finding.rule.family)
+    return [
+        finding
+        for finding in kept
+        if not (finding.is_echo and families.get(finding.target, set()) - {finding.rule.family})
+    ]

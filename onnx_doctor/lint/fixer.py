@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from onnx_doctor.editing.editor import Editor
-from onnx_doctor.lint.finding import Hit
+from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.diagnostic import Diagnostic
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.lint.rule import SEVERITIES, Rule, builtin_rules
 from onnx_doctor.model.index import Model
 
@@ -16,27 +18,16 @@ MOST_NODE_VISITS = 5_000_000
 """Rounds times nodes, for one rule, past the usual rounds."""
 
 
-class Fixed(NamedTuple):
-    """A finding that a fix was applied to, as it read then."""
-
-    rule: Rule
-    location: str
-    message: str
-
-    @classmethod
-    def of(cls, hit: Hit) -> "Fixed":
-        return cls(hit.rule, hit.finding.target.location, hit.finding.message)
-
-
 class Round(NamedTuple):
     model: Model
-    fixed: list[Fixed]
+    fixed: list[Diagnostic]
+    """The findings that a fix was applied to, as they read then."""
 
 
-Find = Callable[[Model], Sequence[Hit]]
-"""The selected, unsuppressed findings of the built-in rules."""
-PluginFixes = Callable[[Model], Round | None]
-"""One round of the plugins' fixes; None if they have none."""
+Find = Callable[[Model], Sequence[Finding]]
+"""The selected, unsuppressed findings."""
+ContextOf = Callable[[Model], Context]
+"""The context in which `Find` looked at that model."""
 
 
 class FixError(Exception):
@@ -44,22 +35,24 @@ class FixError(Exception):
 
 
 class Fixer:
-    """Edits the proto of the model that it is given. `model` and `hits` are always the latest."""
+    """Edits the proto of the model that it is given. `model` and `findings` are always the latest."""
 
     def __init__(
-        self, model: Model, find: Find, *, unsafe: bool = False, plugins: PluginFixes | None = None
+        self, model: Model, find: Find, *, unsafe: bool = False, context_of: ContextOf = Context
     ) -> None:
         self.model = model
-        self.hits = find(model)
+        self.findings = find(model)
         self._find = find
         self._allowed = ("safe", "unsafe") if unsafe else ("safe",)
-        self._plugins = plugins
+        self._context_of = context_of
+        self.notes: tuple[str, ...] = ()
+        """Why the fixes of plugins were left out."""
 
     @property
     def has_work(self) -> bool:
-        return bool(self._plugins or self._batches())
+        return any(finding.fix_safety in self._allowed for finding in self.findings)
 
-    def rounds(self) -> Iterator[list[Fixed]]:
+    def rounds(self) -> Iterator[list[Diagnostic]]:
         """Do one round that changes the model, say what it fixed, and so on."""
         states = [_state(self.model)]
         counts: Counter[str] = Counter()
@@ -73,10 +66,10 @@ class Fixer:
                 raise FixError(f"the fix of {code} does not settle: it is applied again and again.")
             if counts[code] > (most if fixed[0].rule.name in builtin_rules() else USUAL_ROUNDS):
                 raise FixError(f"the fix of {code} does not settle within {counts[code] - 1:,} rounds.")
-            self.hits = self._find(self.model)
+            self.findings = self._find(self.model)
             yield fixed
 
-    def _change(self, states: list[bytes]) -> list[Fixed]:
+    def _change(self, states: list[bytes]) -> list[Diagnostic]:
         for attempt in self._attempts():
             if (state := _state(attempt.model)) != states[-1]:
                 states.append(state)
@@ -88,24 +81,32 @@ class Fixer:
         """Each is made only if those before it changed nothing, so the index is true for all."""
         for batch in self._batches():
             yield self._apply(batch)
-        if self._plugins and (attempt := self._plugins(self.model)):
-            yield attempt
+        if batch := [each for each in self.findings if each.original and each.fix_safety in self._allowed]:
+            from onnx_doctor.lint.plugin_fixes import LossyFixError, PluginFixError, apply_plugin_fixes
 
-    def _batches(self) -> list[list[Hit]]:
+            fixed = [finding.as_diagnostic() for finding in batch]
+            try:
+                yield Round(apply_plugin_fixes(self._context_of(self.model), batch), fixed)
+            except LossyFixError as error:
+                self.notes = (str(error),)
+            except PluginFixError as error:
+                raise FixError(str(error)) from error
+
+    def _batches(self) -> list[list[Finding]]:
         """The fixable findings by rule. Faults go first: only a sound graph shows what is unused."""
-        by_code: dict[str, list[Hit]] = {}
-        for hit in self.hits:
-            if hit.finding.fix and hit.rule.fix in self._allowed:
-                by_code.setdefault(hit.rule.code, []).append(hit)
+        by_code: dict[str, list[Finding]] = {}
+        for finding in self.findings:
+            if finding.fix and finding.rule.fix in self._allowed:
+                by_code.setdefault(finding.rule.code, []).append(finding)
         return sorted(by_code.values(), key=lambda batch: _priority(batch[0].rule))
 
-    def _apply(self, batch: list[Hit]) -> Round:
-        fixed = [Fixed.of(hit) for hit in batch]
+    def _apply(self, batch: list[Finding]) -> Round:
+        fixed = [finding.as_diagnostic() for finding in batch]
         editor = Editor(self.model)
         try:
-            for hit in batch:
-                assert hit.finding.fix
-                hit.finding.fix(editor)
+            for finding in batch:
+                assert finding.fix
+                finding.fix(editor)
             return Round(editor.commit(), fixed)
         except Exception as error:
             raise FixError(f"the fix of {batch[0].rule.code} failed with {error!r}.") from error

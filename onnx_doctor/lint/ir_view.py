@@ -2,66 +2,126 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import get_args
+import inspect
+from collections.abc import Iterator, Mapping
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
+import numpy as np
 import onnx_ir as ir
 
-from onnx_doctor.lint.finding import Finding, Hit, file_hit
+from onnx_doctor.analysis.dims import Expr, plain
+from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding, file_finding
 from onnx_doctor.lint.message import DiagnosticsMessage
-from onnx_doctor.lint.provider import DiagnosticsProvider
 from onnx_doctor.lint.rule import SEVERITIES, Rule, TargetType
+from onnx_doctor.model.dtypes import DTYPES
 from onnx_doctor.model.errors import UnreadableModelError
-from onnx_doctor.model.index import Model, Target
+from onnx_doctor.model.index import Declaration, Target, Value
 from onnx_doctor.storage.ir_bridge import UnrepresentableError, to_ir
 from onnx_doctor.storage.ir_bridge.pairing import counterparts
+from onnx_doctor.storage.reader import open_model
 from onnx_doctor.text.crashes import describe_crash
 from onnx_doctor.text.wording import listing
 
-
-def run_plugins(model: Model, providers: Sequence[DiagnosticsProvider]) -> list[Hit]:
-    try:
-        view = View(model)
-    except UnrepresentableError as error:
-        names = listing(type(provider).__name__ for provider in providers)
-        message = f"{names} did not run, because onnx-ir cannot hold this model: {error}."
-        return [file_hit("plugin-skipped", model, message)]
-    return view.hits(providers)
+if TYPE_CHECKING:
+    from onnx_doctor.lint.provider import DiagnosticsProvider
 
 
 class View:
     """A model as plugins see it, and the way back from its objects to the index."""
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
+    def __init__(self, context: Context) -> None:
+        self.context, model = context, context.model
         given = model.originals.get(model)
         self.source = given if isinstance(given, ir.Model) else to_ir(model)
         self._targets: dict[int, Target] = {}
         # Held, because an id is good only while its object lives.
-        self._pairs = model.originals or counterparts(model, self.source)
-        for target, original in self._pairs.items():
+        self.originals = model.originals or counterparts(model, self.source)
+        for target, original in self.originals.items():
             self._targets.setdefault(id(original), target)
             if isinstance(original, ir.Function):
                 self._targets[id(original.graph)] = target
 
-    def hits(self, providers: Sequence[DiagnosticsProvider]) -> list[Hit]:
-        return [hit for provider in providers for hit in self._run(provider)]
+    def target_of(self, original: object) -> Target:
+        return self._targets.get(id(original), self.context.model)
 
-    def _run(self, provider: DiagnosticsProvider) -> Iterator[Hit]:
-        name = type(provider).__name__
-        try:
-            declared = {rule.code: rule for rule in getattr(provider, "rules", ())}
-            for message in provider.diagnose(self.source):
-                _validate(message)
-                rule = message.rule or declared.get(message.error_code) or _implied_rule(message)
-                target = self._targets.get(id(message.target), self.model)
-                finding = Finding(target, message.message, message.suggestion, severity=message.severity)
-                message.rule = message.rule or declared.get(message.error_code)
-                yield Hit(rule._replace(code=message.error_code), finding, name, message)
-        except UnreadableModelError as error:
-            yield file_hit(error.cause, self.model, error.message)
-        except (Exception, SystemExit) as error:  # noqa: BLE001 - the other providers still report
-            yield file_hit("plugin-failed", self.model, f"The plugin {name} raised {describe_crash(error)}.")
+
+class ValueType(NamedTuple):
+    """What the analysis knows of a value. None stands for what it does not know."""
+
+    dtype: ir.DataType | None
+    shape: tuple[int | str | None, ...] | None
+    constant: np.ndarray[Any, Any] | None
+
+
+class PluginContext:
+    """What a plugin's `diagnose` gets as `context`."""
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+
+    def type_of(self, value: ir.Value | None) -> ValueType:
+        """A tensor's inferred type and shape under the user's sizes, and its elements if it is small."""
+        target = self._view.target_of(value)
+        indexed = target.value if isinstance(target, Declaration) else target
+        info = self._view.context.analysis.info(indexed if isinstance(indexed, Value) else None)
+        dtype = ir.DataType(info.dtype) if info.kind == "tensor" and info.dtype in DTYPES else None
+        shape = None if info.shape is None else tuple(map(plain, info.shape))
+        if dtype is None or info.data is None or any(isinstance(each, Expr) for each in info.data):
+            return ValueType(dtype, shape, None)
+        return ValueType(dtype, shape, np.array(info.data, dtype.numpy()).reshape(shape))
+
+
+_shown: ContextVar[View | None] = ContextVar("shown", default=None)
+
+
+def context_of(model: ir.Model) -> tuple[Context, Mapping[Target, object]]:
+    """For a built-in provider's `diagnose`. When a plugin calls that, the check under way goes on."""
+    if (view := _shown.get()) and view.source is model:
+        return view.context, view.originals
+    indexed = open_model(model)
+    return Context(indexed), indexed.originals
+
+
+def run_plugin(provider: DiagnosticsProvider, context: Context) -> list[Finding]:
+    name, model = type(provider).__name__, context.model
+    try:
+        view = context.shared(View)
+    except UnrepresentableError as error:
+        message = f"{name} did not run, because onnx-ir cannot hold this model: {error}."
+        return [file_finding("plugin-skipped", model, message)]
+    found, shown = [], _shown.set(view)
+    try:
+        for finding in _findings(provider, view):
+            found.append(finding)
+    except UnreadableModelError as error:
+        found.append(file_finding(error.cause, model, error.message))
+    except (Exception, SystemExit) as error:  # noqa: BLE001 - the other providers still report
+        found.append(
+            file_finding("plugin-failed", model, f"The plugin {name} raised {describe_crash(error)}.")
+        )
+    finally:
+        _shown.reset(shown)
+    return found
+
+
+def _findings(provider: DiagnosticsProvider, view: View) -> Iterator[Finding]:
+    declared = {rule.code: rule for rule in provider.rules}
+    wants_context = "context" in inspect.signature(provider.diagnose).parameters
+    extra = {"context": PluginContext(view)} if wants_context else {}
+    for message in provider.diagnose(view.source, **extra):
+        _validate(message)
+        message.rule = message.rule or declared.get(message.error_code)
+        yield Finding(
+            view.target_of(message.target),
+            message.message,
+            message.suggestion,
+            severity=message.severity,
+            rule=(message.rule or _implied_rule(message))._replace(code=message.error_code),
+            producer=type(provider).__name__,
+            original=message,
+        )
 
 
 def _implied_rule(message: DiagnosticsMessage) -> Rule:

@@ -5,38 +5,36 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
-from onnx_doctor.lint.finding import Hit
-from onnx_doctor.lint.rule import Rule
+from onnx_doctor.lint.diagnostic import Diagnostic
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Declaration, Node, Target, Value
 from onnx_doctor.text.wording import printable
 
 _NAME_OR_POSITION = re.compile(r" ?'[^']*'|\([^()]*\)|(?<=/)\d+|(?<=[Nn]ode )\d+")
 
 
-class Error(NamedTuple):
-    """An error, as it read before any later edit."""
+class Anchored(NamedTuple):
+    """An error as it read before any later edit, and what it can be recognized by afterwards."""
 
-    rule: Rule
-    location: str
-    message: str
+    diagnostic: Diagnostic
     anchor: object
     """The proto at fault. An edit in place keeps it the same object, wherever it moves."""
     operator: str
 
     def __str__(self) -> str:
-        return printable(f"{self.location}: {self.rule.code} {self.message}")
+        error = self.diagnostic
+        return printable(f"{error.location}: {error.rule.code} {error.message}")
 
 
-def errors_among(hits: Iterable[Hit]) -> list[Error]:
+def errors_among(findings: Iterable[Finding]) -> list[Anchored]:
     errors = {}
-    for hit in hits:
-        if (hit.finding.severity or hit.rule.severity) == "error":
-            target, message = hit.finding[:2]
+    for finding in findings:
+        if finding.level == "error":
+            target = finding.target
             node = target.producer if isinstance(target, Value) else target
             operator = node.op_type if isinstance(node, Node) else ""
-            errors[hit.rule.code, target, message] = Error(
-                hit.rule, target.location, message, anchor_of(target), operator
-            )
+            key = finding.rule.code, target, finding.message
+            errors[key] = Anchored(finding.as_diagnostic(), anchor_of(target), operator)
     return list(errors.values())
 
 
@@ -47,16 +45,16 @@ def anchor_of(target: Target) -> object:
     return (target.proto or target.graph.proto) if isinstance(target, Declaration) else target.proto
 
 
-_LIKENESSES: tuple[Callable[[Error], Hashable], ...] = (
-    lambda error: (id(error.anchor), error.message),
+_LIKENESSES: tuple[Callable[[Anchored], Hashable], ...] = (
+    lambda error: (id(error.anchor), error.diagnostic.message),
     lambda error: id(error.anchor),
-    lambda error: error.message,
-    lambda error: (error.operator, _NAME_OR_POSITION.sub("", error.message)),
+    lambda error: error.diagnostic.message,
+    lambda error: (error.operator, _NAME_OR_POSITION.sub("", error.diagnostic.message)),
 )
 """Ways in which two errors of one rule are the same, the surest first. The last two survive a copy."""
 
 
-def new_errors(before: Sequence[Error], after: Sequence[Error]) -> list[Error]:
+def new_errors(before: Sequence[Anchored], after: Sequence[Anchored]) -> list[Anchored]:
     """The errors of `after` that are left once each is paired with at most one of `before`."""
     for likeness in _LIKENESSES:
         before, after = _unpaired(before, after, likeness), _unpaired(after, before, likeness)
@@ -64,12 +62,12 @@ def new_errors(before: Sequence[Error], after: Sequence[Error]) -> list[Error]:
 
 
 def _unpaired(
-    errors: Sequence[Error], others: Sequence[Error], likeness: Callable[[Error], Hashable]
-) -> list[Error]:
-    partners = Counter((other.rule.code, likeness(other)) for other in others)
+    errors: Sequence[Anchored], others: Sequence[Anchored], likeness: Callable[[Anchored], Hashable]
+) -> list[Anchored]:
+    partners = Counter((other.diagnostic.rule.code, likeness(other)) for other in others)
     left = []
     for error in errors:
-        key = error.rule.code, likeness(error)
+        key = error.diagnostic.rule.code, likeness(error)
         partners[key] -= 1
         if partners[key] < 0:
             left.append(error)

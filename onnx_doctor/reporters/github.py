@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from onnx_doctor.checking.report import Diagnostic
+from onnx_doctor.lint.diagnostic import Diagnostic
 from onnx_doctor.lint.rule import SEVERITIES
 from onnx_doctor.reporters.repository import path_within
 from onnx_doctor.text.escaping import well_formed

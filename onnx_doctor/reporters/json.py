@@ -3,25 +3,11 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 
-from onnx_doctor.checking.report import Diagnostic
-from onnx_doctor.text.escaping import well_formed
+from onnx_doctor.lint.diagnostic import Diagnostic
 
 
 def render(diagnostics: Sequence[Diagnostic]) -> str:
-    return dump(
-        {
-            "file": well_formed(each.file),
-            "code": each.rule.code,
-            "severity": each.severity,
-            "message": well_formed(each.message),
-            "target_type": each.target_type,
-            "location": well_formed(each.location),
-            "rule_name": each.rule.name,
-            "suggestion": each.suggestion and well_formed(each.suggestion),
-            "fixable": each.fix is not None,
-        }
-        for each in diagnostics
-    )
+    return dump(each.as_json() for each in diagnostics)
 
 
 def dump(rows: Iterable[Mapping[str, object]]) -> str:

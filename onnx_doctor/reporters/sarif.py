@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from onnx_doctor.checking.report import Diagnostic
-from onnx_doctor.lint.finding import anchor
+from onnx_doctor.lint.diagnostic import Diagnostic
 from onnx_doctor.lint.rule import Rule
 from onnx_doctor.reporters.repository import path_within, repository_root
 from onnx_doctor.settings.globs import absolute
@@ -66,7 +65,7 @@ def _results(diagnostics: Sequence[Diagnostic], rule_indices: dict[str, int]) ->
     uris = {file: _uri(root, file) for file in {each.file for each in diagnostics}}
     seen: Counter[str] = Counter()
     for each in diagnostics:
-        identity = ascii((uris[each.file], each.rule.code, anchor(each.location, each.outputs)))
+        identity = ascii((uris[each.file], each.rule.code, each.anchor))
         digest = hashlib.sha256(identity.encode()).hexdigest()[:16]
         seen[digest] += 1
         yield {

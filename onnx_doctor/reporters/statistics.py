@@ -5,7 +5,7 @@ from typing import Any
 
 from click import style
 
-from onnx_doctor.checking.report import Diagnostic
+from onnx_doctor.lint.diagnostic import Diagnostic
 from onnx_doctor.reporters.json import dump
 from onnx_doctor.reporters.text import COLORS
 from onnx_doctor.text.wording import printable

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from onnx_doctor.checking.report import Diagnostic
+from onnx_doctor.lint.diagnostic import Diagnostic
 from onnx_doctor.reporters.github import errors_first
 from onnx_doctor.text.escaping import markdown
 from onnx_doctor.text.wording import counted, printable

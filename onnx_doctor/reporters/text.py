@@ -7,7 +7,8 @@ from itertools import groupby
 
 from click import style
 
-from onnx_doctor.checking.report import Diagnostic, FileReport
+from onnx_doctor.checking.report import FileReport
+from onnx_doctor.lint.diagnostic import Diagnostic
 from onnx_doctor.lint.rule import SEVERITIES
 from onnx_doctor.text.wording import counted, printable
 

@@ -50,12 +50,13 @@ class Selectors(NamedTuple):
 class Selection(NamedTuple):
     layers: tuple[Selectors, ...] = ()
     """The strongest first. A layer with `select` hides those after it."""
-    ort: bool = False
+    families: tuple[str, ...] = ()
+    """Those that another setting asks for. Only `ignore` turns their rules off."""
 
     def enables(self, rule: Rule) -> bool:
         if rule.family == "FILE":
             return True
-        asked_for = self.ort and rule.family == "ORT"
+        asked_for = rule.family in self.families
         for layer in self.layers:
             if (decision := layer.decide(rule)) is not None:
                 return decision

@@ -1,6 +1,8 @@
 """What applies to one model: its settings file, with the flags on top."""
 
 from __future__ import annotations
+from onnx_doctor.targets.onnxruntime.target import OnnxRuntime
+from onnx_doctor.targets.target import Target
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -46,6 +48,10 @@ class Settings(NamedTuple):
     ort_provider: str = "CPUExecutionProvider"
     dims: tuple[tuple[str, int], ...] = ()
 
+    @property
+    def targets(self) -> tuple[Target, ...]:
+        return (OnnxRuntime(self.ort_version, self.ort_provider),)
+
     def with_flags(self, flags: Mapping[str, Any]) -> Settings:
         """A flag that was not given is None."""
         return self._replace(**{name: value for name, value in flags.items() if value is not None})
@@ -58,7 +64,7 @@ class Settings(NamedTuple):
             if path and glob.covers(path)
             for selector in selectors
         ]
-        return Selection((Selectors(ignore=tuple(ignored)), self.flag_selectors, self.selectors), self.ort)
+        return Selection((Selectors(ignore=tuple(ignored)), self.flag_selectors, self.selectors), ("ORT",) if self.ort else ())
 
     def override(self, rule: Rule) -> Severity | None:
         """The severity that the most specific of `severity-overrides` gives `rule`."""

@@ -41,8 +41,7 @@ class ModelStatistics:
         self.verbose = verbose
         self._shapes = model if isinstance(model, ShapeSource) else None
         self._model = open_model(model.to_onnx() if isinstance(model, Builder) else model)
-        bindings = Bindings(dims or {}, {name: tuple(shape) for name, shape in (input_shapes or {}).items()})
-        bindings.validate(self._model)
+        bindings = Bindings.for_model(self._model, dims, input_shapes)
         self._bindings = bindings
 
     def shape_fn(self, name: str) -> tuple[int | str | None, ...] | None:

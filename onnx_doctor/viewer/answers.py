@@ -1,17 +1,18 @@
 """The parts of what is known about a model, each worked out when the page asks for it."""
 
 from collections.abc import Callable
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.cost.assumed_sizes import input_symbols
 from onnx_doctor.analysis.cost.flops import Costs
-from onnx_doctor.analysis.inference.result import Analysis, analyse
+from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.checking.checker import Checker
+from onnx_doctor.diagnostics_providers import builtin_providers
 from onnx_doctor.inspection.inspector import Inspector
 from onnx_doctor.inspection.plain import text
+from onnx_doctor.inspection.report import describe_finding
 from onnx_doctor.lint.plugins import Plugins
 from onnx_doctor.model.errors import UnreadableModelError
 from onnx_doctor.model.index import Declaration, Graph, Model, Node, Target, Value
@@ -42,12 +43,12 @@ class ViewedModel:
     ) -> None:
         self._model = model
         self._name = text(name)
-        self._checker = checker or Checker(Path(name), Settings(), Bindings(), Plugins())
+        self._checker = checker or Checker(Path(name), Settings(), Bindings(), Plugins(builtin_providers()))
         self._inspector = Inspector(model, weight_values=weight_values)
 
-    @cached_property
+    @property
     def _analysis(self) -> Analysis:
-        return analyse(self._model, self._checker.options(self._model).bindings)
+        return self._checker.context(self._model).analysis
 
     def structure(self) -> Json:
         return Structure(self._inspector, self._name).describe()
@@ -72,17 +73,10 @@ class ViewedModel:
         }
 
     def findings(self) -> list[Json]:
+        found = self._checker.findings(self._model)
         return [
-            {
-                "code": hit.rule.code,
-                "rule": hit.rule.name,
-                "severity": hit.severity,
-                "message": text(hit.finding.message),
-                "suggestion": text(hit.suggestion or ""),
-                "location": text(hit.location),
-                "subject": self._subject(hit.finding.target),
-            }
-            for hit in self._checker.hits(self._model)
+            {**describe_finding(each, name_key="rule"), "subject": self._subject(each.target)}
+            for each in found
         ]
 
     def _subject(self, target: Target) -> Json:

@@ -10,7 +10,7 @@ from onnx_doctor import RuleRegistry, diagnose
 from onnx_doctor.checking.repair import diff_file, errors_of, fix_file
 from onnx_doctor.diagnostics_providers import builtin_providers
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.engine import Hit, run_checks
+from onnx_doctor.lint.engine import lint
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.lint.new_errors import new_errors
 from onnx_doctor.model.build import index_model
@@ -27,7 +27,7 @@ def selecting(*names):
     def enabled(rule):
         return rule.name in names if names else rule.default_enabled
 
-    return lambda model: run_checks(Context(model), builtin_providers(), enabled)
+    return lambda model: lint(Context(model), builtin_providers(), enabled)
 
 
 def fix(path, *names, **options):
@@ -37,7 +37,7 @@ def fix(path, *names, **options):
 def fixing_by(change, applies=lambda model: True):
     """Findings of a rule whose fix is `change(proto)`."""
     return lambda model: (
-        [Hit(RULES["ONNX001"], Finding(model, "Made up.", fix=lambda editor: change(model.proto)), "test")]
+        [Finding(model, "Made up.", fix=lambda editor: change(model.proto), rule=RULES["ONNX001"])]
         * applies(model)
     )
 
@@ -164,7 +164,7 @@ def test_after_a_refusal_the_originals_findings_remain(save):
     path.chmod(0o444)
     outcome = fix(path)
     assert "read-only" in outcome.refusal
-    assert [hit.rule.code for hit in outcome.remaining] == ["ONNX001"]
+    assert [finding.rule.code for finding in outcome.remaining] == ["ONNX001"]
 
 
 def test_an_old_error_on_a_moved_and_renamed_node_is_not_new(save):

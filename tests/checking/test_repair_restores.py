@@ -100,7 +100,7 @@ def restores(sample, seed, path):
     path.write_bytes(proto.SerializeToString())
     outcome = fix_file(read_model(path), selecting())
     assert outcome.refusal is None
-    assert [hit.finding.message for hit in outcome.remaining if hit.severity == "error"] == []
+    assert [finding.message for finding in outcome.remaining if finding.level == "error"] == []
     assert not fix_file(read_model(path), selecting()).fixed
     assert checker_accepts(path) or not checker_accepts(EXPORTED / f"{sample}.onnx")
     original = session(EXPORTED / f"{sample}.onnx")

@@ -1,3 +1,4 @@
+from onnx_doctor.model.build import index_model
 from pathlib import Path
 
 import onnx
@@ -8,8 +9,8 @@ from onnx_doctor import diagnose
 from onnx_doctor.diagnostics_providers import SimplificationProvider
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.lint.context import Context
-from onnx_doctor.lint.engine import run_checks
-from onnx_doctor.model.build import index_model
+from onnx_doctor.lint.engine import lint
+from onnx_doctor.model.index import Model
 from tests.fixing import assert_mended, fixed, messages
 from tests.models import found, parse
 
@@ -28,10 +29,10 @@ def annotate(model, name, scale):
 def test_a_dead_chain_is_one_finding_and_goes_in_one_round():
     chain = " ".join(f"t{n + 1} = Neg(t{n})" for n in range(2000))
     model = index_model(graph(f"y = Relu(x) t0 = Abs(y) {chain}"))
-    (hit,) = run_checks(Context(model), [SimplificationProvider()], lambda rule: True)
-    assert hit.finding.message == "Nothing reads 't2000' from Neg. 2,000 more nodes would go with it."
+    (finding,) = lint(Context(model), [SimplificationProvider()], lambda rule: True)
+    assert finding.message == "Nothing reads 't2000' from Neg. 2,000 more nodes would go with it."
     editor = Editor(model)
-    hit.finding.fix(editor)
+    finding.fix(editor)
     assert editor.commit().proto == graph("y = Relu(x)")
 
 

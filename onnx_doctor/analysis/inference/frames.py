@@ -70,7 +70,7 @@ class Frame:
         return Op(node, signature_of(node), self.operands(node), self.attributes(node), outputs)
 
 
-class Runs(IntEnum):
+class Reach(IntEnum):
     """How surely a run of the model gets to a frame."""
 
     ALWAYS = 0
@@ -80,12 +80,12 @@ class Runs(IntEnum):
 
 class Visit(NamedTuple):
     frame: Frame
-    runs: Runs
+    runs: Reach
     calls: tuple[Node, ...]
     """The calls of functions that lead to it."""
 
 
-_RUNS = {True: Runs.ALWAYS, None: Runs.SOMETIMES, False: Runs.NEVER}
+_REACH = {True: Reach.ALWAYS, None: Reach.SOMETIMES, False: Reach.NEVER}
 
 
 def walk(main: Frame, enters: Callable[[Frame], object] = bool) -> Iterator[Visit]:
@@ -93,8 +93,8 @@ def walk(main: Frame, enters: Callable[[Frame], object] = bool) -> Iterator[Visi
 
     A frame that calls share is visited again only if it runs more surely that way.
     """
-    seen: dict[Frame, Runs] = {}
-    waiting = [Visit(main, Runs.ALWAYS, ())]
+    seen: dict[Frame, Reach] = {}
+    waiting = [Visit(main, Reach.ALWAYS, ())]
     while waiting:
         frame, runs, calls = visit = waiting.pop()
         if frame in seen and seen[frame] <= runs:
@@ -104,7 +104,7 @@ def walk(main: Frame, enters: Callable[[Frame], object] = bool) -> Iterator[Visi
         for node, frames in reversed(frame.inner.items()):
             path = (*calls, node) if node.function else calls
             waiting += [
-                Visit(inner, max(runs, _RUNS[inner.runs]), path)
+                Visit(inner, max(runs, _REACH[inner.runs]), path)
                 for inner in reversed(frames)
                 if enters(inner)
             ]
@@ -112,6 +112,6 @@ def walk(main: Frame, enters: Callable[[Frame], object] = bool) -> Iterator[Visi
 
 def innermost_first(main: Frame) -> list[Frame]:
     """Every frame once, after the frames of its calls and subgraphs."""
-    frames = list(dict.fromkeys(visit.frame for visit in walk(main)))
+    frames = list(dict.fromkeys(visit.frame for visit in walk(main)))[::-1]
     groups = components(frames, lambda frame: [each for inner in frame.inner.values() for each in inner])
     return [frame for group in groups for frame in group]

@@ -8,7 +8,7 @@ from functools import reduce
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.inference.evaluator import Evaluation
-from onnx_doctor.analysis.inference.frames import Frame, Runs, walk
+from onnx_doctor.analysis.inference.frames import Frame, Reach, walk
 from onnx_doctor.analysis.inference.severity import judge
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.value_facts import NOTHING, Info, either
@@ -27,9 +27,9 @@ class Analysis:
         surest = {frame: runs for frame, runs, _ in walk(main)}
         for frame in surest:
             self.frames.setdefault(frame.graph, []).append(frame)
-        self.live = {frame for frame, runs in surest.items() if runs != Runs.NEVER}
+        self.live = {frame for frame, runs in surest.items() if runs != Reach.NEVER}
         """The frames that may run: all but those in branches that are never taken."""
-        self.unconditional = {frame for frame, runs in surest.items() if runs == Runs.ALWAYS}
+        self.unconditional = {frame for frame, runs in surest.items() if runs == Reach.ALWAYS}
         """The frames that no branch guards. A failure in one of them fails every run."""
 
     def info(self, value: Value | None) -> Info:

@@ -13,7 +13,7 @@ from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.dims import ANONYMOUS, symbol_name
 from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.inference.evaluator import Evaluation
-from onnx_doctor.analysis.inference.frames import Frame, Runs, walk
+from onnx_doctor.analysis.inference.frames import Frame, Reach, walk
 from onnx_doctor.model.index import Declaration
 from onnx_doctor.text.wording import listing, printable, quote
 
@@ -32,7 +32,7 @@ _FAILS_AT_LOAD = frozenset(
 
 def judge(evaluation: Evaluation) -> list[Fault]:
     met = list(_gather(evaluation.main))
-    in_doubt = any(fault.needs_checker or (runs != Runs.ALWAYS and _is_error(fault)) for fault, runs in met)
+    in_doubt = any(fault.needs_checker or (runs != Reach.ALWAYS and _is_error(fault)) for fault, runs in met)
     rejected: dict[object, Fault] = {}
     if in_doubt or evaluation.disputed or evaluation.declarations.says_more:
         checker = Evaluation(evaluation.model, Bindings(), as_checker=True)
@@ -57,19 +57,19 @@ def _is_error(fault: Fault) -> bool:
     return fault.certain and fault.kind != FaultKind.BRANCH_RANKS_DIFFER
 
 
-def _gather(main: Frame) -> Iterator[tuple[Fault, Runs]]:
+def _gather(main: Frame) -> Iterator[tuple[Fault, Reach]]:
     """Each fault, with whether its frame runs."""
     for frame, runs, calls in walk(main):
         yield from ((fault._replace(calls=calls), runs) for fault in frame.faults)
 
 
-def _settle(fault: Fault, runs: Runs, is_rejected: bool) -> Fault | None:
+def _settle(fault: Fault, runs: Reach, is_rejected: bool) -> Fault | None:
     if fault.kind in _FAILS_AT_LOAD or (fault.certain and is_rejected):
         return fault
     is_frozen_output = fault.kind == FaultKind.FROZEN_DECLARATION and isinstance(fault.target, Declaration)
-    if runs == Runs.NEVER or (runs == Runs.SOMETIMES and not fault.certain and not is_frozen_output):
+    if runs == Reach.NEVER or (runs == Reach.SOMETIMES and not fault.certain and not is_frozen_output):
         return None  # the branch's condition may be what guards against it
-    if fault.needs_checker or (runs == Runs.SOMETIMES and fault.kind != FaultKind.INVALID_ATTRIBUTE_VALUE):
+    if fault.needs_checker or (runs == Reach.SOMETIMES and fault.kind != FaultKind.INVALID_ATTRIBUTE_VALUE):
         return fault._replace(certain=False)
     return fault
 

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import click
 
 from onnx_doctor import __version__
-from onnx_doctor.checking.report import Diagnostic, FileReport
+from onnx_doctor.checking.report import FileReport
 from onnx_doctor.cli.options import Failure
+from onnx_doctor.lint.diagnostic import Diagnostic
 from onnx_doctor.reporters import github, json, statistics, text
 from onnx_doctor.text.wording import counted, printable
 

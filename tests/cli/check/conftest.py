@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from onnx_doctor.lint.plugins import load_plugins
+from onnx_doctor.diagnostics_providers import load_plugins
 
 
 @pytest.fixture(autouse=True)

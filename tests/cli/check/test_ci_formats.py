@@ -3,7 +3,7 @@ import re
 
 from onnx import helper
 
-from onnx_doctor.checking.report import Diagnostic
+from onnx_doctor.lint.diagnostic import Diagnostic
 from onnx_doctor.reporters import step_summary
 from tests.command_line import BOTH, WASTEFUL, check, save, write
 from tests.models import parse

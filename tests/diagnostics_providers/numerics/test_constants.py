@@ -9,15 +9,13 @@ from onnx_doctor.diagnostics_providers import NumericsProvider
 from onnx_doctor.diagnostics_providers.numerics.casts import FLOAT_RANGES
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.lint.context import Context, Options
-from onnx_doctor.lint.engine import run_checks
+from onnx_doctor.lint.engine import lint
 from onnx_doctor.storage.reader import open_model
 from tests.models import checker_accepts, parse, session
 
 
-def hits(model, weights=False):
-    return run_checks(
-        Context(open_model(model), Options(weights=weights)), [NumericsProvider()], lambda _: True
-    )
+def findings(model, weights=False):
+    return lint(Context(open_model(model), Options(weights=weights)), [NumericsProvider()], lambda _: True)
 
 
 def graph(dtype, constants, nodes):
@@ -75,7 +73,9 @@ GUARDED = "y = If(c) <then_branch = a () => (int64[2] p) {p = Div(x, k)}, else_b
 )
 def test_findings(dtype, constants, nodes, expected):
     assert (
-        " ".join(f"{hit.severity} {hit.rule.name}" for hit in hits(graph(dtype, constants, nodes)))
+        " ".join(
+            f"{finding.level} {finding.rule.name}" for finding in findings(graph(dtype, constants, nodes))
+        )
         == expected
     )
 
@@ -83,14 +83,14 @@ def test_findings(dtype, constants, nodes, expected):
 def test_a_divisor_that_the_caller_may_replace_is_no_error():
     model = parse("g (int64[2] x, int64 k) => (int64[2] y) <int64 k = {0}> { y = Div(x, k) }")
     assert session(model).run(None, {"x": np.array([4, 6]), "k": np.array(2)})[0].tolist() == [2, 3]
-    assert [hit.severity for hit in hits(model)] == ["warning"]
+    assert [finding.level for finding in findings(model)] == ["warning"]
 
 
 def test_a_large_divisor_is_read_only_on_request():
     model = parse("g (float[5000] x) => (float[5000] y) { y = Div(x, k) }")
     model.graph.initializer.append(onnx.numpy_helper.from_array(np.arange(5000, dtype=np.float32), "k"))
-    assert hits(model) == []
-    assert "zero in 1 of its 5,000" in hits(model, weights=True)[0].finding.message
+    assert findings(model) == []
+    assert "zero in 1 of its 5,000" in findings(model, weights=True)[0].message
 
 
 @pytest.mark.parametrize("dtype", FLOAT_RANGES)
@@ -113,7 +113,7 @@ def batch_normalization(mean, outputs=""):
 def test_batch_normalization_is_switched_to_its_running_statistics():
     model = open_model(batch_normalization(mean=5))
     editor = Editor(model)
-    hits(model)[0].finding.fix(editor)
+    findings(model)[0].fix(editor)
     fixed = editor.commit().proto
     assert checker_accepts(fixed)
     assert not fixed.graph.value_info
@@ -125,4 +125,4 @@ def test_batch_normalization_is_switched_to_its_running_statistics():
     "model", [batch_normalization(mean=0), batch_normalization(5, ", float[1] new_mean")]
 )
 def test_no_fix_without_trained_statistics_or_when_they_are_used(model):
-    assert [hit.finding.fix for hit in hits(model)] == [None]
+    assert [finding.fix for finding in findings(model)] == [None]

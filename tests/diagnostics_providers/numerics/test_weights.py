@@ -5,10 +5,9 @@ import numpy as np
 import onnx
 import pytest
 
+from onnx_doctor import diagnose
 from onnx_doctor.diagnostics_providers import NumericsProvider
 from onnx_doctor.diagnostics_providers.numerics.scanning.census import FORMATS, Census
-from onnx_doctor.lint.context import Options
-from onnx_doctor.lint.engine import lint
 from onnx_doctor.model.dtypes import COMPLEX
 from onnx_doctor.storage.reader import open_model
 from tests.models import parse
@@ -25,9 +24,7 @@ def holding(array, nodes="y = Add(x, k)"):
 
 
 def names(model, weights=True):
-    return [
-        each.rule.name for each in lint(open_model(model), [NumericsProvider()], Options(weights=weights))
-    ]
+    return [each.rule.name for each in diagnose(model, [NumericsProvider()], weights=weights)]
 
 
 @pytest.mark.parametrize("dtype", sorted(FORMATS.keys() - COMPLEX), ids=onnx.TensorProto.DataType.Name)

@@ -1,0 +1,48 @@
+"""A finding as plain data: it outlives edits to the model, and can leave a worker process."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, NamedTuple, Self
+
+from onnx_doctor.lint.rule import Rule, Safety, Severity, TargetType, builtin_rules
+from onnx_doctor.text.escaping import well_formed
+
+_INDEX = re.compile(r"(?:(?<=:node)|(?<=put)|(?<=:value_info))/\d+(?=\()")
+
+
+class Diagnostic(NamedTuple):
+    file: str
+    rule: Rule
+    severity: Severity
+    message: str
+    location: str = "model"
+    target_type: TargetType = "model"
+    suggestion: str | None = None
+    fix: Safety | None = None
+    """`safe` also for an unsafe fix that the settings allow."""
+    outputs: tuple[str, ...] = ()
+    """What an unnamed node is known by; nothing for any other target."""
+
+    @classmethod
+    def about_file(cls, file: str, rule_name: str, message: str) -> Self:
+        rule = builtin_rules()[rule_name]
+        return cls(file, rule, rule.severity, message, suggestion=rule.suggestion)
+
+    @property
+    def anchor(self) -> str:
+        """Its place, in a form that survives renumbering."""
+        return " ".join([_INDEX.sub("", self.location), *self.outputs])
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "file": well_formed(self.file),
+            "code": self.rule.code,
+            "severity": self.severity,
+            "message": well_formed(self.message),
+            "target_type": self.target_type,
+            "location": well_formed(self.location),
+            "rule_name": self.rule.name,
+            "suggestion": self.suggestion and well_formed(self.suggestion),
+            "fixable": self.fix is not None,
+        }
