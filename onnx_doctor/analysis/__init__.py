@@ -1,1 +1,5 @@
-"""What can be known about a model without running it: types, shapes, constants, lifetimes, cost."""
+"""Facts about a model, worked out without running it.
+
+`analyse` in `inference/result.py` gives an `Analysis`, under the sizes of a `Bindings`. This module imports
+neither, since settings need `Bindings` before onnx is loaded.
+"""

@@ -85,10 +85,9 @@ def runtime_descriptions(all_settings: Iterable[Settings]) -> list[str]:
     wanted = [each for each in set(all_settings) if each.ort or any(map(each.selection().enables, rules))]
     if not wanted:
         return []
-    from onnx_doctor.targets.onnxruntime.target import OnnxRuntime
     from onnx_doctor.targets.target import TargetError
 
-    descriptions = set()
+    descriptions: set[str] = set()
     for settings in wanted:
         try:
             descriptions.update(target.describe() for target in settings.targets)

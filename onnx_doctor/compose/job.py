@@ -1,12 +1,12 @@
 """A composition from files to a file, which is written only if it has no error of its own making."""
 
-from onnx_doctor.model.build import index_model
 import os
 from pathlib import Path
 
 from onnx_doctor.checking.repair import errors_of
 from onnx_doctor.compose.errors import CompositionError
 from onnx_doctor.lint.new_errors import Anchored, new_errors
+from onnx_doctor.model.build import index_model
 from onnx_doctor.model.index import Model
 from onnx_doctor.storage.data_files import detach, referenced_files
 from onnx_doctor.storage.writer import Progress, write_model

@@ -1,15 +1,15 @@
 """The built-in providers, one per rule family. A family's checks are imported when one of them runs."""
 
-from onnx_doctor.targets.target import Target
 from collections.abc import Iterable, Iterator
 from functools import cache
 
 from onnx_doctor.lint.builtin import BuiltinProvider
-from onnx_doctor.lint.context import Context, Options
+from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.lint.plugins import Plugins
 from onnx_doctor.lint.provider import DiagnosticsProvider
 from onnx_doctor.lint.rule import Rule
+from onnx_doctor.targets.target import Target
 
 __all__ = [
     "FileProvider",
@@ -161,6 +161,6 @@ def default_providers() -> list[DiagnosticsProvider]:
 @cache
 def load_plugins(references: tuple[str, ...] = ()) -> Plugins:
     """The built-in providers, the installed ones, and those given as `module:Class`."""
-    plugins = Plugins(builtin_providers())
+    plugins = Plugins(sorted(builtin_providers(), key=lambda provider: provider.family))
     plugins.discover(references)
     return plugins

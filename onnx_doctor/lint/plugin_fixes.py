@@ -1,7 +1,6 @@
 """The fixes of plugins, which are made on an `ir.Model` and carried over to the proto."""
 
 from __future__ import annotations
-from onnx_doctor.model.build import index_model
 
 from collections.abc import Sequence
 
@@ -10,6 +9,7 @@ from onnx import ModelProto
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.lint.ir_view import View
+from onnx_doctor.model.build import index_model
 from onnx_doctor.model.index import Model
 from onnx_doctor.storage.ir_bridge import from_ir
 from onnx_doctor.storage.ir_bridge.round_trip import carry_over, losses

@@ -1,8 +1,6 @@
 """What applies to one model: its settings file, with the flags on top."""
 
 from __future__ import annotations
-from onnx_doctor.targets.onnxruntime.target import OnnxRuntime
-from onnx_doctor.targets.target import Target
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,6 +9,8 @@ from typing import Any, NamedTuple
 from onnx_doctor.lint.rule import Rule, Severity
 from onnx_doctor.settings.globs import Glob, fits
 from onnx_doctor.settings.selection import NO_MATCH, Selection, Selectors, specificity
+from onnx_doctor.targets.onnxruntime.target import OnnxRuntime
+from onnx_doctor.targets.target import Target
 
 
 class Suppression(NamedTuple):
@@ -64,7 +64,10 @@ class Settings(NamedTuple):
             if path and glob.covers(path)
             for selector in selectors
         ]
-        return Selection((Selectors(ignore=tuple(ignored)), self.flag_selectors, self.selectors), ("ORT",) if self.ort else ())
+        return Selection(
+            (Selectors(ignore=tuple(ignored)), self.flag_selectors, self.selectors),
+            ("ORT",) if self.ort else (),
+        )
 
     def override(self, rule: Rule) -> Severity | None:
         """The severity that the most specific of `severity-overrides` gives `rule`."""

@@ -3,7 +3,12 @@ import pytest
 
 import onnx_doctor
 from onnx_doctor import DiagnosticsMessage, DiagnosticsProvider, Rule, RuleRegistry, diagnose
-from onnx_doctor.diagnostics_providers import OnnxSpecProvider, SimplificationProvider
+from onnx_doctor.diagnostics_providers import (
+    OnnxRuntimeCompatibilityLinter,
+    OnnxSpecProvider,
+    SimplificationProvider,
+    default_providers,
+)
 from tests.command_line import BOTH, save
 from tests.models import parse
 
@@ -93,3 +98,56 @@ def test_a_built_in_provider_can_be_extended():
 def test_registry_refuses_a_taken_name():
     with pytest.raises(ValueError, match="taken by ONNX001"):
         RuleRegistry().register(Rule("MINE001", "Empty-Graph-Name", ""))
+
+
+MATMUL = "g (float[batch, 3] x, float[4, 5] w) => (float[batch, 5] y) { y = MatMul(x, w) }"
+RESHAPE = (
+    "g (float[batch, 6] x) => (float[?, ?, ?] y) <int64[3] s = {-1, 4, 1}> { t = Reshape(x, s) y = Relu(t) }"
+)
+
+
+class Recorder(DiagnosticsProvider):
+    def diagnose(self, model, context):
+        self.types = {value.name: context.type_of(value) for node in model.graph for value in node.inputs}
+        self.omitted = context.type_of(None)
+        return []
+
+    def check(self):
+        raise AssertionError("A plugin's own method is not the engine's to call.")
+
+
+def test_the_default_providers_and_one_more():
+    alone = diagnose(parse(MATMUL))
+    assert [each.rule.name for each in alone] == ["dimension-mismatch"]
+    assert [each.message for each in diagnose(parse(MATMUL), [*default_providers(), Recorder()])] == [
+        alone[0].message
+    ]
+
+
+@pytest.mark.parametrize("convert", [lambda proto: proto, ir.from_proto])
+def test_a_plugin_asks_for_inferred_types(convert):
+    recorder = Recorder()
+    assert diagnose(convert(parse(RESHAPE)), [recorder], dims={"batch": 2}) == []
+    assert recorder.types["t"] == (ir.DataType.FLOAT, (3, 4, 1), None)
+    assert recorder.types["s"].constant.tolist() == [-1, 4, 1]
+    assert recorder.omitted == (None, None, None)
+    diagnose(parse(RESHAPE), [recorder])
+    assert recorder.types["x"].shape == ("batch", 6)
+
+
+def test_sizes_are_keywords():
+    def errors(**sizes):
+        return [each.rule.name for each in diagnose(parse(RESHAPE), **sizes) if each.severity == "error"]
+
+    assert errors(dims={"batch": 2}) == []
+    assert errors(dims={"batch": 3}) == errors(input_shapes={"x": [3, 6]}) == ["element-count-mismatch"]
+    with pytest.raises(ValueError, match="no dimension named 'bach'"):
+        errors(dims={"bach": 3})
+
+
+def test_each_runtime_linter_reports():
+    model = parse("g (float[2] x) => (float[2] y) { y = Relu(x) }", opset=23, ir_version=11)
+    old, older = (OnnxRuntimeCompatibilityLinter(version=version) for version in ("1.18", "1.17"))
+    texts = " ".join(each.message for each in diagnose(model, [old, older]))
+    assert "1.17" in texts
+    assert "1.18" in texts

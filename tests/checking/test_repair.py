@@ -136,7 +136,7 @@ def test_a_new_error_of_an_unselected_rule_stops_the_write(save):
     outcome = fix_file(read_model(path), find)
     assert "graph:node/0(Relu)" in outcome.refusal and "--ignore ONNX001" in outcome.refusal
     assert (outcome.fixed, len(outcome.remaining), identity(path)) == ((), 1, before)
-    assert diff_file(read_model(path), "m.onnx", find) == ("", (), outcome.refusal)
+    assert diff_file(read_model(path), "m.onnx", find) == ("", (), outcome.refusal, ())
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,3 @@
-from onnx_doctor.model.build import index_model
 from pathlib import Path
 
 import onnx
@@ -10,7 +9,7 @@ from onnx_doctor.diagnostics_providers import SimplificationProvider
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.engine import lint
-from onnx_doctor.model.index import Model
+from onnx_doctor.model.build import index_model
 from tests.fixing import assert_mended, fixed, messages
 from tests.models import found, parse
 

@@ -2,14 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from onnx_doctor.analysis.dims import Dim
 from onnx_doctor.analysis.faults import FaultKind, Halt
+from onnx_doctor.analysis.inference.frames import Frame
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.value_facts import NOTHING, Info, tensor, types_clash
-from onnx_doctor.model.index import Graph
+from onnx_doctor.model.index import Declaration, Graph
 from onnx_doctor.text.wording import counted, listing, quote
+
+
+class Bodies(NamedTuple):
+    """What an operator with subgraphs gets from the evaluator."""
+
+    frame: Frame
+    """The one that the node is in."""
+    run_subgraph: Callable[[Graph, Sequence[Info]], Frame]
+    declared: Callable[[Declaration], Info]
+    follows_values: bool
 
 
 def body_of(op: Op, name: str, inputs: int, outputs: int) -> Graph:
@@ -17,7 +30,7 @@ def body_of(op: Op, name: str, inputs: int, outputs: int) -> Graph:
     if not isinstance(graph, Graph) or graph.owner is not op.node:
         raise Halt  # passed in by a function's caller, with the caller's scope
     taken = graph.inputs
-    if graph.model.proto.ir_version < 4:  # initializers had to be listed as inputs
+    if graph.model.lists_weights_as_inputs:
         taken = [port for port in taken if not (port.value and port.value.initializer)]
     for ports, wanted, noun in ((taken, inputs, "input"), (graph.outputs, outputs, "output")):
         if len(ports) != wanted:

@@ -3,27 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr
 from onnx_doctor.analysis.faults import FaultKind
-from onnx_doctor.analysis.inference.bodies import body_of, carry, single, stack
-from onnx_doctor.analysis.inference.frames import Frame
+from onnx_doctor.analysis.inference.bodies import Bodies, body_of, carry, single, stack
 from onnx_doctor.analysis.inference.loops import loop
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.value_facts import NOTHING, Info, either, shapes_clash, types_clash
 from onnx_doctor.text.wording import counted, quote
 
-if TYPE_CHECKING:
-    from onnx_doctor.analysis.inference.evaluator import Evaluation
 
-
-def _if(op: Op, frame: Frame, evaluation: Evaluation) -> list[Info]:
+def _if(op: Op, bodies: Bodies) -> list[Info]:
     graphs = [body_of(op, name, 0, len(op.node.outputs)) for name in ("then_branch", "else_branch")]
-    if not evaluation.as_checker:
+    if bodies.follows_values:
         single(op, 0, "condition")
-    condition = UNKNOWN if evaluation.as_checker else op.scalar(0)
-    then, otherwise = frame.inner[op.node] = [evaluation.run_subgraph(frame, graph, []) for graph in graphs]
+    condition = op.scalar(0) if bodies.follows_values else UNKNOWN
+    then, otherwise = bodies.frame.inner[op.node] = [bodies.run_subgraph(graph, []) for graph in graphs]
     then.runs, otherwise.runs = (
         (None, None) if isinstance(condition, Expr) else (bool(condition), not condition)
     )
@@ -39,13 +34,13 @@ def _if(op: Op, frame: Frame, evaluation: Evaluation) -> list[Info]:
                     FaultKind.BRANCH_RANKS_DIFFER,
                     f"gives {quote(name)} as {a} from one branch and {b} from the other.",
                 )
-            outputs.append(either(a, b).without_data() if evaluation.as_checker else either(a, b))
+            outputs.append(either(a, b) if bodies.follows_values else either(a, b).without_data())
         else:
             outputs.append(a if then.runs else b)
     return outputs
 
 
-def _scan(op: Op, frame: Frame, evaluation: Evaluation) -> list[Info]:
+def _scan(op: Op, bodies: Bodies) -> list[Info]:
     first = 1 if op.version < 9 else 0  # opset 8 has sequence lengths first, and a batch axis on everything
     scanned, outputs = op.attribute("num_scan_inputs"), len(op.node.outputs)
     states = len(op.inputs) - first - scanned
@@ -75,9 +70,9 @@ def _scan(op: Op, frame: Frame, evaluation: Evaluation) -> list[Info]:
             )
             length = op.equal(length, shape[axis], message)
             inputs[index] = inputs[index]._replace(shape=shape[:axis] + shape[axis + 1 :])
-    (body,) = frame.inner[op.node] = [evaluation.run_subgraph(frame, graph, inputs)]
+    (body,) = bodies.frame.inner[op.node] = [bodies.run_subgraph(graph, inputs)]
     trips = length * batch if first else length
-    frame.trips[op.node] = trips
+    bodies.frame.trips[op.node] = trips
     results = []
     for index, (before, after) in enumerate(zip(inputs[:states], body.outputs, strict=False)):
         results.append(carry(op, index + first, before, after))
@@ -91,14 +86,14 @@ def _scan(op: Op, frame: Frame, evaluation: Evaluation) -> list[Info]:
     return [stack(op, info, 0, batch) for info in results] if first else results
 
 
-def _sequence_map(op: Op, frame: Frame, evaluation: Evaluation) -> list[Info]:
+def _sequence_map(op: Op, bodies: Bodies) -> list[Info]:
     graph = body_of(op, "body", len(op.inputs), len(op.node.outputs))
     inputs = [op.input(position) for position in range(len(op.inputs))]
     elements = [
         info.element or NOTHING if info.kind == "sequence" else info.without_data() for info in inputs
     ]
-    (body,) = frame.inner[op.node] = [evaluation.run_subgraph(frame, graph, elements)]
-    frame.trips[op.node] = UNKNOWN
+    (body,) = bodies.frame.inner[op.node] = [bodies.run_subgraph(graph, elements)]
+    bodies.frame.trips[op.node] = UNKNOWN
     return [Info("sequence", element=info.without_data()) for info in body.outputs]
 
 
@@ -112,7 +107,7 @@ def _per_port(op: Op, name: str, count: int) -> Sequence[int]:
     return values
 
 
-BODIES: dict[str, Callable[[Op, Frame, Evaluation], list[Info]]] = {
+BODIES: dict[str, Callable[[Op, Bodies], list[Info]]] = {
     "If": _if,
     "Loop": loop,
     "Scan": _scan,

@@ -22,8 +22,10 @@ NEGATIVE_VARINT = b"\xff\x01"
 
 
 class Declarations:
-    def __init__(self, model: Model, bindings: Bindings, *, as_checker: bool) -> None:
-        self.as_checker = as_checker
+    _negatives = False
+    """Whether a negative size is a number, rather than a way to say "dynamic"."""
+
+    def __init__(self, model: Model, bindings: Bindings) -> None:
         self.says_more = False
         """Whether a declaration gives a size that inference does not, which `onnx.checker` would build on."""
         self.axes: dict[str, list[tuple[Declaration, int]]] = {}
@@ -42,7 +44,7 @@ class Declarations:
         info = self._declared(port)
         if (bound := self._bindings.input_shapes.get(port.name)) is not None and info.kind == "tensor":
             return info._replace(shape=bound)
-        if info.shape is None or self.as_checker:
+        if info.shape is None:
             return info
         shape = [
             dims.anonymous(f"{port.name}.{at}") if dim is UNKNOWN else dim
@@ -58,7 +60,7 @@ class Declarations:
             return NOTHING
         key = declaration.proto.type.SerializeToString()
         if key not in self._parsed:
-            self._parsed[key] = from_proto(declaration.proto.type, negatives=self.as_checker)
+            self._parsed[key] = from_proto(declaration.proto.type, negatives=self._negatives)
             # The checker computes with a -1 as with any other number.
             self.says_more = self.says_more or NEGATIVE_VARINT in key
         return self._parsed[key]
@@ -77,24 +79,23 @@ class Declarations:
 
     def settle(self, frame: Frame, value: Value, inferred: Info, failed: bool = False) -> Info:
         """Compare, and return the facts to go on with."""
-        in_function = isinstance(
-            value.graph, Function
-        )  # it may be called with other types than it was traced with
-        own = [entry for entry in reversed(value.declarations) if entry.graph is value.graph and entry.proto]
-        # Of several declarations, onnx heeds the output's, else the input's, else the last.
-        own.sort(key=lambda entry: ("output", "input", "value_info").index(entry.role))
-        heeded = next((entry for entry in own if self._declared(entry).kind != "unknown"), None)
-        if heeded is None or (in_function and self.as_checker):
+        own, heeded = self._entries(value)
+        if heeded is None:
             return inferred
         declared = self._declared(heeded)
-        for entry in () if in_function else [heeded] if self.as_checker else own:
+        # A function may be called with other types than it was traced with.
+        for entry in () if isinstance(value.graph, Function) else own:
             self._compare(frame, entry, inferred, is_heeded=entry is heeded)
-        if self.as_checker:
-            return _merged(inferred, declared)
         if failed or not inferred.type_string:
             return refine(inferred, self._believed(declared))
         self.says_more = self.says_more or _merged(inferred, declared) is not inferred
         return inferred
+
+    def _entries(self, value: Value) -> tuple[list[Declaration], Declaration | None]:
+        """Its declarations, and the one that onnx heeds: the output's, else the input's, else the last."""
+        own = [entry for entry in reversed(value.declarations) if entry.graph is value.graph and entry.proto]
+        own.sort(key=lambda entry: ("output", "input", "value_info").index(entry.role))
+        return own, next((entry for entry in own if self._declared(entry).kind != "unknown"), None)
 
     def _compare(self, frame: Frame, entry: Declaration, inferred: Info, *, is_heeded: bool) -> None:
         declared = self._declared(entry)
@@ -115,8 +116,8 @@ class Declarations:
             fault = _fault(
                 FaultKind.DECLARED_SHAPE_MISMATCH, entry, _text(declared), _text(inferred), inferred
             )
-            frame.faults.append(fault._replace(certain=is_heeded, needs_checker=not self.as_checker))
-        elif not self.as_checker and entry.role != "input" and declared.shape and inferred.shape:
+            frame.faults.append(fault._replace(certain=is_heeded, needs_checker=True))
+        elif entry.role != "input" and declared.shape and inferred.shape:
             self._compare_axes(frame, entry, declared, inferred)
 
     def _compare_axes(self, frame: Frame, entry: Declaration, declared: Info, inferred: Info) -> None:
@@ -142,6 +143,25 @@ class Declarations:
                 fault = _fault(kind, entry, _text(declared), _text(inferred), inferred)
                 frame.faults.append(fault._replace(certain=False, condition=condition))
                 return
+
+
+class BelievedDeclarations(Declarations):
+    """As `onnx.checker` takes them: a declared size wins, and names of axes mean nothing."""
+
+    _negatives = True
+
+    def _read_input(self, port: Declaration) -> Info:
+        return self._declared(port)
+
+    def settle(self, frame: Frame, value: Value, inferred: Info, failed: bool = False) -> Info:
+        _, heeded = self._entries(value)
+        if heeded is None or isinstance(value.graph, Function):
+            return inferred
+        self._compare(frame, heeded, inferred, is_heeded=True)
+        return _merged(inferred, self._declared(heeded))
+
+    def _compare_axes(self, frame: Frame, entry: Declaration, declared: Info, inferred: Info) -> None:
+        """The checker compares numbers only."""
 
 
 def _differ(a: Dim, b: Dim) -> bool:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
 
 from onnx import AttributeProto
 
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.faults import Fault, FaultKind, Halt
+from onnx_doctor.analysis.inference.bodies import Bodies
 from onnx_doctor.analysis.inference.control_flow import BODIES
-from onnx_doctor.analysis.inference.declarations import Declarations
 from onnx_doctor.analysis.inference.frames import Frame
-from onnx_doctor.analysis.inference.node import Inferred, infer, infer_as_checker
+from onnx_doctor.analysis.inference.node import Inferred, infer
+from onnx_doctor.analysis.inference.policy import AS_RUNTIME, Policy
 from onnx_doctor.analysis.inference.type_constraints import bind_types, check_result
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.table import inferences
@@ -34,10 +36,9 @@ _WEIGHTED = frozenset(
 
 
 class Evaluation:
-    """With `as_checker` it knows only what `onnx.checker` knows, and believes declarations as that does.
+    """Without `use_defaults`, an initializer that a caller may override is no constant.
 
-    Without `use_defaults`, an initializer that a caller may override is no constant. `amend` has the
-    last word on each input and node output of the main graph.
+    `amend` has the last word on each input and node output of the main graph.
     """
 
     def __init__(
@@ -45,14 +46,14 @@ class Evaluation:
         model: Model,
         bindings: Bindings,
         *,
-        as_checker: bool = False,
+        policy: Policy = AS_RUNTIME,
         use_defaults: bool = True,
         amend: Callable[[Value, Info], Info] | None = None,
     ) -> None:
         self.model = model
         self.bindings = bindings
-        self.as_checker = as_checker
-        self.declarations = Declarations(model, bindings, as_checker=as_checker)
+        self._policy = policy
+        self.declarations = policy.declarations(model, bindings)
         self.disputed = False
         """Whether `onnx.checker` may see a fault where this pass saw none."""
         self.used_defaults = False
@@ -68,12 +69,12 @@ class Evaluation:
         self.main = Frame(model.graph)
         self._run(self.main, [self.declarations.of_input(port) for port in model.graph.inputs])
 
-    def run_subgraph(self, outer: Frame, graph: Graph, inputs: Sequence[Info]) -> Frame:
+    def _run_subgraph(self, outer: Frame, graph: Graph, inputs: Sequence[Info]) -> Frame:
         """Evaluate a body. Raises `Halt` beyond the limits."""
         assert graph.owner is not None
         self._check_limits(graph.owner)
         frame = Frame(graph, outer)
-        if self.as_checker:
+        if not self._policy.follows_values:
             frame.facts = {value: info and info.without_data() for value, info in frame.facts.items()}
         self._run(frame, inputs)
         return frame
@@ -104,8 +105,8 @@ class Evaluation:
             self.disputed |= disputed
             if failed:
                 frame.skipped.add(node)
-                if self.as_checker and not node.function and not signature_of(node):
-                    break  # it reports nothing after an operator that it does not know
+                if not (self._policy.knows_other_operators or node.function or signature_of(node)):
+                    break  # the checker reports nothing after an operator that it does not know
             for value, info in zip(node.outputs, outputs, strict=True):
                 if value:
                     info = settle(frame, value, info, failed) if value.declarations else info
@@ -114,7 +115,7 @@ class Evaluation:
 
     def _overridable(self, value: Value, stored: Info) -> Info:
         """An initializer that is an input too: from IR 4 on, only a default."""
-        if self.as_checker or self.model.proto.ir_version < 4 or not value.graph.is_main:
+        if not (self._policy.minds_overriding and value.is_overridable and value.graph.is_main):
             return stored
         declared = self.declarations.of_input(value.declarations[0])
         if declared.shape != stored.shape and not shapes_clash(declared, stored):
@@ -146,13 +147,14 @@ class Evaluation:
             return result
         self._effort -= _INFERENCE_EFFORT
         op = Op(node, signature_of(node), inputs, attributes)
-        if not (op.signature or self.as_checker) and (later := first_signature(node.domain, node.op_type)):
+        is_other = not op.signature and self._policy.knows_other_operators
+        if is_other and (later := first_signature(node.domain, node.op_type)):
             # An operator newer than the opset is one finding, and ONNX Runtime has rules of its own for some.
             op.signature = later
             result = infer(op) if self._is_inferable(op) else _failure(node)
             op.faults.clear()
         elif self._is_inferable(op):
-            result = infer_as_checker(op) if self.as_checker else infer(op)
+            result = self._policy.infer(op)
         else:
             result = _failure(node)
         frame.faults += op.faults
@@ -179,13 +181,19 @@ class Evaluation:
                 outputs = self._call(frame, op, node.function)
             elif op.signature and not node.domain and node.op_type in BODIES and self._is_inferable(op):
                 bind_types(op, op.signature)
-                outputs = BODIES[node.op_type](op, frame, self)
+                bodies = Bodies(
+                    frame,
+                    partial(self._run_subgraph, frame),
+                    self.declarations.shape_of,
+                    self._policy.follows_values,
+                )
+                outputs = BODIES[node.op_type](op, bodies)
                 for index, info in enumerate(() if op.faults else outputs):
                     check_result(op, op.signature.output(index), info)
             elif inferences(node.domain, node.op_type) and self._is_inferable(op):
                 self._run_unattached(frame, node)
                 result = infer(op)
-                if self.as_checker:
+                if not self._policy.knows_other_operators:
                     op.faults.clear()
                 return result
             else:
@@ -199,9 +207,9 @@ class Evaluation:
 
     def _run_unattached(self, frame: Frame, node: Node) -> None:
         """The bodies of an unknown or malformed node still get checked, from what they declare."""
-        if node not in frame.inner and not self.cut_short and not self.as_checker:
+        if node not in frame.inner and not self.cut_short and self._policy.knows_other_operators:
             try:
-                frame.inner[node] = [self.run_subgraph(frame, graph, []) for graph in node.subgraphs]
+                frame.inner[node] = [self._run_subgraph(frame, graph, []) for graph in node.subgraphs]
             except Halt:
                 return
             for inner in frame.inner[node]:

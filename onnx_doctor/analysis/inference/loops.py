@@ -4,26 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from onnx import TensorProto
 
 from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.dims import UNKNOWN, Dim
 from onnx_doctor.analysis.faults import FaultKind
-from onnx_doctor.analysis.inference.bodies import body_of, carry, single, stack
+from onnx_doctor.analysis.inference.bodies import Bodies, body_of, carry, single, stack
 from onnx_doctor.analysis.inference.frames import Frame
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.value_facts import NOTHING, Info, either, shapes_clash, tensor, types_clash
 from onnx_doctor.text.wording import counted, quote
 
-if TYPE_CHECKING:
-    from onnx_doctor.analysis.inference.evaluator import Evaluation
-
 _WIDENINGS = 3
 
 
-def loop(op: Op, frame: Frame, evaluation: Evaluation) -> list[Info]:
+def loop(op: Op, bodies: Bodies) -> list[Info]:
     initial = [op.input(position).without_data() for position in range(2, len(op.inputs))]
     if len(op.node.outputs) < len(initial):
         message = (
@@ -31,25 +27,23 @@ def loop(op: Op, frame: Frame, evaluation: Evaluation) -> list[Info]:
         )
         op.fail(FaultKind.BODY_SIGNATURE_MISMATCH, message)
     graph = body_of(op, "body", len(initial) + 2, len(op.node.outputs) + 1)
-    declared = [evaluation.declarations.shape_of(port) for port in graph.inputs]
+    declared = [bodies.declared(port) for port in graph.inputs]
     counter, condition = (
         tensor(declared[0].shape, TensorProto.INT64),
         tensor(declared[1].shape, TensorProto.BOOL),
     )
     trips: Dim = UNKNOWN
-    if evaluation.as_checker:
+    if not bodies.follows_values:
         carried = [info.without_shape() for info in initial]
-        body = evaluation.run_subgraph(frame, graph, [counter, op.input(1).without_data(), *carried])
+        body = bodies.run_subgraph(graph, [counter, op.input(1).without_data(), *carried])
     else:
         if condition.size == 1:
             condition = condition._replace(data=(True,))  # or the body would not be running
-        body, carried = _fixed_point(
-            partial(evaluation.run_subgraph, frame, graph), [counter, condition], initial
-        )
+        body, carried = _fixed_point(partial(bodies.run_subgraph, graph), [counter, condition], initial)
         _check_controls(op, body, declared[1])
         _check_declared(op, declared[2:], initial, body)
         trips = _trip_count(op, body)
-    frame.inner[op.node], frame.trips[op.node], body.runs = [body], trips, trips != 0
+    bodies.frame.inner[op.node], bodies.frame.trips[op.node], body.runs = [body], trips, trips != 0
     results = body.outputs[1:]
     finals = [carry(op, index, *pair) for index, pair in enumerate(zip(carried, results, strict=False), 2)]
     stacked = [stack(op, info, 0, trips) for info in results[len(carried) :]]

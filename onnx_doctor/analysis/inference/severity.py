@@ -14,6 +14,7 @@ from onnx_doctor.analysis.dims import ANONYMOUS, symbol_name
 from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.inference.evaluator import Evaluation
 from onnx_doctor.analysis.inference.frames import Frame, Reach, walk
+from onnx_doctor.analysis.inference.policy import AS_CHECKER
 from onnx_doctor.model.index import Declaration
 from onnx_doctor.text.wording import listing, printable, quote
 
@@ -35,7 +36,7 @@ def judge(evaluation: Evaluation) -> list[Fault]:
     in_doubt = any(fault.needs_checker or (runs != Reach.ALWAYS and _is_error(fault)) for fault, runs in met)
     rejected: dict[object, Fault] = {}
     if in_doubt or evaluation.disputed or evaluation.declarations.says_more:
-        checker = Evaluation(evaluation.model, Bindings(), as_checker=True)
+        checker = Evaluation(evaluation.model, Bindings(), policy=AS_CHECKER)
         rejected = {fault.target: fault for fault, _ in _gather(checker.main) if _is_error(fault)}
     faults = [settled for fault, runs in met if (settled := _settle(fault, runs, fault.target in rejected))]
     faults = list(_first_per_axis(faults, evaluation))

@@ -4,6 +4,7 @@ from textwrap import indent
 import onnx
 import pytest
 
+from onnx_doctor.analysis.inference.result import Analysis
 from tests.command_line import HEALTHY, check, codes, findings, invoke, save, write
 from tests.examples import ROOT
 
@@ -141,3 +142,35 @@ def test_a_harmful_fix_writes_nothing(action):
     before = path.read_bytes()
     result = check(path, *TEAM, "--fix")
     assert (result.exit_code, "Nothing was written" in result.stderr, path.read_bytes()) == (2, True, before)
+
+
+@pytest.mark.parametrize(
+    ("body", "more"),
+    [
+        ("pass", []),
+        (
+            "def diagnose(self, model):\n        yield from super().diagnose(model)\n"
+            "        yield DiagnosticsMessage('model', model, 'No.', 'info', 'Team', 'TEAM001')",
+            ["TEAM001"],
+        ),
+    ],
+)
+def test_a_subclass_of_a_builtin_provider(body, more):
+    imports = "from onnx_doctor import DiagnosticsMessage\nfrom onnx_doctor.diagnostics_providers import OnnxSpecProvider"
+    write("team.py", f"{imports}\nclass Team(OnnxSpecProvider):\n    {body}")
+    save("m.onnx", '"" (float[2] x) => (float[2] y) { y = Relu(x) }')
+    assert sorted(codes("m.onnx", *TEAM)) == ["ONNX001", *more]
+    assert check("m.onnx", *TEAM, "--fix").exit_code == 0
+    assert codes("m.onnx", *TEAM) == more
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [("dot", "m.onnx", "--findings"), ("inspect", "m.onnx", "y"), ("view", "m.onnx", "-o", "m.html")],
+)
+def test_commands_that_show_findings_analyse_once(arguments, monkeypatch):
+    made, real = [], Analysis.__init__
+    monkeypatch.setattr(Analysis, "__init__", lambda *given: made.append(real(*given)))
+    save("m.onnx", HEALTHY)
+    assert invoke(*arguments).exit_code == 0
+    assert len(made) == 1
