@@ -7,7 +7,6 @@ from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.checking.checker import Checker
 from onnx_doctor.cli.options import Failure, plugins_for
 from onnx_doctor.settings.files import SettingsError, SettingsFinder
-from onnx_doctor.settings.globs import absolute
 from onnx_doctor.settings.selection import selector_problem
 from onnx_doctor.text.wording import printable
 
@@ -17,6 +16,6 @@ def checker_for(path: Path, bindings: Bindings) -> Checker:
     plugins = plugins_for(())
     finder = SettingsFinder({}, partial(selector_problem, rules=plugins.rules, open_ended=plugins.open_ended))
     try:
-        return Checker(path, finder.for_folder(absolute(path).parent), bindings, plugins)
+        return Checker(path, finder.for_file(path), bindings, plugins)
     except SettingsError as error:
         raise Failure(printable(str(error))) from error

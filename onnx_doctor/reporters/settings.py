@@ -1,7 +1,7 @@
 """Settings as the TOML that would give them."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from onnx_doctor.lint.rule import Rule
 from onnx_doctor.settings.values import Settings
@@ -10,9 +10,34 @@ from onnx_doctor.settings.values import Settings
 def render(settings: Settings, enabled: Iterable[Rule]) -> str:
     import textwrap
 
+    lines = [f"# Settings file: {_value(str(settings.source)) if settings.source else 'none'}"]
+    if settings.applied_overrides:
+        lines.append(f"# Overrides applied: {', '.join(map(str, settings.applied_overrides))}")
+    lines += [
+        f"# {key} is not set" if value is None else f"{key} = {_value(value)}"
+        for key, value in _keys(settings).items()
+    ]
+    for override in settings.overrides:
+        keys = _keys(override.applied_to(Settings()))
+        own = {key: keys[key] for key in (name.replace("_", "-") for name, _ in override.values)}
+        lines += _table("overrides", {"files": [glob.pattern for glob in override.files], **own})
+    for entry in settings.suppress:
+        fields = {
+            "rule": entry.rule,
+            "file": entry.file and entry.file.pattern,
+            "location": entry.location,
+            "reason": entry.reason,
+        }
+        lines += _table("suppress", fields)
+    codes = " ".join(rule.code for rule in enabled)
+    lines += ["", "# Enabled rules:", *textwrap.wrap(codes, 80, initial_indent="# ", subsequent_indent="# ")]
+    return "\n".join(lines)
+
+
+def _keys(settings: Settings) -> dict[str, object]:
     flags, file = settings.flag_selectors, settings.selectors
     inherited = file if flags.select is None else flags._replace(extend_select=(), ignore=())
-    values = {
+    return {
         "select": inherited.select,
         "extend-select": (*inherited.extend_select, *flags.extend_select),
         "ignore": (*(each for each in inherited.ignore if each not in flags.wanted), *flags.ignore),
@@ -28,22 +53,11 @@ def render(settings: Settings, enabled: Iterable[Rule]) -> str:
         "ort-provider": settings.ort_provider,
         "dims": dict(settings.dims),
     }
-    lines = [f"# Settings file: {_value(str(settings.source)) if settings.source else 'none'}"]
-    lines += [
-        f"# {key} is not set" if value is None else f"{key} = {_value(value)}"
-        for key, value in values.items()
-    ]
-    for entry in settings.suppress:
-        fields = {
-            "rule": entry.rule,
-            "file": entry.file and entry.file.pattern,
-            "location": entry.location,
-            "reason": entry.reason,
-        }
-        lines += ["", "[[suppress]]", *(f"{key} = {_value(value)}" for key, value in fields.items() if value)]
-    codes = " ".join(rule.code for rule in enabled)
-    lines += ["", "# Enabled rules:", *textwrap.wrap(codes, 80, initial_indent="# ", subsequent_indent="# ")]
-    return "\n".join(lines)
+
+
+def _table(name: str, fields: Mapping[str, object]) -> list[str]:
+    given = (f"{key} = {_value(value)}" for key, value in fields.items() if value is not None)
+    return ["", f"[[{name}]]", *given]
 
 
 def _value(value: object) -> str:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
 from onnx_doctor.lint.rule import SEVERITIES, Severity
 from onnx_doctor.settings.globs import Glob, absolute
 from onnx_doctor.settings.selection import Selectors
-from onnx_doctor.settings.values import Settings, Suppression
+from onnx_doctor.settings.values import Override, Settings, Suppression
 from onnx_doctor.text.encodings import encoding_of
 from onnx_doctor.text.suggestions import did_you_mean
 from onnx_doctor.text.wording import byte_size, listing, quote
@@ -22,6 +23,8 @@ LARGEST_FILE = 1 << 24
 
 SelectorCheck = Callable[[str], str | None]
 """Says what is wrong with a selector."""
+
+_Readers = Mapping[str, Callable[[str, Any], object]]
 
 
 class SettingsError(ValueError):
@@ -34,8 +37,13 @@ class SettingsFinder:
     def __init__(self, flags: Mapping[str, Any], check: SelectorCheck, fixed: Settings | None = None) -> None:
         self._flags = flags
         self._check = check
-        self._fixed = fixed and fixed.with_flags(flags)
+        self._fixed = fixed and fixed.updated(flags)
         self._by_folder: dict[Path, Settings] = {}
+
+    def for_file(self, path: Path) -> Settings:
+        """The folder's settings, then the overrides for this model, then the flags."""
+        whole = absolute(path)
+        return self.for_folder(whole.parent).for_file(whole).updated(self._flags)
 
     def for_folder(self, folder: Path) -> Settings:
         """`folder` is absolute."""
@@ -47,7 +55,7 @@ class SettingsFinder:
             if settings := self._by_folder.get(candidate) or self._own(candidate):
                 break
         else:
-            settings = Settings().with_flags(self._flags)
+            settings = Settings().updated(self._flags)
         self._by_folder |= dict.fromkeys(passed, settings)
         return settings
 
@@ -55,7 +63,7 @@ class SettingsFinder:
         for path in (folder / name for name in FILE_NAMES):
             # Unlike Path.is_file, this does not raise in a folder that cannot be entered.
             if os.path.isfile(path) and (settings := read_settings(path, self._check)):  # noqa: PTH113
-                return settings.with_flags(self._flags)
+                return settings.updated(self._flags)
         return None
 
 
@@ -96,38 +104,43 @@ class _Reader:
         self.prefix = prefix
         self.check = check
 
-    def settings(self, table: object) -> Settings:
-        readers: dict[str, Callable[[str, Any], object]] = {
-            "select": self.selectors,
-            "extend-select": self.selectors,
-            "ignore": self.selectors,
-            "severity": self.severity,
-            "severity-overrides": self.overrides,
-            "fail-on": self.severity,
-            "exclude": lambda key, value: tuple(
-                self.glob(key, each) for each in self.typed(key, value, list)
-            ),
-            "per-file-ignores": self.per_file_ignores,
-            "suppress": self.suppressions,
-            "unsafe-fixes": self.switch,
+    def per_model_keys(self) -> _Readers:
+        """Those that an override may set too."""
+        return {
             "weights": self.switch,
             "ort": self.switch,
             "ort-version": self.text,
             "ort-provider": self.text,
             "dims": self.dims,
         }
-        fields = self.table("", table, readers)
-        selectors = Selectors(**{name: fields.pop(name) for name in Selectors._fields if name in fields})
-        return Settings(absolute(self.path), selectors, **fields)
 
-    def table(
-        self, key: str, table: object, readers: Mapping[str, Callable[[str, Any], object]]
-    ) -> dict[str, Any]:
+    def top_level_keys(self) -> _Readers:
+        return {
+            "select": self.selectors,
+            "extend-select": self.selectors,
+            "ignore": self.selectors,
+            "severity": self.severity,
+            "severity-overrides": self.severities,
+            "fail-on": self.severity,
+            "exclude": self.globs,
+            "per-file-ignores": self.per_file_ignores,
+            "suppress": partial(self.tables, self.suppression),
+            "overrides": partial(self.tables, self.override),
+            "unsafe-fixes": self.switch,
+            **self.per_model_keys(),
+        }
+
+    def settings(self, table: object) -> Settings:
+        fields = self.table("", table, self.top_level_keys())
+        selectors = Selectors(**{name: fields.pop(name) for name in Selectors._fields if name in fields})
+        return Settings(absolute(self.path), selectors).updated(fields)
+
+    def table(self, key: str, table: object, readers: _Readers) -> dict[str, Any]:
         fields = {}
         for name, value in self.typed(key, table, dict).items():
             inner = f"{key}.{name}" if key else name
             if name not in readers:
-                hint = did_you_mean(name, readers) or f" The keys are {listing(readers, most=20)}."
+                hint = did_you_mean(name, readers) or f" The keys are {listing(readers, most=len(readers))}."
                 self.fail(inner, f"Unknown key.{hint}")
             fields[name.replace("-", "_")] = readers[name](inner, value)
         return fields
@@ -151,6 +164,9 @@ class _Reader:
     def glob(self, key: str, value: object) -> Glob:
         return Glob(self.text(key, value), absolute(self.path).parent)
 
+    def globs(self, key: str, value: object) -> tuple[Glob, ...]:
+        return tuple(self.glob(key, each) for each in self.typed(key, value, list))
+
     def selector(self, key: str, value: object) -> str:
         selector = self.text(key, value).strip()
         if problem := self.check(selector):
@@ -167,7 +183,7 @@ class _Reader:
             self.fail(key, f"Expected {listing(SEVERITIES, 'or')}, not {quote(text)}.{hint}")
         return text
 
-    def overrides(self, key: str, value: object) -> tuple[tuple[str, Severity], ...]:
+    def severities(self, key: str, value: object) -> tuple[tuple[str, Severity], ...]:
         entries = self.typed(key, value, dict).items()
         return tuple(
             (self.selector(key, name), self.severity(f"{key}.{name}", level)) for name, level in entries
@@ -186,11 +202,29 @@ class _Reader:
                 self.fail(f"{key}.{name}", f"Expected a size of 0 or more that fits in 64 bits, not {size}.")
         return tuple(sizes.items())
 
-    def suppressions(self, key: str, value: object) -> tuple[Suppression, ...]:
+    def tables(self, read: Callable[[str, Any, int], object], key: str, value: object) -> tuple[object, ...]:
         if isinstance(value, dict):
             self.fail(key, f"Expected a list of tables. Write [[{self.prefix}{key}]], with two brackets.")
         entries = enumerate(self.typed(key, value, list), 1)
-        return tuple(self.suppression(f"{key}[{number}]", entry, number) for number, entry in entries)
+        return tuple(read(f"{key}[{number}]", entry, number) for number, entry in entries)
+
+    def override(self, key: str, value: object, number: int) -> Override:
+        table, readers = self.typed(key, value, dict), self.per_model_keys()
+        for name in table:
+            if name not in readers and name in self.top_level_keys():
+                self.fail(
+                    f"{key}.{name}",
+                    f"An override sets only {listing(readers, most=len(readers))}."
+                    " Move this key above the first override. For rules by path, use per-file-ignores.",
+                )
+        fields = self.table(key, table, {"files": self.files, **readers})
+        if not (files := fields.pop("files", None)):
+            self.fail(key, "The key 'files' is missing or empty.")
+        tables = frozenset(name.replace("-", "_") for name in readers if isinstance(table.get(name), dict))
+        return Override(number, files, tuple(fields.items()), tables)
+
+    def files(self, key: str, value: object) -> tuple[Glob, ...]:
+        return self.globs(key, [value] if isinstance(value, str) else value)
 
     def suppression(self, key: str, value: object, number: int) -> Suppression:
         fields = self.table(

@@ -30,6 +30,27 @@ class Suppression(NamedTuple):
         return self.location is None or fits(location, self.location)
 
 
+class Override(NamedTuple):
+    """An `[[overrides]]` entry."""
+
+    number: int
+    """Its place in the file, from 1."""
+    files: tuple[Glob, ...]
+    values: tuple[tuple[str, Any], ...]
+    """By field of `Settings`."""
+    tables: frozenset[str] = frozenset()
+    """The fields that were written as tables. They add to the earlier entries, name by name."""
+
+    def covers(self, path: Path) -> bool:
+        return any(glob.covers(path) for glob in self.files)
+
+    def applied_to(self, settings: Settings) -> Settings:
+        values = dict(self.values)
+        for name in self.tables:
+            values[name] = tuple((dict(getattr(settings, name)) | dict(values[name])).items())
+        return settings.updated(values)
+
+
 class Settings(NamedTuple):
     source: Path | None = None
     """The settings file."""
@@ -41,6 +62,9 @@ class Settings(NamedTuple):
     exclude: tuple[Glob, ...] = ()
     per_file_ignores: tuple[tuple[Glob, tuple[str, ...]], ...] = ()
     suppress: tuple[Suppression, ...] = ()
+    overrides: tuple[Override, ...] = ()
+    applied_overrides: tuple[int, ...] = ()
+    """The numbers of those that `for_file` has worked in."""
     unsafe_fixes: bool = False
     weights: bool = False
     ort: bool = False
@@ -52,9 +76,20 @@ class Settings(NamedTuple):
     def targets(self) -> tuple[Target, ...]:
         return (OnnxRuntime(self.ort_version, self.ort_provider),)
 
-    def with_flags(self, flags: Mapping[str, Any]) -> Settings:
-        """A flag that was not given is None."""
-        return self._replace(**{name: value for name, value in flags.items() if value is not None})
+    def updated(self, values: Mapping[str, Any]) -> Settings:
+        """With what a table or the command line says. A flag that was not given is None."""
+        given = {name: value for name, value in values.items() if value is not None}
+        if "ort_version" in given or "ort_provider" in given:
+            given.setdefault("ort", True)
+        return self._replace(**given)
+
+    def for_file(self, path: Path) -> Settings:
+        """With the overrides that cover the absolute `path`, in their order."""
+        covering = [each for each in self.overrides if each.covers(path)]
+        settings = self._replace(overrides=(), applied_overrides=tuple(each.number for each in covering))
+        for override in covering:
+            settings = override.applied_to(settings)
+        return settings
 
     def selection(self, path: Path | None = None) -> Selection:
         """The rules for the model at the absolute `path`."""

@@ -93,7 +93,7 @@ def _show_settings(paths: Sequence[Path], finder: SettingsFinder, plugins: Plugi
 
     pages: dict[str, None] = {}
     for path in map(absolute, paths):
-        settings = finder.for_folder(path if os.path.isdir(path) else path.parent)  # noqa: PTH112
+        settings = finder.for_folder(path) if os.path.isdir(path) else finder.for_file(path)  # noqa: PTH112
         pages[render(settings, filter(settings.selection(path).enables, plugins.rules))] = None
     click.echo("\n\n".join(pages))
 
@@ -128,7 +128,7 @@ def _check(
     tasks = [
         Task(
             path,
-            finder.for_folder(absolute(path).parent),
+            finder.for_file(path),
             bindings,
             flags["references"],
             mode,

@@ -74,8 +74,6 @@ def settings_finder(given: Mapping[str, Any], plugins: Plugins) -> SettingsFinde
         selectors["select"] or None, selectors["extend_select"], selectors["ignore"]
     )
     flags["exclude"] = tuple(Glob(pattern, Path.cwd()) for pattern in _split(given["exclude"])) or None
-    if flags["ort"] is None and (given["ort_version"] is not None or given["ort_provider"] is not None):
-        flags["ort"] = True
     if given["config"] is None:
         return SettingsFinder(flags, check, Settings() if given["isolated"] else None)
     if given["isolated"]:
