@@ -1,4 +1,4 @@
-"""The installed onnx package's backend test models."""
+"""The models that need no file: demos, large decoders, and the installed onnx package's backend tests."""
 
 import os
 import subprocess
@@ -16,7 +16,9 @@ from onnx import ModelProto
 from onnx_doctor.model.build import index_model
 from onnx_doctor.model.index import Model
 from onnx_doctor.storage.reader import read_model
-from onnx_doctor.viewer.answers import RefusedError
+from onnx_doctor.viewer.answers import RefusedError, ViewedModel
+from onnx_doctor.viewer.decoders import DECODERS, large_decoder
+from onnx_doctor.viewer.demos import DEMOS
 from onnx_doctor.viewer.structure import Json
 
 _COLLECTOR = Path(__file__).with_name("operator_cases.py")
@@ -49,18 +51,29 @@ class Catalogue:
         }
 
     def poll(self) -> Json:
-        """The tests, or how far collecting them has come. After a failure, the next call starts over."""
+        """The tests, or those that are ready and the progress of the rest. After a failure, it starts over."""
+        ready = [
+            *(_entry(f"large/{name}", "generated, no weights") for name in DECODERS),
+            *(_entry(test, model) for test, (model, _) in self._files.items()),
+        ]
         with self._lock:
             if self._cases is not None:
-                names = {test: model for test, (model, _) in self._files.items()}
-                return {"tests": [_entry(test, names.get(test)) for test in [*names, *self._cases]]}
+                return {"tests": [*ready, *(_entry(test, None) for test in self._cases)]}
             if self._failure:
                 failure, self._failure, self._worker = self._failure, "", None
                 raise RefusedError(f"onnx's test cases cannot be collected: {failure}")
             if self._worker is None:
                 self._worker = Thread(target=self._load, daemon=True)
                 self._worker.start()
-            return {"done": self._progress[0], "total": self._progress[1]}
+            return {"done": self._progress[0], "total": self._progress[1], "ready": ready}
+
+    def open(self, model_id: str) -> ViewedModel:
+        category, _, name = model_id.partition("/")
+        if category == "demo" and name in DEMOS:
+            return ViewedModel(DEMOS[name](), f"{name} demo")
+        if category == "large" and name in DECODERS:
+            return ViewedModel(large_decoder(name), f"{name} (no weights)")
+        return ViewedModel(self.model(model_id), name)
 
     def model(self, test: str) -> Model:
         if test in self._files:

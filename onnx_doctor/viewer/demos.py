@@ -1,57 +1,24 @@
 """The built-in models."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+from onnx import TensorProto, helper
 
-from onnx_doctor.model.build import index_model
 from onnx_doctor.model.index import Model
+from onnx_doctor.viewer.builder import Builder
 
 _VOCABULARY, _WIDTH, _HEADS = 256, 32, 4
 
 
-class _Builder:
-    def __init__(self) -> None:
-        self.nodes: list[NodeProto] = []
-        self.initializers: list[TensorProto] = []
-        self.random = np.random.default_rng(0)
-
-    def constant(self, name: str, array: Any) -> str:
-        self.initializers.append(numpy_helper.from_array(array, name))
-        return name
-
-    def weight(self, scope: str, name: str, *shape: int) -> str:
-        values = self.random.normal(0, 0.1, shape).astype(np.float32)
-        return self.constant(f"{scope.strip('/').replace('/', '.')}.{name}", values)
-
-    def op(self, scope: str, op_type: str, *inputs: str, result: str = "", **attributes: Any) -> str:
-        name = f"{scope}/{op_type}"
-        result = result or f"{name}_output"
-        self.nodes.append(helper.make_node(op_type, inputs, [result], name, **attributes))
-        return result
-
-    def linear(self, scope: str, x: str, inputs: int, outputs: int, result: str = "") -> str:
-        product = self.op(scope, "MatMul", x, self.weight(scope, "weight", inputs, outputs))
-        return self.op(scope, "Add", product, self.weight(scope, "bias", outputs), result=result)
-
-    def model(self, name: str, inputs: list[ValueInfoProto], output: ValueInfoProto) -> Model:
-        graph = helper.make_graph(self.nodes, name, inputs, [output], self.initializers)
-        opsets = [helper.make_opsetid("", 21)]
-        return index_model(
-            helper.make_model(graph, opset_imports=opsets, ir_version=10, producer_name="onnx-doctor")
-        )
-
-
 def relu() -> Model:
-    build = _Builder()
+    build = Builder()
     build.nodes.append(helper.make_node("Relu", ["X"], ["Y"], "relu"))
     x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, ["batch", 4]) for name in "XY")
-    return build.model("relu", [x], y)
+    return build.model("relu", [x], [y], opset=21)
 
 
-def _attention(build: _Builder, scope: str, x: str) -> str:
+def _attention(build: Builder, scope: str, x: str) -> str:
     def heads(name: str, perm: list[int]) -> str:
         inner = f"{scope}/{name}"
         split = build.op(inner, "Reshape", build.linear(inner, x, _WIDTH, _WIDTH), "split_heads")
@@ -66,14 +33,14 @@ def _attention(build: _Builder, scope: str, x: str) -> str:
     return build.linear(f"{scope}/output", joined, _WIDTH, _WIDTH)
 
 
-def _feed_forward(build: _Builder, scope: str, x: str) -> str:
+def _feed_forward(build: Builder, scope: str, x: str) -> str:
     hidden = build.op(scope, "Gelu", build.linear(f"{scope}/up", x, _WIDTH, 4 * _WIDTH))
     return build.linear(f"{scope}/down", hidden, 4 * _WIDTH, _WIDTH)
 
 
 def transformer(layers: int = 2) -> Model:
     """An encoder with random weights, in which one mask feeds every layer."""
-    build = _Builder()
+    build = Builder()
     build.constant("split_heads", np.array([0, 0, _HEADS, _WIDTH // _HEADS], np.int64))
     build.constant("join_heads", np.array([0, 0, _WIDTH], np.int64))
     build.constant("scale", np.array((_WIDTH // _HEADS) ** -0.5, np.float32))
@@ -94,7 +61,7 @@ def transformer(layers: int = 2) -> Model:
         helper.make_tensor_value_info("mask", TensorProto.BOOL, ["batch", "sequence"]),
     ]
     logits = helper.make_tensor_value_info("logits", TensorProto.FLOAT, ["batch", "sequence", _VOCABULARY])
-    return build.model("transformer", inputs, logits)
+    return build.model("transformer", inputs, [logits], opset=21)
 
 
 DEMOS: dict[str, Callable[[], Model]] = {"relu": relu, "transformer": transformer}

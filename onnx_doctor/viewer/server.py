@@ -17,7 +17,6 @@ from onnx_doctor.storage.reader import read_model
 from onnx_doctor.storage.text_reader import TEXT_FORMATS
 from onnx_doctor.viewer.answers import PARTS, RefusedError, ViewedModel, answer
 from onnx_doctor.viewer.catalogue import Catalogue
-from onnx_doctor.viewer.demos import DEMOS
 from onnx_doctor.viewer.page import OPENED, assets, served_page, to_json
 
 _ADDRESS = "127.0.0.1"
@@ -48,10 +47,7 @@ class Server(ThreadingTCPServer):
     def model(self, model_id: str) -> ViewedModel:
         if model_id == OPENED and self.opened:
             return self.opened
-        kind, _, name = model_id.partition("/")
-        if kind == "demo" and name in DEMOS:
-            return ViewedModel(DEMOS[name](), f"{name} demo")
-        return ViewedModel(self.catalogue.model(model_id), name)
+        return self.catalogue.open(model_id)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         if not isinstance(sys.exception(), ConnectionError):  # a closed tab is no error

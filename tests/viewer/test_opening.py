@@ -61,6 +61,21 @@ def test_the_logo_links_to_the_repository_if_one_is_named(view, monkeypatch):
     assert view().page.locator("#logo").get_attribute("href") == "https://example.invalid/doctor"
 
 
+def test_a_large_decoder_opens_before_the_cases_are_collected(view, monkeypatch):
+    monkeypatch.setattr(Catalogue, "_load", lambda self: None)
+    viewer = view()
+    viewer.press("Backend tests")
+    viewer.page.get_by_label("Search tests").fill("qwen 8b")
+    viewer.page.locator("#tests .item", has_text="no weights").click()
+    viewer.settle()
+    assert viewer.crumbs() == ["Qwen3-8B (no weights)"]
+    viewer.find("/layers.35/attention/Attention")
+    expect(viewer.inspector).to_contain_text("float16[batch,8,past + sequence,128]")
+    viewer.find("lm_head.weight")
+    expect(viewer.inspector).to_contain_text("external: Qwen3-8B.onnx.data")
+    expect(viewer.page.locator("#findings-count")).to_have_text("0")
+
+
 def test_backend_tests(serve, visit, monkeypatch):
     viewer = visit(serve(diamond()).url)
     page, search = viewer.page, viewer.page.get_by_label("Search tests")
@@ -70,7 +85,7 @@ def test_backend_tests(serve, visit, monkeypatch):
     viewer.key("Escape")
     assert (page.get_by_role("dialog").count(), viewer.crumbs()) == (0, ["model.onnx"])
     viewer.press("Backend tests")
-    expect(rows.first).to_be_visible(timeout=300_000)
+    expect(page.locator("#test-status")).to_contain_text(" tests", timeout=300_000)
 
     search.fill("light_squeezenet")
     expect(rows).to_have_text(["test_squeezenet"])
@@ -78,9 +93,12 @@ def test_backend_tests(serve, visit, monkeypatch):
     rows.click()
     expect(page.locator(".operator .title")).to_have_text("Sign")
     viewer.press("Backend tests")
-    search.fill("node test_abs")
+    for query in ("sin", "node test_sin", "test_sin"):
+        search.fill(query)
+        expect(rows.first).to_have_text("test_sin")
+    assert rows.count() > 3
     viewer.key("Enter")
-    expect(page.locator(".operator .title")).to_have_text("Abs")
+    expect(page.locator(".operator .title")).to_have_text("Sin")
     viewer.press("Refresh shapes")
     expect(viewer.error).to_be_hidden()
 

@@ -156,6 +156,13 @@ interface BackendTest {
   category: string;
 }
 
+interface Collecting {
+  done: number;
+  total: number;
+  /** Those that can be opened already. */
+  ready: BackendTest[];
+}
+
 interface Settings {
   /** The model to show first. */
   start: string | null;
@@ -166,5 +173,5 @@ interface Settings {
 interface Host extends Settings {
   load<Part extends keyof Parts>(model: ModelRef, part: Part): Promise<Parts[Part]>;
   /** Null for a host that cannot open other models. */
-  backendTests: ((progress: (done: number, total: number) => void) => Promise<BackendTest[]>) | null;
+  backendTests: ((progress: (soFar: Collecting) => void) => Promise<BackendTest[]>) | null;
 }

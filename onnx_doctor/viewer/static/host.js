@@ -37,9 +37,9 @@ function load(model, part) {
 /** @type {NonNullable<Host["backendTests"]>} */
 async function backendTests(progress) {
   for (;;) {
-    const { tests, done, total } = await request("api/backend-tests");
+    const { tests, ...soFar } = await request("api/backend-tests");
     if (tests) return tests;
-    progress(done, total);
+    progress(soFar);
     await new Promise((resolve) => setTimeout(resolve, POLL_MS));
   }
 }

@@ -1,4 +1,4 @@
-// The dialog that lists onnx's backend tests.
+// The dialog that lists the large decoders and onnx's backend tests.
 
 import { matcher } from "../collections.js";
 import { button, byId, element, onClick, typedById } from "../dom.js";
@@ -14,9 +14,10 @@ export function setUpCatalogue(session, backendTests) {
   const field = typedById("test-search", HTMLInputElement);
   const progress = typedById("test-progress", HTMLProgressElement);
   const status = byId("test-status");
-  /** @type {BackendTest[] | null} */
-  let tests = null;
-  let loading = false;
+  /** @type {BackendTest[]} */
+  let tests = [];
+  /** @type {"wanted" | "collecting" | "complete"} */
+  let state = "wanted";
 
   const list = new LongList(byId("tests"), 30, (/** @type {BackendTest} */ { id, name, model, category }) => {
     const open = () => {
@@ -28,27 +29,29 @@ export function setUpCatalogue(session, backendTests) {
   });
 
   function filter() {
-    if (!tests) return;
-    const matches = matcher(field.value);
-    const found = tests.filter(({ name, model, category }) => matches(`${name} ${model} ${category}`));
-    list.show(found, "Nothing matches.");
-    status.textContent = counted(found.length, "test");
+    const found = search(tests, field.value);
+    list.show(found, state === "complete" ? "Nothing matches." : "");
+    if (state === "complete") status.textContent = counted(found.length, "test");
   }
 
   async function load() {
-    loading = true;
+    state = "collecting";
     status.textContent = "Collecting onnx's test cases. This is done once.";
     try {
-      tests = await backendTests((done, total) => {
+      tests = await backendTests(({ done, total, ready }) => {
         progress.hidden = false;
         if (total) progress.value = done / total;
+        if (tests.length) return;
+        tests = ready;
+        filter();
       });
+      state = "complete";
       filter();
     } catch (error) {
+      state = "wanted";
       status.textContent = errorText(error);
     }
     progress.hidden = true;
-    loading = false;
   }
 
   field.addEventListener("input", filter);
@@ -56,6 +59,18 @@ export function setUpCatalogue(session, backendTests) {
   onClick("backend-tests", () => {
     dialog.showModal();
     field.select();
-    if (!tests && !loading) load();
+    if (state === "wanted") load();
   });
+}
+
+/** Those that a word names exactly come first, with or without `test_`. @param {BackendTest[]} tests @param {string} query */
+function search(tests, query) {
+  const matches = matcher(query);
+  const words = query.toLowerCase().split(/\s+/);
+  const exact = new Set(words.flatMap((word) => [word, `test_${word}`]));
+  const rank = (/** @type {BackendTest} */ { name, model }) =>
+    exact.has(name.toLowerCase()) || exact.has(model.toLowerCase()) ? 0 : 1;
+  return tests
+    .filter(({ name, model, category }) => matches(`${name} ${model} ${category}`))
+    .sort((a, b) => rank(a) - rank(b));
 }
