@@ -1,8 +1,12 @@
-"""`--fix` and `--diff` for one file: repair in memory, check the result, and only then save or show it."""
+"""Changing a file safely: edit in memory, check the result, and only then save or show it.
+
+That serves `--fix` and `--diff`, and through `Rewrite` the commands that make one model from others.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from os.path import realpath
 from pathlib import Path
@@ -11,17 +15,22 @@ from typing import NamedTuple
 from onnx_doctor.checking.checker import Checker
 from onnx_doctor.checking.report import FileReport
 from onnx_doctor.diagnostics_providers import default_providers
+from onnx_doctor.editing.errors import EditError
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.diagnostic import Diagnostic
 from onnx_doctor.lint.engine import lint
 from onnx_doctor.lint.finding import Finding
-from onnx_doctor.lint.fixer import ContextOf, Find, Fixer, FixError
+from onnx_doctor.lint.fixer import ContextOf, Find, Fixer, FixError, FixFailedError
 from onnx_doctor.lint.new_errors import Anchored, errors_among, new_errors
+from onnx_doctor.model.build import index_model
 from onnx_doctor.model.errors import UnwritableModelError
 from onnx_doctor.model.index import Model
+from onnx_doctor.storage.data_files import detach, referenced_files
 from onnx_doctor.storage.reader import read_model
-from onnx_doctor.storage.writer import write_model
-from onnx_doctor.text.wording import counted
+from onnx_doctor.storage.writer import Progress, write_model
+from onnx_doctor.text.wording import counted, printable, quote
+
+_MOST_SHOWN = 5
 
 
 class Outcome(NamedTuple):
@@ -53,12 +62,10 @@ def fix_file(
     """Repair a model that was read from a file, in place or into `output`. `model` is used up."""
     assert model.snapshot
     source = model.snapshot.path
-    start = partial(Fixer, find=find, unsafe=unsafe, context_of=context_of)
-    fixer = start(model)
     if output is None or _is_same_file(output, source):
         output = source
     try:
-        fixed = _repair(fixer, lambda: start(read_model(source)), context_of)
+        fixer, fixed = _repair(model, find, unsafe, context_of)
         if not fixed and output is source:
             return Outcome(fixer.model, fixer.findings, notes=fixer.notes)
         write_model(fixer.model, output, verbatim=not fixed)
@@ -84,10 +91,8 @@ def diff_file(
 
     assert model.snapshot
     source = model.snapshot.path
-    start = partial(Fixer, find=find, unsafe=unsafe, context_of=context_of)
-    fixer = start(model)
     try:
-        fixed = _repair(fixer, lambda: start(read_model(source)), context_of)
+        fixer, fixed = _repair(model, find, unsafe, context_of)
     except FixError as error:
         return Preview(refusal=_refusal(error))
     text = model_diff(read_model(source), fixer.model, name) if fixed else ""
@@ -101,33 +106,35 @@ def errors_of(model: Model, found: Sequence[Finding] = (), context_of: ContextOf
     return errors_among([*default, *(finding for finding in found if not finding.original)])
 
 
-def _repair(fixer: Fixer, restart: Callable[[], Fixer], context_of: ContextOf) -> list[Diagnostic]:
+def _repair(model: Model, find: Find, unsafe: bool, context_of: ContextOf) -> tuple[Fixer, list[Diagnostic]]:
+    """Most repairs need one check, at the end. If that fails, start over and check every round."""
+    assert model.snapshot
+    errors = partial(errors_of, context_of=context_of)
+    fixer = Fixer(model, find, unsafe=unsafe, context_of=context_of)
     if not fixer.has_work:
-        return []
-    before = errors_of(fixer.model, fixer.findings, context_of)
+        return fixer, []
+    before = errors(model, fixer.findings)
+    with suppress(FixFailedError):
+        fixed = _run(fixer)
+        if not new_errors(before, errors(fixer.model, fixer.findings), dropped_nodes=True):
+            return fixer, fixed
+    from onnx_doctor.lint.guard import GuardedFixer
+
+    guarded = GuardedFixer(
+        read_model(model.snapshot.path), find, errors, unsafe=unsafe, context_of=context_of
+    )
+    fixed = _run(guarded)
+    reasons = list(dict.fromkeys(guarded.refusals.values()))
+    if reasons and not fixed:
+        raise FixError(reasons[0])
+    guarded.notes += tuple(f"Not everything was fixed: {reason}" for reason in reasons[:_MOST_SHOWN])
+    return guarded, fixed
+
+
+def _run(fixer: Fixer) -> list[Diagnostic]:
     fixed = [each for batch in fixer.rounds() for each in batch]
-    if not fixed:
-        return []
-    if added := new_errors(before, errors_of(fixer.model, fixer.findings, context_of)):
-        raise FixError(_blame(added, restart(), context_of))
     unmended = {finding.as_diagnostic() for finding in fixer.findings if finding.fix}
     return [each for each in dict.fromkeys(fixed) if each not in unmended] or fixed
-
-
-def _blame(added: list[Anchored], fixer: Fixer, context_of: ContextOf) -> str:
-    """Go through the rounds again, checking after each, to name the fix that brings the error to light."""
-    first = added[0]
-    more = f" There would be {counted(len(added) - 1, 'more new error')}." if added[1:] else ""
-    text = f"the result has an error that the original does not show: {first}{more}"
-    before = errors_of(fixer.model, fixer.findings, context_of)
-    for fixed in fixer.rounds():
-        if any(
-            error.diagnostic.rule == first.diagnostic.rule
-            for error in new_errors(before, errors_of(fixer.model, fixer.findings, context_of))
-        ):
-            codes = ",".join(dict.fromkeys(each.rule.code for each in fixed))
-            return f"{text} The fix of {codes} causes or uncovers it; --ignore {codes} applies the others."
-    return text
 
 
 def _refusal(error: Exception) -> str:
@@ -166,3 +173,45 @@ def diff(model: Model, checker: Checker, file: str) -> FileReport:
     return FileReport(
         file, gaps, fixed=fixed, diff=preview.diff, notes=preview.notes, failure=preview.refusal
     )
+
+
+class Rewrite:
+    """Edit `sources` in place, until the first one's proto is the result, and then `write`.
+
+    Raises `EditError` for a result that has an error of its own making, and then nothing is written.
+    """
+
+    def __init__(self, output: Path, *sources: Model) -> None:
+        for source in sources:
+            _require_data(source, output)
+        self._output = output
+        # Two models may give their data files one name, so a merged model gets a file of its own.
+        self.sources = [detach(source) for source in sources] if len(sources) > 1 else list(sources)
+        self._before = [error for source in self.sources for error in errors_of(source)]
+        self._nodes = sum(len(source.nodes) for source in self.sources)
+        self.inherited_errors = 0
+
+    def write(self, progress: Progress | None = None) -> list[Path]:
+        """Returns the files written, the model last."""
+        first = self.sources[0]
+        payloads = {key: payload for source in self.sources for key, payload in source.payloads.items()}
+        result = index_model(first.proto, payloads=payloads, snapshot=first.snapshot)
+        errors = errors_of(result)
+        if added := new_errors(self._before, errors, dropped_nodes=len(result.nodes) < self._nodes):
+            lines = [f"The result would have {counted(len(added), 'new error')}:"]
+            raise EditError("\n".join(lines + [f"  {error}" for error in added[:_MOST_SHOWN]]))
+        self.inherited_errors = len(errors)
+        return write_model(result, self._output, spill=True, progress=progress)
+
+
+def _require_data(model: Model, output: Path) -> None:
+    name = printable(str(model.snapshot.path)) if model.snapshot else "the model"
+    files = referenced_files(model)
+    for tensor in model.tensors:
+        if tensor.external and tensor.external.location not in files:
+            raise EditError(
+                f"The external data file {quote(tensor.external.location)} of {name} cannot be read, "
+                "so it cannot be carried along. `onnx-doctor check` says why."
+            )
+    if realpath(output) in {str(file.path) for file in files.values()}:
+        raise EditError(f"{printable(str(output))} is a data file of {name}. Write to another file.")

@@ -15,7 +15,7 @@ from onnx_doctor.model.errors import UnreadableModelError, UnwritableModelError
 from onnx_doctor.text.wording import byte_size, counted, printable
 
 if TYPE_CHECKING:
-    from onnx_doctor.compose.job import Job
+    from onnx_doctor.checking.repair import Rewrite
 
 _SLOW_TO_WRITE = 256 << 20
 
@@ -40,13 +40,13 @@ def refusals() -> Iterator[None]:
         raise Failure("\n".join(lines)) from error
 
 
-def save(job: Job, notes: Sequence[str]) -> None:
+def save(rewrite: Rewrite, notes: Sequence[str]) -> None:
     with progress_bar("Writing", _SLOW_TO_WRITE) as progress:
-        *data_files, path = job.write(progress)
+        *data_files, path = rewrite.write(progress)
     for note in notes:
         click.echo(printable(note))
     sizes = [f"{printable(str(each))} ({byte_size(each.stat().st_size)})" for each in (path, *data_files)]
     click.echo(f"Wrote {', '.join(sizes)}.")
-    if job.inherited_errors:
-        errors = counted(job.inherited_errors, "error")
+    if rewrite.inherited_errors:
+        errors = counted(rewrite.inherited_errors, "error")
         click.echo(f"Warning: it inherits {errors}, which `onnx-doctor check` lists.", err=True)

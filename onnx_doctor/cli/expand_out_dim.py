@@ -26,9 +26,9 @@ class _TakesNegativeNumbers(click.Command):
 @output_option
 def command(path: Path, axis: int, output: Path) -> None:
     """Add an axis of 1 to every output, at the index AXIS. -1 puts it last."""
+    from onnx_doctor.checking.repair import Rewrite
     from onnx_doctor.compose.expanding import expand_outputs
-    from onnx_doctor.compose.job import Job
 
     with refusals():
-        job = Job(output, load(path))
-        save(job, expand_outputs(job.sources[0], axis))
+        rewrite = Rewrite(output, load(path))
+        save(rewrite, expand_outputs(rewrite.sources[0], axis))

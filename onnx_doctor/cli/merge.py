@@ -73,15 +73,15 @@ def command(first: Path, second: Path, output: Path, **flags: Any) -> None:
 
     Without --io-map, equal names are joined, or else the only output to the only input.
     """
+    from onnx_doctor.checking.repair import Rewrite
     from onnx_doctor.compose.appending import stamp
-    from onnx_doctor.compose.job import Job
     from onnx_doctor.compose.merging import Request, merge
     from onnx_doctor.compose.ports import guess_io_map
     from onnx_doctor.compose.versions import align
 
     with refusals():
-        job = Job(output, load(first), load(second))
-        a, b = job.sources
+        rewrite = Rewrite(output, load(first), load(second))
+        a, b = rewrite.sources
         prefixes = flags["prefix1"] or "", flags["prefix2"] or ""
         ports = {
             spelling
@@ -101,7 +101,7 @@ def command(first: Path, second: Path, output: Path, **flags: Any) -> None:
         stamp(
             a.proto, *(flags[key] for key in ("producer_name", "producer_version", "domain", "model_version"))
         )
-        save(job, notes)
+        save(rewrite, notes)
 
 
 def _names(given: Sequence[str], known: Collection[str]) -> list[str]:

@@ -34,7 +34,7 @@ def _switches(command: Command) -> Command:
 @_switches
 def command(path: Path, prefix: str, output: Path, **kept: bool) -> None:
     """Put PREFIX in front of a model's names, in its subgraphs too."""
-    from onnx_doctor.compose.job import Job
+    from onnx_doctor.checking.repair import Rewrite
     from onnx_doctor.compose.prefixing import Categories, prefix_model
     from onnx_doctor.text.wording import counted
 
@@ -42,6 +42,6 @@ def command(path: Path, prefix: str, output: Path, **kept: bool) -> None:
     kept["value_infos"] |= kept["edges"] or kept["initializers"]
     categories = Categories(**{category: not keep for category, keep in kept.items()})
     with refusals():
-        job = Job(output, load(path))
-        renames = prefix_model(job.sources[0], prefix, categories)
-        save(job, [f"Prefixed {counted(len(renames), 'value')}."])
+        rewrite = Rewrite(output, load(path))
+        renames = prefix_model(rewrite.sources[0], prefix, categories)
+        save(rewrite, [f"Prefixed {counted(len(renames), 'value')}."])

@@ -8,9 +8,9 @@ from onnx import NodeProto
 from onnx_doctor.compose import appending, overlap
 from onnx_doctor.compose.errors import CompositionError
 from onnx_doctor.compose.functions import reconcile_functions
-from onnx_doctor.compose.ports import Join, Pairs, choose, declared, joins_for
+from onnx_doctor.compose.ports import Join, Pairs, choose, declared, joins_for, shared_defaults
 from onnx_doctor.compose.prefixing import Categories, prefix_model
-from onnx_doctor.compose.symbols import separate_symbols
+from onnx_doctor.compose.symbols import clear_negative_sizes, separate_symbols
 from onnx_doctor.compose.versions import require_equal_versions
 from onnx_doctor.editing.editor import Editor, append_copies
 from onnx_doctor.editing.names import rename_values, require_storable
@@ -39,7 +39,11 @@ def merge(first: Model, second: Model, request: Request) -> list[str]:
     notes: list[str] = []
     if not first.is_bare:
         _require_mergeable(first, second)
+    first, second = _with_scopes_apart(first), _with_scopes_apart(second)
     joins = joins_for(first, second, request.io_map, request.shared_inputs)
+    notes += shared_defaults(joins)
+    if clear_negative_sizes(first, second, joins):
+        notes.append("Sizes of -1 are now left unknown, as the joined ports spell them differently.")
     if symbols := separate_symbols(first, second, joins):
         pairs = listing(f"{quote(old)} to {quote(new)}" for old, new in symbols.items())
         notes.append(
@@ -74,6 +78,10 @@ def _require_mergeable(first: Model, second: Model) -> None:
                 f"The {side} model has training_info, which describes how to train that model alone. "
                 "Clear that field to merge the models for inference."
             )
+
+
+def _with_scopes_apart(model: Model) -> Model:
+    return reindex(model) if Editor(model).separate_scopes() else model
 
 
 def _keep_ports(first: Model, second: Model, joins: list[Join], request: Request) -> tuple[Model, Model]:

@@ -1,11 +1,12 @@
 """Which ports are joined, whether they fit, and which remain."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from onnx_doctor.analysis.inference.result import analyse
 from onnx_doctor.analysis.value_facts import NOTHING, Info, from_proto, types_clash
 from onnx_doctor.compose.errors import CompositionError
+from onnx_doctor.model.equality import are_identical
 from onnx_doctor.model.index import Declaration, Model
 from onnx_doctor.text.suggestions import did_you_mean
 from onnx_doctor.text.wording import listing, printable, quote
@@ -51,6 +52,21 @@ def joins_for(first: Model, second: Model, io_map: Pairs, shared: Sequence[str])
             )
         _require_fit(join)
     return list(joins.values())
+
+
+def shared_defaults(joins: Iterable[Join]) -> Iterator[str]:
+    """A shared input has the first graph's default. Refuses two that differ, and says where one is lost."""
+    for source, target, _ in joins:
+        ours, theirs = (port.value and port.value.initializer for port in (source, target))
+        if source.role != "input" or not theirs:
+            continue
+        if not ours:
+            yield f"Input {quote(source.name)} must be fed, as only the second model had a default for it."
+        elif not are_identical(ours, theirs):
+            raise CompositionError(
+                f"The models have different defaults for input {quote(source.name)}, and a shared input "
+                "can have only one. Keep the two apart with --prefix1 or --prefix2."
+            )
 
 
 def _by_name(ports: Iterable[Declaration]) -> dict[str, Declaration]:

@@ -3,6 +3,9 @@
 Only this module adds to, removes from or reorders a model's lists. An `Editor` holds such changes to
 lists of messages until `commit`, so that the index stays true while a batch of fixes runs, and the
 batch costs one pass over each list. Names and other fields change at once.
+
+ONNX Runtime sorts nodes in its own way, and refuses a subgraph's value if an outer one of that name
+then comes first. So any change to the nodes also gives such inner values names of their own.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -12,6 +15,7 @@ from typing import Any, TypeVar
 from google.protobuf.message import Message
 from onnx import AttributeProto, NodeProto, TensorProto
 
+from onnx_doctor.analysis.structure.namesakes import later_namesakes
 from onnx_doctor.analysis.structure.usage import Pruning, usage
 from onnx_doctor.editing.names import FreshNames, Mention, mentions, names_in
 from onnx_doctor.model.build import reindex
@@ -51,11 +55,17 @@ class Editor:
     def __init__(self, model: Model) -> None:
         self.model = model
         self._lists: dict[int, _ListEdit] = {}
+        self._changes_nodes = False
+        self._are_scopes_apart = False
 
     def _list(self, entries: Any) -> _ListEdit:
         if id(entries) not in self._lists:
             self._lists[id(entries)] = _ListEdit(entries)
         return self._lists[id(entries)]
+
+    def _nodes(self, graph: Graph) -> _ListEdit:
+        self._changes_nodes = True
+        return self._list(graph.proto.node)
 
     def add(self, entries: Any, entry: Message) -> None:
         """Put a copy of `entry` at the end of the repeated field `entries`."""
@@ -66,7 +76,7 @@ class Editor:
         self._list(entries).removed[id(entry)] = entry
 
     def remove_node(self, node: Node) -> None:
-        self.remove(node.graph.proto.node, node.proto)
+        self._nodes(node.graph).removed[id(node.proto)] = node.proto
 
     def remove_initializer(self, tensor: Tensor | SparseTensor) -> None:
         assert isinstance(tensor.owner, Value)
@@ -111,7 +121,7 @@ class Editor:
         )
 
     def add_node(self, graph: Graph, proto: NodeProto, before: Node | None = None) -> None:
-        self._list(graph.proto.node).added.append((before.proto if before else None, proto))
+        self._nodes(graph).added.append((before.proto if before else None, proto))
 
     def add_constant(
         self,
@@ -126,9 +136,9 @@ class Editor:
         proto.attribute.add(name="value", type=AttributeProto.TENSOR, t=tensor)
         self.add_node(graph, proto, before)
 
-    @staticmethod
-    def set_input(node: Node, position: int, name: str) -> None:
+    def set_input(self, node: Node, position: int, name: str) -> None:
         """Operands that are missing before that position become omitted ones."""
+        self._changes_nodes = True
         node.proto.input.extend([""] * (position + 1 - len(node.proto.input)))
         node.proto.input[position] = name
 
@@ -142,7 +152,8 @@ class Editor:
         del names[count:]
 
     def reorder(self, graph: Graph, nodes: Sequence[Node]) -> None:
-        self._list(graph.proto.node).order = [node.proto for node in nodes]
+        self.separate_scopes()  # afterwards, they would look like redefinitions
+        self._nodes(graph).order = [node.proto for node in nodes]
 
     @cached_property
     def _fresh(self) -> FreshNames:
@@ -166,6 +177,14 @@ class Editor:
         for mention in self._mentions[value]:
             mention.rename(name)
 
+    def separate_scopes(self) -> int:
+        """Rename each value of a subgraph that is named like a later outer one. Returns how many."""
+        namesakes = [] if self._are_scopes_apart else later_namesakes(self.model)
+        self._are_scopes_apart = True
+        for value, _ in namesakes:
+            self.rename(value, self.fresh_name(value.name))
+        return len(namesakes)
+
     @staticmethod
     def rename_declaration(declaration: Declaration, name: str) -> None:
         """Rename this entry alone."""
@@ -176,7 +195,8 @@ class Editor:
         for edit in self._lists.values():
             edit.commit()
         self._lists.clear()
-        return reindex(self.model)
+        model = reindex(self.model)
+        return reindex(model) if self._changes_nodes and Editor(model).separate_scopes() else model
 
 
 def repeats(entries: Iterable[Entry], key: Callable[[Entry], Hashable]) -> list[list[Entry]]:

@@ -5,6 +5,7 @@ shown the model: it gets the nodes whose operator has changed, side by side in a
 what it makes of each is grafted back. That also reaches into subgraphs and functions.
 """
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -74,6 +75,8 @@ def _needs_converter(node: Node, opset: int, target: int) -> bool:
         return False
     if any(misfits_of(node)):
         raise _refusal(node, target, "it does not fit its schema, as `onnx-doctor check` shows")
+    if reason := _changed_meaning(node, opset, target):
+        raise _refusal(node, target, reason)
     if not node.domain and node.op_type not in _ONLY_GAINED_TYPES:
         return True
     if (
@@ -83,6 +86,19 @@ def _needs_converter(node: Node, opset: int, target: int) -> bool:
     ):
         raise _refusal(node, target, "the operator was redefined, and onnx cannot convert it")
     return False
+
+
+def _changed_meaning(node: Node, opset: int, target: int) -> str | None:
+    """Where ONNX Runtime computes something else for the same node at the newer opset."""
+    if node.is_op("Dropout") and opset < 12 <= target:
+        mask = node.outputs[1] if node.outputs[1:] else None
+        if mask and (mask.consumers or mask.is_output):
+            return "its mask is read, which ONNX Runtime fills with false before opset 12, and then with true"
+    if node.is_op("LabelEncoder", "ai.onnx.ml") and opset < 4 <= target:
+        keys = node.attributes.get("keys_floats")
+        if keys and (keys.reference or any(map(math.isnan, keys.value))):
+            return "a key of NaN matches nothing in ONNX Runtime before opset 4, and then every NaN"
+    return None
 
 
 def _convert(nodes: Sequence[Node], opset: int, target: int, analysis: Analysis, editor: Editor) -> None:
@@ -113,7 +129,27 @@ def _convert(nodes: Sequence[Node], opset: int, target: int, analysis: Analysis,
             continue
         if any(attribute.reference for attribute in probe.node.attributes.values()):
             raise _refusal(probe.node, target, "its attributes come from the calls of its function")
+        _retype_constants(probe.node, ordered[-1], target, analysis)
         _graft(probe, ordered, outputs, values, editor)
+
+
+def _retype_constants(node: Node, converted: Node, target: int, analysis: Analysis) -> None:
+    """Clip's bounds and Pad's value come from the converter as float32, but need the type of the data."""
+    formal = signature_of(converted)
+    if formal is None or converted.op_type != node.op_type:
+        return
+    for position, value in enumerate(converted.inputs[1:], 1):
+        if value and value.constant and formal.input(position).variable == formal.input(0).variable:
+            import numpy as np
+            from onnx import helper, numpy_helper
+
+            if not (dtype := analysis.info(node.inputs[0]).dtype):
+                raise _refusal(node, target, "the type of its input is not known, and its constants need it")
+            proto, element = value.constant.proto, helper.tensor_dtype_to_np_dtype(dtype)
+            with np.errstate(over="ignore"):  # a bound beyond float16 becomes infinite
+                proto.CopyFrom(
+                    numpy_helper.from_array(numpy_helper.to_array(proto).astype(element), proto.name)
+                )
 
 
 def _rounds_otherwise(node: Node, analysis: Analysis) -> bool:

@@ -9,7 +9,7 @@ from onnx_doctor.editing.editor import Editor
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.diagnostic import Diagnostic
 from onnx_doctor.lint.finding import Finding
-from onnx_doctor.lint.rule import SEVERITIES, Rule, builtin_rules
+from onnx_doctor.lint.rule import SEVERITIES, builtin_rules
 from onnx_doctor.model.index import Model
 
 USUAL_ROUNDS = 100
@@ -34,6 +34,10 @@ class FixError(Exception):
     """The fixes cannot be trusted on this model. The text says why."""
 
 
+class FixFailedError(FixError):
+    """One batch of fixes went wrong. The others may be sound."""
+
+
 class Fixer:
     """Edits the proto of the model that it is given. `model` and `findings` are always the latest."""
 
@@ -50,7 +54,10 @@ class Fixer:
 
     @property
     def has_work(self) -> bool:
-        return any(finding.fix_safety in self._allowed for finding in self.findings)
+        return bool(self._fixable())
+
+    def _fixable(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.fix_safety in self._allowed]
 
     def rounds(self) -> Iterator[list[Diagnostic]]:
         """Do one round that changes the model, say what it fixed, and so on."""
@@ -79,41 +86,41 @@ class Fixer:
 
     def _attempts(self) -> Iterator[Round]:
         """Each is made only if those before it changed nothing, so the index is true for all."""
-        for batch in self._batches():
-            yield self._apply(batch)
-        if batch := [each for each in self.findings if each.original and each.fix_safety in self._allowed]:
-            from onnx_doctor.lint.plugin_fixes import LossyFixError, PluginFixError, apply_plugin_fixes
-
-            fixed = [finding.as_diagnostic() for finding in batch]
-            try:
-                yield Round(apply_plugin_fixes(self._context_of(self.model), batch), fixed)
-            except LossyFixError as error:
-                self.notes = (str(error),)
-            except PluginFixError as error:
-                raise FixError(str(error)) from error
-
-    def _batches(self) -> list[list[Finding]]:
-        """The fixable findings by rule. Faults go first: only a sound graph shows what is unused."""
-        by_code: dict[str, list[Finding]] = {}
-        for finding in self.findings:
-            if finding.fix and finding.rule.fix in self._allowed:
-                by_code.setdefault(finding.rule.code, []).append(finding)
-        return sorted(by_code.values(), key=lambda batch: _priority(batch[0].rule))
+        for turn in sorted(set(map(_turn, self._fixable()))):
+            yield self._apply([finding for finding in self._fixable() if _turn(finding) == turn])
 
     def _apply(self, batch: list[Finding]) -> Round:
         fixed = [finding.as_diagnostic() for finding in batch]
+        is_builtin = all(finding.original is None for finding in batch)
+        return Round(self._edit(batch) if is_builtin else self._run_plugins(batch), fixed)
+
+    def _edit(self, batch: list[Finding]) -> Model:
         editor = Editor(self.model)
         try:
             for finding in batch:
                 assert finding.fix
                 finding.fix(editor)
-            return Round(editor.commit(), fixed)
+            return editor.commit()
         except Exception as error:
-            raise FixError(f"the fix of {batch[0].rule.code} failed with {error!r}.") from error
+            raise FixFailedError(f"the fix of {batch[0].rule.code} failed with {error!r}.") from error
+
+    def _run_plugins(self, batch: list[Finding]) -> Model:
+        from onnx_doctor.lint.plugin_fixes import LossyFixError, PluginFixError, apply_plugin_fixes
+
+        try:
+            return apply_plugin_fixes(self._context_of(self.model), batch)
+        except LossyFixError as error:
+            self.notes = (str(error),)
+            return self.model
+        except PluginFixError as error:
+            raise FixFailedError(str(error)) from error
 
 
-def _priority(rule: Rule) -> tuple[int, bool, str]:
-    return SEVERITIES.index(rule.severity), rule.fix != "safe", rule.code
+def _turn(finding: Finding) -> tuple[int, bool, str]:
+    """Faults go first: only a sound graph shows what is unused. Plugins go last, and all together."""
+    if finding.original:
+        return len(SEVERITIES), False, ""
+    return SEVERITIES.index(finding.rule.severity), finding.fix_safety != "safe", finding.rule.code
 
 
 def _state(model: Model) -> bytes:

@@ -1,16 +1,18 @@
-"""Which errors a change brought in, although it renamed and renumbered things."""
+"""Which errors a change brought in, although it renamed and renumbered things.
 
-import re
+Errors are told apart by their rule and by what they are about, never by their wording.
+"""
+
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
+
+from onnx import NodeProto, SparseTensorProto
 
 from onnx_doctor.lint.diagnostic import Diagnostic
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Declaration, Node, Target, Value
 from onnx_doctor.text.wording import printable
-
-_NAME_OR_POSITION = re.compile(r" ?'[^']*'|\([^()]*\)|(?<=/)\d+|(?<=[Nn]ode )\d+")
 
 
 class Anchored(NamedTuple):
@@ -45,18 +47,26 @@ def anchor_of(target: Target) -> object:
     return (target.proto or target.graph.proto) if isinstance(target, Declaration) else target.proto
 
 
-_LIKENESSES: tuple[Callable[[Anchored], Hashable], ...] = (
-    lambda error: (id(error.anchor), error.diagnostic.message),
-    lambda error: id(error.anchor),
-    lambda error: error.diagnostic.message,
-    lambda error: (error.operator, _NAME_OR_POSITION.sub("", error.diagnostic.message)),
-)
-"""Ways in which two errors of one rule are the same, the surest first. The last two survive a copy."""
+def name_of(anchor: object) -> Hashable:
+    """What the proto is called now. Unlike its `id`, this survives a copy."""
+    if isinstance(anchor, NodeProto):
+        return "node", anchor.op_type, *anchor.output
+    named = anchor.values if isinstance(anchor, SparseTensorProto) else anchor
+    return type(anchor).__name__, getattr(named, "name", "")
 
 
-def new_errors(before: Sequence[Anchored], after: Sequence[Anchored]) -> list[Anchored]:
-    """The errors of `after` that are left once each is paired with at most one of `before`."""
-    for likeness in _LIKENESSES:
+def new_errors(
+    before: Sequence[Anchored], after: Sequence[Anchored], *, dropped_nodes: bool = False
+) -> list[Anchored]:
+    """The errors of `after` that are left once each is paired with at most one of `before`.
+
+    Unless nodes were dropped, and their errors with them, two errors of one rule on one operator pair up.
+    """
+    for likeness in (
+        lambda error: id(error.anchor),
+        lambda error: name_of(error.anchor),
+        lambda error: id(error.anchor) if dropped_nodes and error.operator else error.operator,
+    ):
         before, after = _unpaired(before, after, likeness), _unpaired(after, before, likeness)
     return list(after)
 

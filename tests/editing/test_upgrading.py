@@ -5,6 +5,7 @@ import pytest
 from onnx_doctor.editing.upgrading import upgrade
 from onnx_doctor.model.build import index_model
 from tests.compose.running import EXPORTED, assert_identical, feeds_for, names
+from tests.fixing import outputs
 from tests.models import checker_accepts, found, parse, session
 
 SCALES = "s = Constant<value = float[4] {1, 1, 2.5, 1.5}>()"
@@ -120,6 +121,30 @@ def test_ml_operators_are_lifted_unless_they_were_redefined():
     result = upgrade(index_model(onnx.load(EXPORTED / "skl_forest_regressor.onnx")), {"ai.onnx.ml": 3}, 10)
     assert result.opsets["ai.onnx.ml"] == 3
     assert_same_results(model, result.proto)
+
+
+@pytest.mark.parametrize(
+    ("element", "body"),
+    [
+        ("float16", "y = Clip<min = -0.1, max = 1e9>(x)"),
+        ("double", "y = Pad<pads = [1, 0], value = 0.1>(x)"),
+        ("double", "y = Pad<pads = [1, 0]>(x)"),
+        ("float", "y, unread = Dropout(x)"),
+    ],
+)
+def test_new_constants_have_the_type_of_the_data(element, body):
+    model = parse(f"g ({element}[3] x) => ({element}[?] y) {{ {body} }}", opset=10, ir_version=6)
+    result = lifted(model)
+    assert checker_accepts(result)
+    assert outputs(result) == outputs(model)
+
+
+def test_operators_whose_meaning_changed_are_refused():
+    with pytest.raises(ValueError, match="its mask is read"):
+        lifted(parse("g (float[2] x) => (bool[2] mask) { y, mask = Dropout(x) }", opset=10))
+    encoder = "y = ai.onnx.ml.LabelEncoder<keys_floats = [nan, 2.0], values_int64s = [3, 4]>(x)"
+    with pytest.raises(ValueError, match="a key of NaN"):
+        upgrade(index_model(parse(f"g (float[2] x) => (int64[2] y) {{ {encoder} }}")), {"ai.onnx.ml": 4}, 10)
 
 
 def test_a_resize_that_the_converter_would_change_is_refused():

@@ -83,6 +83,26 @@ def upstream(values: Iterable[Value | None]) -> tuple[set[Value], set[Node]]:
     return reached, nodes
 
 
+def downstream(values: Iterable[Value | None]) -> set[Value]:
+    """Those values with all that is computed from them, into and out of subgraphs and functions."""
+    reached = {value for value in values if value}
+    waiting, nodes = list(reached), set[Node]()
+    while waiting:
+        value = waiting.pop()
+        fed: list[Value | None] = []
+        for node in set(value.consumers) - nodes:
+            nodes.add(node)
+            bodies = (node.function,) if node.function else node.subgraphs
+            fed += [*node.outputs, *(port.value for body in bodies for port in body.inputs)]
+        for graph in (entry.graph for entry in value.declarations if entry.role == "output"):
+            around = graph.callers if isinstance(graph, Function) else filter(None, [graph.owner])
+            fed += [result for node in around for result in node.outputs]
+        fresh = {each for each in fed if each and each not in reached}
+        reached |= fresh
+        waiting += fresh
+    return reached
+
+
 @once_per_model
 def usage(model: Model) -> "Usage":
     return Usage(model)

@@ -1,0 +1,56 @@
+"""What a join does to the declarations and the defaults of the ports that it joins."""
+
+import numpy as np
+import onnx
+import pytest
+
+from onnx_doctor import compose
+from tests.compose.running import dims, invoke, run, save, unary
+from tests.models import parse
+
+
+def adding(source, result, default):
+    weights = f"<float[2] w = {{{default}}}>" if default else ""
+    ports = f"(float[2] {source}, float[2] w) => (float[2] {result})"
+    return parse(f"g {ports} {weights} {{ {result} = Add({source}, w) }}")
+
+
+@pytest.fixture
+def merge(tmp_path):
+    def merging(a, b, *flags, code=0):
+        paths = save(a, tmp_path / "a.onnx"), save(b, tmp_path / "b.onnx")
+        said = invoke("merge", *paths, "-o", tmp_path / "out.onnx", *flags, code=code)
+        return said, None if code else onnx.load(tmp_path / "out.onnx")
+
+    return merging
+
+
+def test_a_shared_input_loses_no_default_in_silence(merge):
+    first, flags = adding("x", "y", "100, 200"), ("--io-map", "y=i", "--share-input", "w")
+    assert "different defaults" in merge(first, adding("i", "o", "1, 2"), *flags, code=2)[0]
+    _, merged = merge(first, adding("i", "o", "100, 200"), *flags)
+    assert run(merged, x=np.zeros(2, "f"))["o"].tolist() == [200, 400]
+    assert "must be fed" in merge(adding("x", "y", ""), adding("i", "o", "1, 2"), *flags)[0]
+
+
+@pytest.mark.parametrize(("first", "second"), [(1, -1), (-1, 1), (-1, -1), ("N", -1)])
+def test_a_size_of_minus_one_joins_any_other(first, second, merge):
+    _, merged = merge(
+        unary("Relu", "x", "y", f"float[{first},2]"), unary("Neg", "i", "o", f"float[{second},2]")
+    )
+    assert run(merged, x=np.array([[-1, 2]], "f"))["o"].tolist() == [[0, -2]]
+
+
+@pytest.mark.parametrize(
+    ("axes", "renamed"),
+    [
+        (["batch-size"], ["batch-size_2"]),
+        (["batch", "batch-size"], ["batch_2", "batch-size_2"]),
+        (["total", "past", "total-past"], ["total_2", "past_2", "total_2-past_2"]),
+        (["n", "n-1"], ["n_2", "n_2-1"]),
+    ],
+)
+def test_a_hyphen_is_a_minus_only_between_axes(axes, renamed):
+    type_text = "float[" + ",".join(f'"{axis}"' for axis in axes) + "]"
+    merged = compose.merge_models(unary("Relu", "x", "y", type_text), unary("Neg", "i", "o", type_text), [])
+    assert [dims(port) for port in merged.graph.input] == [axes, renamed]
