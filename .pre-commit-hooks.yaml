@@ -1,17 +1,17 @@
-# Models are matched by name, since pre-commit has no type tag for them.
+# Models and their data files are matched by name, since pre-commit has no type tag for them.
 # The hooks are serial because `check` starts its own workers when they pay.
 - id: onnx-doctor
   name: onnx-doctor
   description: Check ONNX models.
-  entry: onnx-doctor check --force-exclude
+  entry: onnx-doctor check --force-exclude --from-hook
   language: python
-  files: (?i)\.onnx(txt|text|json)?$
+  files: (?i)\.onnx(txt|text|json)?$|[._]data(_\d+)?$|\.(bin|weights?|bias)$
   require_serial: true
 
 - id: onnx-doctor-fix
   name: onnx-doctor --fix
   description: Repair ONNX models in place, and report what remains.
-  entry: onnx-doctor check --fix --force-exclude
+  entry: onnx-doctor check --fix --force-exclude --from-hook
   language: python
-  files: (?i)\.onnx(txt|text|json)?$
+  files: (?i)\.onnx(txt|text|json)?$|[._]data(_\d+)?$|\.(bin|weights?|bias)$
   require_serial: true

@@ -1,5 +1,6 @@
 """The action and the hooks. Their installation needs a package index, so this environment stands in for it."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -7,8 +8,10 @@ from pathlib import Path
 import pytest
 import yaml
 
+from onnx_doctor.checking.file_names import DATA_NAMES
 from tests.command_line import HEALTHY, save, write
 from tests.examples import ROOT, blocks, environment, run
+from tests.external_weights import save_with_data
 
 ACTION = ROOT / ".github/actions/check"
 DEFINITION = yaml.safe_load((ACTION / "action.yml").read_text())
@@ -34,6 +37,7 @@ def run_action(**inputs):
         for name, each in DEFINITION["inputs"].items()
     }
     assert not inputs
+    values["${{ steps.python.outputs.python-path }}"] = sys.executable
     variables = environment(
         RUNNER_TEMP=str(temporary),
         GITHUB_ACTION_PATH=str(ACTION),
@@ -47,6 +51,13 @@ def run_action(**inputs):
 
 def test_no_input_is_interpolated_into_a_script():
     assert not [step for step in DEFINITION["runs"]["steps"] if "${{" in step.get("run", "")]
+
+
+def test_the_action_leaves_the_python_of_the_job_alone():
+    setup, *scripts = DEFINITION["runs"]["steps"]
+    assert (setup["id"], setup["with"]["update-environment"]) == ("python", False)
+    text = "".join(step["run"] for step in scripts) + (ACTION / "environment.sh").read_text()
+    assert not re.search(r"GITHUB_(ENV|PATH)|^python", text, re.MULTILINE)
 
 
 def test_paths_are_lines_words_or_globs_and_never_code():
@@ -70,23 +81,47 @@ def test_documented_workflows(name, status, product):
     assert "ONNX001" in Path(product).read_text()
 
 
-def test_hooks_in_real_pre_commit(tmp_path):
-    [documented] = EXAMPLES[".pre-commit-config.yaml"]["repos"][0]["hooks"]
-    hooks = [
-        hook | {"language": "system"} | (documented if hook["id"] == documented["id"] else {})
-        for hook in HOOKS
-    ]
+def configure(**extra):
+    """The hooks, with `extra` for the one that only checks."""
+    hooks = [hook | {"language": "system"} | (extra if hook["id"] == "onnx-doctor" else {}) for hook in HOOKS]
     write(".pre-commit-config.yaml", yaml.safe_dump({"repos": [{"repo": "local", "hooks": hooks}]}))
+    assert run("git init -q && git add .").returncode == 0
+
+
+def pre_commit(arguments):
+    return run(f"python -m pre_commit run {arguments}", PRE_COMMIT_HOME=str(Path.cwd().parent / "home"))
+
+
+def test_hooks_in_real_pre_commit():
     write("onnx-doctor.toml", 'exclude = ["vendor"]')
     save("good.onnx", HEALTHY)
     save("bad.ONNX")
     untouched = save("vendor/bad.onnx").read_bytes()
-    assert run("git init -q && git add .").returncode == 0
-
-    def pre_commit(hook):
-        return run(f"python -m pre_commit run {hook} --all-files", PRE_COMMIT_HOME=str(tmp_path / "home"))
-
-    assert "bad.ONNX:graph: ONNX001" in pre_commit("onnx-doctor").stdout
-    assert "files were modified by this hook" in pre_commit("onnx-doctor-fix").stdout
-    assert pre_commit("onnx-doctor").returncode == 0
+    configure(**EXAMPLES[".pre-commit-config.yaml"]["repos"][0]["hooks"][0])
+    assert "bad.ONNX:graph: ONNX001" in pre_commit("onnx-doctor --all-files").stdout
+    assert "files were modified by this hook" in pre_commit("onnx-doctor-fix --all-files").stdout
+    assert pre_commit("onnx-doctor --all-files").returncode == 0
     assert Path("vendor/bad.onnx").read_bytes() == untouched
+
+
+def test_a_commit_of_data_files_alone_is_checked():
+    assert all(hook["files"].endswith(f"|{DATA_NAMES}") for hook in HOOKS)
+    data = save_with_data("models/m.onnx", "m.onnx.data")
+    configure()
+    assert run("git -c user.name=A -c user.email=a@example.com commit -qm Start").returncode == 0
+
+    write("models/firmware.bin", bytes(range(256)))
+    run("git add .")
+    assert "Passed" in pre_commit("onnx-doctor").stdout
+
+    data.write_bytes(data.read_bytes()[:8])
+    run("git add .")
+    result = pre_commit("onnx-doctor")
+    assert (result.returncode, "models/m.onnx:graph:initializer(w)" in result.stdout) == (1, True)
+
+
+def test_the_hook_passes_with_sizes_that_no_staged_model_has():
+    save("m.onnx", HEALTHY)
+    configure(args=["--dim", "sequence=1", "--input-shape", "mask=1,8"])
+    assert "Passed" in pre_commit("onnx-doctor").stdout
+    assert run("onnx-doctor check m.onnx --force-exclude --dim sequence=1").returncode == 2

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from onnx_doctor.analysis.bindings import BindingError, Bindings
-from onnx_doctor.checking.discovery import EXTENSIONS
+from onnx_doctor.checking.file_names import EXTENSIONS
 from onnx_doctor.lint.rule import builtin_rules
 from onnx_doctor.model.errors import UnreadableModelError
 from onnx_doctor.model.files import open_regular
@@ -51,8 +51,8 @@ def _is_binary_file(path: Path) -> bool:
         return False
 
 
-def validate_bindings(bindings: Bindings, paths: Sequence[Path]) -> None:
-    """Each name must be in some model, and each shape must fit wherever its input is."""
+def validate_bindings(bindings: Bindings, paths: Sequence[Path], *, names_may_lack: bool = False) -> None:
+    """Each shape must fit wherever its input is. Each name must be in some model, unless `names_may_lack`."""
     unseen, first = bindings, None
     for path in paths:
         if not (unseen.dims or bindings.input_shapes):
@@ -70,7 +70,7 @@ def validate_bindings(bindings: Bindings, paths: Sequence[Path]) -> None:
             {name: size for name, size in unseen.dims.items() if name not in known.dims},
             {name: shape for name, shape in unseen.input_shapes.items() if name not in known.input_shapes},
         )
-    if first is None:
+    if first is None or names_may_lack:
         return
     try:
         unseen.validate(first[1])

@@ -73,7 +73,9 @@ def run() -> None:
     tolerate_any_console()
     try:
         prepare_process()
-        main(prog_name="onnx-doctor")
+        # Click would expand globs on Windows, also those that are meant for --exclude or `inspect`.
+        arguments = map(os.path.expanduser, sys.argv[1:]) if sys.platform == "win32" else sys.argv[1:]
+        main(list(arguments), prog_name="onnx-doctor")
     except Exception as error:  # noqa: BLE001 - Python's own status 1 would read as "the model has errors"
         is_ours = not isinstance(error, OSError | UnreadableModelError | OutdatedOnnxError)
         problem = f"Internal error: {describe_crash(error)}" if is_ours else f"Error: {error}"

@@ -62,9 +62,14 @@ def _as_payload(tensor: TensorProto, external: ExternalData, model: Model) -> Pa
     return Payload("raw_data", length, length, partial(file.chunks, external.offset, length), external=True)
 
 
-def _named_files(model: Model) -> dict[str, object]:
+def named_locations(model: Model) -> list[str]:
+    """Of the data files that the model names, each once."""
     externals = (ExternalData.of(tensor) for tensor in stored_tensors(model.proto))
-    return {external.location: model.data_file(external.location) for external in externals if external}
+    return list(dict.fromkeys(external.location for external in externals if external))
+
+
+def _named_files(model: Model) -> dict[str, object]:
+    return {location: model.data_file(location) for location in named_locations(model)}
 
 
 def referenced_files(model: Model) -> dict[str, Snapshot]:

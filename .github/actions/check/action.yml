@@ -18,26 +18,28 @@ inputs:
 runs:
   using: composite
   steps:
-    - uses: actions/setup-python@v5
+    - uses: actions/setup-python@v7
+      id: python
       with:
         python-version: ${{ inputs.python-version }}
+        update-environment: false # later steps keep the job's own Python
 
     - name: Install ONNX Doctor
       shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
       # The environment sees the job's packages, such as plugins and onnxruntime, and changes none of them.
       run: |
-        python -m venv --system-site-packages "$RUNNER_TEMP/onnx-doctor"
-        scripts=bin
-        if [ "${RUNNER_OS:-}" = Windows ]; then scripts=Scripts; fi
-        "$RUNNER_TEMP/onnx-doctor/$scripts/python" -m pip install --quiet --disable-pip-version-check \
-          "$GITHUB_ACTION_PATH/../../.."
+        source "$GITHUB_ACTION_PATH/environment.sh"
+        "$PYTHON" -m venv --system-site-packages "$environment"
+        "$own_python" -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH/../../.."
 
     - name: Check models
       shell: bash
       env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
         INPUT_PATHS: ${{ inputs.paths }}
         INPUT_ARGS: ${{ inputs.args }}
       run: |
-        scripts=bin
-        if [ "${RUNNER_OS:-}" = Windows ]; then scripts=Scripts; fi
-        "$RUNNER_TEMP/onnx-doctor/$scripts/python" "$GITHUB_ACTION_PATH/check.py"
+        source "$GITHUB_ACTION_PATH/environment.sh"
+        "$own_python" "$GITHUB_ACTION_PATH/check.py"

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from onnx_doctor.analysis.bindings import BindingError, Bindings
-from onnx_doctor.checking.discovery import EXTENSIONS, Discovery
+from onnx_doctor.checking.discovery import Discovery
 from onnx_doctor.cli.check.output import FORMATS, Output
+from onnx_doctor.cli.check.paths import expanded, find_models
 from onnx_doctor.cli.check.settings import settings_finder, settings_options
 from onnx_doctor.cli.options import Failure, binding_options, plugin_option, plugins_for
 from onnx_doctor.cli.startup import prepare_process
@@ -20,7 +21,7 @@ from onnx_doctor.cli.terminal import color_option
 from onnx_doctor.lint.plugins import Plugins
 from onnx_doctor.settings.files import SettingsError, SettingsFinder
 from onnx_doctor.settings.globs import absolute
-from onnx_doctor.text.wording import listing, printable
+from onnx_doctor.text.wording import printable
 
 if TYPE_CHECKING:
     from onnx_doctor.checking.batch import Mode
@@ -38,6 +39,11 @@ _NEW_FILE = click.Path(path_type=Path, readable=False, dir_okay=False)
 @binding_options
 @plugin_option
 @click.option("--force-exclude", is_flag=True, help="Apply exclusions to the paths given here too.")
+@click.option(
+    "--from-hook",
+    is_flag=True,
+    help="The paths are a commit's: pass over sizes and data files that fit none of its models.",
+)
 @click.option("--output-format", type=click.Choice(FORMATS), default="text", help="How to print findings.")
 @click.option("--output-file", type=_NEW_FILE, help="Write the findings here, in place of stdout.")
 @click.option("--statistics", is_flag=True, help="Count the findings by rule.")
@@ -57,11 +63,12 @@ _NEW_FILE = click.Path(path_type=Path, readable=False, dir_okay=False)
 def command(ctx: click.Context, /, paths: tuple[Path, ...], **flags: Any) -> None:
     """Find, and with --fix repair, what is wrong with models.
 
-    PATH is a model, or a directory to search for models.
+    PATH is a model, a model's data file, or a directory to search for models.
 
     Exit status: 0 without errors, 1 with errors, 2 if the check could not be done.
     """
     _validate_flags(paths, flags)
+    paths = tuple(expanded(paths))
     output = Output(**{name: flags[name] for name in Output._fields})
     plugins = plugins_for(flags["references"])
     try:
@@ -69,7 +76,8 @@ def command(ctx: click.Context, /, paths: tuple[Path, ...], **flags: Any) -> Non
         if flags["show_settings"]:
             _show_settings(paths or [Path()], finder, plugins)
         else:
-            models = _find_models(paths, Discovery(finder, force_exclude=flags["force_exclude"]), output)
+            discovery = Discovery(finder, force_exclude=flags["force_exclude"], from_hook=flags["from_hook"])
+            models = find_models(paths, discovery, output)
             ctx.exit(_check(models, finder, plugins, output, flags))
     except SettingsError as error:
         raise Failure(printable(str(error))) from error
@@ -96,19 +104,6 @@ def _show_settings(paths: Sequence[Path], finder: SettingsFinder, plugins: Plugi
         settings = finder.for_folder(path) if os.path.isdir(path) else finder.for_file(path)  # noqa: PTH112
         pages[render(settings, filter(settings.selection(path).enables, plugins.rules))] = None
     click.echo("\n\n".join(pages))
-
-
-def _find_models(paths: Sequence[Path], discovery: Discovery, output: Output) -> list[Path]:
-    if models := discovery.models(paths):
-        return models
-    if "--force-exclude" in discovery.passed_over:  # a commit that changes only excluded models must pass
-        output.remark("warning: No models are left to check after the exclusions.")
-        return []
-    reasons = "".join(f" {path} is left out by {cause}." for cause, path in discovery.passed_over.items())
-    advice = " A path that is named on the command line is always checked." if reasons else ""
-    raise Failure(
-        printable(f"No models found in {listing(paths)} ({listing(EXTENSIONS, 'or')}).{reasons}{advice}")
-    )
 
 
 def _check(
@@ -138,7 +133,7 @@ def _check(
     ]
     try:
         validate_outputs(models, flags["destination"], output.output_file)
-        validate_bindings(bindings, models)
+        validate_bindings(bindings, models, names_may_lack=flags["from_hook"])
         runtimes = runtime_descriptions(task.settings for task in tasks)
     except PreflightError as error:
         raise click.UsageError(printable(str(error))) from error
