@@ -26,7 +26,8 @@ def command(
 ) -> None:
     """Describe a model, or one node or value in it.
 
-    NAME is the name of a node, value or function, an operator, or a location as `check` prints it.
+    NAME is the name of a node, value or function, an operator, a location as `check` prints it,
+    or a glob such as '*q_proj*'.
     """
     from onnx_doctor.cli.project import checker_for
     from onnx_doctor.inspection.inspector import Inspector

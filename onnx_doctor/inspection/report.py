@@ -9,13 +9,19 @@ from onnx_doctor.inspection.facts import Operand, Port, StepFacts
 from onnx_doctor.inspection.inspector import Inspector
 from onnx_doctor.inspection.plain import text
 from onnx_doctor.inspection.schemas import describe_schema
+from onnx_doctor.inspection.tensors import describe_tensor
 from onnx_doctor.inspection.value_types import inferred_type
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
+from onnx_doctor.model.dtypes import INTEGERS
 from onnx_doctor.model.index import Declaration, Graph, Model, Node, Target, Value
 from onnx_doctor.model.lookup import defined_values
+from onnx_doctor.model.source import Source, source_of
+from onnx_doctor.model.tensors import SparseTensor, Tensor
 
 Entry = dict[str, Any]
+
+_MOST_INTEGERS = 16
 
 
 class Report:
@@ -47,8 +53,7 @@ class Report:
         entry["initializers"] = [
             {**tensor, "scope": text(graph.location)}
             for graph in model.graphs
-            if graph.initializers
-            for tensor in inspector.graph(graph)["initializers"]
+            for tensor in _initializers(graph)
         ]
         return {"kind": "model", "location": model.location, **entry}
 
@@ -91,6 +96,7 @@ class Report:
             "inputs": [self._port(port) for port in facts["inputs"]],
             "outputs": [self._port(port) for port in facts["outputs"]],
             "captures": [self._brief(value) for value in graph.captures],
+            "initializers": _initializers(graph),
         }
 
     def _node(self, node: Node) -> Entry:
@@ -103,6 +109,7 @@ class Report:
             "captures": [self._connected(value) for value in node.captures],
             "subgraphs": [text(subgraph.location) for subgraph in node.subgraphs],
             "function": text(node.function.location) if node.function else None,
+            "source": _describe_source(source_of(node)),
         }
         if self._doc:
             signature = signature_of(node)
@@ -133,6 +140,7 @@ class Report:
     def _connected(self, value: Value) -> Entry:
         entry = {
             **self._brief(value),
+            "elements": _small_integers(value.constant),
             "producer": text(value.location),
             "consumers": [text(node.location) for node in dict.fromkeys(value.consumers)],
             "output_of": [text(port.location) for port in value.declarations if port.role == "output"],
@@ -142,7 +150,7 @@ class Report:
     def _operand(self, operand: Operand) -> Entry:
         if operand["value"] is not None:
             return self._connected(self._inspector.values[operand["value"]])
-        unknown = dict.fromkeys(("declared", "inferred", "producer"))
+        unknown = dict.fromkeys(("declared", "inferred", "elements", "producer"))
         return {"name": operand["name"], **unknown, "consumers": [], "output_of": []}
 
     def _port(self, port: Port) -> Entry:
@@ -169,9 +177,30 @@ class Report:
 
 
 def describe_finding(finding: Finding, name_key: str = "rule_name") -> Entry:
-    row = finding.as_diagnostic().as_json()
+    """`source` is as in the JSON of `check`, with the `module` added."""
+    diagnostic = finding.as_diagnostic()
+    row = diagnostic.as_json()
     keys = ("code", "rule_name", "severity", "message", "suggestion", "location")
-    return {name_key if key == "rule_name" else key: text(row[key] or "") for key in keys}
+    entry = {name_key if key == "rule_name" else key: text(row[key] or "") for key in keys}
+    return {**entry, "source": _describe_source(diagnostic.source)}
+
+
+def _describe_source(source: Source | None) -> Entry | None:
+    if source is None:
+        return None
+    return {key: text(part) if isinstance(part, str) else part for key, part in source._asdict().items()}
+
+
+def _small_integers(tensor: Tensor | SparseTensor | None) -> list[int] | None:
+    """The elements of a shape, a list of axes or the like."""
+    if not isinstance(tensor, Tensor) or tensor.dtype not in INTEGERS or tensor.external:
+        return None
+    elements = tensor.values(_MOST_INTEGERS)
+    return None if elements is None else list(elements)
+
+
+def _initializers(graph: Graph) -> list[Entry]:
+    return [{**describe_tensor(each), "elements": _small_integers(each)} for each in graph.initializers]
 
 
 def _by_target(findings: Iterable[Finding]) -> dict[Target, list[Entry]]:

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import click
 
 from onnx_doctor.inspection.report import Entry
-from onnx_doctor.text.wording import byte_size, counted, domain_name, listing, printable
+from onnx_doctor.model.source import Source, has_frames
+from onnx_doctor.text.wording import bracketed, byte_size, counted, domain_name, listing, printable
 
 Lines = Iterator[str]
 Row = Sequence[str]
@@ -21,7 +22,9 @@ def render(entry: Entry) -> Lines:
     if "lifetimes" in entry:
         yield from render_lifetimes(entry["lifetimes"])
     if "findings" in entry:
-        yield from _section("Findings", [_finding(each) for each in entry["findings"]] or [["none"]])
+        yield from _section(
+            "Findings", [row for each in entry["findings"] for row in _finding(each)] or [["none"]]
+        )
     if "schema" in entry:
         yield from _schema(entry["schema"]) if entry["schema"] else _section("Schema", [["onnx has none"]])
 
@@ -91,6 +94,7 @@ def _node(entry: Entry) -> Lines:
         ("overload", entry["overload"]),
         ("domain", domain_name(entry["domain"])),
         ("opset", "not imported" if entry["opset"] is None else str(entry["opset"])),
+        ("source", _source_line(entry)),
         ("calls", entry["function"] or ""),
         *(("subgraph", location) for location in entry["subgraphs"]),
         ("doc", _note(entry["doc_string"])),
@@ -110,6 +114,7 @@ def _value(entry: Entry) -> Lines:
     yield from _fields(
         ("declared", entry["declared"]["text"] if entry["declared"] else "nothing"),
         ("inferred", entry["inferred"]["text"] if entry["inferred"] else "unknown"),
+        ("elements", _elements(entry).removeprefix(" = ")),
         ("from", entry["producer"]),
         ("stored", ", ".join(filter(None, _initializer(tensor)[1:])) if tensor else ""),
         ("tag", entry.get("tag") or ""),
@@ -163,7 +168,7 @@ def _ports(graph: Entry) -> Lines:
 
 
 def _metadata(entry: Entry, title: str = "Metadata") -> Lines:
-    return _section(title, [(key, _note(value)) for key, value in entry["metadata"]])
+    return _section(title, _unfolded((key, _note(value)) for key, value in entry["metadata"]))
 
 
 def _opsets(entry: Entry) -> str:
@@ -183,7 +188,7 @@ def _function(function: Entry) -> Row:
 def _initializer(tensor: Entry) -> Row:
     size = "" if tensor["bytes"] is None else byte_size(tensor["bytes"])
     scope = "" if tensor.get("scope", "graph") == "graph" else f"in {tensor['scope']}"
-    return tensor["name"], tensor["type"]["text"], size, tensor["storage"]["text"], scope
+    return tensor["name"], tensor["type"]["text"] + _elements(tensor), size, tensor["storage"]["text"], scope
 
 
 def _attribute(attribute: Entry) -> Row:
@@ -194,8 +199,22 @@ def _attribute(attribute: Entry) -> Row:
     )
 
 
-def _finding(finding: Entry) -> Row:
-    return finding["code"], finding["severity"], f"{finding['message']} {finding['suggestion']}"
+def _finding(finding: Entry) -> Iterator[Row]:
+    yield finding["code"], finding["severity"], finding["message"]
+    if finding["suggestion"]:
+        yield "", "", f"suggestion: {finding['suggestion']}"
+    if finding["source"]:
+        yield "", "", f"source: {_source_line(finding)}"
+
+
+def _source_line(entry: Entry) -> str:
+    return str(Source(**entry["source"])) if entry["source"] else ""
+
+
+def _elements(entry: Entry) -> str:
+    return (
+        "" if entry.get("elements") is None else f" = {bracketed(entry['elements'], len(entry['elements']))}"
+    )
 
 
 def _type(value: Entry) -> str:
@@ -208,7 +227,11 @@ def _type(value: Entry) -> str:
 def _operand(value: Entry, link: str) -> Row:
     if not value["name"]:
         return ["(omitted)"]
-    return value["name"], _type(value), link + (f" [{value['tag']}]" if value.get("tag") else "")
+    return (
+        value["name"],
+        _type(value) + _elements(value),
+        link + (f" [{value['tag']}]" if value.get("tag") else ""),
+    )
 
 
 def _source(value: Entry) -> str:
@@ -221,7 +244,17 @@ def _readers(value: Entry) -> str:
 
 
 def _note(note: str) -> str:
-    return note if len(note) <= _LONGEST_NOTE else f"{note[:_LONGEST_NOTE]}... ({len(note):,} characters)"
+    if len(note) <= _LONGEST_NOTE or has_frames(note):
+        return note
+    return f"{note[:_LONGEST_NOTE]}... ({len(note):,} characters)"
+
+
+def _unfolded(rows: Iterable[tuple[str, str]]) -> Iterator[Row]:
+    """A stack trace gets a row for each of its lines."""
+    for key, value in rows:
+        first, *rest = value.splitlines() if has_frames(value) else [value]
+        yield key, first
+        yield from (("", line) for line in rest)
 
 
 def _heading(title: str) -> str:
@@ -229,7 +262,7 @@ def _heading(title: str) -> str:
 
 
 def _fields(*fields: tuple[str, str]) -> Lines:
-    return _table([field for field in fields if field[1]])
+    return _table(list(_unfolded(field for field in fields if field[1])))
 
 
 def _section(title: str, rows: Iterable[Row]) -> Lines:

@@ -6,6 +6,7 @@ import re
 from typing import Any, NamedTuple, Self
 
 from onnx_doctor.lint.rule import Rule, Safety, Severity, TargetType, builtin_rules
+from onnx_doctor.model.source import Source
 from onnx_doctor.text.escaping import well_formed
 
 _INDEX = re.compile(r"(?:(?<=:node)|(?<=put)|(?<=:value_info))/\d+(?=\()")
@@ -23,6 +24,9 @@ class Diagnostic(NamedTuple):
     """`safe` also for an unsafe fix that the settings allow."""
     outputs: tuple[str, ...] = ()
     """What an unnamed node is known by; nothing for any other target."""
+    source: Source | None = None
+    node: tuple[str, str] | None = None
+    """The operator and the name of the node at `location`."""
 
     @classmethod
     def about_file(cls, file: str, rule_name: str, message: str) -> Self:
@@ -45,4 +49,14 @@ class Diagnostic(NamedTuple):
             "rule_name": self.rule.name,
             "suggestion": self.suggestion and well_formed(self.suggestion),
             "fixable": self.fix is not None,
+            "source": self.source and _source_json(self.source),
         }
+
+
+def _source_json(source: Source) -> dict[str, Any]:
+    return {
+        "file": well_formed(source.file),
+        "line": source.line,
+        "function": source.function and well_formed(source.function),
+        "code": source.code and well_formed(source.code),
+    }

@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 from onnx_doctor.lint.diagnostic import Diagnostic
 from onnx_doctor.lint.message import DiagnosticsMessage
 from onnx_doctor.lint.rule import Rule, Safety, Severity, TargetType, builtin_rules
+from onnx_doctor.model.source import Source, source_of
 
 if TYPE_CHECKING:
     from onnx_doctor.editing.editor import Editor
-    from onnx_doctor.model.index import Model, Target
+    from onnx_doctor.model.index import Model, Node, Target
 
 
 class Finding(NamedTuple):
-    """A check gives the fields up to `is_echo`, and its provider adds the rest."""
+    """A check gives the fields up to `has_source`, and its provider adds the rest."""
 
     target: Target
     message: str
@@ -27,6 +28,8 @@ class Finding(NamedTuple):
     """Replaces the rule's severity, where this case is less certain or less grave."""
     is_echo: bool = False
     """Whether it is dropped where a rule of another family reports an error on the same target."""
+    has_source: bool = True
+    """False where the line of source behind the target has no part in the fault."""
     rule: Rule = Rule("", "", "")
     producer: str = ""
     original: DiagnosticsMessage | None = None
@@ -46,9 +49,14 @@ class Finding(NamedTuple):
         """None if this finding has no fix, whatever others of its rule have."""
         return (self.rule.fix or "safe") if (self.original or self).fix else None
 
+    @property
+    def source(self) -> Source | None:
+        """Where the author's program made the node, or the value that the target is or declares."""
+        node = _node_at(getattr(self.target, "value", self.target)) if self.has_source else None
+        return source_of(node) if node else None
+
     def as_diagnostic(self, file: str = "") -> Diagnostic:
-        node: Any = getattr(self.target, "producer", self.target)
-        is_unnamed = node and node.target_type == "node" and not node.name
+        node = _node_at(self.target)
         return Diagnostic(
             file,
             self.rule,
@@ -58,7 +66,9 @@ class Finding(NamedTuple):
             cast("TargetType", (self.original or self.target).target_type),
             self.suggestion or self.rule.suggestion or None,
             self.fix_safety,
-            tuple(node.output_names) if is_unnamed else (),
+            tuple(node.output_names) if node and not node.name else (),
+            self.source,
+            (node.op_type, node.name) if node else None,
         )
 
     def as_message(self, originals: Mapping[Target, object]) -> DiagnosticsMessage:
@@ -78,6 +88,11 @@ class Finding(NamedTuple):
             suggestion=plain.suggestion,
             location=plain.location,
         )
+
+
+def _node_at(target: object) -> Node | None:
+    node: Any = getattr(target, "producer", target)
+    return node if node and node.target_type == "node" else None
 
 
 def file_finding(rule_name: str, model: Model, message: str) -> Finding:

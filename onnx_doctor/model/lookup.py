@@ -1,6 +1,8 @@
 """From what a user typed to the things in a model that it names."""
 
-from collections.abc import Iterator
+import operator
+from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
 
 from onnx_doctor.model.index import Declaration, Graph, Model, Node, Target, Value
 from onnx_doctor.text.escaping import valid_unicode
@@ -22,7 +24,7 @@ def defined_values(graph: Graph) -> Iterator[Value]:
 
 
 def find(model: Model, typed: str) -> list[Target]:
-    """Everything with that location, else with that name, else the nodes of that operator.
+    """Everything with that location, else with that name or operator, else what it matches as a glob.
 
     A name may be both a node's and a value's, and several scopes may each define it.
     """
@@ -31,11 +33,19 @@ def find(model: Model, typed: str) -> list[Target]:
     if typed in ("model", "graph") and by_name:
         return by_name
     found = _at_location(model, typed) or by_name or list[Target](model.nodes_by_op.get(typed, ()))
+    found = found or _matching(model, typed, named)
     if not found:
         nearest = Speller(name for name, _ in named).nearest(typed)
         hint = f" Did you mean {quote(nearest)}?" if nearest else ""
         raise NotFoundError(f"The model has no node, value or location {quote(typed)}.{hint}")
     return found
+
+
+def _matching(model: Model, pattern: str, named: list[tuple[str, Target]]) -> list[Target]:
+    if not any(wildcard in pattern for wildcard in "*?["):
+        return []
+    by_name = dict.fromkeys(target for name, target in named if fnmatchcase(name, pattern))
+    return list(by_name) or _at_location(model, pattern, fnmatchcase)
 
 
 def _spellings(name: str) -> tuple[str, ...]:
@@ -52,7 +62,7 @@ def _names(model: Model) -> Iterator[tuple[str, Target]]:
         yield from ((node.input_names[operand], node) for node, operand in graph.dangling)
 
 
-def _at_location(model: Model, typed: str) -> list[Target]:
+def _at_location(model: Model, typed: str, fits: Callable[[str, str], bool] = operator.eq) -> list[Target]:
     """The file's name may stand in front, as in a report, and a node's `(name)` may be left off."""
     wanted = {typed, typed.removesuffix(":")}
     if model.snapshot:
@@ -63,7 +73,9 @@ def _at_location(model: Model, typed: str) -> list[Target]:
         entry for graph in model.graphs for entry in (*graph.inputs, *graph.outputs, *graph.value_info)
     ]
     found = [
-        target for target in targets if any(not wanted.isdisjoint(_spellings(s)) for s in _places(target))
+        target
+        for target in targets
+        if any(fits(text, each) for place in _places(target) for text in _spellings(place) for each in wanted)
     ]
     return list(dict.fromkeys(t.value or t if isinstance(t, Declaration) else t for t in found))
 

@@ -36,6 +36,8 @@ def _annotated_path(file: str) -> str:
 def _command(diagnostic: Diagnostic, file: str) -> str:
     rule = diagnostic.rule
     lines = [f"{diagnostic.location}: {diagnostic.message}", diagnostic.suggestion]
+    if diagnostic.source:
+        lines.append(f"source: {diagnostic.source}")
     data = "\n".join(printable(line) for line in lines if line).translate(_DATA)
     properties = f"file={well_formed(file).translate(_PROPERTY)},title={rule.code.translate(_PROPERTY)}"
     return f"::{_COMMANDS[diagnostic.severity]} {properties}::{data}\n"

@@ -1,9 +1,13 @@
 """Findings as one JSON array."""
 
 import json
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 
 from onnx_doctor.lint.diagnostic import Diagnostic
+
+# The layout of `indent=2`, which itself would turn off the encoder that is written in C.
+_encode_flat = json.JSONEncoder(separators=(",\n    ", ": ")).encode
 
 
 def render(diagnostics: Sequence[Diagnostic]) -> str:
@@ -11,8 +15,12 @@ def render(diagnostics: Sequence[Diagnostic]) -> str:
 
 
 def dump(rows: Iterable[Mapping[str, object]]) -> str:
-    """An array of flat objects, in ASCII, so that no console's encoding can spoil it."""
-    # The layout of `indent=2`, which itself would turn off the encoder that is written in C.
-    encode = json.JSONEncoder(separators=(",\n    ", ": ")).encode
-    body = ",\n".join(f"  {{\n    {encode(row)[1:-1]}\n  }}" for row in rows)
+    """An array of objects, in ASCII, so that no console's encoding can spoil it."""
+    body = ",\n".join(map(_object, rows))
     return f"[\n{body}\n]\n" if body else "[]\n"
+
+
+def _object(row: Mapping[str, object]) -> str:
+    if dict in map(type, row.values()):
+        return textwrap.indent(json.dumps(row, indent=2), "  ")
+    return f"  {{\n    {_encode_flat(row)[1:-1]}\n  }}"

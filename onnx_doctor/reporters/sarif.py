@@ -5,14 +5,16 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 from urllib.parse import quote
 
 from onnx_doctor.lint.diagnostic import Diagnostic
 from onnx_doctor.lint.rule import Rule
+from onnx_doctor.model.source import Source
 from onnx_doctor.reporters.repository import path_within, repository_root
 from onnx_doctor.settings.globs import absolute
+from onnx_doctor.text.escaping import well_formed
 from onnx_doctor.text.wording import printable
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -82,7 +84,24 @@ def _results(diagnostics: Sequence[Diagnostic], rule_indices: dict[str, int]) ->
                 }
             ],
             "partialFingerprints": {"primaryLocationLineHash": f"{digest}:{seen[digest]}"},
+            **({"relatedLocations": [_related(root, each.source)]} if each.source else {}),
         }
+
+
+def _related(root: Path, source: Source) -> dict[str, Any]:
+    """The path is the model's word, so it is only compared with `root`, and never looked up."""
+    path = Path(source.file)
+    slashed = (
+        path.relative_to(root).as_posix() if path.is_relative_to(root) else source.file.replace("\\", "/")
+    )
+    uri = quote(well_formed(slashed))
+    if PureWindowsPath(slashed).root:
+        uri = f"file:///{uri.lstrip('/').replace('%3A', ':', 1)}"
+    region: dict[str, Any] = {"startLine": max(source.line, 1)}
+    if source.code:
+        region["snippet"] = {"text": printable(source.code)}
+    place = {"artifactLocation": {"uri": uri}, "region": region}
+    return {"id": 1, "physicalLocation": place, "message": _message(f"source: {source}")}
 
 
 def _uri(root: Path, file: str) -> str:

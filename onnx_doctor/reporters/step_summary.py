@@ -39,8 +39,11 @@ def render(diagnostics: Sequence[Diagnostic], headline: str, room: int) -> bytes
 
 
 def _row(each: Diagnostic) -> str:
-    cells = (each.severity, each.rule.code, each.file, each.location, each.message, each.suggestion or "")
-    return f"| {' | '.join(map(_cell, cells))} |\n"
+    texts = (each.severity, each.rule.code, each.file, each.location, each.message, each.suggestion or "")
+    cells = list(map(_cell, texts))
+    if each.source:
+        cells[3] += f"<br>source: {_cell(str(each.source))}"
+    return f"| {' | '.join(cells)} |\n"
 
 
 def _cell(text: str) -> str:

@@ -10,11 +10,12 @@ from click import style
 from onnx_doctor.checking.report import FileReport
 from onnx_doctor.lint.diagnostic import Diagnostic
 from onnx_doctor.lint.rule import SEVERITIES
-from onnx_doctor.text.wording import counted, printable
+from onnx_doctor.text.shortening import shorten, shorten_location
+from onnx_doctor.text.wording import counted, printable, quote
 
-MOST_PER_RULE = 5
+MOST_PER_RULE = {"error": 5, "warning": 5, "info": 1}
 COLORS = {"error": "red", "warning": "yellow", "info": "blue"}
-_FIX_MARKS = {None: "", "safe": " [fixable]", "unsafe": " [fixable with --unsafe-fixes]"}
+_FIX_MARKS = {None: "", "safe": ", fixable", "unsafe": ", fixable with --unsafe-fixes"}
 
 
 @lru_cache(maxsize=1024)
@@ -31,17 +32,20 @@ def render(diagnostics: Sequence[Diagnostic], *, verbose: bool = False) -> str:
 
 def _blocks(diagnostics: list[Diagnostic], verbose: bool) -> Iterator[str]:
     by_rule: dict[str, list[Diagnostic]] = {}
-    for diagnostic in diagnostics:
+    for diagnostic in [] if verbose else diagnostics:
         by_rule.setdefault(diagnostic.rule.code, []).append(diagnostic)
-    # Where a rule's findings differ in severity, the gravest are never the ones folded away.
-    ranked = [sorted(group, key=lambda each: SEVERITIES.index(each.severity)) for group in by_rule.values()]
-    folded = [] if verbose else [group[MOST_PER_RULE:] for group in ranked if len(group) > MOST_PER_RULE]
-    hidden = {id(each) for group in folded for each in group}
-    yield from (_finding(each) for each in diagnostics if id(each) not in hidden)
-    for group in folded:
-        first, total = group[0], len(group) + MOST_PER_RULE
-        count = f"and {len(group):,} more of {printable(first.rule.name)}, {total:,} in all"
-        yield f"{_file(first)}: {_code(first)} ... {count}. --verbose shows them."
+    folded = [(rest, len(group)) for group in by_rule.values() if (rest := _folded(group))]
+    hidden = {id(each) for rest, _ in folded for each in rest}
+    yield from (_finding(each, verbose) for each in diagnostics if id(each) not in hidden)
+    for rest, total in folded:
+        count = f"and {len(rest):,} more of {printable(rest[0].rule.name)}, {total:,} in all"
+        yield f"{_file(rest[0])}: {_code(rest[0])} ... {count}. --verbose shows them."
+
+
+def _folded(group: list[Diagnostic]) -> list[Diagnostic]:
+    """Where a rule's findings differ in severity, the gravest are never the ones folded away."""
+    ranked = sorted(group, key=lambda each: SEVERITIES.index(each.severity))
+    return [each for shown, each in enumerate(ranked) if shown >= MOST_PER_RULE[each.severity]]
 
 
 def _file(diagnostic: Diagnostic) -> str:
@@ -52,13 +56,26 @@ def _code(diagnostic: Diagnostic) -> str:
     return _styled(diagnostic.rule.code, COLORS[diagnostic.severity], bold=True)
 
 
-def _finding(diagnostic: Diagnostic) -> str:
-    mark = _styled(_FIX_MARKS[diagnostic.fix], "cyan") if diagnostic.fix else ""
-    place = f"{_file(diagnostic)}:{printable(diagnostic.location)}"
-    line = f"{place}: {_code(diagnostic)} {printable(diagnostic.message)}{mark}"
+def _finding(diagnostic: Diagnostic, verbose: bool) -> str:
+    location, message = diagnostic.location, diagnostic.message
+    if not verbose:
+        location, message = shorten_location(location), _brief(diagnostic)
+    tag = _styled(f"[{diagnostic.severity}{_FIX_MARKS[diagnostic.fix]}]", COLORS[diagnostic.severity])
+    text = f"{_file(diagnostic)}:{printable(location)}: {_code(diagnostic)} {printable(message)} {tag}"
     if diagnostic.suggestion:
-        line += f"\n  {_styled('suggestion:', 'green')} {printable(diagnostic.suggestion)}"
-    return line
+        text += f"\n  {_styled('suggestion:', 'green')} {printable(diagnostic.suggestion)}"
+    if diagnostic.source:
+        text += f"\n  {_styled('source:', 'cyan')} {printable(str(diagnostic.source))}"
+    return text
+
+
+def _brief(diagnostic: Diagnostic) -> str:
+    """The message without the node's name, which the location has."""
+    op_type, name = diagnostic.node or ("", "")
+    message = (
+        diagnostic.message.replace(f"{op_type} {quote(name)}", op_type, 1) if name else diagnostic.message
+    )
+    return shorten(message, name.rpartition("/")[0])
 
 
 def summary(diagnostics: Sequence[Diagnostic]) -> str:

@@ -11,6 +11,7 @@ from onnx_doctor.lint.checks import check, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Model
+from onnx_doctor.model.source import has_frames
 from onnx_doctor.text.wording import byte_size, counted, decode, quote
 
 _FRAME = re.compile(
@@ -47,9 +48,8 @@ def _scan(stored: str | bytes) -> _Scan | None:
     """The text without its traces and with `~` for its home directories; None if it has neither."""
     text = decode(stored)
     # Substring tests are far quicker than the patterns, and most text fails them.
-    may_have_frames = '", line ' in text or ".py(" in text or ".py:" in text
     may_have_homes = "/home/" in text or "Users" in text or "/root/" in text
-    rest = _FRAME.sub("", text) if may_have_frames else text
+    rest = _FRAME.sub("", text) if has_frames(text) else text
     home = _HOME.search(text) if may_have_homes else None
     if home is None and len(rest) == len(text):
         return None
@@ -88,7 +88,7 @@ def stack_trace_or_local_path(model: Model, context: Context) -> Iterator[Findin
     )
     if home := next((leak.scan.home for leak in leaks if leak.scan.home), None):
         message += f" They reveal the home directory {quote(home)}."
-    yield Finding(first.note.target, message, fix=partial(_strip, leaks))
+    yield Finding(first.note.target, message, fix=partial(_strip, leaks), has_source=False)
 
 
 def _strip(leaks: list[_Leak], editor: Editor) -> None:

@@ -84,8 +84,8 @@ def test_findings_of_one_rule_fold():
     spares = " ".join(f"z{index} = Neg(x)" for index in range(8))
     save("m.onnx", f"main (float[2] x) => (float[2] y) {{ y = Relu(x) {spares} }}")
     folded = check("m.onnx").stdout
-    assert folded.count("suggestion:") == 5
-    assert "3 more of unused-node, 8 in all" in folded
+    assert folded.count("suggestion:") == 1
+    assert "7 more of unused-node, 8 in all" in folded
     assert folded.endswith("Found 8 infos.\n")
     assert check("m.onnx", "--verbose").stdout.count("suggestion:") == 8
     assert [(row["code"], row["count"]) for row in findings("m.onnx", "--statistics")] == [("SIM003", 8)]

@@ -21,7 +21,7 @@ def test_only_what_is_reported_is_fixed():
 
 def test_unsafe_fixes_are_marked_and_need_their_flag():
     save("m.onnx", "main (float[2] x, float[2] spare) => (float[2] y) { y = Relu(x) }")
-    assert "[fixable with --unsafe-fixes]" in check("m.onnx", "--fix").stdout
+    assert "fixable with --unsafe-fixes]" in check("m.onnx", "--fix").stdout
     assert codes("m.onnx", "--fix", "--unsafe-fixes") == []
     assert len(onnx.load("m.onnx").graph.input) == 1
 
