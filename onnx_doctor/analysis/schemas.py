@@ -15,6 +15,8 @@ from onnx_doctor.model.attributes import VALUE_FIELDS, Attribute
 from onnx_doctor.model.index import Model, Node
 from onnx_doctor.model.memo import once_per_model
 
+RUNTIME_DOMAINS = frozenset({"com.microsoft", "com.microsoft.nchwc"})
+"""ONNX Runtime's own. They have one version, which it assumes where a model does not import them."""
 _NEEDS_VALUE = frozenset(
     {AttributeProto.TENSOR, AttributeProto.SPARSE_TENSOR, AttributeProto.GRAPH, AttributeProto.TYPE_PROTO}
 )

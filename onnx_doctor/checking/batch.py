@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -76,15 +77,28 @@ def perform_all(
         # A file's size says little about its cost, so time is measured. The first file pays for imports.
         pays = done > 1 and left > 1 and spent / (done - 1) * left > _WORTH_WORKERS
         if count > 1 and (jobs or pays):
-            from onnx_doctor.checking.workers import in_workers
-
-            yield from in_workers(perform, tasks[done:], count, _lost, initializer)
+            yield from _perform_in_workers(tasks[done:], count, initializer)
             return
         start = time.perf_counter()
         report = perform(tasks[done])
         spent += time.perf_counter() - start if done else 0
         done += 1
         yield report
+
+
+def _perform_in_workers(
+    tasks: Sequence[Task], count: int, initializer: Callable[[], None] | None
+) -> Generator[FileReport, None, None]:
+    """A file that is fixed under two names, through a link, has its second turn here, after the first."""
+    from onnx_doctor.checking.workers import in_workers
+
+    firsts: dict[object, int] = {}
+    for index, task in enumerate(tasks):
+        firsts.setdefault(os.path.realpath(task.path) if task.mode == "fix" else index, index)
+    apart = dict.fromkeys(firsts.values())
+    with closing(in_workers(perform, [tasks[at] for at in apart], count, _lost, initializer)) as reports:
+        for index, task in enumerate(tasks):
+            yield next(reports) if index in apart else perform(task)
 
 
 def _processors() -> int:

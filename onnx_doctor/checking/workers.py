@@ -9,7 +9,7 @@ import multiprocessing
 import pickle
 import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, Generic, TypeVar
@@ -28,7 +28,7 @@ def in_workers(
     count: int,
     lost: Callable[[Task, str], Result],
     initializer: Initializer | None = None,
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """`map(work, tasks)`. For a task whose worker died, `lost` is told how and gives the result.
 
     `initializer` runs first in each worker that is a new interpreter. A fork has its parent's state.

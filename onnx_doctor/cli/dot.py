@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from onnx_doctor.cli.options import Failure, bind, binding_options, load
-from onnx_doctor.model.errors import UnreadableModelError
+from onnx_doctor.model.errors import UnreadableModelError, UnwritableModelError
 from onnx_doctor.text.wording import printable
 
 if TYPE_CHECKING:
@@ -71,13 +71,16 @@ def command(
 def _write(dot: str, output: Path, model: Model) -> None:
     from onnx_doctor.cli.overwriting import is_model_file
     from onnx_doctor.dot.rendering import PICTURES, RenderError, render
+    from onnx_doctor.storage.atomic import write_file
 
     suffix = output.suffix.lower().removeprefix(".")
     try:
         if output.exists() and is_model_file(output, model):
             raise Failure(printable(f"{output} holds a model or its data, so it is not overwritten."))
-        output.write_bytes(render(dot, suffix) if suffix in PICTURES else dot.encode())
-    except RenderError as error:
+        if not output.parent.is_dir():
+            raise Failure(printable(f"{output} cannot be written: its folder does not exist."))
+        write_file(output, render(dot, suffix) if suffix in PICTURES else dot.encode())
+    except (RenderError, UnwritableModelError) as error:
         raise Failure(printable(str(error))) from error
     except OSError as error:
         raise Failure(printable(f"{output} cannot be written: {error.strerror}.")) from error

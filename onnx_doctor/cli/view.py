@@ -58,18 +58,13 @@ def _open(
 
 def _write(model: ViewedModel, output: Path) -> None:
     from onnx_doctor.model.errors import UnwritableModelError
-    from onnx_doctor.storage.atomic import require_replaceable, staging
+    from onnx_doctor.storage.atomic import write_file
     from onnx_doctor.viewer.page import standalone_page
 
     try:
-        require_replaceable(output)
-        with staging() as files:
-            files.add(output, [standalone_page(model).encode()])
-            files.commit()
+        write_file(output, standalone_page(model).encode())
     except UnwritableModelError as error:
         raise Failure(printable(str(error))) from error
-    except OSError as error:
-        raise Failure(printable(f"{output} cannot be written: {error.strerror}.")) from error
 
 
 def _serve(model: ViewedModel | None, port: int, *, browse: bool) -> None:

@@ -66,9 +66,10 @@ for _rule_name in _PLAIN_RULES:
 @check("runtime-ir-version-unsupported", on=_refusals("runtime-ir-version-unsupported"))
 def ir_version_unsupported(refusal: Refusal, context: Context) -> Iterator[Finding]:
     finding = _finding(refusal)
-    if refusal.at_most and (needed := needed_ir_version(context.model)) and needed <= refusal.at_most:
+    needed = needed_ir_version(context.model, annotations=False)
+    if refusal.at_most and needed and needed <= refusal.at_most:
         advice = f"Upgrade the runtime, or set `ir_version` to {needed}, which is all that the model needs."
-        finding = finding._replace(suggestion=advice, fix=ir_version_fix(context.model))
+        finding = finding._replace(suggestion=advice, fix=ir_version_fix(context.model, annotations=False))
     yield finding
 
 

@@ -1,11 +1,12 @@
 """Functions, opset imports, nodes and initializers that the outputs do not need."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import partial
 
-from onnx import OperatorSetIdProto
+from onnx import OperatorSetIdProto, TensorProto
 
 from onnx_doctor.analysis.schemas import signature_of
+from onnx_doctor.analysis.structure.constness import value_tags
 from onnx_doctor.analysis.structure.usage import usage
 from onnx_doctor.analysis.structure.versions import Importer, importers
 from onnx_doctor.editing.editor import Editor, removal
@@ -16,6 +17,11 @@ from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Function, Graph, Model, Node, Value, canonical_domain
 from onnx_doctor.model.tensors import SparseTensor, Tensor
 from onnx_doctor.text.wording import byte_size, counted, domain_label, listing, quote
+
+_LAYERS = ("Attention", "Conv", "Einsum", "Gemm", "GRU", "LSTM", "MatMul", "Norm", "PRelu", "RNN")
+"""Parts of the names of operators whose constant operands are learned."""
+_LEAST_WEIGHTS = 16
+_NO_WEIGHT_TYPES = (TensorProto.INT64, TensorProto.BOOL, TensorProto.STRING)
 
 
 @check("unused-functions", on=whole_model)
@@ -60,15 +66,54 @@ def _domains_in_functions(context: Context) -> set[str]:
 
 
 @check("unused-node", on=lambda context: usage(context.model).dead_ends.items())
-def unused_node(dead_end: tuple[Node, int]) -> Iterator[Finding]:
-    node, count = dead_end
-    message = (
-        f"Nothing reads {listing((quote(name) for name in node.output_names if name), 'or')} "
-        f"from {node.label}."
-    )
-    if count > 1:
-        message += f" {counted(count - 1, 'more node')} would go with it."
-    yield Finding(node, message, fix=partial(prune_node, node))
+def unused_node(dead_end: tuple[Node, list[Node]], context: Context) -> Iterator[Finding]:
+    node, gone = dead_end
+    if not _stranded_weights(gone, context):
+        more = f" {counted(len(gone) - 1, 'more node')} would go with it." if gone[1:] else ""
+        yield Finding(node, f"{_unread(node)}{more}", fix=partial(prune_node, node))
+
+
+@check("disconnected-layer", on=lambda context: usage(context.model).dead_ends.items())
+def disconnected_layer(dead_end: tuple[Node, list[Node]], context: Context) -> Iterator[Finding]:
+    node, gone = dead_end
+    if weights := _stranded_weights(gone, context):
+        size = byte_size(sum(nbytes or 0 for nbytes in weights.values()))
+        message = (
+            f"{_unread(node)} So no output depends on {counted(len(gone), 'node')} and "
+            f"{counted(len(weights), 'weight')} ({size}): {listing(quote(each.name) for each in weights)}."
+        )
+        yield Finding(node, message, fix=partial(prune_node, node))
+
+
+def _unread(node: Node) -> str:
+    names = listing((quote(name) for name in node.output_names if name), "or")
+    return f"Nothing reads {names} from {node.label}."
+
+
+def _stranded_weights(gone: list[Node], context: Context) -> dict[Value, int | None]:
+    """The weights that only dead nodes read, with their bytes, if these nodes apply them to data."""
+    weights = {}
+    for node in sorted(gone, key=lambda node: node.position):
+        for value in filter(None, node.inputs):
+            stored = value.initializer or value.constant
+            tensor = stored.values if isinstance(stored, SparseTensor) else stored
+            if tensor and _is_weight(tensor, node) and not usage(context.model).pruning.is_read(value):
+                weights[value] = tensor.nbytes
+    if not weights:
+        return {}
+    tags = context.shared(_tags)
+    reads = (value for node in gone for value in node.reads)
+    return weights if any(value not in tags and not value.initializer for value in reads) else {}
+
+
+def _tags(context: Context) -> Container[Value]:
+    return value_tags(context.model)
+
+
+def _is_weight(tensor: Tensor, reader: Node) -> bool:
+    """As against a shape, an index, a mask or a few plain numbers."""
+    is_layer = any(word in reader.op_type for word in _LAYERS)
+    return tensor.dtype not in _NO_WEIGHT_TYPES and (tensor.size or 0) >= (2 if is_layer else _LEAST_WEIGHTS)
 
 
 @check("unused-initializer", on=graphs)

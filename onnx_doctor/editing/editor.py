@@ -181,7 +181,7 @@ class Editor:
         """Rename each value of a subgraph that is named like a later outer one. Returns how many."""
         namesakes = [] if self._are_scopes_apart else later_namesakes(self.model)
         self._are_scopes_apart = True
-        for value, _ in namesakes:
+        for value, _, _ in namesakes:
             self.rename(value, self.fresh_name(value.name))
         return len(namesakes)
 

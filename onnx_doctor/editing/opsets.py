@@ -14,9 +14,9 @@ _ASSUMED_OPSET = 21
 """For a bare graph. Any opset from 13 on takes the nodes that are added here."""
 
 
-def ir_version_fix(model: Model) -> Callable[[Editor], None] | None:
+def ir_version_fix(model: Model, *, annotations: bool = True) -> Callable[[Editor], None] | None:
     """Sets the version that the model needs, if there is one under which it is valid."""
-    needed = needed_ir_version(model)
+    needed = needed_ir_version(model, annotations=annotations)
     # Only up to IR 3 may an input of a subgraph have an initializer.
     if needed is None or any(graph.owner and initialized_inputs(graph) for graph in model.graphs):
         return None

@@ -16,20 +16,22 @@ if TYPE_CHECKING:
 
 
 class Finding(NamedTuple):
-    """A check gives the fields up to `has_source`, and its provider adds the rest."""
+    """A check gives the fields up to `is_unsafe`, and its provider adds the rest."""
 
     target: Target
     message: str
     suggestion: str | None = None
     """Replaces the suggestion on the rule's page."""
     fix: Callable[[Editor], object] | None = None
-    """As safe as the rule's page says."""
+    """As safe as the rule's page says, unless `is_unsafe`."""
     severity: Severity | None = None
     """Replaces the rule's severity, where this case is less certain or less grave."""
     is_echo: bool = False
     """Whether it is dropped where a rule of another family reports an error on the same target."""
     has_source: bool = True
     """False where the line of source behind the target has no part in the fault."""
+    is_unsafe: bool = False
+    """Whether this fix may change a result, although those of its rule usually do not."""
     rule: Rule = Rule("", "", "")
     producer: str = ""
     original: DiagnosticsMessage | None = None
@@ -47,7 +49,9 @@ class Finding(NamedTuple):
     @property
     def fix_safety(self) -> Safety | None:
         """None if this finding has no fix, whatever others of its rule have."""
-        return (self.rule.fix or "safe") if (self.original or self).fix else None
+        if not (self.original or self).fix:
+            return None
+        return "unsafe" if self.is_unsafe else self.rule.fix or "safe"
 
     @property
     def source(self) -> Source | None:

@@ -26,6 +26,6 @@ def are_identical(first: Tensor | SparseTensor, second: Tensor | SparseTensor) -
 def _without_data(tensor: Tensor) -> bytes:
     copy = TensorProto()
     copy.CopyFrom(tensor.proto)
-    for field in (*DATA_FIELDS, "external_data", "data_location", "doc_string"):
+    for field in (*DATA_FIELDS, "external_data", "data_location", "name", "doc_string"):
         copy.ClearField(field)
     return copy.SerializeToString()

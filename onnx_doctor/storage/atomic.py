@@ -14,6 +14,9 @@ from onnx_doctor.model.errors import UnwritableModelError
 from onnx_doctor.model.external import hub_blobs
 from onnx_doctor.model.files import file_kind
 
+_DEVICE_FOLDERS = (Path("/dev"), Path("/dev/fd"))
+"""`/dev/stdout` leads to a regular file if the shell redirects it, and is a stream all the same."""
+
 
 class Staging:
     """Temporary files beside their destinations, until `commit` renames them in the order of `add`."""
@@ -86,6 +89,20 @@ def staging() -> Iterator[Staging]:
         files.clean_up()
         for number in numbers:
             signal.signal(number, signal.SIG_DFL)
+
+
+def write_file(path: Path, content: bytes) -> None:
+    """Write a report or a picture. Raises `UnwritableModelError`, and then an old file is as it was."""
+    try:
+        if path.parent in _DEVICE_FOLDERS or (path.exists() and not path.is_file()):
+            path.write_bytes(content)  # a pipe or a device cannot be replaced
+            return
+        require_replaceable(path)
+        with staging() as files:
+            files.add(path, [content])
+            files.commit()
+    except OSError as error:
+        raise UnwritableModelError(f"{path} cannot be written: {error.strerror}.") from error
 
 
 def require_replaceable(path: Path) -> None:

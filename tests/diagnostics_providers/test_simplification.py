@@ -138,3 +138,22 @@ def test_an_import_that_only_a_function_needs_stays():
         <domain: "local", opset_import: ["ai.onnx.ml" : 3]> F (a) => (b) { b = ai.onnx.ml.Binarizer(a) }
     """)
     assert diagnose(model) == []
+
+
+@pytest.mark.parametrize(
+    ("dead", "rule"),
+    [
+        ("d = MatMul(x, w)", "disconnected-layer"),
+        ("t = Transpose(w)  m = MatMul(x, t)  d = Relu(m)", "disconnected-layer"),
+        ("d = Transpose(w)", "unused-node"),
+        ("d = MatMul(x, used)", "unused-node"),
+        ("two = Constant<value = float {2}>()  d = Mul(x, two)", "unused-node"),
+    ],
+)
+def test_dead_nodes_that_apply_weights_go_only_with_unsafe_fixes(dead, rule):
+    weights = ", ".join(["1"] * 16)
+    stored = f"<float[4,4] used = {{{weights}}}, float[4,4] w = {{{weights}}}>"
+    model = parse(f"g (float[1,4] x) => (float[1,4] y) {stored} {{ y = MatMul(x, used)  {dead} }}")
+    assert rule in found(model, "warning", "info")
+    assert (fixed(model) == model) == (rule == "disconnected-layer")
+    assert len(fixed(model, unsafe=True).graph.initializer) == 1

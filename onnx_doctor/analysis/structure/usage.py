@@ -161,16 +161,16 @@ class Usage:
         return graph.root not in self._broken
 
     @cached_property
-    def _pruned(self) -> tuple[Pruning, dict[Node, int]]:
+    def _pruned(self) -> tuple[Pruning, dict[Node, list[Node]]]:
         pruning = Pruning(self.pinned)
         unread = (node for node in self._model.nodes if not (node.outputs and _has_consumers(node)))
         idle = [node for node in unread if pruning.is_idle(node) and self.is_sound(node.graph)]
         # A node inside a dead one has gone with it by the time that its turn comes.
-        return pruning, {node: len(gone) for node in idle if (gone := pruning.drop(node))}
+        return pruning, {node: gone for node in idle if (gone := pruning.drop(node))}
 
     @property
-    def dead_ends(self) -> dict[Node, int]:
-        """Each node that nothing reads, and how many nodes go with it, itself included."""
+    def dead_ends(self) -> dict[Node, list[Node]]:
+        """Each node that nothing reads, and the nodes that go with it, itself included."""
         return self._pruned[1]
 
     @property

@@ -44,7 +44,7 @@ _FEATURES: list[tuple[int, Callable[[Model], object]]] = [
     (7, lambda model: model.proto.training_info),
     (8, lambda model: model.functions),
     (9, lambda model: any(function.defaults for function in model.functions)),
-    (10, lambda model: any(function.id[2] or function.value_info for function in model.functions)),
+    (10, lambda model: any(function.id[2] for function in model.functions)),
     (11, lambda model: model.proto.configuration),
 ]
 
@@ -57,8 +57,11 @@ def dtype_uses(model: Model) -> Iterator[tuple[int, Target]]:
         yield from ((dtype, declared.declarations[0]) for dtype in declared.dtypes)
 
 
-def needed_ir_version(model: Model) -> int | None:
-    """The lowest that has the model's opsets and features; None if it uses some that onnx does not know."""
+def needed_ir_version(model: Model, *, annotations: bool = True) -> int | None:
+    """The lowest that has the model's opsets and features; None if it uses some that onnx does not know.
+
+    Without `annotations`, what an older runtime skips does not count: metadata, and types in functions.
+    """
     from onnx.helper import OP_SET_ID_VERSION_MAP
 
     needs = [3, *(version for version, is_used in _FEATURES if is_used(model))]
@@ -74,7 +77,10 @@ def needed_ir_version(model: Model) -> int | None:
     kinds = {layer.kind for declared in declared_types(model) for layer in declared.layers}
     if kinds & {"optional", "sparse_tensor"}:
         needs.append(8)
-    if any(note.keys and note.target is not model for note in notes(model)):
+    if annotations and (
+        any(note.keys and note.target is not model for note in notes(model))
+        or any(function.value_info for function in model.functions)
+    ):
         needs.append(10)
     if any(graph.initializers for graph in model.graphs):
         needs.append(4)

@@ -14,6 +14,7 @@ from onnx_doctor import __version__
 from onnx_doctor.checking.report import FileReport
 from onnx_doctor.cli.options import Failure
 from onnx_doctor.lint.diagnostic import Diagnostic
+from onnx_doctor.model.errors import UnwritableModelError
 from onnx_doctor.reporters import github, json, statistics, text
 from onnx_doctor.text.wording import counted, printable
 
@@ -107,11 +108,12 @@ class Output(NamedTuple):
         if self.output_file is None:
             click.echo(content, nl=False)
             return
+        from onnx_doctor.storage.atomic import write_file
+
         try:
-            self.output_file.parent.mkdir(parents=True, exist_ok=True)
-            self.output_file.write_text(click.unstyle(content), "utf-8", "backslashreplace")
-        except OSError as error:
-            raise Failure(printable(f"{self.output_file} cannot be written: {error.strerror}.")) from error
+            write_file(self.output_file, click.unstyle(content).encode("utf-8", "backslashreplace"))
+        except UnwritableModelError as error:
+            raise Failure(printable(str(error))) from error
 
     def _summarize_step(self, diagnostics: Sequence[Diagnostic], summary: str) -> None:
         from onnx_doctor.reporters import step_summary

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from onnx_doctor.analysis.structure.namesakes import Namesakes, later_namesakes
 from onnx_doctor.analysis.structure.usage import usage
 from onnx_doctor.editing.editor import Editor, repeats
 from onnx_doctor.lint.checks import check, functions, graphs, scopes
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
+from onnx_doctor.model.equality import are_identical
 from onnx_doctor.model.index import Graph, Node, Value
 from onnx_doctor.text.wording import quote
 
@@ -27,8 +29,34 @@ def _reassignments(graph: Graph, context: Context, wanted: Callable[[Value], boo
                 f"{value.producer.label} writes {quote(value.name)}, "
                 f"which is already {_origin(earlier, graph)}."
             )
+            if earlier.graph is graph and (graph, value.name) in context.shared(_replaced_constants):
+                message += " ONNX Runtime gives all readers the same one of the two, wherever they stand."
+                yield Finding(value, message, "Remove the definition that is not meant, or rename it.")
+                continue
             renamed = _value_to_rename(value, earlier, context)
             yield Finding(value, message, fix=partial(_rename, renamed) if renamed else None)
+
+
+def _replaced_constants(context: Context) -> set[tuple[Graph, str]]:
+    """The names whose definitions differ, but which ONNX Runtime takes all the same.
+
+    It makes a Constant an initializer, which replaces an earlier one or becomes an input's default.
+    """
+    definitions: dict[tuple[Graph, str], list[Value]] = {}
+    for graph in context.model.graphs:
+        for value, earlier in graph.redefinitions:
+            definitions.setdefault((graph, value.name), [earlier]).append(value)
+    return {
+        key
+        for key, values in definitions.items()
+        if all(value.producer is None or value.producer.is_op("Constant") for value in values)
+        and not all(_is_same_constant(values[0], value) for value in values[1:])
+    }
+
+
+def _is_same_constant(first: Value, second: Value) -> bool:
+    ours, theirs = first.constant, second.constant
+    return bool(ours and theirs and not first.is_input and are_identical(ours, theirs))
 
 
 def _value_to_rename(value: Value, earlier: Value, context: Context) -> Value | None:
@@ -71,6 +99,17 @@ def subgraph_variable_shadowing(graph: Graph) -> Iterator[Finding]:
             yield Finding(
                 value, f"The {role} {quote(value.name)} of a subgraph hides {_origin(earlier, graph)}."
             )
+
+
+@check("subgraph-name-reused", on=lambda context: later_namesakes(context.model))
+def subgraph_name_reused(namesakes: Namesakes) -> Iterator[Finding]:
+    value, outer, _ = namesakes
+    if value.producer:
+        message = (
+            f"{value.producer.label} writes {quote(value.name)} in a subgraph, "
+            f"and later that is {_origin(outer, value.graph)}."
+        )
+        yield Finding(value, message, fix=partial(_rename, value))
 
 
 @check("duplicate-node-name", on=scopes)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from onnx import NodeProto, OperatorSetIdProto
 
-from onnx_doctor.analysis.schemas import LATEST_OPSETS, signature, signature_of
+from onnx_doctor.analysis.schemas import LATEST_OPSETS, RUNTIME_DOMAINS, signature, signature_of
 from onnx_doctor.analysis.structure.usage import usage
 from onnx_doctor.analysis.structure.versions import Importer, importers
 from onnx_doctor.editing.editor import Editor, removal, repeats
@@ -40,7 +40,8 @@ def missing_opset_for_domain(importer: Importer, context: Context) -> Iterator[F
         if domain in owner.opsets or (owner is model and not domain):
             continue
         # A function has to agree with the model, and a local function is the same in every version.
-        version = model.opsets.get(domain, 1 if all(node.function for node in nodes) else None)
+        has_one_version = domain in RUNTIME_DOMAINS or all(node.function for node in nodes)
+        version = model.opsets.get(domain, 1 if has_one_version else None)
         fix = None if version is None else partial(import_opset, owner, domain, version)
         message = (
             f"{nodes[0].label} is in {domain_label(domain)}, for which {importer.label} imports no opset."

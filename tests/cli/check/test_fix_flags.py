@@ -1,10 +1,13 @@
+import errno
 from unittest import mock
 
 import onnx
 import pytest
 
 from onnx_doctor.analysis.inference import result as analysis
-from tests.command_line import BOTH, HEALTHY, check, codes, files, save
+from onnx_doctor.checking import workers
+from tests.command_line import BOTH, HEALTHY, check, codes, files, invoke, save, write
+from tests.models import parse
 
 
 def test_fix_lists_what_it_did_and_reports_the_rest():
@@ -61,3 +64,29 @@ def test_usage_errors_come_before_any_change(flags, project):
     before = [save(name).read_bytes() for name in ("a.onnx", "b.onnx")]
     assert check(*flags.split()).exit_code == 2
     assert [path.read_bytes() for path in sorted(project.iterdir())] == before
+
+
+def test_a_model_and_a_link_to_it_are_fixed_one_after_the_other(project):
+    save("v3.onnx"), save("other.onnx")
+    (project / "latest.onnx").symlink_to("v3.onnx")
+    with mock.patch.object(workers, "in_workers", wraps=workers.in_workers) as in_workers:
+        result = check(".", "--fix", "-j2")
+    assert [task.path.name for task in in_workers.call_args.args[1]] == ["latest.onnx", "other.onnx"]
+    assert (result.exit_code, result.stdout.count("Fixed 1 finding"), codes(".")) == (0, 2, [])
+
+
+@pytest.mark.parametrize("command", ["check m.onnx --output-file old.txt", "dot m.onnx -o old.txt"])
+def test_a_full_disk_leaves_the_old_file_whole(command, project):
+    save("m.onnx"), write("old.txt", "as it was")
+    with mock.patch("os.fsync", side_effect=OSError(errno.ENOSPC, "No space left on device")):
+        result = invoke(*command.split())
+    assert (result.exit_code, "No space left" in result.stderr) == (2, True)
+    assert [path.read_text() for path in project.iterdir() if path.name != "m.onnx"] == ["as it was"]
+
+
+def test_metadata_does_not_keep_the_ir_version_up():
+    model = parse(HEALTHY, opset=18)
+    model.graph.node[0].metadata_props.add(key="namespace", value="relu")
+    assert codes(save("m.onnx", model), "--ort-version", "1.17", "--fix", "--unsafe-fixes") == []
+    model.ir_version = 8
+    assert onnx.load("m.onnx") == model
