@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from onnx_doctor.analysis.bindings import Bindings
+from onnx_doctor.checking.baseline import Entry
 from onnx_doctor.checking.checker import Checker
 from onnx_doctor.checking.report import FileReport
 from onnx_doctor.diagnostics_providers import load_plugins
@@ -32,6 +33,8 @@ class Task(NamedTuple):
     mode: Mode = "check"
     destination: Path | None = None
     """Where a fix writes, if not in place."""
+    known: tuple[Entry, ...] = ()
+    """This model's part of the baseline."""
 
 
 def perform(task: Task) -> FileReport:
@@ -48,7 +51,7 @@ def perform(task: Task) -> FileReport:
 
 
 def _check(task: Task, file: str) -> FileReport:
-    checker = Checker(task.path, task.settings, task.bindings, load_plugins(task.plugins))
+    checker = Checker(task.path, task.settings, task.bindings, load_plugins(task.plugins), task.known)
     model = read_model(task.path)
     if task.mode == "check":
         report = FileReport(file, [checker.diagnostic(file, finding) for finding in checker.findings(model)])
@@ -59,7 +62,11 @@ def _check(task: Task, file: str) -> FileReport:
             diff(model, checker, file) if task.mode == "diff" else fix(model, checker, file, task.destination)
         )
     tried = frozenset(() if checker.gaps else checker.tried_suppressions())
-    return report._replace(suppressed=frozenset(checker.suppressed), unmatched=tried - checker.suppressed)
+    return report._replace(
+        suppressed=frozenset(checker.suppressed),
+        unmatched=tried - checker.suppressed,
+        baselined=checker.baseline.count,
+    )
 
 
 _WORTH_WORKERS = 0.5

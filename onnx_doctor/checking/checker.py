@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 
 from onnx_doctor.analysis.bindings import Bindings
+from onnx_doctor.checking.baseline import Entry
+from onnx_doctor.checking.known_findings import KnownFindings
 from onnx_doctor.lint.context import Context, Options
 from onnx_doctor.lint.diagnostic import Diagnostic
 from onnx_doctor.lint.engine import lint
@@ -22,9 +24,17 @@ from onnx_doctor.settings.values import Settings, Suppression
 
 
 class Checker:
-    def __init__(self, path: Path, settings: Settings, bindings: Bindings, plugins: Plugins) -> None:
+    def __init__(
+        self,
+        path: Path,
+        settings: Settings,
+        bindings: Bindings,
+        plugins: Plugins,
+        known: Sequence[Entry] = (),
+    ) -> None:
         whole = absolute(path)
         self.settings = settings
+        self.baseline = KnownFindings(known)
         self.suppressed: set[int] = set()
         """The numbers of the suppressions that have matched."""
         self.gaps: dict[str, Finding] = {}
@@ -48,7 +58,7 @@ class Checker:
         """Those to report, at the severity that the settings give them."""
         with redirect_stdout(sys.stderr):  # what a plugin prints is no part of the report
             found = lint(self.context(model), self._plugins.providers, self._runs)
-        return in_file_order(self._counted(self._rightful(found, model)))
+        return self.baseline.new_among(in_file_order(self._counted(self._rightful(found, model))))
 
     def _options(self, model: Model) -> Options:
         given = self._bindings

@@ -25,6 +25,8 @@ class FileReport(NamedTuple):
     """Why a fix was left out."""
     failure: str | None = None
     """Why the repaired model was not written."""
+    baselined: int = 0
+    """How many more findings the baseline holds back."""
 
     @property
     def fails(self) -> bool:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Mapping
 
 from onnx_doctor.lint.rule import Rule
+from onnx_doctor.settings.globs import absolute
 from onnx_doctor.settings.values import Settings
 
 
@@ -46,6 +47,7 @@ def _keys(settings: Settings) -> dict[str, object]:
         "fail-on": settings.fail_on,
         "exclude": [glob.pattern for glob in settings.exclude],
         "per-file-ignores": {glob.pattern: selectors for glob, selectors in settings.per_file_ignores},
+        "baseline": str(absolute(settings.baseline)) if settings.baseline else None,
         "unsafe-fixes": settings.unsafe_fixes,
         "weights": settings.weights,
         "ort": settings.ort,

@@ -126,6 +126,7 @@ class _Reader:
             "per-file-ignores": self.per_file_ignores,
             "suppress": partial(self.tables, self.suppression),
             "overrides": partial(self.tables, self.override),
+            "baseline": self.file,
             "unsafe-fixes": self.switch,
             **self.per_model_keys(),
         }
@@ -160,6 +161,12 @@ class _Reader:
 
     def text(self, key: str, value: object) -> str:
         return str(self.typed(key, value, str))
+
+    def file(self, key: str, value: object) -> Path:
+        name = self.text(key, value)
+        if not name or "\0" in name:
+            self.fail(key, f"Expected the path of a file, not {quote(name)}.")
+        return absolute(self.path.parent / name.replace("\\", "/"))
 
     def glob(self, key: str, value: object) -> Glob:
         return Glob(self.text(key, value), absolute(self.path).parent)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from onnx_doctor.lint.rule import Rule, Severity
 from onnx_doctor.settings.globs import Glob, fits
@@ -65,6 +65,7 @@ class Settings(NamedTuple):
     overrides: tuple[Override, ...] = ()
     applied_overrides: tuple[int, ...] = ()
     """The numbers of those that `for_file` has worked in."""
+    baseline: Path | Literal[False] = False
     unsafe_fixes: bool = False
     weights: bool = False
     ort: bool = False

@@ -12,6 +12,7 @@ import click
 
 from onnx_doctor.analysis.bindings import BindingError, Bindings
 from onnx_doctor.checking.discovery import Discovery
+from onnx_doctor.cli.check.baseline import baseline_options, record, validate_baseline_flags, with_baselines
 from onnx_doctor.cli.check.output import FORMATS, Output
 from onnx_doctor.cli.check.paths import expanded, find_models
 from onnx_doctor.cli.check.settings import settings_finder, settings_options
@@ -36,6 +37,7 @@ _NEW_FILE = click.Path(path_type=Path, readable=False, dir_okay=False)
 @click.option("-o", "--output", "destination", type=_NEW_FILE, help="With --fix, write the one model here.")
 @click.option("--diff", is_flag=True, help="Write nothing, and print what --fix would change.")
 @settings_options
+@baseline_options
 @binding_options
 @plugin_option
 @click.option("--force-exclude", is_flag=True, help="Apply exclusions to the paths given here too.")
@@ -68,6 +70,7 @@ def command(ctx: click.Context, /, paths: tuple[Path, ...], **flags: Any) -> Non
     Exit status: 0 without errors, 1 with errors, 2 if the check could not be done.
     """
     _validate_flags(paths, flags)
+    validate_baseline_flags(flags)
     paths = tuple(expanded(paths))
     output = Output(**{name: flags[name] for name in Output._fields})
     plugins = plugins_for(flags["references"])
@@ -110,6 +113,7 @@ def _check(
     models: list[Path], finder: SettingsFinder, plugins: Plugins, output: Output, flags: dict[str, Any]
 ) -> int:
     """Returns the exit status."""
+    from onnx_doctor.checking.baseline import Baseline
     from onnx_doctor.checking.batch import Task, perform_all, unused_suppressions
     from onnx_doctor.checking.preflight import (
         PreflightError,
@@ -137,13 +141,20 @@ def _check(
         runtimes = runtime_descriptions(task.settings for task in tasks)
     except PreflightError as error:
         raise click.UsageError(printable(str(error))) from error
+    tasks = with_baselines(tasks, output)
+    to_write = Baseline.to_update(flags["write_baseline"]) if flags["write_baseline"] else None
     with closing(perform_all(tasks, flags["jobs"], prepare_process)) as results:
         reports = output.collect(results, len(tasks))
+    broke_down = bool(plugins.problems) or any(report.broke_down for report in reports)
+    if to_write and broke_down:
+        output.remark("error: The baseline was not written, since the check was incomplete.", always=True)
+    elif to_write:
+        reports = record(to_write, reports, output)
     if mode == "diff":
         output.diffs(reports)
     else:
         reports += list(unused_suppressions(tasks, reports))
         output.findings(reports, runtimes, plugins.problems)
-    if plugins.problems or any(report.broke_down for report in reports):
+    if broke_down:
         return 2
     return int(not flags["exit_zero"] and any(report.fails or report.diff for report in reports))

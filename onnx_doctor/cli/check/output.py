@@ -55,6 +55,9 @@ class Output(NamedTuple):
         summary = text.summary(diagnostics)
         if not diagnostics and (problems or any(report.failure for report in reports)):
             summary = "Found nothing, but the run was incomplete."
+        known = sum(report.baselined for report in reports)
+        if known:
+            summary += f" {counted(known, 'finding')} {'is' if known == 1 else 'are'} in the baseline."
         body = self._body(diagnostics, problems)
         if self.output_format == "text" and not self.quiet:
             self._write("".join(f"{block}\n\n" for block in opening) + f"{body}{summary}\n")
@@ -65,7 +68,7 @@ class Output(NamedTuple):
             self.remark(statistics.render(diagnostics).rstrip("\n"), always=True)
         if self.output_format == "github":
             self._summarize_step(diagnostics, summary)
-        if self.output_format == "github" or self.output_file:
+        if self.output_format == "github" or self.output_file or (known and self.output_format != "text"):
             self.remark(summary)
         if self.output_format == "text":
             self.remark(text.fixability(diagnostics))

@@ -74,6 +74,7 @@ def settings_finder(given: Mapping[str, Any], plugins: Plugins) -> SettingsFinde
         selectors["select"] or None, selectors["extend_select"], selectors["ignore"]
     )
     flags["exclude"] = tuple(Glob(pattern, Path.cwd()) for pattern in _split(given["exclude"])) or None
+    flags["baseline"] = False if given["no_baseline"] or given["write_baseline"] else given["baseline"]
     if given["config"] is None:
         return SettingsFinder(flags, check, Settings() if given["isolated"] else None)
     if given["isolated"]:
