@@ -60,6 +60,20 @@ def test_the_action_leaves_the_python_of_the_job_alone():
     assert not re.search(r"GITHUB_(ENV|PATH)|^python", text, re.MULTILINE)
 
 
+def test_the_workflow_covers_three_systems_with_tests_that_exist():
+    jobs = yaml.safe_load((ROOT / ".github/workflows/ci.yml").read_text())["jobs"]
+    systems = {name.split("-")[0] for name in jobs["models"]["strategy"]["matrix"]["os"]}
+    assert systems == {"ubuntu", "windows", "macos"}
+    named = re.findall(r"tests/\S+", jobs["platforms"]["steps"][-1]["run"])
+    assert {(ROOT / name).is_file() for name in named} == {True}
+
+
+def test_each_action_is_used_in_one_version_everywhere():
+    files = [*ROOT.glob(".github/**/*.yml"), *ROOT.glob("docs/*.md"), *ROOT.glob("rules/*.md")]
+    used = {each for file in files for each in re.findall(r"uses: (\S+)@(v\d+)", file.read_text("utf-8"))}
+    assert len(used) == len(dict(used)) >= 3
+
+
 def test_paths_are_lines_words_or_globs_and_never_code():
     for name in ("my models/a.onnx", "b.onnx", "c/d/e.onnx", "$(touch ran).onnx", "unlisted.onnx"):
         save(name)

@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import quote
 
 from onnx_doctor.lint.diagnostic import Diagnostic
-from onnx_doctor.lint.rule import Rule
+from onnx_doctor.lint.rule import SEVERITIES, Rule
 from onnx_doctor.model.source import Source
 from onnx_doctor.reporters.repository import path_within, repository_root
 from onnx_doctor.settings.globs import absolute
@@ -19,7 +19,8 @@ from onnx_doctor.text.wording import printable
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _LEVELS = {"error": "error", "warning": "warning", "info": "note"}
-_REGION = {"startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 1}
+MOST_RESULTS = 25_000
+"""GitHub rejects a file with more."""
 _KINDS = {
     "model": "module",
     "graph": "namespace",
@@ -31,10 +32,16 @@ _KINDS = {
 
 def render(diagnostics: Sequence[Diagnostic], version: str, problems: Sequence[str] = ()) -> str:
     """`problems` are what kept the run from being complete."""
+    notices = [("error", each) for each in problems]
+    if remark := overflow(diagnostics):
+        notices.append(("warning", remark))
+        diagnostics = sorted(diagnostics, key=lambda each: SEVERITIES.index(each.severity))[:MOST_RESULTS]
     rules = {each.rule.code: each.rule for each in diagnostics}
     invocation = {
         "executionSuccessful": not problems,
-        "toolExecutionNotifications": [{"level": "error", "message": _message(each)} for each in problems],
+        "toolExecutionNotifications": [
+            {"level": level, "message": _message(text)} for level, text in notices
+        ],
     }
     run = {
         "tool": {
@@ -44,6 +51,16 @@ def render(diagnostics: Sequence[Diagnostic], version: str, problems: Sequence[s
         "results": list(_results(diagnostics, {code: index for index, code in enumerate(rules)})),
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}) + "\n"
+
+
+def overflow(diagnostics: Sequence[Diagnostic]) -> str:
+    """What `render` leaves out; nothing if all fit."""
+    if len(diagnostics) <= MOST_RESULTS:
+        return ""
+    return (
+        f"The SARIF output has only {MOST_RESULTS:,} of {len(diagnostics):,} findings, errors first,"
+        " since GitHub rejects more."
+    )
 
 
 def _rule(rule: Rule) -> dict[str, Any]:
@@ -77,7 +94,9 @@ def _results(diagnostics: Sequence[Diagnostic], rule_indices: dict[str, int]) ->
             "message": _message(f"{each.location}: {each.message} {each.suggestion or ''}".strip()),
             "locations": [
                 {
-                    "physicalLocation": {"artifactLocation": {"uri": uris[each.file]}, "region": _REGION},
+                    # No region: given a line, upload-sarif hashes the whole model as text, and then warns
+                    # that our fingerprint differs. Its own would be the same for all results in a file.
+                    "physicalLocation": {"artifactLocation": {"uri": uris[each.file]}},
                     "logicalLocations": [
                         {"fullyQualifiedName": printable(each.location), "kind": _KINDS[each.target_type]}
                     ],

@@ -96,6 +96,8 @@ class Output(NamedTuple):
         if self.output_format == "sarif":
             from onnx_doctor.reporters import sarif
 
+            if overflow := sarif.overflow(diagnostics):
+                self.remark(f"warning: {overflow}", always=True)
             return sarif.render(diagnostics, __version__, problems)
         if self.output_format == "github":
             return github.render(diagnostics)

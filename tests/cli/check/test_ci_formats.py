@@ -4,6 +4,7 @@ import re
 from onnx import helper
 
 from onnx_doctor.lint.diagnostic import Diagnostic
+from onnx_doctor.reporters import sarif as sarif_reporter
 from onnx_doctor.reporters import step_summary
 from tests.command_line import BOTH, WASTEFUL, check, save, write
 from tests.models import parse
@@ -70,8 +71,19 @@ def test_sarif(project, monkeypatch):
     assert "How to mend it" in rule["help"]["markdown"]
     assert result["message"]["text"].startswith("graph:node/1(spare): ")
     [location] = result["locations"]
-    assert location["physicalLocation"]["artifactLocation"]["uri"] == "sub/my%20model.onnx"
+    assert location["physicalLocation"] == {"artifactLocation": {"uri": "sub/my%20model.onnx"}}
     assert location["logicalLocations"][0]["fullyQualifiedName"] == "graph:node/1(spare)"
+
+
+def test_sarif_keeps_to_the_limit_errors_first(monkeypatch):
+    monkeypatch.setattr(sarif_reporter, "MOST_RESULTS", 2)
+    assert not sarif(save("a.onnx", BOTH))["invocations"][0]["toolExecutionNotifications"]
+    result = check("a.onnx", save("b.onnx", BOTH), "--output-format", "sarif", "--quiet")
+    [run] = json.loads(result.stdout)["runs"]
+    assert [each["level"] for each in run["results"]] == ["error", "error"]
+    [notice] = run["invocations"][0]["toolExecutionNotifications"]
+    assert "only 2 of 4 findings" in notice["message"]["text"]
+    assert result.stderr == f"warning: {notice['message']['text']}\n"
 
 
 def test_fingerprints_are_distinct_and_survive_renumbering():
