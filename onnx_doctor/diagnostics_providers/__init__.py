@@ -82,7 +82,7 @@ class NumericsProvider(BuiltinProvider):
 
     family = "NUM"
     _checks = f"{__name__}.numerics"
-    needs_weights = frozenset({"nan-weights", "infinite-weights", "subnormal-weights"})
+    needs_weights = frozenset({"nan-weights", "infinite-weights", "subnormal-weights", "clamped-weights"})
     """The rules that are silent without `Options.weights`."""
 
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from onnx_doctor.analysis.bindings import Bindings
 
 if TYPE_CHECKING:
     from onnx_doctor.analysis.inference.result import Analysis
+    from onnx_doctor.analysis.ranges.solver import Ranges
     from onnx_doctor.model.index import Model
     from onnx_doctor.targets.target import Target
 
@@ -42,6 +44,12 @@ class Context:
 
             self._analysis.append(analyse(self.model, self.options.bindings))
         return self._analysis[0]
+
+    @cached_property
+    def ranges(self) -> Ranges:
+        from onnx_doctor.analysis.ranges.solver import Ranges
+
+        return Ranges(self.analysis, self.options.weights)
 
     @property
     def is_analysed(self) -> bool:

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from onnx import TensorProto
 
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.diagnostics_providers.numerics.casts import FLOAT_RANGES, constant_casts, is_erased
-from onnx_doctor.diagnostics_providers.numerics.constants import constant_operand, ops_on_constants
+from onnx_doctor.analysis.ranges.formats import HALF
+from onnx_doctor.diagnostics_providers.numerics.casts import constant_casts, is_erased
 from onnx_doctor.lint.checks import check, nodes, ops
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
@@ -17,7 +17,7 @@ from onnx_doctor.model.dtypes import INTEGERS
 from onnx_doctor.model.index import Node, Value
 from onnx_doctor.text.wording import quote
 
-_FAILS_AT_ZERO = {"Div": 1, "Reciprocal": 0, "Log": 0}
+_FAILS_AT_ZERO = {"Div": 1, "Reciprocal": 0, "Log": 0, "Sqrt": 0}
 """The operand that must not be zero."""
 
 
@@ -32,13 +32,15 @@ def _always_runs(op: Op, context: Context) -> bool:
 
 def _divisions(context: Context) -> Iterator[Op]:
     for op_types, position in ((("Div", "Mod"), 1), (("Reciprocal",), 0)):
-        yield from ops_on_constants(context, op_types, position, lambda elements: 0 in elements)
+        yield from context.ranges.constants.readers(
+            nodes(*op_types)(context), position, lambda elements: 0 in elements
+        )
 
 
 @check("division-by-zero", on=_divisions)
 def division_by_zero(op: Op, context: Context) -> Iterator[Finding]:
     node, position = op.node, _FAILS_AT_ZERO.get(op.node.op_type, 1)
-    divisor = constant_operand(op, position, context)
+    divisor = context.ranges.constants.operand(op, position)
     if not divisor or not divisor.extent.zeros or op.output().size == 0:
         return
     zeros, size = divisor.extent.zeros, divisor.extent.size
@@ -65,7 +67,7 @@ def _spells_infinity(op: Op) -> bool:
 
 @check("negative-variance", on=ops("BatchNormalization"))
 def negative_variance(op: Op, context: Context) -> Iterator[Finding]:
-    variance = constant_operand(op, 4, context) if op.has(4) and len(op.node.outputs) == 1 else None
+    variance = context.ranges.constants.operand(op, 4) if len(op.node.outputs) == 1 else None
     epsilon = op.attribute("epsilon", 0.0)
     if not variance or epsilon < 0:
         return
@@ -77,48 +79,25 @@ def negative_variance(op: Op, context: Context) -> Iterator[Finding]:
         yield Finding(op.node, f"{op.node.label} {message}")
 
 
-def _possible_guards(context: Context) -> Iterable[Node]:
+def _in_need_of_guards(context: Context) -> Iterable[Node]:
     has_half = any(tensor.dtype == TensorProto.FLOAT16 for tensor in context.model.tensors)
-    return nodes("Add", "Max", "Clip")(context) if has_half else ()
+    return nodes(*_FAILS_AT_ZERO)(context) if has_half else ()
 
 
-@check("vanished-epsilon", on=_possible_guards)
-def zero_guard(node: Node) -> Iterator[Finding]:
-    for value in node.inputs[1:2] if node.op_type == "Clip" else node.inputs:
-        tensor = value and value.constant
-        if not (value and tensor and tensor.dtype == TensorProto.FLOAT16 and tensor.values(1) == (0,)):
+@check("vanished-epsilon", on=_in_need_of_guards)
+def zero_guard(node: Node, context: Context) -> Iterator[Finding]:
+    for op in context.analysis.ops(node):
+        values = context.ranges.operand(op, _FAILS_AT_ZERO[node.op_type])
+        if not (values.guard and values.guard.through and values.guard.number == 0 and values.low <= 0):
             continue
-        if guarded := _guarded_by(node):
-            message = f"{node.label} guards {guarded.label} with {quote(value.name)}, which is 0 in float16."
-            yield Finding(node, message)
-
-
-def _guarded_by(guard: Node) -> Node | None:
-    """The node that needs the guard's result to be above zero."""
-    values = [value for value in guard.outputs if value]
-    values += [
-        each
-        for value in values
-        for node in value.consumers
-        if node.is_op("Expand")
-        for each in node.outputs
-        if each
-    ]
-    for value in values:
-        for reader in value.consumers:
-            position = _FAILS_AT_ZERO.get(reader.op_type)
-            if position is not None and not reader.domain and value in reader.inputs[position : position + 1]:
-                return reader
-            if reader.is_op("Sqrt") and guard.op_type == "Add":  # a bound of 0 before a root is meant as such
-                return reader
-    return None
+        guard, name = values.guard.through, quote(values.guard.constant.name)
+        if node.op_type != "Sqrt" or guard.op_type == "Add":  # a bound of 0 before a root is meant as such
+            yield Finding(guard, f"{guard.label} guards {node.label} with {name}, which is 0 in float16.")
 
 
 @check("vanished-epsilon", on=ops("LayerNormalization", "RMSNormalization", "GroupNormalization"))
 def epsilon_below_stash_type(op: Op) -> Iterator[Finding]:
     epsilon = op.attribute("epsilon", 0)
-    if op.attribute("stash_type") == TensorProto.FLOAT16 and FLOAT_RANGES[TensorProto.FLOAT16].erases(
-        epsilon
-    ):
+    if op.attribute("stash_type") == TensorProto.FLOAT16 and HALF.erases(epsilon):
         message = f"{op.node.label} computes in float16 (stash_type), where its epsilon {epsilon:.3g} is 0."
         yield Finding(op.node, message, "Set stash_type to float32, which is the default.")

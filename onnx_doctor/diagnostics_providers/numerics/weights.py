@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from onnx import TensorProto
 
+from onnx_doctor.analysis.ranges.formats import HALF
 from onnx_doctor.lint.checks import check
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
@@ -30,6 +31,8 @@ _SELECTING = frozenset(
 )
 _PASSING_ON = frozenset({"Identity", "Cast", "Transpose", "Reshape", "Unsqueeze", "Squeeze", "Expand"})
 _MASKED_SHARE = 0.25
+_CLAMPS = {0x7BFF: 65504, 0x70E2: 10000}
+"""By their float16 bits: the limits of ONNX Runtime's converter and of onnxconverter-common."""
 
 
 def _take_censuses(context: Context) -> list[Census]:
@@ -128,6 +131,20 @@ def _multiplies_a_mask(tensor: Tensor) -> bool:
         if node.is_op("Mul")
         for factor in node.inputs
     )
+
+
+@check("clamped-weights", on=_censuses)
+def clamped_weights(census: Census) -> Iterator[Finding]:
+    if not (limit := _CLAMPS.get(census.peak)):
+        return
+    readers = _readers(census.tensor)
+    if census.at_peak + census.zeros == census.size:  # a mask, a bound, or the base of a position encoding
+        is_clamped = limit == HALF.largest and bool(readers & (_LAYERS | {"Div", "Pow"}))
+    else:
+        is_table = readers & {"Add", "Sub", "Gather"} and census.at_peak < _MASKED_SHARE * census.size
+        is_clamped = bool(readers & _LAYERS or (limit == HALF.largest and (is_table or readers & _SCALING)))
+    if is_clamped:
+        yield _finding(census, census.at_peak, f"at a float16 converter's limit of {limit:,}")
 
 
 @check("subnormal-weights", on=_censuses)

@@ -1,12 +1,10 @@
 """Training mode, divisors, casts and epsilons."""
 
-import ml_dtypes
 import numpy as np
 import onnx
 import pytest
 
 from onnx_doctor.diagnostics_providers import NumericsProvider
-from onnx_doctor.diagnostics_providers.numerics.casts import FLOAT_RANGES
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.lint.context import Context, Options
 from onnx_doctor.lint.engine import lint
@@ -15,7 +13,11 @@ from tests.models import checker_accepts, parse, session
 
 
 def findings(model, weights=False):
-    return lint(Context(open_model(model), Options(weights=weights)), [NumericsProvider()], lambda _: True)
+    return lint(
+        Context(open_model(model), Options(weights=weights)),
+        [NumericsProvider()],
+        lambda rule: rule.default_enabled,
+    )
 
 
 def graph(dtype, constants, nodes):
@@ -66,6 +68,12 @@ GUARDED = "y = If(c) <then_branch = a () => (int64[2] p) {p = Div(x, k)}, else_b
             "y = LayerNormalization <epsilon = 1e-12, stash_type = 10> (x, k)",
             "warning vanished-epsilon",
         ),
+        (
+            "float16",
+            "float16[2] k = {1, 1}",
+            "y = LayerNormalization <stash_type = 10> (x, k)",
+            "warning float16-overflow",
+        ),
         ("float", "float r = {0}, bool t = {1}", "y = Dropout(x, r, t)", ""),
         ("float", "float r = {0.5}", "y = Dropout(x, r, c)", ""),
         ("float", "bool t = {1}", 'y = Dropout(x, "", t)', "warning training-mode"),
@@ -91,15 +99,6 @@ def test_a_large_divisor_is_read_only_on_request():
     model.graph.initializer.append(onnx.numpy_helper.from_array(np.arange(5000, dtype=np.float32), "k"))
     assert findings(model) == []
     assert "zero in 1 of its 5,000" in findings(model, weights=True)[0].message
-
-
-@pytest.mark.parametrize("dtype", FLOAT_RANGES)
-def test_float_ranges(dtype):
-    info = ml_dtypes.finfo(onnx.helper.tensor_dtype_to_np_dtype(dtype))
-    assert (FLOAT_RANGES[dtype].largest, FLOAT_RANGES[dtype].smallest) == (
-        float(info.max),
-        float(info.smallest_subnormal),
-    )
 
 
 def batch_normalization(mean, outputs=""):

@@ -50,6 +50,8 @@ class Census:
     def __init__(self, tensor: Tensor) -> None:
         self.tensor = tensor
         self.size = self.zeros = self.subnormals = self.nans = self.infinities = self.negative_infinities = 0
+        self.peak = self.at_peak = 0
+        """In float16, the pattern of the greatest magnitude, and how many elements have it."""
         layout = FORMATS[tensor.dtype]
         step = _BLOCK_BYTES * 8 // layout.bits
         for chunk in chunks(tensor):
@@ -61,10 +63,13 @@ class Census:
         sign = 1 << layout.bits - 1
         self.size += len(patterns)
         magnitudes = patterns & patterns.dtype.type(sign - 1)
-        nans = 0
+        nans, peak = 0, int(magnitudes.max())
+        if self.tensor.dtype == TensorProto.FLOAT16 and peak >= self.peak:
+            self.at_peak = _count(magnitudes == peak) + (self.at_peak if peak == self.peak else 0)
+            self.peak = peak
         if layout.first_nan >= sign:  # a single pattern, in which the top bit is no sign
             nans = _count(patterns == layout.first_nan)
-        elif magnitudes.max() >= layout.first_nan - 1:
+        elif peak >= layout.first_nan - 1:
             nans = _count(magnitudes >= layout.first_nan)
             if layout.has_infinity:
                 self.infinities += _count(magnitudes == layout.first_nan - 1)

@@ -1,4 +1,4 @@
-"""The `QNT` rules: scales, zero points and packed weights."""
+"""Scales, zero points and packed weights that are invalid or do not agree."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence

@@ -1,0 +1,131 @@
+"""Computed values that do not fit float16."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from onnx import TensorProto
+
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.ranges.formats import HALF
+from onnx_doctor.analysis.ranges.layers import reduced_count
+from onnx_doctor.analysis.ranges.selecting import CASTS, EXTREMES
+from onnx_doctor.analysis.ranges.tracing import SUMS, UNCHANGING, exponent_of, operator_of, readers, source
+from onnx_doctor.lint.checks import check, nodes, whole_model
+from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding
+from onnx_doctor.lint.repeats import first_of_many
+from onnx_doctor.model.index import Model, Node, Value
+from onnx_doctor.text.wording import quote
+
+_ADDING = UNCHANGING | {"Add"}
+_NORMALIZATIONS = ("GroupNormalization", "LayerNormalization", "RMSNormalization")
+_NOT_GROWING = EXTREMES | {"Abs", "Neg", "Relu", "Resize", "Upsample", "Pad"}
+_CHOOSING = frozenset({"Concat", "Max", "Min", "ScatterElements", "ScatterND", "Where"})
+_WIDER = (TensorProto.FLOAT, TensorProto.DOUBLE)
+
+
+def _dtype(values: list[Value | None], context: Context) -> int:
+    """That of the first."""
+    return context.analysis.info(values[0]).dtype if values else 0
+
+
+def overflows(dtype: int, context: Context) -> Iterator[tuple[Node, str]]:
+    """The squares and exponentials of that type which ordinary data takes past float16, and how.
+
+    Only those that are added up count: before a Tanh or as a divisor, infinity does no harm.
+    """
+    for node in nodes("Pow", "Mul", "Exp", "ReduceSumSquare")(context):
+        if node.op_type == "Mul" and exponent_of(node) is None:
+            continue
+        for op in context.analysis.ops(node) if _dtype(node.outputs, context) == dtype else ():
+            if how := (_exponential if node.op_type == "Exp" else _power)(op, context):
+                yield node, how
+
+
+def _exponential(op: Op, context: Context) -> str | None:
+    if not any(operator_of(reader) in SUMS | {"Log"} for reader in readers(op.node, _ADDING)):
+        return None
+    shift = source(op.node.inputs[0], UNCHANGING | {"Div", "Mul"})
+    is_shifted = shift and shift.is_op("Sub") and all(map(source, shift.inputs[1:]))  # by its maximum
+    if is_shifted or context.ranges.result(op).high <= HALF.largest:
+        return None
+    return f"overflows once {op.name(0)} passes {math.log(HALF.largest):.0f}"
+
+
+def _power(op: Op, context: Context) -> str | None:
+    node, is_total = op.node, op.node.op_type == "ReduceSumSquare"
+    exponent = 2 if is_total else exponent_of(node) or 0
+    after = (reader for reader in readers(node, _ADDING) if operator_of(reader) in SUMS | {"Sqrt"})
+    if exponent < 2 or not (total := node if is_total else next(after, None)):
+        return None
+    terms = 1.0
+    # A normalized row may have one large element, but not many.
+    if total.op_type.startswith("ReduceSum") and not operator_of(source(node.inputs[0])).endswith(
+        "Normalization"
+    ):
+        sums = (each for each in context.analysis.ops(total) if each.output().dtype == op.output().dtype)
+        terms = max((reduced_count(each).low for each in sums), default=1)
+    limit = (HALF.largest / terms) ** (1 / exponent)
+    if context.ranges.operand(op, 0).magnitude <= limit:
+        return None
+    if terms > 1:
+        return f"overflows a sum of {terms:,.0f} once the elements of {op.name(0)} are around {limit:.3g}"
+    return f"overflows once an element of {op.name(0)} passes {limit:.3g}"
+
+
+def _half_overflows(context: Context) -> Iterator[Finding]:
+    for node, how in overflows(TensorProto.FLOAT16, context):
+        yield Finding(node, f"{node.label} computes in float16, and {how}.")
+    for node in nodes(*_NORMALIZATIONS)(context):
+        for op in context.analysis.ops(node) if node.attribute("stash_type") == TensorProto.FLOAT16 else ():
+            is_reported = HALF.erases(op.attribute("epsilon", 0))  # as `vanished-epsilon`, with the same cure
+            if not is_reported and context.ranges.operand(op, 0).squared().high > HALF.largest:
+                message = f"squares {op.name(0)} in float16 (stash_type), which overflows from 256 on."
+                yield Finding(
+                    node, f"{node.label} {message}", "Set stash_type to float32, which is the default."
+                )
+
+
+@check("float16-overflow", on=whole_model)
+def float16_overflow(_: Model, context: Context) -> Iterator[Finding]:
+    yield from first_of_many(_half_overflows(context))
+
+
+def _may_outgrow_half(value: Value | None, context: Context) -> bool:
+    """Not if it only picks among inputs and values that were float16 before."""
+    origin = source(value, (UNCHANGING | _NOT_GROWING) - CASTS)
+    if origin is None or operator_of(origin) in CASTS:
+        return False
+    if operator_of(origin) in _CHOOSING:
+        choices = (
+            source(each, UNCHANGING - CASTS)
+            for each in origin.inputs
+            if context.analysis.info(each).dtype in _WIDER
+        )
+        if all(choice is None or operator_of(choice) in CASTS for choice in choices):
+            return False
+    values = context.ranges.of(value)
+    return values.magnitude > HALF.largest and not values.mask  # a mask is `cast-overflows-constant`
+
+
+def _round_trips(context: Context) -> Iterator[Finding]:
+    for node in nodes(*sorted(CASTS))(context):
+        if _dtype(node.outputs, context) != TensorProto.FLOAT16 or _dtype(node.inputs, context) not in _WIDER:
+            continue
+        for back in node.outputs[0].consumers if node.outputs[0] else ():
+            if operator_of(back) not in CASTS or _dtype(back.outputs, context) not in _WIDER:
+                continue
+            is_read = back.outputs[0] and back.outputs[0].consumers
+            if is_read and (wide := node.inputs[0]) and _may_outgrow_half(wide, context):
+                message = (
+                    f"narrows {quote(wide.name)} to float16 and {back.label} widens it straight back, "
+                    f"so a value above {HALF.largest:,} becomes infinite on the way."
+                )
+                yield Finding(node, f"{node.label} {message}")
+
+
+@check("float16-round-trip", on=whole_model)
+def float16_round_trip(_: Model, context: Context) -> Iterator[Finding]:
+    yield from first_of_many(_round_trips(context))

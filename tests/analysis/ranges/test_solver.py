@@ -1,0 +1,65 @@
+"""Ranges are as narrow as the rules need, across scopes, and cost only what is asked for."""
+
+from math import inf
+
+import ml_dtypes
+import onnx
+import pytest
+
+from onnx_doctor.analysis.ranges.formats import FLOAT_FORMATS
+from onnx_doctor.lint.context import Context, Options
+from onnx_doctor.storage.reader import open_model
+from tests.models import parse
+
+DOUBLING = '<domain: "local", opset_import: ["": 21]> twice (a) => (b) { b = Add(a, a) }'
+
+
+def bounds(nodes, functions="", weights=False):
+    stored = "float two = {2}, float[4] w = {1, -2, 0, 1}, int8 zero = {-128}"
+    model = open_model(parse(f"g (float[4] x, bool c) => (float[?] y) <{stored}> {{ {nodes} }} {functions}"))
+    return Context(model, Options(weights=weights)).ranges.of(model.graph.values["y"])[:2]
+
+
+@pytest.mark.parametrize(
+    ("nodes", "expected"),
+    [
+        ("y = Neg(x)", (-inf, inf)),
+        ("y = Mul(x, x)", (0, inf)),
+        ("s = Sigmoid(x) y = ReduceSum(s)", (0, 4)),
+        ("m = ReduceMax(x) d = Sub(x, m) y = Exp(d)", (0, 1)),
+        ("y = LayerNormalization(x, w, w)", (-6, 5)),
+        ("q = QuantizeLinear(x, two, zero) y = DequantizeLinear(q, two, zero)", (0, 510)),
+        ("s = Sigmoid(x) y = Div(two, s)", (2, inf)),
+        ("y = Mul(x, y)", (-inf, inf)),
+        (
+            """y = If(c) <then_branch = a () => (float[4] p) {p = Tanh(x)},
+            else_branch = b () => (float[4] q) {q = Abs(w)}>""",
+            (-1, 2),
+        ),
+    ],
+)
+def test_bounds(nodes, expected):
+    assert bounds(nodes) == pytest.approx(expected, abs=0.01)
+
+
+def test_a_function_covers_all_its_calls():
+    nodes = "s = Sigmoid(x) y = local.twice(s) t = Tanh(x) z = local.twice(t)"
+    assert bounds(nodes, DOUBLING) == pytest.approx((-2, 2), abs=0.01)
+    assert bounds("s = Sigmoid(x) z = local.twice(s) y = local.twice(z)", DOUBLING)[1] >= 4
+
+
+def test_weights_count_only_on_request():
+    nodes = "s = Sigmoid(x) y = MatMul(s, w)"
+    assert bounds(nodes) == (-inf, inf)
+    assert bounds(nodes, weights=True) == pytest.approx((-8, 4), abs=0.01)
+
+
+def test_a_long_chain_needs_no_recursion():
+    chain = " ".join(f"v{index + 1} = Neg(v{index})" for index in range(3000))
+    assert bounds(f"v0 = Relu(x) {chain} y = Neg(v3000)") == (-inf, 0)
+
+
+@pytest.mark.parametrize("dtype", FLOAT_FORMATS)
+def test_formats(dtype):
+    info = ml_dtypes.finfo(onnx.helper.tensor_dtype_to_np_dtype(dtype))
+    assert FLOAT_FORMATS[dtype] == (float(info.max), info.nmant + 1, float(info.smallest_subnormal))

@@ -1,0 +1,71 @@
+"""What ONNX Runtime's quantizer makes of models and calibration data that do not suit it."""
+
+import numpy as np
+import onnx
+import pytest
+from onnxruntime.quantization import CalibrationDataReader, QuantFormat, quantize_static
+
+from tests.models import found, parse, session
+
+X = np.random.default_rng(0).normal(size=(16, 2)).astype(np.float32)
+ALL, HALF = np.ones_like(X), np.float32([[1, 0]] * len(X))
+LAYERS = "p = MatMul(x, w) y = MatMul(p, w)"
+DETECTOR = "p = MatMul(x, w) s = Sigmoid(p) b = Mul(s, {}) y = Concat <axis = 1> (b, s)"
+ATTENTION = "p = MatMul(x, w) d = Sub(one, keep) m = Mul(d, fill) s = Add(p, m) y = Softmax(s)"
+
+
+class Reader(CalibrationDataReader):
+    def __init__(self, feed):
+        self.feeds = iter([feed])
+
+    def get_next(self):
+        return next(self.feeds, None)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "x", "keep", "form", "expected"),
+    [
+        (LAYERS, X, ALL, QuantFormat.QDQ, []),
+        (LAYERS, 0 * X, ALL, QuantFormat.QDQ, ["uncalibrated-scale"]),
+        (LAYERS, 0 * X, ALL, QuantFormat.QOperator, ["uncalibrated-scale"]),
+        (DETECTOR.format("pixels"), X, ALL, QuantFormat.QDQ, ["collapsed-range"]),
+        (DETECTOR.format("pixels"), X, ALL, QuantFormat.QOperator, ["collapsed-range"]),
+        (DETECTOR.format("one"), X, ALL, QuantFormat.QDQ, []),
+        (ATTENTION, X, ALL, QuantFormat.QDQ, ["clipped-mask"]),
+        (ATTENTION, X, HALF, QuantFormat.QDQ, ["collapsed-range"]),
+    ],
+)
+def test_a_finding_means_wrong_results(tmp_path, nodes, x, keep, form, expected):
+    stored = (
+        "float[2,2] w = {0.3, -0.2, 0.1, 0.4}, float pixels = {640}, float one = {1}, float fill = {-10000}"
+    )
+    model = parse(f"g (float[N,2] x, float[N,2] keep) => (float[N,?] y) <{stored}> {{ {nodes} }}")
+    for index, node in enumerate(model.graph.node):
+        node.name = f"n{index}"
+    onnx.save(model, source := tmp_path / "float.onnx")
+    quantize_static(source, quantized := tmp_path / "int8.onnx", Reader({"x": x, "keep": keep}), form)
+    assert [name for name in found(quantized) if "unused" not in name] == expected
+
+    feed = {"x": X, "keep": np.concatenate([ALL[:8], HALF[:8]])}
+    exact, rounded = (session(each).run(None, feed)[0][:, -2:] for each in (source, quantized))
+    assert (abs(exact - rounded).max() > 0.05) == bool(expected)
+
+
+def requantized(first, second, third):
+    return parse(f"""g (float[N,2] x, float[2,2] w) => (uint8[N,2] y)
+    <float a = {{{first}}}, float b = {{{second}}}, float c = {{{third}}}> {{
+      q = QuantizeLinear(x, a) d = DequantizeLinear(q, a) p = MatMul(d, w)
+      r = QuantizeLinear(p, b) e = DequantizeLinear(r, b) s = MatMul(e, w) y = QuantizeLinear(s, c) }}""")
+
+
+@pytest.mark.parametrize(
+    ("scales", "expected"),
+    [((1, 0.3, 1), []), ((0.25, 1, 1), []), ((0.3, 1, 1), ["uncalibrated-scale"])],
+)
+def test_pixels_and_fixed_point_have_a_step_of_one(scales, expected):
+    assert found(requantized(*scales)) == expected
+
+
+def test_flags_survive_a_step_of_one():
+    nodes = "f = Cast <to = 1> (flags) y = QuantizeLinear(f, step)"
+    assert found(parse(f"g (bool[N] flags) => (uint8[N] y) <float step = {{1}}> {{ {nodes} }}")) == []
