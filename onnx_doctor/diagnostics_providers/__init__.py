@@ -40,6 +40,7 @@ class OnnxSpecProvider(BuiltinProvider):
 
     family = "ONNX"
     _checks = f"{__name__}.onnx_spec"
+    needs_weights = frozenset({"external-data-checksum-mismatch", "external-data-all-zeros"})
 
 
 class ProtobufProvider(BuiltinProvider):

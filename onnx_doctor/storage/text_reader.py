@@ -22,6 +22,8 @@ TEXT_FORMATS = {
 }
 FORMAT_NAMES = {"onnxtxt": "ONNX's text syntax", "textproto": "protobuf's text format", "json": "JSON"}
 _LONGEST_REASON = 200
+_PROTOBUF_FIELD = re.compile(r"(?:\s|#.*+)*+\w+\s*[:{]")
+"""A model in ONNX's own syntax starts with `<`, or with a graph's name and `(`."""
 
 
 class _SyntaxError(Exception):
@@ -66,6 +68,8 @@ def _decode(content: bytes) -> str:
 def _parse_onnx_syntax(text: str) -> ModelProto:
     from onnx.parser import ParseError, parse_model
 
+    if _PROTOBUF_FIELD.match(text):
+        raise _SyntaxError("it is in protobuf's text format, which needs the extension .textproto")
     try:
         return parse_model(text)
     except ParseError as error:

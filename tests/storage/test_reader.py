@@ -218,6 +218,7 @@ def test_text_as_people_save_it(suffix, encoding, tmp_path):
         (".onnxtxt", TEXT.encode() + b"\0 more", "line 5: there is a NUL"),
         (".onnxtxt", TEXT.encode() + b"# caf\xe9\n", "line 5: the text is not valid UTF-8"),
         (".onnxtxt", weighty(), "binary model"),
+        (".onnxtxt", f"# saved\n{parse(TEXT)}".encode(), "protobuf's text format.*textproto"),
         (".onnxtxt", POINTER, "git-lfs-pointer"),
         (".onnxtxt", b" \n", "empty-file"),
         (".pbtxt", b'ir_version: 10\nplatform: "onnxruntime_onnx"', 'line 2, column 1: .*"platform"'),

@@ -1,5 +1,6 @@
 """The rules on external data, held against onnx.checker and ONNX Runtime."""
 
+import hashlib
 import os
 from pathlib import Path
 
@@ -151,3 +152,24 @@ def test_other_spellings_and_training_info_count_as_references():
 def test_only_unequal_ranges_overlap():
     assert found(model_with({}, {})) == []
     assert found(model_with({}, {"offset": 512})) == ["external-data-overlap"]
+
+
+def scanned(path):
+    return [message.rule.name for message in diagnose(path, weights=True)]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [(DATA, []), (DATA[:1024], []), (DATA[::-1], ["external-data-checksum-mismatch"])],
+)
+def test_a_checksum_is_that_of_the_file_or_of_the_tensor(content, expected):
+    checksum = hashlib.sha1(content).hexdigest().upper()
+    path = model_with({"length": 1024, "checksum": checksum}, {"offset": 1024, "length": 1024})
+    assert loads(path)
+    assert found(path) == []
+    assert [name for name in scanned(path) if name.startswith("external")] == expected
+
+
+def test_a_file_of_zeros_may_be_a_bias():
+    Path("w.bin").write_bytes(bytes(1024))
+    assert "external-data-all-zeros" not in scanned(model_with({}))
