@@ -33,7 +33,7 @@ jobs:
       - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
-      - run: python -m pip install --quiet --editable . pytest
+      - run: python -m pip install --quiet --editable ".[ort]" pytest
       - run: >-
           python -m pytest -q tests/test_platforms.py
           tests/cli/check/test_baseline.py tests/cli/check/test_gitignore.py
