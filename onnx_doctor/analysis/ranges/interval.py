@@ -120,6 +120,6 @@ def lowest_mask(ranges: Iterable[Range]) -> Mark | None:
 
 def _at(function: Callable[[float], float], number: float) -> float:
     try:
-        return function(number)
+        return float(function(number))
     except OverflowError:
         return math.copysign(inf, number)

@@ -100,7 +100,8 @@ def _of_type(dtype: int) -> Range:
 def _of_constant(constant: Constant, dtype: int) -> Range:
     low, high, zeros, size, infinities = constant.extent
     ends = [float(low), float(high), *infinities]
-    is_mask = abs(number := constant.extent.extreme) >= _LEAST_MASK and (low == high or high == 0)
+    number = constant.extent.extreme or min(infinities, default=0)
+    is_mask = abs(number) >= _LEAST_MASK and (low == high or high == 0)
     # A float16 zero is what a conversion leaves of an epsilon.
     is_remnant = dtype == TensorProto.FLOAT16 and constant.origin.constant is not None
     is_guard = size == 1 and abs(number) <= _LARGEST_EPSILON and (number != 0 or (zeros and is_remnant))
@@ -116,13 +117,11 @@ def _stored_as(result: Range, dtype: int, node: Node) -> Range:
     if dtype in INTEGERS:
         held = _of_type(dtype)
         return result.clipped(held.low, held.high)._replace(mask=mask)
-    if mask and not (
-        _LEAST_MASK <= abs(mask.number) < math.inf and low <= mask.number / 2 * (mask.number < 0)
-    ):
+    if mask and not (abs(mask.number) >= _LEAST_MASK and (mask.number > 0 or low <= mask.number / 2)):
         mask = None
     if limits := FLOAT_FORMATS.get(dtype):
         low, high = limits.below(low), limits.above(high)
-        mask = None if mask and abs(mask.number) >= limits.overflows_above else mask
+        mask = None if mask and limits.overflows_above <= abs(mask.number) < math.inf else mask
         guard = None if guard and limits.erases(guard.number) else guard
     if node.op_type not in _CARRYING:
         mask, guard = (mark and mark._replace(through=mark.through or node) for mark in (mask, guard))

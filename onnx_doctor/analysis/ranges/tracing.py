@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Container, Iterator
 
 from onnx_doctor.analysis.ranges.selecting import CASTS, MOVING
-from onnx_doctor.model.dtypes import FLOATS, INTEGERS
 from onnx_doctor.model.index import Node, Value
 
 UNCHANGING = MOVING | CASTS
@@ -21,22 +20,32 @@ def operator_of(node: Node | None) -> str:
     return node.op_type if node and not node.domain and not node.function else ""
 
 
+def is_constant(value: Value | None) -> bool:
+    """Whether it is stored, or cast from what is stored, as exporters write a Python number."""
+    value = _before_cast(value)
+    return value is not None and (value.constant is not None or operator_of(value.producer) == "Constant")
+
+
+def _before_cast(value: Value | None) -> Value | None:
+    node = value.producer if value else None
+    return node.inputs[0] if node and operator_of(node) in CASTS and node.inputs else value
+
+
 def exponent_of(node: Node | None) -> float | None:
     """The constant power to which it raises its first operand, as a Pow or by multiplying it by itself."""
-    if node is None or len(node.inputs) != 2 or not (second := node.inputs[1]):
+    if node is None or len(node.inputs) != 2:
         return None
     if node.is_op("Mul"):
-        return 2 if node.inputs[0] is second else None
-    if (
-        node.is_op("Pow")
-        and operator_of(second.producer) in CASTS
-        and second.producer
-        and second.producer.inputs
-    ):
-        second = second.producer.inputs[0] or second
-    stored = second.constant if node.is_op("Pow") else None
-    numbers = stored.values(1) if stored and stored.dtype in FLOATS | INTEGERS else None
-    return float(numbers[0]) if numbers else None
+        return 2 if node.inputs[0] is node.inputs[1] else None
+    if not (node.is_op("Pow") and (exponent := _before_cast(node.inputs[1])) and is_constant(exponent)):
+        return None
+    if stored := exponent.constant:
+        number = (stored.values(1) or [None])[0]
+    else:
+        number = exponent.producer and exponent.producer.attribute(
+            "value_float", exponent.producer.attribute("value_int")
+        )
+    return number if isinstance(number, int | float) else None
 
 
 def source(value: Value | None, through: Container[str] = UNCHANGING) -> Node | None:
@@ -45,12 +54,12 @@ def source(value: Value | None, through: Container[str] = UNCHANGING) -> Node | 
     The walk passes arithmetic only where one operand is a constant.
     """
     for _ in range(_MOST_STEPS):
-        node = value.producer if value and not value.constant else None
+        node = value.producer if value and not is_constant(value) else None
         if not node or operator_of(node) not in through or not node.inputs:
             return node
         operands = node.inputs[:1]
         if node.op_type in ARITHMETIC:
-            operands = [each for each in node.inputs if not (each and each.constant)]
+            operands = [each for each in node.inputs if not is_constant(each)]
         if len(operands) != 1:
             return node
         value = operands[0]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -57,7 +58,9 @@ def _mixed_in(narrowing: Node, context: Context) -> Iterator[ConstantCast]:
     """Mask values and epsilons in a computed tensor that is cast to float16."""
     for op in context.analysis.ops(narrowing):
         values = context.ranges.operand(op, 0)
-        mask = values.mask if values.mask and values.mask.number <= -HALF.overflows_above else None
+        mask = (
+            values.mask if values.mask and -math.inf < values.mask.number <= -HALF.overflows_above else None
+        )
         guard = values.guard if values.guard and HALF.erases(values.guard.number) else None
         for number, origin, through in filter(None, (mask, guard)):
             constant = Constant(origin, Extent(number, number, 0, 1, frozenset()))

@@ -73,8 +73,8 @@ def negative_variance(op: Op, context: Context) -> Iterator[Finding]:
         return
     if variance.extent.low + epsilon < 0 or (variance.extent.zeros and not epsilon):
         message = (
-            f"has a variance of {variance.extent.low:g} in {quote(variance.name)} and an epsilon of "
-            f"{epsilon:g}, and divides by the root of their sum."
+            f"has a {'negative' if variance.extent.low < 0 else 'zero'} variance in {quote(variance.name)} "
+            f"and an epsilon of {epsilon:g}, and divides by the root of their sum."
         )
         yield Finding(op.node, f"{op.node.label} {message}")
 

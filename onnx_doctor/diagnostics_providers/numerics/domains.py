@@ -16,12 +16,12 @@ from onnx_doctor.analysis.ranges.tracing import (
     readers,
     source,
 )
-from onnx_doctor.lint.checks import check, nodes, whole_model
+from onnx_doctor.lint.checks import check, nodes
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
-from onnx_doctor.lint.repeats import first_of_many
+from onnx_doctor.lint.repeats import check_habit
 from onnx_doctor.model.dtypes import FLOATS
-from onnx_doctor.model.index import Model, Node, Value
+from onnx_doctor.model.index import Node, Value
 
 _AFFINE = UNCHANGING | ARITHMETIC
 _KEEPING_ZERO = UNCHANGING | {"Abs", "Div", "Mul", "Neg", "Pow", "Sqrt"}
@@ -62,7 +62,8 @@ def _kind_of_total(node: Node | None) -> str | None:
     return _TOTALS.get(op_type)
 
 
-def _unguarded_divisions(context: Context) -> Iterator[Finding]:
+@check_habit("unguarded-division")
+def unguarded_divisions(context: Context) -> Iterator[Finding]:
     for node in nodes("Div", "Reciprocal", "Pow")(context):
         total = source(divisor := _divisor(node), _KEEPING_ZERO)
         if not (total and (kind := _kind_of_total(total)) and _first_op(node, context)):
@@ -79,11 +80,6 @@ def _may_vanish(total: Node, context: Context) -> bool:
     if operand.data is not None or (total.inputs and total.inputs[0] and total.inputs[0].constant):
         return False
     return operand.dtype in FLOATS or total.op_type == "ReduceSum"
-
-
-@check("unguarded-division", on=whole_model)
-def unguarded_division(_: Model, context: Context) -> Iterator[Finding]:
-    yield from first_of_many(_unguarded_divisions(context))
 
 
 @check("atan-of-quotient", on=nodes("Atan"))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from onnx import TensorProto
 
@@ -12,11 +12,11 @@ from onnx_doctor.analysis.ranges.formats import HALF
 from onnx_doctor.analysis.ranges.layers import reduced_count
 from onnx_doctor.analysis.ranges.selecting import CASTS, EXTREMES
 from onnx_doctor.analysis.ranges.tracing import SUMS, UNCHANGING, exponent_of, operator_of, readers, source
-from onnx_doctor.lint.checks import check, nodes, whole_model
+from onnx_doctor.lint.checks import nodes
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
-from onnx_doctor.lint.repeats import first_of_many
-from onnx_doctor.model.index import Model, Node, Value
+from onnx_doctor.lint.repeats import check_habit
+from onnx_doctor.model.index import Node, Value
 from onnx_doctor.text.wording import quote
 
 _ADDING = UNCHANGING | {"Add"}
@@ -29,6 +29,21 @@ _WIDER = (TensorProto.FLOAT, TensorProto.DOUBLE)
 def _dtype(values: list[Value | None], context: Context) -> int:
     """That of the first."""
     return context.analysis.info(values[0]).dtype if values else 0
+
+
+def _casts(context: Context) -> Iterable[Node]:
+    return nodes(*sorted(CASTS))(context)
+
+
+def _narrows(node: Node, context: Context) -> bool:
+    gives_half = operator_of(node) in CASTS and _dtype(node.outputs, context) == TensorProto.FLOAT16
+    return gives_half and _dtype(node.inputs, context) in _WIDER
+
+
+def _widenings(narrowing: Node, context: Context) -> list[Node]:
+    """The Casts that take its result straight back, for another node to read."""
+    casts = (node for node in readers(narrowing, ()) if operator_of(node) in CASTS)
+    return [node for node in casts if _dtype(node.outputs, context) in _WIDER and any(readers(node, ()))]
 
 
 def overflows(dtype: int, context: Context) -> Iterator[tuple[Node, str]]:
@@ -45,11 +60,17 @@ def overflows(dtype: int, context: Context) -> Iterator[tuple[Node, str]]:
 
 
 def _exponential(op: Op, context: Context) -> str | None:
-    if not any(operator_of(reader) in SUMS | {"Log"} for reader in readers(op.node, _ADDING)):
-        return None
-    shift = source(op.node.inputs[0], UNCHANGING | {"Div", "Mul"})
-    is_shifted = shift and shift.is_op("Sub") and all(map(source, shift.inputs[1:]))  # by its maximum
-    if is_shifted or context.ranges.result(op).high <= HALF.largest:
+    node = op.node
+    before = source(node.inputs[0], UNCHANGING | {"Div", "Mul"})
+    if before and before.is_op("Sub") and all(map(source, before.inputs[1:])):
+        return None  # its maximum was taken off
+    # A softmax may multiply by a mask. The Exp of a product is rather a decay, whose rate is negative.
+    passing = _ADDING if operator_of(before) == "Mul" else _ADDING | {"Mul", "Where"}
+    is_needed = any(
+        operator_of(reader) in SUMS | {"Log"} or (reader.is_op("Div") and reader.inputs[:1] == node.outputs)
+        for reader in readers(node, passing)
+    )
+    if not is_needed or context.ranges.result(op).high <= HALF.largest:
         return None
     return f"overflows once {op.name(0)} passes {math.log(HALF.largest):.0f}"
 
@@ -75,9 +96,17 @@ def _power(op: Op, context: Context) -> str | None:
     return f"overflows once an element of {op.name(0)} passes {limit:.3g}"
 
 
-def _half_overflows(context: Context) -> Iterator[Finding]:
+@check_habit("float16-overflow")
+def half_overflows(context: Context) -> Iterator[Finding]:
     for node, how in overflows(TensorProto.FLOAT16, context):
         yield Finding(node, f"{node.label} computes in float16, and {how}.")
+    if any(_narrows(node, context) for node in _casts(context)):
+        for node, how in overflows(TensorProto.FLOAT, context):
+            after = readers(node, (_ADDING | SUMS) - CASTS)
+            if cast := next(
+                (each for each in after if _narrows(each, context) and not _widenings(each, context)), None
+            ):
+                yield Finding(node, f"{node.label} is narrowed to float16 by {cast.label}, and so {how}.")
     for node in nodes(*_NORMALIZATIONS)(context):
         for op in context.analysis.ops(node) if node.attribute("stash_type") == TensorProto.FLOAT16 else ():
             is_reported = HALF.erases(op.attribute("epsilon", 0))  # as `vanished-epsilon`, with the same cure
@@ -86,11 +115,6 @@ def _half_overflows(context: Context) -> Iterator[Finding]:
                 yield Finding(
                     node, f"{node.label} {message}", "Set stash_type to float32, which is the default."
                 )
-
-
-@check("float16-overflow", on=whole_model)
-def float16_overflow(_: Model, context: Context) -> Iterator[Finding]:
-    yield from first_of_many(_half_overflows(context))
 
 
 def _may_outgrow_half(value: Value | None, context: Context) -> bool:
@@ -110,22 +134,13 @@ def _may_outgrow_half(value: Value | None, context: Context) -> bool:
     return values.magnitude > HALF.largest and not values.mask  # a mask is `cast-overflows-constant`
 
 
-def _round_trips(context: Context) -> Iterator[Finding]:
-    for node in nodes(*sorted(CASTS))(context):
-        if _dtype(node.outputs, context) != TensorProto.FLOAT16 or _dtype(node.inputs, context) not in _WIDER:
-            continue
-        for back in node.outputs[0].consumers if node.outputs[0] else ():
-            if operator_of(back) not in CASTS or _dtype(back.outputs, context) not in _WIDER:
-                continue
-            is_read = back.outputs[0] and back.outputs[0].consumers
-            if is_read and (wide := node.inputs[0]) and _may_outgrow_half(wide, context):
-                message = (
-                    f"narrows {quote(wide.name)} to float16 and {back.label} widens it straight back, "
-                    f"so a value above {HALF.largest:,} becomes infinite on the way."
-                )
-                yield Finding(node, f"{node.label} {message}")
-
-
-@check("float16-round-trip", on=whole_model)
-def float16_round_trip(_: Model, context: Context) -> Iterator[Finding]:
-    yield from first_of_many(_round_trips(context))
+@check_habit("float16-round-trip")
+def round_trips(context: Context) -> Iterator[Finding]:
+    for node in _casts(context):
+        back = _widenings(node, context) if _narrows(node, context) else []
+        if back and (wide := node.inputs[0]) and _may_outgrow_half(wide, context):
+            message = (
+                f"narrows {quote(wide.name)} to float16 and {back[0].label} widens it straight back, "
+                f"so a value above {HALF.largest:,} becomes infinite on the way."
+            )
+            yield Finding(node, f"{node.label} {message}")

@@ -14,7 +14,7 @@ from onnx_doctor.analysis.ranges.tracing import ARITHMETIC, LAYERS, operator_of,
 from onnx_doctor.lint.checks import check, nodes, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
-from onnx_doctor.lint.repeats import first_of_many
+from onnx_doctor.lint.repeats import check_habit
 from onnx_doctor.model.dtypes import integer_range
 from onnx_doctor.model.index import Model, Node, Value
 from onnx_doctor.text.wording import counted, quote
@@ -93,7 +93,8 @@ def _collapses(part: Value | None, step: float, context: Context) -> bool:
     return origin is not None and operator_of(origin) not in _WHOLE_NUMBERS
 
 
-def _collapsed_ranges(context: Context) -> Iterator[Finding]:
+@check_habit("collapsed-range")
+def collapsed_ranges(context: Context) -> Iterator[Finding]:
     uncalibrated = set(context.shared(_find_uncalibrated))
     for node, step in context.shared(_find_activation_steps).items():
         if step < _COARSE_STEP or node in uncalibrated or node.op_type in _FUSED_LAYERS:
@@ -105,7 +106,8 @@ def _collapsed_ranges(context: Context) -> Iterator[Finding]:
                 break
 
 
-def _collapsed_operands(context: Context) -> Iterator[Finding]:
+@check_habit("collapsed-range")
+def collapsed_operands(context: Context) -> Iterator[Finding]:
     """QLinearConcat takes its own scale and zero point, and then each operand with its two."""
     for node in nodes("QLinearConcat", domain="com.microsoft")(context):
         step = _step(node, 0, context) or 0
@@ -118,11 +120,6 @@ def _collapsed_operands(context: Context) -> Iterator[Finding]:
 def _collapse(node: Node, step: float, part: str, span: float) -> Finding:
     steps = counted(max(round(span / step), 1), "step")
     return Finding(node, f"{node.label} has a step of {step:.3g}, so all of {part} falls within {steps}.")
-
-
-@check("collapsed-range", on=whole_model)
-def collapsed_range(_: Model, context: Context) -> Iterator[Finding]:
-    yield from first_of_many([*_collapsed_ranges(context), *_collapsed_operands(context)])
 
 
 def _biases(context: Context) -> Iterator[tuple[Op, int]]:
@@ -182,7 +179,8 @@ def _mask_before(quantize: Node, context: Context) -> Mark | None:
     return lowest_mask(context.ranges.of(node.outputs[0]) for node in (masking, *origins) if node.outputs)
 
 
-def _clipped_masks(context: Context) -> Iterator[Finding]:
+@check_habit("clipped-mask")
+def clipped_masks(context: Context) -> Iterator[Finding]:
     steps = context.shared(_find_activation_steps)
     for softmax in nodes("Softmax")(context) if steps else ():
         quantize = source(softmax.inputs[0], MOVING | {"DequantizeLinear"}) if softmax.inputs else None
@@ -195,8 +193,3 @@ def _clipped_masks(context: Context) -> Iterator[Finding]:
                 f"{softmax.label} gives weight to masked positions."
             )
             yield Finding(quantize, f"{quantize.label} {message}")
-
-
-@check("clipped-mask", on=whole_model)
-def clipped_mask(_: Model, context: Context) -> Iterator[Finding]:
-    yield from first_of_many(_clipped_masks(context))

@@ -94,6 +94,9 @@ def test_a_function_that_never_gets_a_value_of_its_domain_is_a_warning():
         ("a = Mul(x, x) b = Mul(z, z) s = Add(a, b) y = Sqrt(s)", True),
         ("e = Exp(x) n = ReduceSum(e, last) y = Div(e, n)", True),
         ("e = Exp(x) s = Add(e, one) y = Log(s)", True),
+        ("e = Exp(x) s = Add(e, one) y = Div(e, s)", True),
+        ("e = Exp(x) m = Mul(e, z) y = ReduceSum(m, last)", True),
+        ("k = Constant <value_int = 2> () s = Pow(x, k) y = ReduceMean(s, last)", True),
         ("m = ReduceMax(x, last) d = Sub(x, m) e = Exp(d) n = ReduceSum(e, last) y = Div(e, n)", False),
         ("t = Tanh(x) p = MatMul(t, w) s = Pow(p, two) y = ReduceMean(s, last)", False),
         ("c = Pow(x, three) s = Add(x, c) y = Tanh(s)", False),
@@ -125,6 +128,10 @@ def test_the_converter_takes_the_block_list():
     x = np.float32([[900, -50], [0, 0]])
     (exact,) = session(graph(NORM)).run(None, {"x": x, "z": x, "keep": x > 0})
     np.testing.assert_allclose(session(converted.model).run(None, {"x": x})[0], exact, atol=0.01)
+
+
+def test_a_block_list_that_stops_short_still_overflows():
+    assert names(in_half(graph(NORM), node_block_list=["square"])) == "float16-overflow"
 
 
 @pytest.mark.parametrize(

@@ -69,3 +69,13 @@ def test_pixels_and_fixed_point_have_a_step_of_one(scales, expected):
 def test_flags_survive_a_step_of_one():
     nodes = "f = Cast <to = 1> (flags) y = QuantizeLinear(f, step)"
     assert found(parse(f"g (bool[N] flags) => (uint8[N] y) <float step = {{1}}> {{ {nodes} }}")) == []
+
+
+def test_an_infinite_mask_is_clipped_too():
+    nodes = (
+        "m = Where(keep, x, fill) q = QuantizeLinear(m, step) d = DequantizeLinear(q, step) y = Softmax(d)"
+    )
+    stored = "float fill = {-inf}, float step = {0.02}"
+    assert found(parse(f"g (float[N] x, bool[N] keep) => (float[N] y) <{stored}> {{ {nodes} }}")) == [
+        "clipped-mask"
+    ]
