@@ -1,0 +1,127 @@
+"""Python loops over a dynamic axis, which tracing writes out for the size of the example."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from onnx_doctor.analysis import dims
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.standard.reshaping import known, listed
+from onnx_doctor.analysis.structure.data_flow import downstream, is_fed, readers
+from onnx_doctor.diagnostics_providers.shapes.batches import is_batch
+from onnx_doctor.lint.checks import check, ops
+from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding
+from onnx_doctor.model.index import Node, Value
+from onnx_doctor.text.wording import counted
+
+_FEWEST_STEPS = 3
+"""Off the batch axis. Two like steps are common without a loop, as for a class and a distillation token."""
+
+
+class _Step(NamedTuple):
+    op: Op
+    start: int
+    end: int
+
+
+class Loop(NamedTuple):
+    steps: list[Op]
+    axis: int
+    length: int
+    """How much of the axis they cover."""
+
+
+def unrolled_loops(context: Context) -> list[Loop]:
+    """Runs of constant indices or slices that cover the start of a dynamic axis, and are treated alike."""
+    groups: dict[tuple[Value | None, int], list[_Step]] = {}
+    for op in ops("Gather", "Slice")(context):
+        if (found := _step(op)) and dims.symbols(op.dim(0, found[0])):
+            groups.setdefault((op.node.inputs[0], found[0]), []).append(found[1])
+    return [loop for (_, axis), steps in groups.items() if (loop := _loop(steps, axis, context))]
+
+
+def _step(op: Op) -> tuple[int, _Step] | None:
+    rank = len(op.shape(0) or ())
+    if not rank or op.data(0) is not None:
+        return None
+    if op.node.op_type == "Gather":
+        index = op.scalar(1)
+        return (
+            (op.attribute("axis", 0) % rank, _Step(op, index, index + 1)) if isinstance(index, int) else None
+        )
+    starts, ends = known(listed(op, "starts")), known(listed(op, "ends"))
+    axes, strides = known(listed(op, "axes")), known(listed(op, "steps"))
+    if not starts or not ends or len(starts) > 1 or axes is None or strides not in ([], [1]):
+        return None
+    is_closed = 0 <= starts[0] < ends[0] < 2**31 - 1
+    return ((axes or [0])[0] % rank, _Step(op, starts[0], ends[0])) if is_closed else None
+
+
+def _loop(steps: list[_Step], axis: int, context: Context) -> Loop | None:
+    by_start = {step.start: step for step in reversed(steps)}
+    run: list[_Step] = []
+    while (step := by_start.get(run[-1].end if run else 0)) and (not run or _alike(step, run[0])):
+        run.append(step)
+    if not run or run[-1].end in by_start or any(step.start < 0 for step in steps):
+        return None  # the axis has parts of other kinds, or its end is read too
+    first = run[0].op
+    if not is_batch(first.dim(0, axis), context):
+        is_loop = len(run) >= _FEWEST_STEPS and (axis < len(first.shape(0) or ()) - 1 or len(run) > 4)
+    else:
+        is_loop = len(run) > 1 or (run[0].end == 1 and _hides_other_samples(steps, context))
+    return Loop([step.op for step in run], axis, run[-1].end) if is_loop else None
+
+
+def _alike(a: _Step, b: _Step) -> bool:
+    """Of one length, and read by the same operators. The first step of a sum may have fewer readers."""
+    ours, theirs = _uses(a.op.node), _uses(b.op.node)
+    return a.end - a.start == b.end - b.start and (ours <= theirs or theirs <= ours)
+
+
+def _uses(node: Node) -> Counter[str]:
+    return Counter(reader.op_type for result in node.outputs if result for reader in readers(result))
+
+
+def _hides_other_samples(steps: list[_Step], context: Context) -> bool:
+    """Whether an output gets the first sample, and nothing of the rest by any other way."""
+    picks = {step.op.node for step in steps}
+    graph = context.model.graph
+    batch = steps[0].op.shape(0) or ()
+    fed = [
+        port.value
+        for port in graph.inputs
+        if port.value
+        and is_fed(port.value)
+        and any(
+            is_batch(size, context) and size in batch
+            for size in context.analysis.info(port.value).shape or ()
+        )
+    ]
+    whole = set(downstream(fed, lambda node, _: node not in picks))
+    if steps[0].op.node.inputs[0] not in whole:
+        return False
+    first = set(downstream(result for node in picks for result in node.outputs))
+    return any(port.value in first and port.value not in whole for port in graph.outputs)
+
+
+@check("unrolled-loop", on=lambda context: _first_per_axis(context.shared(unrolled_loops)))
+def unrolled_loop(loop: Loop) -> Iterator[Finding]:
+    first = loop.steps[0]
+    size = first.dim(0, loop.axis)
+    if loop.length == 1:
+        message = f"takes only the first sample of {first.label(0)}, and the others do not reach the output."
+    else:
+        message = (
+            f"is the first of {counted(len(loop.steps), 'like step')} along axis {loop.axis} "
+            f"of {first.label(0)}: a loop, unrolled for {size} = {loop.length}. Anything beyond that is ignored."
+        )
+    yield Finding(first.node, f"{first.node.label} {message}")
+
+
+def _first_per_axis(loops: list[Loop]) -> list[Loop]:
+    """One loop may index several tensors."""
+    first: dict[object, Loop] = {}
+    for loop in sorted(loops, key=lambda loop: loop.steps[0].node.position):
+        first.setdefault((loop.steps[0].dim(0, loop.axis), loop.length), loop)
+    return list(first.values())
