@@ -78,9 +78,10 @@ def disconnected_layer(dead_end: tuple[Node, list[Node]], context: Context) -> I
     node, gone = dead_end
     if weights := _stranded_weights(gone, context):
         size = byte_size(sum(nbytes or 0 for nbytes in weights.values()))
+        names = listing((quote(each.name) for each in weights), most=2)
         message = (
             f"{_unread(node)} So no output depends on {counted(len(gone), 'node')} and "
-            f"{counted(len(weights), 'weight')} ({size}): {listing(quote(each.name) for each in weights)}."
+            f"{counted(len(weights), 'weight')} ({size}): {names}."
         )
         yield Finding(node, message, fix=partial(prune_node, node))
 

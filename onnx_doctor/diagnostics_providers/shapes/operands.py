@@ -3,19 +3,27 @@
 from collections.abc import Iterator
 
 from onnx_doctor.analysis.faults import Fault, FaultKind
-from onnx_doctor.lint.checks import check, faults, report_faults
+from onnx_doctor.diagnostics_providers.shapes.cures import cure_for
+from onnx_doctor.lint.checks import check, faults, finding_for, report_faults
+from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
+from onnx_doctor.model.index import Node
 
 report_faults(
-    FaultKind.RANK_MISMATCH,
-    FaultKind.DIMENSION_MISMATCH,
-    FaultKind.BROADCAST_MISMATCH,
     FaultKind.AXIS_OUT_OF_RANGE,
     FaultKind.INDEX_OUT_OF_RANGE,
     FaultKind.ELEMENT_COUNT_MISMATCH,
     FaultKind.INVALID_OPERAND_VALUE,
     FaultKind.INFERENCE_FAILURE,
 )
+
+
+@check("rank-mismatch", on=faults(FaultKind.RANK_MISMATCH))
+@check("dimension-mismatch", on=faults(FaultKind.DIMENSION_MISMATCH))
+@check("broadcast-mismatch", on=faults(FaultKind.BROADCAST_MISMATCH))
+def clashing_sizes(fault: Fault, context: Context) -> Iterator[Finding]:
+    cure = fault.suggestion or (cure_for(fault.target, context) if isinstance(fault.target, Node) else None)
+    yield finding_for(fault)._replace(suggestion=cure)
 
 
 @check("branch-ranks-differ", on=faults(FaultKind.BRANCH_RANKS_DIFFER))

@@ -114,7 +114,8 @@ def unrolled_loop(loop: Loop) -> Iterator[Finding]:
     else:
         message = (
             f"is the first of {counted(len(loop.steps), 'like step')} along axis {loop.axis} "
-            f"of {first.label(0)}: a loop, unrolled for {size} = {loop.length}. Anything beyond that is ignored."
+            f"of {first.label(0)}: a loop, unrolled for {size} = {loop.length}. "
+            "Anything beyond that is ignored."
         )
     yield Finding(first.node, f"{first.node.label} {message}")
 

@@ -127,9 +127,7 @@ def test_a_file_that_shrinks_during_the_check(monkeypatch):
     model = parse("main (float[4096] x) => (float[4096] y) { y = Add(x, w) }")
     model.graph.initializer.append(helper.make_tensor("w", 1, [4096], bytes(16384), raw=True))
     check(save("m.onnx", model))
-    monkeypatch.setitem(
-        CHECKS, "empty-graph-name", [Check(graphs, lambda graph: os.truncate("m.onnx", 9) or [])]
-    )
+    monkeypatch.setitem(CHECKS, "unused-input", [Check(graphs, lambda graph: os.truncate("m.onnx", 9) or [])])
     [finding] = findings("m.onnx", "--weights")
     assert finding["code"].startswith("FILE")
     assert "changed while" in finding["message"]

@@ -1,0 +1,43 @@
+"""Each cause of a clash gets a suggestion of its own."""
+
+import numpy as np
+import pytest
+from onnx import numpy_helper
+
+from onnx_doctor import diagnose
+from tests.models import parse
+
+WEIGHTS = {"kernel": (4, 3, 1, 1), "dense": (12, 2), "bias": (3,), "table": (1, 17, 3)}
+UP = 'p = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(x) u = Resize<mode = "nearest">(p, , twice)'
+
+
+def suggestions(inputs, body):
+    numbers = "<float[4] twice = {1, 1, 2, 2}, int64[1] one = {1}, int64[2] ones = {1, 1}>"
+    model = parse(f"g ({inputs}) => (float y) {numbers} {{ {body} }}")
+    model.graph.output[0].type.tensor_type.ClearField("shape")
+    for name, shape in WEIGHTS.items():
+        model.graph.initializer.append(numpy_helper.from_array(np.ones(shape, np.float32), name))
+    found = (each for each in diagnose(model) if each.error_code.startswith("SHAPE"))
+    return [each.suggestion for each in found if each.severity != "info"]
+
+
+@pytest.mark.parametrize(
+    ("inputs", "body", "cure"),
+    [
+        ("float[1,8,8,3] x", "y = Conv(x, kernel)", "Transpose with perm [0,3,1,2]"),
+        ("float[3,8,8] x", "y = Conv(x, kernel)", "lacks the batch axis"),
+        ("float[1,1,8,8] x", "y = Conv(x, kernel)", "axis 1 of the input 'x' as 3"),
+        ("float[1,2] x", "y = Gemm(x, dense)", "Set transB to 1"),
+        ("float[1,12,1,1] x", "y = Gemm(x, dense)", "Put a Flatten"),
+        ("float[1,3,3,3] x", "f = Flatten(x) y = Gemm(f, dense)", "flattened map"),
+        ("float[1,12,5] x", "y = MatMul(x, dense)", "features on axis 1"),
+        ("float[1,3,9,9] x", f"{UP} y = Concat<axis = 1>(u, x)", "Resize or pad"),
+        ("float[1,3,8,8] x", "y = Add(x, bias)", "Reshape 'bias' to [3,1,1]"),
+        ("float[2,6,8] x, float[2,6] mask", "y = Mul(x, mask)", "Unsqueeze 'mask' at axis 2"),
+        ("float[1,2,4] x", "y = Squeeze(x, one)", "Remove the squeeze"),
+        ("float[4] x", "y, b = Split(x, ones)", "add up to 4"),
+    ],
+)
+def test_a_node_that_never_runs(inputs, body, cure):
+    [suggestion] = suggestions(inputs, body)
+    assert cure in suggestion
