@@ -17,6 +17,7 @@ from onnx_doctor.text.wording import counted
 
 _FEWEST_STEPS = 3
 """Off the batch axis. Two like steps are common without a loop, as for a class and a distillation token."""
+_MANY_STEPS = 6
 
 
 class _Step(NamedTuple):
@@ -61,15 +62,19 @@ def _step(op: Op) -> tuple[int, _Step] | None:
 def _loop(steps: list[_Step], axis: int, context: Context) -> Loop | None:
     by_start = {step.start: step for step in reversed(steps)}
     run: list[_Step] = []
-    while (step := by_start.get(run[-1].end if run else 0)) and (not run or _alike(step, run[0])):
+    while step := by_start.get(run[-1].end if run else 0):
         run.append(step)
-    if not run or run[-1].end in by_start or any(step.start < 0 for step in steps):
-        return None  # the axis has parts of other kinds, or its end is read too
-    first = run[0].op
-    if not is_batch(first.dim(0, axis), context):
-        is_loop = len(run) >= _FEWEST_STEPS and (axis < len(first.shape(0) or ()) - 1 or len(run) > 4)
-    else:
+    if not run:
+        return None
+    first, alike = run[0].op, sum(_alike(step, run[len(run) // 2]) for step in run)
+    if len(run) >= _MANY_STEPS:
+        is_loop = alike >= len(run) - 2  # the first and the last turn often differ
+    elif alike < len(run) or any(step.start < 0 for step in steps):
+        is_loop = False  # the axis has parts of several kinds, or its end is read too
+    elif is_batch(first.dim(0, axis), context):
         is_loop = len(run) > 1 or (run[0].end == 1 and _hides_other_samples(steps, context))
+    else:  # a few entries of the last axis are coordinates
+        is_loop = len(run) >= _FEWEST_STEPS and axis < len(first.shape(0) or ()) - 1
     return Loop([step.op for step in run], axis, run[-1].end) if is_loop else None
 
 
