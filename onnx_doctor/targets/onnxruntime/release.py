@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from onnx_doctor.targets.target import Operator, Version
 
 CPU = "CPUExecutionProvider"
+CUDA = "CUDAExecutionProvider"
 
 Row = Sequence[Any]
 """A schema or a kernel as the probe prints it. It starts with its operator."""

@@ -1,0 +1,58 @@
+"""Asking a real runtime about models, to write a table or to measure one. A check never does.
+
+Each target's `judge` module has a `Judge` named `judge`. It installs the runtime into a folder of its own.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Ruling(NamedTuple):
+    """What the runtime did when it was asked to load a model."""
+
+    refusal: str | None = None
+    on_cpu: Sequence[Sequence[str]] = ()
+    """The operator and the name of each node that a GPU provider left to the CPU."""
+    crashed: bool = False
+    log: Sequence[str] = ()
+
+
+Judge = Callable[[str, Sequence[Path], Path], Iterator[Ruling]]
+"""From a version, models and an empty folder to a ruling for each model."""
+
+
+def install(folder: Path, *requirements: str) -> None:
+    command = ["uv", "pip", "install", "--quiet", "--python", sys.executable, "--target", str(folder)]
+    subprocess.run([*command, *requirements], check=True)
+
+
+def ask(
+    script: Path, arguments: Sequence[object], models: Sequence[Path], environment: Mapping[str, str]
+) -> Iterator[Ruling]:
+    """Run a script that reads a path per line and prints a ruling for each, again after every crash."""
+    done = 0
+    while done < len(models):
+        child = subprocess.run(
+            [sys.executable, "-P", str(script), *map(str, arguments)],
+            input="".join(f"{path}\n" for path in models[done:]),
+            env={**os.environ, **environment},
+            capture_output=True,
+            text=True,
+            errors="replace",
+            check=False,
+        )
+        if child.returncode == 1:
+            raise RuntimeError(f"{script.name} failed: {child.stderr}")
+        # A runtime prints lines of its own.
+        rulings = [Ruling(**json.loads(line)) for line in child.stdout.splitlines() if line.startswith('{"')]
+        if done + len(rulings) < len(models):
+            rulings.append(Ruling(f"It crashed with status {child.returncode}.", crashed=True))
+        done += len(rulings)
+        yield from rulings

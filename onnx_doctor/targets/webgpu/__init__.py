@@ -1,0 +1,1 @@
+"""onnxruntime-web with its native WebGPU execution provider."""
