@@ -60,19 +60,32 @@ def _lines(rows: Mapping[str, Iterable[Row]], names: dict[str, str]) -> Iterator
                 yield _compact([span[0], None if span[-1] == releases[-1] else span[-1], *json.loads(text)])
 
 
+def _named_types(names: Mapping[str, str]) -> str:
+    return ",\n".join(f'"{name}":"{text}"' for name, text in sorted(names.items()))
+
+
 def render(facts: Mapping[str, Any]) -> str:
     """The table for what the probe printed in each release, oldest first."""
     names: dict[str, str] = {}
     schemas = ",\n".join(_lines({name: each["schemas"] for name, each in facts.items()}, names))
     kernels = ",\n".join(_lines({name: each["kernels"][CPU] for name, each in facts.items()}, names))
-    types = ",\n".join(f'"{name}":"{text}"' for name, text in sorted(names.items()))
     releases = ",\n".join(
         f'"{name}":{_compact({key: each[key] for key in ("wheel", "ir_version", "opsets")})}'
         for name, each in facts.items()
     )
     return (
-        f'{{\n"releases":{{\n{releases}\n}},\n"types":{{\n{types}\n}},\n'
+        f'{{\n"releases":{{\n{releases}\n}},\n"types":{{\n{_named_types(names)}\n}},\n'
         f'"schemas":[\n{schemas}\n],\n"kernels":[\n{kernels}\n]\n}}\n'
+    )
+
+
+def render_device(rows: Mapping[str, Iterable[Row]]) -> str:
+    """The table of another provider, from its kernels in each release, oldest first."""
+    names: dict[str, str] = {}
+    kernels = ",\n".join(_lines(rows, names))
+    return (
+        f'{{\n"format":1,\n"releases":{_compact(list(rows))},\n'
+        f'"types":{{\n{_named_types(names)}\n}},\n"kernels":[\n{kernels}\n]\n}}\n'
     )
 
 

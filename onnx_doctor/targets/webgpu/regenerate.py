@@ -1,0 +1,75 @@
+"""Rewrites `table.json` by offering every operator, version and type to the real thing in Chromium.
+
+    python -m onnx_doctor.targets.webgpu.regenerate 1.30 1.31
+
+The arguments are all the releases that the table is to have, oldest first.
+"""
+
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+from onnx import ModelProto, TensorProto, helper
+
+from onnx_doctor.targets.onnxruntime.regenerate import render_device
+from onnx_doctor.targets.onnxruntime.release import Row
+from onnx_doctor.targets.onnxruntime.samples import Sample, samples, save_each
+from onnx_doctor.targets.onnxruntime.table import known_releases, parse_version
+from onnx_doctor.targets.webgpu.judge import judge
+from onnx_doctor.targets.webgpu.target import TABLE
+
+_CANARY = "canary"
+_NO_KERNEL = re.compile(r"kernel not found in registries for Op type: \w+ node name: (\w+)$")
+
+
+def _with_canary(model: ModelProto) -> ModelProto:
+    """A node that has no kernel. Its line in the log shows that the provider was asked at all."""
+    model.graph.input.append(helper.make_tensor_value_info(_CANARY, TensorProto.FLOAT, [1, 1]))
+    model.graph.node.append(helper.make_node("Inverse", [_CANARY], ["i"], _CANARY, domain="com.microsoft"))
+    return model
+
+
+def _as_products(taken: list[dict[str, str]]) -> list[dict[str, str]]:
+    """Few rows that allow the same combinations: those that differ in one variable become one."""
+    for variable in list(taken[0]) if taken else ():
+        merged: dict[tuple[tuple[str, str], ...], list[str]] = {}
+        for types in taken:
+            others = tuple(each for each in sorted(types.items()) if each[0] != variable)
+            merged.setdefault(others, []).append(types[variable])
+        taken = [{**dict(others), variable: " ".join(sorted(own))} for others, own in merged.items()]
+    return taken
+
+
+def _rows(sample: Sample, lacking: set[str]) -> Iterator[Row]:
+    formal = sample.signature
+    taken = [types for number, types in enumerate(sample.combinations) if str(number) not in lacking]
+    if _CANARY not in lacking:
+        click.echo(f"Not known, so taken to have a kernel: {formal.op_type}-{formal.version}")
+        taken = [{}]
+    for types in _as_products(taken):
+        # A variable that was tried with one type only is left free.
+        tried = {key: own for key, own in types.items() if len({each[key] for each in sample.combinations}) > 1}
+        yield [formal.domain, formal.op_type, formal.version, formal.version, tried]
+
+
+def read_kernels(version: str) -> list[Row]:
+    tried = [each for each in samples(known_releases()[parse_version(version)]) if each.combinations]
+    with tempfile.TemporaryDirectory() as name:
+        models = save_each([_with_canary(each.model()) for each in tried], Path(name))
+        return [
+            row
+            for sample, ruling in zip(tried, judge(version, models, Path(name), "disabled"), strict=True)
+            for row in _rows(sample, {found[1] for found in map(_NO_KERNEL.search, ruling.log) if found})
+        ]
+
+
+@click.command(help=__doc__)
+@click.argument("versions", nargs=-1, required=True)
+def main(versions: tuple[str, ...]) -> None:
+    TABLE.write_text(render_device({each: read_kernels(each) for each in versions}), "utf-8", newline="\n")
+
+
+if __name__ == "__main__":
+    main()
