@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from onnx_doctor.analysis.inference.result import Analysis
-    from onnx_doctor.model.index import Model, Node
+    from onnx_doctor.model.index import Declaration, Model, Node
 
 Version = tuple[int, int]
 Operator = tuple[str, str]
@@ -20,16 +23,35 @@ class TargetError(ValueError):
     """There are no facts about that version or build of a runtime."""
 
 
+def spell(version: Version) -> str:
+    return f"{version[0]}.{version[1]}"
+
+
+def read_version(text: str, runtime: str, example: Version) -> Version:
+    """A version as a user wrote it. A patch number is allowed, and makes no difference."""
+    if match := re.fullmatch(r"v?(\d{1,4})\.(\d{1,4})(\.\d+)?", text.strip()):
+        return int(match[1]), int(match[2])
+    raise TargetError(f"{text!r} is no {runtime} version. Write it as X.Y, such as {spell(example)}.")
+
+
+def spell_all(versions: Collection[Version]) -> str:
+    """`1.17 to 1.32`, or with gaps `1.27, 1.29 to 1.31`."""
+    firsts = sorted(each for each in versions if (each[0], each[1] - 1) not in versions)
+    lasts = sorted(each for each in versions if (each[0], each[1] + 1) not in versions)
+    spans = zip(map(spell, firsts), map(spell, lasts), strict=True)
+    return ", ".join(first if first == last else f"{first} to {last}" for first, last in spans)
+
+
 class Refusal(NamedTuple):
     """One thing that a runtime has against a node, or against the model as a whole."""
 
     text: str
-    """Of a node, it goes on from the label: "has ...", "needs ...". Of the model, it is a sentence."""
+    """Of a node, it goes on from the label: "has ...", "needs ...". Of anything else, it is a sentence."""
     suggestion: str | None = None
     fails: Failure = "load"
     rule: str = "kernel-limit"
     """The name of the rule that reports it."""
-    subject: Node | Model | None = None
+    subject: Node | Declaration | Model | None = None
     """None only inside a target, while the refusal stands for all nodes that are alike."""
     since: Version = (0, 0)
     lifted: Version | None = None
@@ -38,6 +60,8 @@ class Refusal(NamedTuple):
     """The newest IR version or opset that the runtime takes, where the model's is too new."""
     is_echo: bool = False
     """Whether a default rule may report the same fault."""
+    nodes: tuple[Node, ...] = ()
+    """All that it stands for, where it is said once for nodes that are alike."""
 
     @property
     def is_fatal(self) -> bool:
@@ -47,14 +71,52 @@ class Refusal(NamedTuple):
         return self.since <= version and (self.lifted is None or version < self.lifted)
 
 
-class Target(Protocol):
-    """A runtime at one version: a frozen dataclass, since settings compare it and send it to workers.
+@dataclass(frozen=True)
+class Target(ABC):
+    """A runtime at one version. It is frozen, since settings compare it and send it to workers.
 
-    Both methods raise `TargetError` if there are no facts about it.
+    Making one loads no table. All that needs one raises `TargetError` if the version is not on record.
     """
+
+    version: str | None = None
+    """`X.Y` or `X.Y.Z`. By default the newest on record."""
+
+    name: ClassVar[str]
+    """What `--target` calls it."""
+    title: ClassVar[str]
+    """What a sentence calls it."""
+    verified: ClassVar[str]
+    """How its verdicts were compared with the real thing, as a sentence."""
+    is_named: ClassVar[bool] = True
+    """False for what `--ort` asks for."""
+    tolerates: ClassVar[frozenset[str]] = frozenset()
+    """The names of the rules whose breach it is known to put up with."""
+
+    @classmethod
+    @abstractmethod
+    def versions(cls) -> Collection[Version]:
+        """Those on record."""
+
+    @abstractmethod
+    def refusals(self, analysis: Analysis) -> Iterable[Refusal]:
+        """All that it has against the model. It runs the model if none of them is fatal."""
+
+    @property
+    def resolved(self) -> Version:
+        known = self.versions()
+        wanted = max(known) if self.version is None else read_version(self.version, self.title, max(known))
+        if wanted not in known:
+            raise TargetError(f"{self.name} {spell(wanted)} is not on record, only {spell_all(known)}.")
+        return wanted
+
+    @property
+    def label(self) -> str:
+        """As `--target` takes it."""
+        return f"{self.name}@{spell(self.resolved)}"
+
+    def __str__(self) -> str:
+        return f"{self.title} {spell(self.resolved)}"
 
     def describe(self) -> str:
         """A sentence that says which version is meant, and why that one."""
-
-    def refusals(self, analysis: Analysis) -> Iterable[Refusal]:
-        """All that it has against the model. It runs the model if none of them is fatal."""
+        return f"Checking against {self.label}{'' if self.version else ' (the newest on record)'}."

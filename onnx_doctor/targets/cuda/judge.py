@@ -20,6 +20,7 @@ _BODIES = {
     **dict.fromkeys(("cudaMalloc", "cudaMallocHost", "cudaHostAlloc"), _ALLOCATES),
     "cudnnCreate": _GIVES_HANDLE,
     "cudnnGetVersion": "(void) { return 91500; }",
+    "cudnnDropoutGetStatesSize": "(void *handle, unsigned long *out) { *out = 64; return 0; }",
     "cudaGetDeviceCount": "(int *out) { *out = 1; return 0; }",
     "cudaGetDevice": "(int *out) { *out = 0; return 0; }",
 }

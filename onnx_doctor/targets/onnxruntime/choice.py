@@ -1,15 +1,16 @@
 """Which release and execution provider a check is about."""
 
 from __future__ import annotations
+from onnx_doctor.targets.cuda.target import OnnxRuntimeCuda
+from onnx_doctor.targets.target import spell
 
-import re
 from functools import cache
 from typing import NamedTuple
 
 from onnx_doctor.targets.onnxruntime.installed import Installation, find_installation
-from onnx_doctor.targets.onnxruntime.release import CPU, Release, spell
+from onnx_doctor.targets.onnxruntime.release import CPU, CUDA, Release
 from onnx_doctor.targets.onnxruntime.table import known_releases
-from onnx_doctor.targets.target import TargetError, Version
+from onnx_doctor.targets.target import TargetError, Version, read_version
 
 
 class Choice(NamedTuple):
@@ -21,8 +22,12 @@ class Choice(NamedTuple):
 
 @cache
 def resolve(version: str | None = None, provider: str = CPU) -> Choice:
-    wanted = None if version is None else _parse(version)
+    wanted = None if version is None else read_version(version, "ONNX Runtime", (1, 20))
     installed = find_installation()
+    if _short(provider) == _short(CUDA) and not _lists_cuda(installed, wanted):
+        target = OnnxRuntimeCuda(version)
+        origin = "requested" if version else "the newest known; no GPU build is installed"
+        return Choice(target.release(), CUDA, origin)
     if _short(provider) != _short(CPU):
         return _other_provider(provider, wanted, installed)
     releases = known_releases()
@@ -41,14 +46,13 @@ def resolve(version: str | None = None, provider: str = CPU) -> Choice:
     return Choice(releases[newest], origin=f"the newest known; {reason}")
 
 
-def _parse(version: str) -> Version:
-    if match := re.fullmatch(r"v?(\d{1,4})\.(\d{1,4})(\.\d+)?", version.strip()):
-        return int(match[1]), int(match[2])
-    raise TargetError(f"{version!r} is no ONNX Runtime version. Write it as X.Y, such as 1.20.")
-
-
 def _short(provider: str) -> str:
     return provider.casefold().removesuffix("executionprovider")
+
+
+def _lists_cuda(installed: Installation | None, wanted: Version | None) -> bool:
+    release = installed.report().release if installed and wanted in (None, installed.version) else None
+    return release is not None and CUDA in release.providers
 
 
 def _other_provider(provider: str, wanted: Version | None, installed: Installation | None) -> Choice:

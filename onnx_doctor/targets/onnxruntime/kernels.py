@@ -41,7 +41,7 @@ def place(use: Use, release: Release, provider: str = CPU) -> Placement:
     own = _mismatch(use, schema, types, release, provider)
     if own is None:
         return Placement(on_cpu_kernel=provider == CPU)
-    fallback = own._replace(text=f"{own.text} It falls back to the CPU.", fails="fallback")
+    fallback = own._replace(fails="fallback")
     cpu = own if provider == CPU else _mismatch(use, schema, types, release, CPU)
     if cpu is None:
         return Placement(fallback, on_cpu_kernel=True)

@@ -1,6 +1,7 @@
 """Whether a release of the runtime takes a model, and which of its nodes it does not."""
 
 from __future__ import annotations
+from onnx_doctor.targets.target import spell
 
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
@@ -11,7 +12,7 @@ from onnx_doctor.model.index import Node
 from onnx_doctor.targets.onnxruntime.kernels import place
 from onnx_doctor.targets.onnxruntime.limits import LIMITS, limits_of
 from onnx_doctor.targets.onnxruntime.optimizer import is_optimized_away
-from onnx_doctor.targets.onnxruntime.release import CPU, Release, spell
+from onnx_doctor.targets.onnxruntime.release import CPU, Release
 from onnx_doctor.targets.onnxruntime.table import known_releases
 from onnx_doctor.targets.target import Refusal, Version
 from onnx_doctor.targets.uses import Site, Use, uses

@@ -1,13 +1,15 @@
 """All that one release has against a model, and which later release would do."""
 
 from __future__ import annotations
+from onnx_doctor.targets.onnxruntime.fallback import summarized
+from onnx_doctor.targets.target import spell
 
 from collections.abc import Callable, Iterator
 
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.model.index import Model
 from onnx_doctor.targets.onnxruntime.loading import Loading, first_release
-from onnx_doctor.targets.onnxruntime.release import CPU, Release, spell
+from onnx_doctor.targets.onnxruntime.release import CPU, Release
 from onnx_doctor.targets.target import Refusal
 from onnx_doctor.text.wording import domain_name, quote
 
@@ -18,7 +20,10 @@ _OLDEST_GUARANTEED_OPSET = 7
 def refusals(analysis: Analysis, release: Release, provider: str) -> list[Refusal]:
     loading = Loading(analysis)
     of_nodes = [_with_outlook(refusal, provider) for refusal in loading.node_refusals(release, provider)]
-    found = [*_of_ir_version(loading, release), *_of_imports(loading, release), *of_nodes]
+    found = [*_of_ir_version(loading, release), *_of_imports(loading, release)]
+    found += [each for each in of_nodes if each.fails != "fallback"]
+    if fallbacks := [each for each in of_nodes if each.fails == "fallback"]:
+        found += summarized(fallbacks, analysis)
     if all(each.rule != "operator-version-unsupported" for each in of_nodes):  # else those nodes tell of it
         found += _of_old_opset(analysis.model, release)
     return found

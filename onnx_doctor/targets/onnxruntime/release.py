@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from onnx_doctor.targets.target import Operator, Version
+from onnx_doctor.targets.target import Operator, Version, spell
 
 CPU = "CPUExecutionProvider"
 CUDA = "CUDAExecutionProvider"
+WEBGPU = "WebGPUExecutionProvider"
 
 Row = Sequence[Any]
 """A schema or a kernel as the probe prints it. It starts with its operator."""
-
-
-def spell(version: Version) -> str:
-    return f"{version[0]}.{version[1]}"
 
 
 @cache
@@ -42,6 +39,13 @@ def by_operator(rows: Iterable[Row]) -> dict[Operator, list[Row]]:
     return grouped
 
 
+def without_types(kernel: Row, *prefixes: str) -> Row:
+    """The kernel in a build that lacks the element types whose names start so."""
+    *head, types = kernel
+    left = {key: " ".join(t for t in text.split() if not t.startswith(prefixes)) for key, text in types.items()}
+    return [*head, left]
+
+
 class Release:
     """Rows are decoded on demand, since a model uses few operators."""
 
@@ -51,8 +55,10 @@ class Release:
         limits: Mapping[str, Any],
         schemas: Mapping[Operator, Sequence[Row]],
         kernels: Mapping[str, Mapping[Operator, Sequence[Row]]],
+        title: str = "ONNX Runtime",
     ) -> None:
         self.version = version
+        self._title = title
         self.ir_version: int = limits["ir_version"]
         self.opsets: Mapping[str, int] = limits["opsets"]
         """The newest opset that it takes, for each domain that it limits."""
@@ -61,7 +67,19 @@ class Release:
         self._schemas, self._kernels = schemas, kernels
 
     def __str__(self) -> str:
-        return f"ONNX Runtime {spell(self.version)}"
+        return f"{self._title} {spell(self.version)}"
+
+    def with_provider(self, provider: str, kernels: Mapping[Operator, Sequence[Row]]) -> Release:
+        return self._build({**self._kernels, provider: kernels}, self._title)
+
+    def reduced(self, title: str, keep: Callable[[Row], Row | None]) -> Release:
+        """A smaller build. `keep` gives what is left of a CPU kernel."""
+        kept = filter(None, (keep(row) for rows in self._kernels[CPU].values() for row in rows))
+        return self._build({**self._kernels, CPU: by_operator(kept)}, title)
+
+    def _build(self, kernels: Mapping[str, Mapping[Operator, Sequence[Row]]], title: str) -> Release:
+        limits = {"ir_version": self.ir_version, "opsets": self.opsets}
+        return Release(self.version, limits, self._schemas, kernels, title)
 
     def operators(self, domain: str) -> list[str]:
         return [name for own, name in self._schemas if own == domain and self._schemas[own, name]]

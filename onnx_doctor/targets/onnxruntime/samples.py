@@ -19,6 +19,7 @@ TYPES = (
     *(f"{sign}int{bits}" for bits in (64, 32, 16, 8) for sign in ("", "u")),
 )
 _DOMAINS = ("", "ai.onnx.ml", "ai.onnx.preview", "ai.onnx.preview.training", "com.microsoft")
+_OLDEST_OPSET = 7
 _MOST_COMBINATIONS = 4096
 _PLACEHOLDERS: dict[int, Any] = {
     AttributeProto.FLOAT: 1.0,
@@ -38,12 +39,18 @@ _BODIES = {
 
 class Sample(NamedTuple):
     signature: Signature
+    opset: int
     combinations: list[dict[str, str]]
     """The type of each variable, for each node. A node's name is its place here."""
+    is_full: bool = False
+    """Whether the nodes have all their optional inputs and outputs."""
+
+    def in_full(self) -> Sample:
+        return self._replace(combinations=_combinations(self.signature, is_full=True), is_full=True)
 
     def model(self) -> ModelProto:
         """Its inputs have types and no shapes, so that inference has little to object to."""
-        opsets = {"": 17, "com.microsoft": 1, self.signature.domain: self.signature.version}
+        opsets = {"": 17, "com.microsoft": 1, self.signature.domain: self.opset}
         model = ModelProto(ir_version=10)
         model.opset_import.extend(helper.make_opsetid(*each) for each in opsets.items())
         model.graph.name = "sample"
@@ -55,11 +62,12 @@ class Sample(NamedTuple):
 
     def _node(self, number: int, types: Mapping[str, str]) -> NodeProto:
         formal = self.signature
-        given = _given(formal)
+        given = _given(formal, self.is_full)
         inputs = [f"{types[each.variable]}:{each.name}" if each in given else "" for each in formal.inputs]
         while inputs and not inputs[-1]:
             inputs.pop()
-        outputs = [f"{number}:{each}" for each in range(max(1, formal.output_counts.start))]
+        output_count = len(formal.outputs) if self.is_full else max(1, formal.output_counts.start)
+        outputs = [f"{number}:{each}" for each in range(output_count)]
         attributes = {name: _PLACEHOLDERS[formal.attribute_types[name]] for name in formal.required_attributes}
         if formal.op_type == "Cast" and formal.version > 1:
             attributes["to"] = _code(types["T2"])
@@ -72,18 +80,18 @@ def _code(type_name: str) -> int:
     return TensorProto.DataType.Value(type_name.upper())
 
 
-def _given(formal: Signature) -> list[Parameter]:
+def _given(formal: Signature, is_full: bool) -> list[Parameter]:
     """The required inputs. Of a standard operator, also those that bring a type of their own."""
     bound = {each.variable for each in formal.inputs if each.required}
     return [
         each
         for each in formal.inputs
-        if each.required or each.variadic or not (formal.domain or each.variable in bound)
+        if is_full or each.required or each.variadic or not (formal.domain or each.variable in bound)
     ]
 
 
-def _combinations(formal: Signature) -> list[dict[str, str]]:
-    varied = [*_given(formal), *(formal.outputs if formal.op_type == "Cast" else ())]
+def _combinations(formal: Signature, is_full: bool = False) -> list[dict[str, str]]:
+    varied = [*_given(formal, is_full), *(formal.outputs if formal.op_type == "Cast" else ())]
     choices = {each.variable: [name for name in TYPES if f"tensor({name})" in each.types] for each in varied}
     if formal.op_type in _BODIES:
         choices["V"] = ["float"]
@@ -96,8 +104,10 @@ def samples(release: Release) -> Iterator[Sample]:
     for domain in _DOMAINS:
         for op_type in release.operators(domain):
             for version in release.schema_versions((domain, op_type)):
-                if formal := runtime_signature(release, (domain, op_type), version):
-                    yield Sample(formal, _combinations(formal))
+                opset = version if domain else max(version, _OLDEST_OPSET)
+                formal = runtime_signature(release, (domain, op_type), opset)
+                if formal and formal.version == version and op_type != "Constant" and opset <= release.opsets.get(domain, opset):
+                    yield Sample(formal, opset, _combinations(formal))
 
 
 def save_each(models: list[ModelProto], folder: Path) -> list[Path]:

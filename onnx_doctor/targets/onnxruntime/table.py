@@ -1,4 +1,4 @@
-"""The shipped table of every release's CPU facts. `regenerate` writes it.
+"""The shipped table of every release's CPU facts, and those of other providers' kernels.
 
 Each schema and kernel is one line, `[first release, last release or null, ...row]`, so a new release
 adds and closes lines and leaves the rest alone. A long list of types is written once, under a name
@@ -8,7 +8,7 @@ that is its checksum.
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -50,13 +50,16 @@ class _Rows(Mapping[Operator, Sequence[Row]]):
         return len(self._lines)
 
 
+def _by_operator(lines: Iterable[Row]) -> dict[Operator, list[Row]]:
+    grouped: dict[Operator, list[Row]] = {}
+    for line in lines:
+        grouped.setdefault((line[2], line[3]), []).append(line)
+    return grouped
+
+
 def parse_table(text: str) -> dict[Version, Release]:
     table = json.loads(text)
-    schemas: dict[Operator, list[Row]] = {}
-    kernels: dict[Operator, list[Row]] = {}
-    for section, grouped in (("schemas", schemas), ("kernels", kernels)):
-        for line in table[section]:
-            grouped.setdefault((line[2], line[3]), []).append(line)
+    schemas, kernels = _by_operator(table["schemas"]), _by_operator(table["kernels"])
     limits = {parse_version(name): entry for name, entry in table["releases"].items()}
     types = table["types"]
     return {
@@ -71,3 +74,14 @@ def parse_table(text: str) -> dict[Version, Release]:
 def known_releases() -> dict[Version, Release]:
     """Oldest first."""
     return parse_table(PATH.read_text("utf-8"))
+
+
+@cache
+def device_releases(path: Path, provider: str) -> dict[Version, Release]:
+    """The releases in another provider's table, each with that provider's kernels beside the CPU's."""
+    table = json.loads(path.read_text("utf-8"))
+    kernels = _by_operator(table["kernels"])
+    return {
+        version: known_releases()[version].with_provider(provider, _Rows(kernels, table["types"], version))
+        for version in map(parse_version, table["releases"])
+    }

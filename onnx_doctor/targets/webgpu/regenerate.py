@@ -54,15 +54,23 @@ def _rows(sample: Sample, lacking: set[str]) -> Iterator[Row]:
         yield [formal.domain, formal.op_type, formal.version, formal.version, tried]
 
 
-def read_kernels(version: str) -> list[Row]:
-    tried = [each for each in samples(known_releases()[parse_version(version)]) if each.combinations]
+def _lacking(tried: list[Sample], version: str) -> list[set[str]]:
+    """For each, the names of the nodes that have no kernel."""
     with tempfile.TemporaryDirectory() as name:
         models = save_each([_with_canary(each.model()) for each in tried], Path(name))
-        return [
-            row
-            for sample, ruling in zip(tried, judge(version, models, Path(name), "disabled"), strict=True)
-            for row in _rows(sample, {found[1] for found in map(_NO_KERNEL.search, ruling.log) if found})
-        ]
+        rulings = judge(version, models, Path(name), "disabled")
+        return [{found[1] for found in map(_NO_KERNEL.search, each.log) if found} for each in rulings]
+
+
+def read_kernels(version: str) -> list[Row]:
+    every = samples(known_releases()[parse_version(version)])
+    tried = [each for each in every if each.combinations and each.signature.domain != "ai.onnx.ml"]
+    answers = list(zip(tried, _lacking(tried, version), strict=True))
+    # Inference may have wanted an operand that the schema calls optional.
+    again = [each.in_full() for each, lacking in answers if _CANARY not in lacking]
+    answers = [(each, lacking) for each, lacking in answers if _CANARY in lacking]
+    answers += zip(again, _lacking(again, version), strict=True)
+    return [row for sample, lacking in answers for row in _rows(sample, lacking)]
 
 
 @click.command(help=__doc__)

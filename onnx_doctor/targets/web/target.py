@@ -1,0 +1,36 @@
+"""onnxruntime-web as a target."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cache
+from typing import TYPE_CHECKING
+
+from onnx_doctor.targets.onnxruntime.release import Release, Row, without_types
+from onnx_doctor.targets.onnxruntime.table import known_releases
+from onnx_doctor.targets.onnxruntime.target import OnnxRuntimeBuild
+from onnx_doctor.targets.target import Refusal, Version
+
+if TYPE_CHECKING:
+    from onnx_doctor.analysis.inference.result import Analysis
+
+_VERSIONS = ((1, 31),)
+
+
+def _in_wasm(kernel: Row) -> Row | None:
+    return without_types(kernel, "float4e2m1")
+
+
+class OnnxRuntimeWeb(OnnxRuntimeBuild):
+    name = title = "onnxruntime-web"
+    verified = "Compared with the sessions that its WebAssembly build creates in Chromium."
+
+    @classmethod
+    @cache
+    def releases(cls) -> Mapping[Version, Release]:
+        return {version: known_releases()[version].reduced(cls.title, _in_wasm) for version in _VERSIONS}
+
+    def refusals(self, analysis: Analysis) -> list[Refusal]:
+        from onnx_doctor.targets.web.javascript import of_ports, of_size
+
+        return [*super().refusals(analysis), *of_ports(analysis, self), *of_size(analysis.model, self)]
