@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
-from itertools import chain
+from typing import NamedTuple
 
 from onnx_doctor.analysis.structure.versions import needed_ir_version
 from onnx_doctor.editing.opsets import ir_version_fix
-from onnx_doctor.lint.checks import Subjects, check, whole_model
+from onnx_doctor.lint.checks import Subjects, check
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
-from onnx_doctor.model.index import Model, Node
-from onnx_doctor.targets.onnxruntime.target import OnnxRuntime
+from onnx_doctor.lint.runtimes import labels, refusals_by_target
 from onnx_doctor.targets.target import Refusal, Target
+from onnx_doctor.text.wording import listing
 
 _PLAIN_RULES = (
     "operator-unsupported",
@@ -28,57 +29,66 @@ _PLAIN_RULES = (
     "loop-input-missing-shape",
     "external-shape-operand",
     "locale-required",
+    "cpu-fallback",
+    "interface-type-unsupported",
+    "model-too-large",
+    "unknown-rank",
+    "operand-not-constant",
 )
 
 
-def _targets(context: Context) -> tuple[Target, ...]:
-    return context.options.targets or (OnnxRuntime(),)
+class Shared(NamedTuple):
+    """One fault, in the words of the first target that has it, or of the one that takes least."""
+
+    refusal: Refusal
+    targets: tuple[Target, ...]
 
 
-def _refusals_by_target(context: Context) -> dict[Target, list[Refusal]]:
-    return {target: list(target.refusals(context.analysis)) for target in _targets(context)}
+def _shared_refusals(context: Context) -> list[Shared]:
+    faults: dict[object, dict[Target, Refusal]] = {}
+    for target, refusals in refusals_by_target(context).items():
+        seen: Counter[object] = Counter()
+        for refusal in refusals:
+            # Other rules have one cause for a subject, whatever the words.
+            cause = refusal.text.replace(str(target), "") if refusal.rule == "kernel-limit" else ""
+            key = refusal.rule, refusal.subject, refusal.is_fatal, refusal.nodes, cause
+            seen[key] += 1
+            faults.setdefault((key, seen[key]), {})[target] = refusal
+    return [
+        Shared(min(each.values(), key=lambda refusal: refusal.at_most or 0), tuple(each))
+        for each in faults.values()
+    ]
 
 
-def _refusals(rule_name: str) -> Subjects[Refusal]:
-    return lambda context: (
-        refusal
-        for refusal in chain.from_iterable(context.shared(_refusals_by_target).values())
-        if refusal.rule == rule_name
-    )
+def _refusals(rule_name: str) -> Subjects[Shared]:
+    return lambda context: (each for each in context.shared(_shared_refusals) if each.refusal.rule == rule_name)
 
 
-def _finding(refusal: Refusal) -> Finding:
-    subject = refusal.subject
-    assert subject is not None
+def _finding(shared: Shared) -> Finding:
+    refusal, names = shared.refusal, labels(shared.targets)
+    assert refusal.subject is not None
+    message = refusal.sentence
+    if any(target.is_named for target in shared.targets):
+        message += f" Target{'s' * (len(names) > 1)}: {listing(names)}."
     return Finding(
-        subject,
-        f"{subject.label} {refusal.text}" if isinstance(subject, Node) else refusal.text,
+        refusal.subject,
+        message,
         refusal.suggestion,
         severity=None if refusal.is_fatal else "warning",
         is_echo=refusal.is_echo,
+        runtimes=names,
     )
 
 
 for _rule_name in _PLAIN_RULES:
-    check(_rule_name, on=_refusals(_rule_name))(lambda refusal: [_finding(refusal)])
+    check(_rule_name, on=_refusals(_rule_name))(lambda shared: [_finding(shared)])
 
 
 @check("runtime-ir-version-unsupported", on=_refusals("runtime-ir-version-unsupported"))
-def ir_version_unsupported(refusal: Refusal, context: Context) -> Iterator[Finding]:
-    finding = _finding(refusal)
+def ir_version_unsupported(shared: Shared, context: Context) -> Iterator[Finding]:
+    finding, at_most = _finding(shared), shared.refusal.at_most
     needed = needed_ir_version(context.model, annotations=False)
-    if refusal.at_most and needed and needed <= refusal.at_most:
+    if at_most and needed and needed <= at_most:
         advice = f"Upgrade the runtime, or set `ir_version` to {needed}, which is all that the model needs."
         finding = finding._replace(suggestion=advice, fix=ir_version_fix(context.model, annotations=False))
     yield finding
-
-
-@check("runtime-schema-violation", on=whole_model)
-def contrib_operand_faults(_: Model, context: Context) -> Iterator[Finding]:
-    """The analysis knows the shapes that `com.microsoft` operators need. A refusal of the node says more."""
-    refused = [{each.subject for each in found} for found in context.shared(_refusals_by_target).values()]
-    for fault in chain.from_iterable(context.analysis.faults.values()):
-        node = fault.target
-        is_contrib = isinstance(node, Node) and node.domain == "com.microsoft"
-        if fault.certain and is_contrib and any(node not in subjects for subjects in refused):
-            yield Finding(node, fault.text, fault.suggestion, is_echo=True)

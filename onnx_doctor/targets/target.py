@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from onnx_doctor.analysis.inference.result import Analysis
     from onnx_doctor.model.index import Declaration, Model, Node
+    from onnx_doctor.model.index import Target as Subject
 
 Version = tuple[int, int]
 Operator = tuple[str, str]
@@ -19,12 +23,31 @@ Failure = Literal["load", "run", "maybe", "fallback"]
 """When the model is loaded; in every run; only on some branch or system; or never, as the CPU steps in."""
 
 
+Tolerance = Mapping[str, Callable[[Any], bool]]
+"""By the name of a rule, on which of its subjects a runtime puts up with the breach."""
+
+
+def anywhere(_: object) -> bool:
+    return True
+
+
 class TargetError(ValueError):
     """There are no facts about that version or build of a runtime."""
 
 
+@cache
+def read_table(path: Path) -> Any:
+    return json.loads(path.read_text("utf-8"))
+
+
 def spell(version: Version) -> str:
     return f"{version[0]}.{version[1]}"
+
+
+@cache
+def parse_version(text: str) -> Version:
+    major, minor = text.split(".")[:2]
+    return int(major), int(minor)
 
 
 def read_version(text: str, runtime: str, example: Version) -> Version:
@@ -67,6 +90,15 @@ class Refusal(NamedTuple):
     def is_fatal(self) -> bool:
         return self.fails in ("load", "run")
 
+    @property
+    def sentence(self) -> str:
+        subject: Any = self.subject
+        return f"{subject.label} {self.text}" if subject.target_type == "node" else self.text
+
+    def said_of(self, runtime: object) -> Refusal:
+        """With the runtime's name in place of `{runtime}`."""
+        return self._replace(text=self.text.replace("{runtime}", str(runtime)))
+
     def holds_in(self, version: Version) -> bool:
         return self.since <= version and (self.lifted is None or version < self.lifted)
 
@@ -87,10 +119,11 @@ class Target(ABC):
     """What a sentence calls it."""
     verified: ClassVar[str]
     """How its verdicts were compared with the real thing, as a sentence."""
+    is_tested: ClassVar[bool] = True
+    """Whether it was compared with the real thing. If not, none of its refusals may be fatal."""
     is_named: ClassVar[bool] = True
     """False for what `--ort` asks for."""
-    tolerates: ClassVar[frozenset[str]] = frozenset()
-    """The names of the rules whose breach it is known to put up with."""
+    tolerance: ClassVar[Tolerance] = {}
 
     @classmethod
     @abstractmethod
@@ -100,6 +133,10 @@ class Target(ABC):
     @abstractmethod
     def refusals(self, analysis: Analysis) -> Iterable[Refusal]:
         """All that it has against the model. It runs the model if none of them is fatal."""
+
+    def tolerates(self, rule_name: str, subject: Subject) -> bool:
+        """Whether it is known to run a model with that breach of the specification."""
+        return rule_name in self.tolerance and self.tolerance[rule_name](subject)
 
     @property
     def resolved(self) -> Version:

@@ -1,5 +1,6 @@
 """The type strings of schemas and kernels, as refusals word them."""
 
+from functools import cache
 import re
 from collections.abc import Iterable
 
@@ -16,3 +17,9 @@ def type_choice(type_strings: Iterable[str]) -> str:
     """Tensors come first, so that a long list is cut among the sequences."""
     names = sorted(set(map(type_name, type_strings)), key=lambda name: ("(" in name, name))
     return listing(names, "or", most=24)
+
+
+@cache
+def parse_types(text: str) -> frozenset[str]:
+    """From a table's list, in which a plain tensor is written as its element type."""
+    return frozenset(each if "(" in each else f"tensor({each})" for each in text.split())

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from onnx import AttributeProto
 
@@ -17,7 +18,7 @@ from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.schemas import signature
 from onnx_doctor.analysis.value_facts import Info
-from onnx_doctor.model.index import Node
+from onnx_doctor.model.index import Node, Value
 from onnx_doctor.model.types import Kind
 from onnx_doctor.targets.target import Operator
 
@@ -53,9 +54,30 @@ class Site(NamedTuple):
     def op(self) -> Op:
         return self.frame.op(self.node)
 
+    def uneven_results(self) -> dict[Value, tuple[int, int]]:
+        """The results of an If that may take either branch, where these give different ranks."""
+        branches = self.frame.inner.get(self.node, ())
+        if not self.node.is_op("If") or len(branches) != 2 or any(each.runs is not None for each in branches):
+            return {}
+        triples = zip(self.node.outputs, branches[0].outputs, branches[1].outputs, strict=False)
+        return {
+            value: (a.rank, b.rank)
+            for value, a, b in triples
+            if value and a.rank is not None and b.rank is not None and a.rank != b.rank
+        }
+
+
+_USES: WeakKeyDictionary[Analysis, dict[Use, list[Site]]] = WeakKeyDictionary()
+
 
 def uses(analysis: Analysis) -> dict[Use, list[Site]]:
-    """Every node but the calls of local functions, whose bodies stand for them."""
+    """Every node but the calls of local functions, whose bodies stand for them. Targets share the answer."""
+    if analysis not in _USES:
+        _USES[analysis] = _grouped(analysis)
+    return _USES[analysis]
+
+
+def _grouped(analysis: Analysis) -> dict[Use, list[Site]]:
     grouped: dict[Use, list[Site]] = {}
     kept = {visit.frame for visit in walk(analysis.main, _is_kept)}
     for graph in analysis.model.graphs:

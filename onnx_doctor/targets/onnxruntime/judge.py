@@ -5,7 +5,7 @@ from pathlib import Path
 
 from onnx_doctor.targets.judging import Ruling, ask, install
 from onnx_doctor.targets.onnxruntime.release import CPU
-from onnx_doctor.targets.onnxruntime.table import parse_version
+from onnx_doctor.targets.target import parse_version
 
 SESSIONS = Path(__file__).with_name("sessions.py")
 

@@ -70,7 +70,7 @@ class Loading:
             if use.operator in LIMITS and not (refusal and refusal.is_fatal):
                 for limit in self._limits_of(use, on_cpu_kernel):
                     if limit.holds_in(release.version):
-                        yield limit._replace(text=limit.text.replace("{runtime}", str(release)))
+                        yield limit.said_of(release)
 
     def _limits_of(self, use: Use, on_cpu_kernel: bool) -> list[Refusal]:
         if (use, on_cpu_kernel) not in self._limits:

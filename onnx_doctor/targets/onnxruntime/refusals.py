@@ -4,10 +4,11 @@ from __future__ import annotations
 from onnx_doctor.targets.onnxruntime.fallback import summarized
 from onnx_doctor.targets.target import spell
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
+from itertools import chain
 
 from onnx_doctor.analysis.inference.result import Analysis
-from onnx_doctor.model.index import Model
+from onnx_doctor.model.index import Model, Node
 from onnx_doctor.targets.onnxruntime.loading import Loading, first_release
 from onnx_doctor.targets.onnxruntime.release import CPU, Release
 from onnx_doctor.targets.target import Refusal
@@ -24,9 +25,19 @@ def refusals(analysis: Analysis, release: Release, provider: str) -> list[Refusa
     found += [each for each in of_nodes if each.fails != "fallback"]
     if fallbacks := [each for each in of_nodes if each.fails == "fallback"]:
         found += summarized(fallbacks, analysis)
+    found += _of_contrib_operands(analysis, {each.subject for each in found if each.fails != "fallback"})
     if all(each.rule != "operator-version-unsupported" for each in of_nodes):  # else those nodes tell of it
         found += _of_old_opset(analysis.model, release)
     return found
+
+
+def _of_contrib_operands(analysis: Analysis, refused: Container[object]) -> Iterator[Refusal]:
+    """The analysis knows the shapes that `com.microsoft` operators need. A refusal of the node says more."""
+    for fault in chain.from_iterable(analysis.faults.values()):
+        node = fault.target
+        if fault.certain and isinstance(node, Node) and node.domain == "com.microsoft" and node not in refused:
+            text = fault.text.removeprefix(f"{node.label} ")
+            yield Refusal(text, fault.suggestion, "run", "runtime-schema-violation", node, is_echo=True)
 
 
 def _with_outlook(refusal: Refusal, provider: str) -> Refusal:

@@ -16,7 +16,8 @@ import click
 
 from onnx_doctor.targets.onnxruntime import probe
 from onnx_doctor.targets.onnxruntime.release import CPU, Row
-from onnx_doctor.targets.onnxruntime.table import PATH, parse_version
+from onnx_doctor.targets.onnxruntime.table import PATH
+from onnx_doctor.targets.target import parse_version
 
 OLDEST_MINOR = 17
 _LONGEST_INLINE_TYPES = 40

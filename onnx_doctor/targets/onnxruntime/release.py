@@ -1,6 +1,7 @@
 """One release's limits, operator schemas and kernels."""
 
 from __future__ import annotations
+from onnx_doctor.targets.type_names import parse_types
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
@@ -14,11 +15,6 @@ WEBGPU = "WebGPUExecutionProvider"
 
 Row = Sequence[Any]
 """A schema or a kernel as the probe prints it. It starts with its operator."""
-
-
-@cache
-def parse_types(text: str) -> frozenset[str]:
-    return frozenset(each if "(" in each else f"tensor({each})" for each in text.split())
 
 
 class Kernel(NamedTuple):

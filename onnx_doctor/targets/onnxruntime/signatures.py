@@ -4,7 +4,8 @@ import sys
 from collections.abc import Iterator, Mapping
 
 from onnx_doctor.analysis.schemas import Parameter, Signature
-from onnx_doctor.targets.onnxruntime.release import Release, parse_types
+from onnx_doctor.targets.onnxruntime.release import Release
+from onnx_doctor.targets.type_names import parse_types
 from onnx_doctor.targets.target import Operator
 
 _TAKE_ANY_ATTRIBUTE = frozenset(

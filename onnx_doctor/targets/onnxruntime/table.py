@@ -14,15 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from onnx_doctor.targets.onnxruntime.release import CPU, Release, Row
-from onnx_doctor.targets.target import Operator, Version
+from onnx_doctor.targets.target import Operator, Version, parse_version, read_table
 
 PATH = Path(__file__).with_name("table.json")
-
-
-@cache
-def parse_version(text: str) -> Version:
-    major, minor = text.split(".")[:2]
-    return int(major), int(minor)
 
 
 class _Rows(Mapping[Operator, Sequence[Row]]):
@@ -79,7 +73,7 @@ def known_releases() -> dict[Version, Release]:
 @cache
 def device_releases(path: Path, provider: str) -> dict[Version, Release]:
     """The releases in another provider's table, each with that provider's kernels beside the CPU's."""
-    table = json.loads(path.read_text("utf-8"))
+    table = read_table(path)
     kernels = _by_operator(table["kernels"])
     return {
         version: known_releases()[version].with_provider(provider, _Rows(kernels, table["types"], version))

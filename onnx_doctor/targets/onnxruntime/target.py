@@ -1,6 +1,7 @@
 """ONNX Runtime as a target. Settings hold one, so this module loads neither onnx nor the table."""
 
 from __future__ import annotations
+from onnx_doctor.targets.onnxruntime.tolerance import TOLERANCE
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ class OnnxRuntimeBuild(Target):
     """What the builds of ONNX Runtime share. They differ in their kernels."""
 
     title = "ONNX Runtime"
-    tolerates = frozenset({"unsorted-graph-nodes", "unregistered-op"})
+    tolerance = TOLERANCE
     device: ClassVar[str] = CPU
     """The execution provider that gets the first pick of nodes."""
 
@@ -57,7 +58,7 @@ class OnnxRuntime(Target):
 
     title = OnnxRuntimeBuild.title
     is_named = False
-    tolerates = OnnxRuntimeBuild.tolerates
+    tolerance = TOLERANCE
 
     @classmethod
     def versions(cls) -> Collection[Version]:

@@ -7,7 +7,7 @@ import re
 import shutil
 import subprocess
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -80,7 +80,7 @@ def _on_cpu(log: Sequence[str]) -> list[tuple[str, str]]:
 
 
 def load_each(
-    version: str, models: Sequence[Path], folder: Path, bundle: str, options: dict[str, object]
+    version: str, models: Sequence[Path], folder: Path, bundle: str, options: Mapping[str, object]
 ) -> Iterator[Ruling]:
     """Create a session for each model, with these session options."""
     command = ["npm", "install", "--silent", "--ignore-scripts", "--prefix", str(folder)]

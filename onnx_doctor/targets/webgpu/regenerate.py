@@ -16,7 +16,8 @@ from onnx import ModelProto, TensorProto, helper
 from onnx_doctor.targets.onnxruntime.regenerate import render_device
 from onnx_doctor.targets.onnxruntime.release import Row
 from onnx_doctor.targets.onnxruntime.samples import Sample, samples, save_each
-from onnx_doctor.targets.onnxruntime.table import known_releases, parse_version
+from onnx_doctor.targets.onnxruntime.table import known_releases
+from onnx_doctor.targets.target import parse_version
 from onnx_doctor.targets.webgpu.judge import judge
 from onnx_doctor.targets.webgpu.target import TABLE
 
