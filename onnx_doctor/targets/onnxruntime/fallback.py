@@ -1,6 +1,7 @@
 """The nodes that a GPU provider leaves to the CPU: which of them matter, and what cures them."""
 
 from __future__ import annotations
+from onnx_doctor.targets.origins import Origin, origins
 
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
@@ -13,38 +14,8 @@ from onnx_doctor.model.index import Node, Value
 from onnx_doctor.targets.target import Refusal
 from onnx_doctor.text.wording import counted
 
-_RANDOM = ("Random", "Bernoulli", "Multinomial")
 _INTEGER_CURE = "Use the float or float16 model on a GPU, or static quantization in the QDQ format."
 _INTEGER_OPERATORS = ("DynamicQuantize", "MatMulInteger", "ConvInteger", "QLinear", "QGemm", "QAttention")
-
-
-class Origin(IntEnum):
-    """The most that a value depends on."""
-
-    CONSTANTS = 0
-    SHAPES = 1
-    DATA = 2
-
-
-def _origins(analysis: Analysis) -> dict[Node, Origin]:
-    origins: dict[Node, Origin] = {}
-
-    def of_value(value: Value) -> Origin:
-        if value.producer:
-            return origins.get(value.producer, Origin.DATA)
-        if value.initializer and not value.is_overridable:
-            return Origin.CONSTANTS
-        return Origin.DATA if analysis.info(value).data is None else Origin.SHAPES
-
-    for graph in analysis.model.graphs:
-        for node in graph.order:
-            origin = max(map(of_value, node.reads), default=Origin.CONSTANTS)
-            if node.is_op("Shape") or node.is_op("Size"):
-                origin = min(origin, Origin.SHAPES)
-            # The runtime keeps a DequantizeLinear of weights for the providers that fuse it.
-            is_never_folded = node.op_type.startswith(_RANDOM) or node.op_type == "DequantizeLinear"
-            origins[node] = Origin.DATA if is_never_folded else origin
-    return origins
 
 
 def _is_bulky(info: Info) -> bool:
@@ -54,11 +25,12 @@ def _is_bulky(info: Info) -> bool:
 
 def nodes_that_matter(analysis: Analysis) -> set[Node]:
     """All but those that are folded into constants, and the arithmetic on shapes, which belongs on the CPU."""
+    live = {frame.graph for frame in analysis.live}
     return {
         node
-        for node, origin in _origins(analysis).items()
-        if origin == Origin.DATA
-        or (origin == Origin.SHAPES and any(_is_bulky(analysis.info(value)) for value in node.outputs))
+        for node, origin in origins(analysis).items()
+        if node.graph in live and origin != Origin.CONSTANTS
+        if origin == Origin.DATA or any(_is_bulky(analysis.info(value)) for value in node.outputs)
     }
 
 

@@ -1,9 +1,11 @@
 """Whether a release of the runtime takes a model, and which of its nodes it does not."""
 
 from __future__ import annotations
+from onnx_doctor.targets.target import Operator
+from onnx_doctor.targets.onnxruntime.limits.registry import Finder
 from onnx_doctor.targets.target import spell
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, lru_cache
 
 from onnx_doctor.analysis.inference.result import Analysis
@@ -17,6 +19,10 @@ from onnx_doctor.targets.onnxruntime.table import known_releases
 from onnx_doctor.targets.target import Refusal, Version
 from onnx_doctor.targets.uses import Site, Use, uses
 
+DeviceLimits = Mapping[Operator, Finder]
+"""What a GPU provider has against nodes that it has a kernel for."""
+
+_NO_LIMITS: DeviceLimits = {}
 _KERNEL_RULES = ("operator-unsupported", "operator-version-unsupported", "type-unsupported")
 
 
@@ -58,7 +64,7 @@ class Loading:
             if call.domain not in self.model.opsets and call.domain not in release.opsets
         }
 
-    def node_refusals(self, release: Release, provider: str = CPU) -> Iterator[Refusal]:
+    def node_refusals(self, release: Release, provider: str = CPU, own: DeviceLimits = _NO_LIMITS) -> Iterator[Refusal]:
         """What the release has against each node. Versions that are too new are not repeated here."""
         too_new = self.opsets_beyond(release)
         for use, sites in self._uses.items():
@@ -67,6 +73,13 @@ class Loading:
             refusal, on_cpu_kernel = place(use, release, provider)
             if refusal:
                 yield from _at_each(sites, refusal, use, release)
+            elif not on_cpu_kernel and use.reached and (find := own.get(use.operator)):
+                yield from (
+                    limit.said_of(release)._replace(subject=site.node)
+                    for site in sites
+                    if not is_optimized_away(site)
+                    for limit in find(site.op)
+                )
             if use.operator in LIMITS and not (refusal and refusal.is_fatal):
                 for limit in self._limits_of(use, on_cpu_kernel):
                     if limit.holds_in(release.version):

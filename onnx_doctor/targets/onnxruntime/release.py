@@ -15,6 +15,8 @@ WEBGPU = "WebGPUExecutionProvider"
 
 Row = Sequence[Any]
 """A schema or a kernel as the probe prints it. It starts with its operator."""
+Kernels = Mapping[Operator, Sequence[Row]]
+"""Those of one provider."""
 
 
 class Kernel(NamedTuple):
@@ -35,13 +37,6 @@ def by_operator(rows: Iterable[Row]) -> dict[Operator, list[Row]]:
     return grouped
 
 
-def without_types(kernel: Row, *prefixes: str) -> Row:
-    """The kernel in a build that lacks the element types whose names start so."""
-    *head, types = kernel
-    left = {key: " ".join(t for t in text.split() if not t.startswith(prefixes)) for key, text in types.items()}
-    return [*head, left]
-
-
 class Release:
     """Rows are decoded on demand, since a model uses few operators."""
 
@@ -50,7 +45,7 @@ class Release:
         version: Version,
         limits: Mapping[str, Any],
         schemas: Mapping[Operator, Sequence[Row]],
-        kernels: Mapping[str, Mapping[Operator, Sequence[Row]]],
+        kernels: Mapping[str, Kernels],
         title: str = "ONNX Runtime",
     ) -> None:
         self.version = version
@@ -65,17 +60,19 @@ class Release:
     def __str__(self) -> str:
         return f"{self._title} {spell(self.version)}"
 
-    def with_provider(self, provider: str, kernels: Mapping[Operator, Sequence[Row]]) -> Release:
-        return self._build({**self._kernels, provider: kernels}, self._title)
-
-    def reduced(self, title: str, keep: Callable[[Row], Row | None]) -> Release:
-        """A smaller build. `keep` gives what is left of a CPU kernel."""
-        kept = filter(None, (keep(row) for rows in self._kernels[CPU].values() for row in rows))
-        return self._build({**self._kernels, CPU: by_operator(kept)}, title)
-
-    def _build(self, kernels: Mapping[str, Mapping[Operator, Sequence[Row]]], title: str) -> Release:
+    def rebuilt(self, kernels: Mapping[str, Kernels], title: str | None = None) -> Release:
+        """Another build of it, with these kernels for these providers."""
         limits = {"ir_version": self.ir_version, "opsets": self.opsets}
-        return Release(self.version, limits, self._schemas, kernels, title)
+        return Release(self.version, limits, self._schemas, {**self._kernels, **kernels}, title or self._title)
+
+    def without_type(self, name: str, title: str) -> Release:
+        """A build in which no CPU kernel takes that element type."""
+        rows = (
+            [*head, {key: text.replace(name, "") for key, text in types.items()}]
+            for own in self._kernels[CPU].values()
+            for *head, types in own
+        )
+        return self.rebuilt({CPU: by_operator(rows)}, title)
 
     def operators(self, domain: str) -> list[str]:
         return [name for own, name in self._schemas if own == domain and self._schemas[own, name]]

@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from onnx_doctor.targets.onnxruntime.release import CPU, Release, Row
+from onnx_doctor.targets.onnxruntime.release import CPU, Kernels, Release, Row
 from onnx_doctor.targets.target import Operator, Version, parse_version, read_table
 
 PATH = Path(__file__).with_name("table.json")
@@ -70,12 +70,8 @@ def known_releases() -> dict[Version, Release]:
     return parse_table(PATH.read_text("utf-8"))
 
 
-@cache
-def device_releases(path: Path, provider: str) -> dict[Version, Release]:
-    """The releases in another provider's table, each with that provider's kernels beside the CPU's."""
+def kernels_by_release(path: Path) -> dict[Version, Kernels]:
+    """From the table of one provider."""
     table = read_table(path)
-    kernels = _by_operator(table["kernels"])
-    return {
-        version: known_releases()[version].with_provider(provider, _Rows(kernels, table["types"], version))
-        for version in map(parse_version, table["releases"])
-    }
+    lines = _by_operator(table["kernels"])
+    return {version: _Rows(lines, table["types"], version) for version in map(parse_version, table["releases"])}

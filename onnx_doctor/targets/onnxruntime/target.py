@@ -8,14 +8,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 from onnx_doctor.targets.onnxruntime.release import CPU, Release
-from onnx_doctor.targets.target import Refusal, Target, Version, spell
+from onnx_doctor.targets.target import Refusal, Target, Version
 
 if TYPE_CHECKING:
     from onnx_doctor.analysis.inference.result import Analysis
-    from onnx_doctor.targets.onnxruntime.choice import Choice
+    from onnx_doctor.targets.onnxruntime.loading import DeviceLimits
 
 
-@dataclass(frozen=True)
 class OnnxRuntimeBuild(Target):
     """What the builds of ONNX Runtime share. They differ in their kernels."""
 
@@ -37,54 +36,17 @@ class OnnxRuntimeBuild(Target):
     def release(self) -> Release:
         return self.releases()[self.resolved]
 
+    @classmethod
+    def device_limits(cls) -> DeviceLimits:
+        return {}
+
     def refusals(self, analysis: Analysis) -> list[Refusal]:
         from onnx_doctor.targets.onnxruntime.refusals import refusals
 
-        found = refusals(analysis, self.release(), self.device)
+        found = refusals(analysis, self.release(), self.device, self.device_limits())
         return [each._replace(rule="cpu-fallback") if each.fails == "fallback" else each for each in found]
 
 
 class OnnxRuntimeCpu(OnnxRuntimeBuild):
     name = "onnxruntime"
     verified = "Compared with the sessions that the Linux x86-64 wheels create."
-
-
-@dataclass(frozen=True)
-class OnnxRuntime(Target):
-    """What `--ort` asks for: by default the installed release, with any provider."""
-
-    provider: str = CPU
-    """An execution provider. Its name may be cut short, as in `cuda`."""
-
-    title = OnnxRuntimeBuild.title
-    is_named = False
-    tolerance = TOLERANCE
-
-    @classmethod
-    def versions(cls) -> Collection[Version]:
-        return OnnxRuntimeCpu.versions()
-
-    @property
-    def resolved(self) -> Version:
-        return self._choice().release.version
-
-    @property
-    def label(self) -> str:
-        release, provider, _ = self._choice()
-        suffix = "" if provider == CPU else f"-{provider.removesuffix('ExecutionProvider').lower()}"
-        return f"{OnnxRuntimeCpu.name}{suffix}@{spell(release.version)}"
-
-    def describe(self) -> str:
-        release, provider, origin = self._choice()
-        return f"Checking against {release} ({origin}), {provider}."
-
-    def refusals(self, analysis: Analysis) -> list[Refusal]:
-        from onnx_doctor.targets.onnxruntime.refusals import refusals
-
-        release, provider, _ = self._choice()
-        return refusals(analysis, release, provider)
-
-    def _choice(self) -> Choice:
-        from onnx_doctor.targets.onnxruntime.choice import resolve
-
-        return resolve(self.version, self.provider)

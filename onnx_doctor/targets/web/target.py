@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING
 
-from onnx_doctor.targets.onnxruntime.release import Release, Row, without_types
+from onnx_doctor.targets.onnxruntime.release import Release
 from onnx_doctor.targets.onnxruntime.table import known_releases
 from onnx_doctor.targets.onnxruntime.target import OnnxRuntimeBuild
 from onnx_doctor.targets.target import Refusal, Version
@@ -17,10 +17,6 @@ if TYPE_CHECKING:
 _VERSIONS = ((1, 31),)
 
 
-def _in_wasm(kernel: Row) -> Row | None:
-    return without_types(kernel, "float4e2m1")
-
-
 class OnnxRuntimeWeb(OnnxRuntimeBuild):
     name = title = "onnxruntime-web"
     verified = "Compared with the sessions that its WebAssembly build creates in Chromium."
@@ -28,7 +24,7 @@ class OnnxRuntimeWeb(OnnxRuntimeBuild):
     @classmethod
     @cache
     def releases(cls) -> Mapping[Version, Release]:
-        return {version: known_releases()[version].reduced(cls.title, _in_wasm) for version in _VERSIONS}
+        return {version: known_releases()[version].without_type("float4e2m1", cls.title) for version in _VERSIONS}
 
     def refusals(self, analysis: Analysis) -> list[Refusal]:
         from onnx_doctor.targets.web.javascript import of_ports, of_size

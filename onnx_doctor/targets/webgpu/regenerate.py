@@ -1,4 +1,4 @@
-"""Rewrites `table.json` by offering every operator, version and type to the real thing in Chromium.
+"""Rewrites both tables by offering every operator, version and type to the real thing in Chromium.
 
     python -m onnx_doctor.targets.webgpu.regenerate 1.30 1.31
 
@@ -19,7 +19,8 @@ from onnx_doctor.targets.onnxruntime.samples import Sample, samples, save_each
 from onnx_doctor.targets.onnxruntime.table import known_releases
 from onnx_doctor.targets.target import parse_version
 from onnx_doctor.targets.webgpu.judge import judge
-from onnx_doctor.targets.webgpu.target import TABLE
+from onnx_doctor.targets.webgpu.target import CPU_TABLE, TABLE
+from onnx_doctor.targets.webgpu.cpu_kernels import read_cpu_kernels
 
 _CANARY = "canary"
 _NO_KERNEL = re.compile(r"kernel not found in registries for Op type: \w+ node name: (\w+)$")
@@ -78,6 +79,8 @@ def read_kernels(version: str) -> list[Row]:
 @click.argument("versions", nargs=-1, required=True)
 def main(versions: tuple[str, ...]) -> None:
     TABLE.write_text(render_device({each: read_kernels(each) for each in versions}), "utf-8", newline="\n")
+    on_cpu = {each: read_cpu_kernels(known_releases()[parse_version(each)], each) for each in versions}
+    CPU_TABLE.write_text(render_device(on_cpu), "utf-8", newline="\n")
 
 
 if __name__ == "__main__":

@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from onnx_doctor.targets.onnxruntime.release import WEBGPU, Release, Row, without_types
-from onnx_doctor.targets.onnxruntime.table import device_releases
+from onnx_doctor.targets.onnxruntime.release import CPU, WEBGPU, Release
+from onnx_doctor.targets.onnxruntime.table import kernels_by_release, known_releases
 from onnx_doctor.targets.onnxruntime.target import OnnxRuntimeBuild
 from onnx_doctor.targets.target import Refusal, Version
 from onnx_doctor.targets.web.target import OnnxRuntimeWeb
@@ -17,11 +17,8 @@ if TYPE_CHECKING:
     from onnx_doctor.analysis.inference.result import Analysis
 
 TABLE = Path(__file__).with_name("table.json")
-
-
-def _in_bundle(kernel: Row) -> Row | None:
-    """Its CPU provider is smaller than that of the plain WebAssembly build."""
-    return None if kernel[0] == "ai.onnx.ml" else without_types(kernel, "float4e2m1")
+CPU_TABLE = Path(__file__).with_name("cpu_table.json")
+"""The bundle's CPU provider is smaller than that of the plain WebAssembly build."""
 
 
 class OnnxRuntimeWebGpu(OnnxRuntimeBuild):
@@ -33,10 +30,19 @@ class OnnxRuntimeWebGpu(OnnxRuntimeBuild):
     @classmethod
     @cache
     def releases(cls) -> Mapping[Version, Release]:
-        every = device_releases(TABLE, WEBGPU)
-        return {version: release.reduced(cls.title, _in_bundle) for version, release in every.items()}
+        own, cpu = kernels_by_release(TABLE), kernels_by_release(CPU_TABLE)
+        return {
+            version: known_releases()[version].rebuilt({WEBGPU: own[version], CPU: cpu[version]}, cls.title)
+            for version in own
+        }
 
     def refusals(self, analysis: Analysis) -> list[Refusal]:
         from onnx_doctor.targets.web.javascript import of_ports
+        from onnx_doctor.targets.ports import ports, refusal_of_port
 
-        return [*super().refusals(analysis), *of_ports(analysis, self)]
+        optional = [
+            refusal_of_port(port, info, f"a type that the WebGPU build of {self} does not have")
+            for port, info in ports(analysis)
+            if info.kind == "optional"
+        ]
+        return [*super().refusals(analysis), *of_ports(analysis, self), *optional]

@@ -1,0 +1,58 @@
+"""The nodes whose results have no fixed rank. OpenVINO compiles none of them for the CPU."""
+
+from collections.abc import Iterator, Mapping
+
+from onnx_doctor.analysis.dims import UNKNOWN
+from onnx_doctor.model.index import Node, Value
+from onnx_doctor.targets.origins import Origin
+from onnx_doctor.targets.target import Refusal
+from onnx_doctor.targets.uses import Site
+from onnx_doctor.text.wording import quote
+
+_NEEDS = "but {runtime} must know the rank of every value."
+
+
+def unknown_ranks(site: Site, origin_of: Mapping[Node, Origin]) -> Iterator[Refusal]:
+    node = site.node
+    if node.is_op("If"):
+        yield from _of_branches(site, origin_of)
+    elif (node.is_op("Squeeze") or node.is_op("Unsqueeze")) and node not in site.frame.skipped:
+        # It may merge such a node into a reshaping that follows.
+        is_last = any(value and value.is_output for value in node.outputs) and node.graph.is_main
+        for text, cure in _of_axes(site):
+            yield Refusal(f"{text}, {_NEEDS}", cure, "load" if is_last else "maybe", "unknown-rank")
+
+
+def _of_branches(site: Site, origin_of: Mapping[Node, Origin]) -> Iterator[Refusal]:
+    condition = site.node.inputs[0] if site.node.inputs else None
+    is_open = condition is not None and _varies(condition, site, origin_of)
+    for value, (a, b) in site.uneven_results().items():
+        if value.consumers or value.is_output:
+            text = f"gives {quote(value.name)} rank {a} in one branch and {b} in the other, {_NEEDS}"
+            cure = "Such an If often comes from `squeeze(dim)`. Index or reshape instead."
+            yield Refusal(text, cure, "load" if is_open else "maybe", "unknown-rank")
+            return
+
+
+def _varies(value: Value, site: Site, origin_of: Mapping[Node, Origin]) -> bool:
+    """Whether it differs from run to run, so that no folding removes the If."""
+    if value.producer is None:
+        return _is_fed(value)
+    if origin_of[value.producer] == Origin.DATA:
+        return True
+    compared = (element for each in value.producer.inputs for element in site.frame.info(each).data or ())
+    return any(not isinstance(element, int | float) and element is not UNKNOWN for element in compared)
+
+
+def _is_fed(value: Value | None) -> bool:
+    return value is not None and value.is_input and value.graph.is_main and not value.initializer
+
+
+def _of_axes(site: Site) -> Iterator[tuple[str, str]]:
+    op = site.op
+    if op.node.op_type == "Unsqueeze":
+        if op.has(1) and _is_fed(op.node.inputs[1]):
+            yield f"takes its axes from the input {op.name(1)}", "Store the axes in the model."
+    elif not op.has(1) and "axes" not in op.attributes:
+        if any(not isinstance(dim, int) and dim is not UNKNOWN for dim in op.shape(0) or ()):
+            yield f"names no axes of {op.label(0)}", "Name the axes, as in `squeeze(1)`."

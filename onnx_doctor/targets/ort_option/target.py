@@ -1,0 +1,57 @@
+"""That runtime as a target. Every check holds one, so this module loads neither onnx nor a table."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from onnx_doctor.targets.onnxruntime.release import CPU, CUDA
+from onnx_doctor.targets.onnxruntime.target import OnnxRuntimeCpu
+from onnx_doctor.targets.target import Refusal, Target, Version, spell
+
+if TYPE_CHECKING:
+    from onnx_doctor.analysis.inference.result import Analysis
+    from onnx_doctor.targets.ort_option.choice import Choice
+
+
+@dataclass(frozen=True)
+class OnnxRuntime(Target):
+    """By default the installed release. Its fallbacks keep the rule of their cause."""
+
+    provider: str = CPU
+    """An execution provider. Its name may be cut short, as in `cuda`."""
+
+    title = OnnxRuntimeCpu.title
+    is_named = False
+    tolerance = OnnxRuntimeCpu.tolerance
+
+    @classmethod
+    def versions(cls) -> Collection[Version]:
+        return OnnxRuntimeCpu.versions()
+
+    @property
+    def resolved(self) -> Version:
+        return self._choice().release.version
+
+    @property
+    def label(self) -> str:
+        release, provider, _ = self._choice()
+        suffix = "" if provider == CPU else f"-{provider.removesuffix('ExecutionProvider').lower()}"
+        return f"{OnnxRuntimeCpu.name}{suffix}@{spell(release.version)}"
+
+    def describe(self) -> str:
+        release, provider, origin = self._choice()
+        return f"Checking against {release} ({origin}), {provider}."
+
+    def refusals(self, analysis: Analysis) -> list[Refusal]:
+        from onnx_doctor.targets.cuda.limits import LIMITS
+        from onnx_doctor.targets.onnxruntime.refusals import refusals
+
+        release, provider, _ = self._choice()
+        return refusals(analysis, release, provider, LIMITS if provider == CUDA else {})
+
+    def _choice(self) -> Choice:
+        from onnx_doctor.targets.ort_option.choice import resolve
+
+        return resolve(self.version, self.provider)
