@@ -22,6 +22,7 @@ from onnx_doctor.lint.context import Context, Options
 from onnx_doctor.lint.engine import lint
 from onnx_doctor.model.errors import UnreadableModelError
 from onnx_doctor.storage.reader import open_model
+from onnx_doctor.targets.names import parse_targets
 from tests.examples import commands, run, write_files
 
 PAGES = Path(__file__).parent.parent / "rules"
@@ -56,7 +57,8 @@ def example(rule, heading):
 
 
 def findings(model, rule):
-    context = Context(model, Options(weights=True))
+    targets = parse_targets(re.findall(r"With `--target (\S+)`:", section(rule, "Failing")))
+    context = Context(model, Options(weights=True, targets=targets))
     found = lint(context, builtin_providers(), lambda other: other.default_enabled or other is rule)
     assert [finding.message for finding in found if finding.rule.name == "internal-error"] == []
     return found

@@ -6,14 +6,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, cast
 
 from onnx_doctor.analysis.bindings import Bindings
-from onnx_doctor.diagnostics_providers import FileProvider, default_providers
+from onnx_doctor.diagnostics_providers import FileProvider, OnnxRuntimeCompatibilityLinter, default_providers
 from onnx_doctor.lint.context import Context, Options
 from onnx_doctor.lint.engine import lint
 from onnx_doctor.lint.message import DiagnosticsMessage
 from onnx_doctor.lint.provider import DiagnosticsProvider
 from onnx_doctor.lint.rule import builtin_rules
+from onnx_doctor.lint.runtimes import excused
 from onnx_doctor.model.errors import UnreadableModelError
 from onnx_doctor.storage.reader import ModelSource, open_model
+from onnx_doctor.targets.names import parse_targets
 
 
 def diagnose(
@@ -23,20 +25,25 @@ def diagnose(
     dims: Mapping[str, int] | None = None,
     input_shapes: Mapping[str, Sequence[int]] | None = None,
     weights: bool = False,
+    targets: Iterable[str] = (),
 ) -> list[DiagnosticsMessage]:
     """The findings on a path, a `ModelProto` or an `ir.Model`, which is never changed.
 
     Without providers, the default rules run. The keywords are the options of `check`. A file that is no
-    model gives a `FILE` finding. Raises `ValueError` for sizes that the model does not declare.
+    model gives a `FILE` finding. Raises `ValueError` for sizes that the model does not declare, and
+    for a target that is not on record.
     """
+    named = parse_targets([targets] if isinstance(targets, str) else targets)
     try:
         indexed = open_model(model)
     except UnreadableModelError as error:
         return [_unreadable(error)]
     given = default_providers() if diagnostics_providers is None else diagnostics_providers
     providers = [*map(_as_provider, given), FileProvider()]
-    context = Context(indexed, Options(Bindings.for_model(indexed, dims, input_shapes), weights))
-    return [finding.as_message(indexed.originals) for finding in lint(context, providers)]
+    if named:
+        providers.append(OnnxRuntimeCompatibilityLinter())
+    context = Context(indexed, Options(Bindings.for_model(indexed, dims, input_shapes), weights, named))
+    return [finding.as_message(indexed.originals) for finding in excused(lint(context, providers), context)]
 
 
 def _as_provider(given: Any) -> DiagnosticsProvider:

@@ -54,7 +54,9 @@ def _check(task: Task, file: str) -> FileReport:
     checker = Checker(task.path, task.settings, task.bindings, load_plugins(task.plugins), task.known)
     model = read_model(task.path)
     if task.mode == "check":
-        report = FileReport(file, [checker.diagnostic(file, finding) for finding in checker.findings(model)])
+        found = checker.findings(model)
+        diagnostics = [checker.diagnostic(file, finding) for finding in found]
+        report = FileReport(file, diagnostics, is_tolerated=checker.would_pass_on_onnxruntime(model, found))
     else:
         from onnx_doctor.checking.repair import diff, fix
 

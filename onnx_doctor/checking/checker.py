@@ -17,10 +17,12 @@ from onnx_doctor.lint.finding import Finding, file_finding, in_file_order
 from onnx_doctor.lint.new_errors import anchor_of
 from onnx_doctor.lint.plugins import Plugins
 from onnx_doctor.lint.rule import Rule, Severity, builtin_rules, reaches
+from onnx_doctor.lint.runtimes import excused, is_tolerated, refusals_by_target
 from onnx_doctor.model.index import Model
 from onnx_doctor.settings.globs import absolute
 from onnx_doctor.settings.selection import EXACT, best_match
 from onnx_doctor.settings.values import Settings, Suppression
+from onnx_doctor.targets.onnxruntime.target import OnnxRuntimeCpu
 
 
 class Checker:
@@ -57,8 +59,20 @@ class Checker:
     def findings(self, model: Model) -> list[Finding]:
         """Those to report, at the severity that the settings give them."""
         with redirect_stdout(sys.stderr):  # what a plugin prints is no part of the report
-            found = lint(self.context(model), self._plugins.providers, self._runs)
+            context = self.context(model)
+            found = list(excused(lint(context, self._plugins.providers, self._runs), context))
         return self.baseline.new_among(in_file_order(self._counted(self._rightful(found, model))))
+
+    def would_pass_on_onnxruntime(self, model: Model, findings: Sequence[Finding]) -> bool:
+        """Whether these findings fail the check only because no target is named."""
+        errors = [finding for finding in findings if finding.level == "error"]
+        if not errors or self.settings.targets or self.settings.fail_on != "error":
+            return False
+        target = OnnxRuntimeCpu()
+        context = self.context(model).for_targets(target)
+        if not all(is_tolerated(each, context) and not self.settings.override(each.rule) for each in errors):
+            return False
+        return not any(refusal.is_fatal for refusal in refusals_by_target(context)[target])
 
     def _options(self, model: Model) -> Options:
         given = self._bindings
@@ -66,7 +80,7 @@ class Checker:
             given = given.known_to(model)
             dims = dict(self.settings.dims) | given.sizes(model)
             given = Bindings(dims, given.input_shapes).known_to(model)
-        return Options(given, self._weights, self.settings.targets)
+        return Options(given, self._weights, self.settings.runtimes)
 
     def diagnostic(self, file: str, finding: Finding) -> Diagnostic:
         plain = finding.as_diagnostic(file)

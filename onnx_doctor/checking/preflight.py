@@ -80,9 +80,13 @@ def validate_bindings(bindings: Bindings, paths: Sequence[Path], *, names_may_la
 
 
 def runtime_descriptions(all_settings: Iterable[Settings]) -> list[str]:
-    """A sentence for each ONNX Runtime that models are checked against."""
+    """A sentence for each runtime that models are checked against."""
     rules = [rule for rule in builtin_rules().values() if rule.family == "ORT"]
-    wanted = [each for each in set(all_settings) if each.ort or any(map(each.selection().enables, rules))]
+    wanted = [
+        each
+        for each in set(all_settings)
+        if each.ort or each.targets or any(map(each.selection().enables, rules))
+    ]
     if not wanted:
         return []
     from onnx_doctor.targets.target import TargetError
@@ -90,7 +94,7 @@ def runtime_descriptions(all_settings: Iterable[Settings]) -> list[str]:
     descriptions: set[str] = set()
     for settings in wanted:
         try:
-            descriptions.update(target.describe() for target in settings.targets)
+            descriptions.update(target.describe() for target in settings.runtimes)
         except TargetError as error:
             source = f" (Settings: {settings.source})" if settings.source else ""
             raise PreflightError(f"{error}{source}") from error

@@ -27,6 +27,8 @@ class FileReport(NamedTuple):
     """Why the repaired model was not written."""
     baselined: int = 0
     """How many more findings the baseline holds back."""
+    is_tolerated: bool = False
+    """Whether it fails, but would pass with `--target onnxruntime`."""
 
     @property
     def fails(self) -> bool:

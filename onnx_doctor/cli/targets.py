@@ -21,7 +21,9 @@ def target_option(purpose: str) -> Callable[[Command], Command]:
     )
 
 
-def _parsed(_context: click.Context, _option: click.Parameter, texts: Sequence[str]) -> tuple[Target, ...] | None:
+def _parsed(
+    _context: click.Context, _option: click.Parameter, texts: Sequence[str]
+) -> tuple[Target, ...] | None:
     if not texts:
         return None
     from onnx_doctor.targets.names import parse_targets

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cache
+from typing import ClassVar
 
 from onnx_doctor.lint.builtin import BuiltinProvider
 from onnx_doctor.lint.context import Context
@@ -17,12 +18,17 @@ __all__ = [
     "MetadataProvider",
     "NumericsProvider",
     "OnnxRuntimeCompatibilityLinter",
+    "OnnxRuntimeCudaLinter",
+    "OnnxRuntimeWebGpuLinter",
+    "OnnxRuntimeWebLinter",
     "OnnxSpecProvider",
+    "OpenVinoLinter",
     "ProtobufProvider",
     "QuantizationProvider",
     "ShapeProvider",
     "SimplificationProvider",
     "SparsityAnalyzer",
+    "TensorRtLinter",
     "TypeProvider",
     "default_providers",
 ]
@@ -102,7 +108,7 @@ class MetadataProvider(BuiltinProvider):
 
 
 class OnnxRuntimeCompatibilityLinter(BuiltinProvider):
-    """Whether ONNX Runtime loads the model.
+    """Whether ONNX Runtime, or another target, runs the model.
 
     `execution_provider` defaults to the CPU's, and `version` to that of the installed runtime, else the
     newest known. Raises `ValueError` if there are no facts about that pair.
@@ -121,13 +127,57 @@ class OnnxRuntimeCompatibilityLinter(BuiltinProvider):
     def _target(self) -> Target | None:
         if not (self.version or self.execution_provider):
             return None
-        from onnx_doctor.targets.onnxruntime.target import OnnxRuntime
+        from onnx_doctor.targets.ort_option.target import OnnxRuntime
 
         return OnnxRuntime(self.version, self.execution_provider or OnnxRuntime.provider)
 
     def _run(self, context: Context, rules: Iterable[Rule]) -> Iterator[Finding]:
         target = self._target()
         return super()._run(context.for_targets(target) if target else context, rules)
+
+
+class _TargetLinter(OnnxRuntimeCompatibilityLinter):
+    """`version` defaults to the newest on record. Raises `ValueError` for one that is not on record."""
+
+    _name: ClassVar[str]
+
+    def __init__(self, *, version: str | None = None) -> None:
+        super().__init__(version=version)
+
+    def _target(self) -> Target:
+        from onnx_doctor.targets.names import TARGETS
+
+        return TARGETS[self._name](self.version)
+
+
+class OnnxRuntimeCudaLinter(_TargetLinter):
+    """What `--target onnxruntime-cuda` finds."""
+
+    _name = "onnxruntime-cuda"
+
+
+class OnnxRuntimeWebLinter(_TargetLinter):
+    """What `--target onnxruntime-web` finds."""
+
+    _name = "onnxruntime-web"
+
+
+class OnnxRuntimeWebGpuLinter(_TargetLinter):
+    """What `--target onnxruntime-webgpu` finds."""
+
+    _name = "onnxruntime-webgpu"
+
+
+class OpenVinoLinter(_TargetLinter):
+    """What `--target openvino` finds."""
+
+    _name = "openvino"
+
+
+class TensorRtLinter(_TargetLinter):
+    """What `--target tensorrt` finds."""
+
+    _name = "tensorrt"
 
 
 class SparsityAnalyzer(BuiltinProvider):

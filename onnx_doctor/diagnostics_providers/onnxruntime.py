@@ -61,7 +61,9 @@ def _shared_refusals(context: Context) -> list[Shared]:
 
 
 def _refusals(rule_name: str) -> Subjects[Shared]:
-    return lambda context: (each for each in context.shared(_shared_refusals) if each.refusal.rule == rule_name)
+    return lambda context: (
+        each for each in context.shared(_shared_refusals) if each.refusal.rule == rule_name
+    )
 
 
 def _finding(shared: Shared) -> Finding:

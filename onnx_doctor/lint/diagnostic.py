@@ -27,6 +27,7 @@ class Diagnostic(NamedTuple):
     source: Source | None = None
     node: tuple[str, str] | None = None
     """The operator and the name of the node at `location`."""
+    runtimes: tuple[str, ...] = ()
 
     @classmethod
     def about_file(cls, file: str, rule_name: str, message: str) -> Self:
@@ -49,6 +50,7 @@ class Diagnostic(NamedTuple):
             "rule_name": self.rule.name,
             "suggestion": self.suggestion and well_formed(self.suggestion),
             "fixable": self.fix is not None,
+            "targets": list(self.runtimes),
             "source": self.source and _source_json(self.source),
         }
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Finding(NamedTuple):
-    """A check gives the fields up to `is_unsafe`, and its provider adds the rest."""
+    """A check gives the fields up to `runtimes`, and its provider adds the rest."""
 
     target: Target
     message: str
@@ -32,6 +32,8 @@ class Finding(NamedTuple):
     """False where the line of source behind the target has no part in the fault."""
     is_unsafe: bool = False
     """Whether this fix may change a result, although those of its rule usually do not."""
+    runtimes: tuple[str, ...] = ()
+    """The labels of the targets that it speaks for."""
     rule: Rule = Rule("", "", "")
     producer: str = ""
     original: DiagnosticsMessage | None = None
@@ -73,6 +75,7 @@ class Finding(NamedTuple):
             tuple(node.output_names) if node and not node.name else (),
             self.source,
             (node.op_type, node.name) if node else None,
+            self.runtimes,
         )
 
     def as_message(self, originals: Mapping[Target, object]) -> DiagnosticsMessage:

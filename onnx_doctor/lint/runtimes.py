@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
-from onnx_doctor.targets.onnxruntime.target import OnnxRuntime
+from onnx_doctor.targets.ort_option.target import OnnxRuntime
 from onnx_doctor.targets.target import Refusal, Target
 from onnx_doctor.text.wording import listing
 
@@ -44,7 +44,9 @@ def excused(findings: Iterable[Finding], context: Context) -> Iterator[Finding]:
     for finding in findings:
         if is_asked and finding.level == "error" and is_tolerated(finding, context):
             names = labels(targets)
-            remark = f"This breaks the specification, but {listing(names)} tolerate{'s' * (len(names) == 1)} it."
+            remark = (
+                f"This breaks the specification, but {listing(names)} tolerate{'s' * (len(names) == 1)} it."
+            )
             yield finding._replace(message=f"{finding.message} {remark}", severity="warning", runtimes=names)
         else:
             yield finding

@@ -53,6 +53,7 @@ def _keys(settings: Settings) -> dict[str, object]:
         "ort": settings.ort,
         "ort-version": settings.ort_version,
         "ort-provider": settings.ort_provider,
+        "targets": [each.label if each.version else each.name for each in settings.targets],
         "dims": dict(settings.dims),
     }
 

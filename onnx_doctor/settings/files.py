@@ -13,6 +13,7 @@ from onnx_doctor.lint.rule import SEVERITIES, Severity
 from onnx_doctor.settings.globs import Glob, absolute
 from onnx_doctor.settings.selection import Selectors
 from onnx_doctor.settings.values import Override, Settings, Suppression
+from onnx_doctor.targets.target import Target, TargetError
 from onnx_doctor.text.encodings import encoding_of
 from onnx_doctor.text.suggestions import did_you_mean
 from onnx_doctor.text.wording import byte_size, listing, quote
@@ -111,6 +112,7 @@ class _Reader:
             "ort": self.switch,
             "ort-version": self.text,
             "ort-provider": self.text,
+            "targets": self.targets,
             "dims": self.dims,
         }
 
@@ -201,6 +203,14 @@ class _Reader:
         return tuple(
             (self.glob(key, name), self.selectors(f'{key}."{name}"', rules)) for name, rules in entries
         )
+
+    def targets(self, key: str, value: object) -> tuple[Target, ...]:
+        from onnx_doctor.targets.names import parse_targets
+
+        try:
+            return parse_targets([self.text(key, each) for each in self.typed(key, value, list)])
+        except TargetError as error:
+            self.fail(key, str(error))
 
     def dims(self, key: str, value: object) -> tuple[tuple[str, int], ...]:
         sizes = self.typed(key, value, dict)

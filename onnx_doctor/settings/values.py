@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from onnx_doctor.lint.rule import Rule, Severity
 from onnx_doctor.settings.globs import Glob, fits
 from onnx_doctor.settings.selection import NO_MATCH, Selection, Selectors, specificity
-from onnx_doctor.targets.onnxruntime.target import OnnxRuntime
+from onnx_doctor.targets.ort_option.target import OnnxRuntime
 from onnx_doctor.targets.target import Target
 
 
@@ -72,10 +72,14 @@ class Settings(NamedTuple):
     ort_version: str | None = None
     ort_provider: str = "CPUExecutionProvider"
     dims: tuple[tuple[str, int], ...] = ()
+    targets: tuple[Target, ...] = ()
+    """Those that are named."""
 
     @property
-    def targets(self) -> tuple[Target, ...]:
-        return (OnnxRuntime(self.ort_version, self.ort_provider),)
+    def runtimes(self) -> tuple[Target, ...]:
+        """What the `ORT` rules ask, if they run."""
+        asked = (OnnxRuntime(self.ort_version, self.ort_provider),)
+        return (*asked, *self.targets) if self.ort else self.targets or asked
 
     def updated(self, values: Mapping[str, Any]) -> Settings:
         """With what a table or the command line says. A flag that was not given is None."""
@@ -102,7 +106,7 @@ class Settings(NamedTuple):
         ]
         return Selection(
             (Selectors(ignore=tuple(ignored)), self.flag_selectors, self.selectors),
-            ("ORT",) if self.ort else (),
+            ("ORT",) if self.ort or self.targets else (),
         )
 
     def override(self, rule: Rule) -> Severity | None:

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from onnx_doctor.targets.target import spell
 from onnx_doctor.targets.onnxruntime.table import known_releases
+from onnx_doctor.targets.target import spell
 from onnx_doctor.text.wording import byte_size, counted, domain_name, printable
 
 Statistics = dict[str, Any]

@@ -1,8 +1,8 @@
 """The type strings of schemas and kernels, as refusals word them."""
 
-from functools import cache
 import re
 from collections.abc import Iterable
+from functools import cache
 
 from onnx_doctor.text.wording import listing
 

@@ -58,6 +58,9 @@ class Output(NamedTuple):
         known = sum(report.baselined for report in reports)
         if known:
             summary += f" {counted(known, 'finding')} {'is' if known == 1 else 'are'} in the baseline."
+        failing = [report for report in reports if report.fails]
+        if failing and all(report.is_tolerated for report in failing):
+            summary += " ONNX Runtime tolerates every error: this check would pass with --target onnxruntime."
         body = self._body(diagnostics, problems)
         if self.output_format == "text" and not self.quiet:
             self._write("".join(f"{block}\n\n" for block in opening) + f"{body}{summary}\n")

@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from onnx_doctor.cli.explain import complete_rule
+from onnx_doctor.cli.targets import target_option
 from onnx_doctor.cli.terminal import Command
 from onnx_doctor.lint.plugins import Plugins
 from onnx_doctor.lint.rule import SEVERITIES
@@ -34,6 +35,7 @@ _OPTIONS = (
     click.option(
         "--weights/--no-weights", default=None, help="Scan all weights for NaN, infinity and subnormals."
     ),
+    target_option("Check that this runtime will run the model."),
     click.option("--ort/--no-ort", default=None, help="Check that ONNX Runtime will load the model."),
     click.option("--ort-version", metavar="X.Y", help="The release to check against. Implies --ort."),
     click.option(
@@ -54,7 +56,7 @@ _OPTIONS = (
     ),
     click.option("--isolated", is_flag=True, help="Use no settings file."),
 )
-_PLAIN = ("severity", "fail_on", "weights", "ort", "ort_version", "ort_provider", "unsafe_fixes")
+_PLAIN = ("severity", "fail_on", "weights", "ort", "ort_version", "ort_provider", "targets", "unsafe_fixes")
 
 
 def settings_options(command: Command) -> Command:

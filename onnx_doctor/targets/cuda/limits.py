@@ -17,7 +17,11 @@ def _left_to_cpu(feature: str, cure: str) -> Refusal:
 
 def _unusual_feature(op: Op) -> str | None:
     usual = _USUAL_ACTIVATIONS[op.node.op_type]
-    named = [str(each).lower() for each in op.attribute("activations")] if "activations" in op.attributes else usual
+    named = (
+        [str(each).lower() for each in op.attribute("activations")]
+        if "activations" in op.attributes
+        else usual
+    )
     features = {
         **{name: name in op.attributes for name in ("clip", "activation_alpha", "activation_beta")},
         "other activations than the usual": named not in (usual, usual * 2),
@@ -38,7 +42,10 @@ def _recurrent(op: Op) -> Iterator[Refusal]:
 
 def _transposed_convolution(op: Op) -> Iterator[Refusal]:
     pads = list(op.attribute("pads") or ())
-    if pads[: len(pads) // 2] != pads[len(pads) // 2 :] or op.attribute("auto_pad") in ("SAME_UPPER", "SAME_LOWER"):
+    if pads[: len(pads) // 2] != pads[len(pads) // 2 :] or op.attribute("auto_pad") in (
+        "SAME_UPPER",
+        "SAME_LOWER",
+    ):
         yield _left_to_cpu("padding that may be uneven", "Give it equal `pads`, and Slice the result.")
 
 
@@ -54,7 +61,9 @@ def _cast(op: Op) -> Iterator[Refusal]:
 
 def _batch_normalization(op: Op) -> Iterator[Refusal]:
     if op.attribute("training_mode"):
-        yield Refusal("is in training mode, which the CUDA kernel of {runtime} refuses.", "Export in eval mode.")
+        yield Refusal(
+            "is in training mode, which the CUDA kernel of {runtime} refuses.", "Export in eval mode."
+        )
 
 
 LIMITS: DeviceLimits = {

@@ -26,7 +26,10 @@ class OnnxRuntimeCuda(OnnxRuntimeBuild):
     @classmethod
     @cache
     def releases(cls) -> Mapping[Version, Release]:
-        return {each: known_releases()[each].rebuilt({CUDA: own}) for each, own in kernels_by_release(TABLE).items()}
+        return {
+            each: known_releases()[each].rebuilt({CUDA: own})
+            for each, own in kernels_by_release(TABLE).items()
+        }
 
     @classmethod
     def device_limits(cls) -> DeviceLimits:

@@ -1,16 +1,15 @@
 """The nodes that a GPU provider leaves to the CPU: which of them matter, and what cures them."""
 
 from __future__ import annotations
-from onnx_doctor.targets.origins import Origin, origins
 
 from collections.abc import Iterable, Iterator
-from enum import IntEnum
 
 from onnx import TensorProto
 
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.value_facts import MOST_INTEGERS, Info
-from onnx_doctor.model.index import Node, Value
+from onnx_doctor.model.index import Node
+from onnx_doctor.targets.origins import Origin, origins
 from onnx_doctor.targets.target import Refusal
 from onnx_doctor.text.wording import counted
 

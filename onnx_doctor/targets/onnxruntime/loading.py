@@ -1,9 +1,6 @@
 """Whether a release of the runtime takes a model, and which of its nodes it does not."""
 
 from __future__ import annotations
-from onnx_doctor.targets.target import Operator
-from onnx_doctor.targets.onnxruntime.limits.registry import Finder
-from onnx_doctor.targets.target import spell
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, lru_cache
@@ -13,10 +10,11 @@ from onnx_doctor.analysis.schemas import signature
 from onnx_doctor.model.index import Node
 from onnx_doctor.targets.onnxruntime.kernels import place
 from onnx_doctor.targets.onnxruntime.limits import LIMITS, limits_of
+from onnx_doctor.targets.onnxruntime.limits.registry import Finder
 from onnx_doctor.targets.onnxruntime.optimizer import is_optimized_away
 from onnx_doctor.targets.onnxruntime.release import CPU, Release
 from onnx_doctor.targets.onnxruntime.table import known_releases
-from onnx_doctor.targets.target import Refusal, Version
+from onnx_doctor.targets.target import Operator, Refusal, Version, spell
 from onnx_doctor.targets.uses import Site, Use, uses
 
 DeviceLimits = Mapping[Operator, Finder]
@@ -64,7 +62,9 @@ class Loading:
             if call.domain not in self.model.opsets and call.domain not in release.opsets
         }
 
-    def node_refusals(self, release: Release, provider: str = CPU, own: DeviceLimits = _NO_LIMITS) -> Iterator[Refusal]:
+    def node_refusals(
+        self, release: Release, provider: str = CPU, own: DeviceLimits = _NO_LIMITS
+    ) -> Iterator[Refusal]:
         """What the release has against each node. Versions that are too new are not repeated here."""
         too_new = self.opsets_beyond(release)
         for use, sites in self._uses.items():

@@ -1,17 +1,16 @@
 """All that one release has against a model, and which later release would do."""
 
 from __future__ import annotations
-from onnx_doctor.targets.onnxruntime.fallback import summarized
-from onnx_doctor.targets.target import spell
 
 from collections.abc import Callable, Container, Iterator
 from itertools import chain
 
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.model.index import Model, Node
+from onnx_doctor.targets.onnxruntime.fallback import summarized
 from onnx_doctor.targets.onnxruntime.loading import DeviceLimits, Loading, first_release
 from onnx_doctor.targets.onnxruntime.release import CPU, Release
-from onnx_doctor.targets.target import Refusal
+from onnx_doctor.targets.target import Refusal, spell
 from onnx_doctor.text.wording import domain_name, quote
 
 _IR_VERSION, _OPSET = "runtime-ir-version-unsupported", "runtime-opset-unsupported"
@@ -35,7 +34,12 @@ def _of_contrib_operands(analysis: Analysis, refused: Container[object]) -> Iter
     """The analysis knows the shapes that `com.microsoft` operators need. A refusal of the node says more."""
     for fault in chain.from_iterable(analysis.faults.values()):
         node = fault.target
-        if fault.certain and isinstance(node, Node) and node.domain == "com.microsoft" and node not in refused:
+        if (
+            fault.certain
+            and isinstance(node, Node)
+            and node.domain == "com.microsoft"
+            and node not in refused
+        ):
             text = fault.text.removeprefix(f"{node.label} ")
             yield Refusal(text, fault.suggestion, "run", "runtime-schema-violation", node, is_echo=True)
 

@@ -1,13 +1,12 @@
 """One release's limits, operator schemas and kernels."""
 
 from __future__ import annotations
-from onnx_doctor.targets.type_names import parse_types
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from onnx_doctor.targets.target import Operator, Version, spell
+from onnx_doctor.targets.type_names import parse_types
 
 CPU = "CPUExecutionProvider"
 CUDA = "CUDAExecutionProvider"
@@ -63,7 +62,9 @@ class Release:
     def rebuilt(self, kernels: Mapping[str, Kernels], title: str | None = None) -> Release:
         """Another build of it, with these kernels for these providers."""
         limits = {"ir_version": self.ir_version, "opsets": self.opsets}
-        return Release(self.version, limits, self._schemas, {**self._kernels, **kernels}, title or self._title)
+        return Release(
+            self.version, limits, self._schemas, {**self._kernels, **kernels}, title or self._title
+        )
 
     def without_type(self, name: str, title: str) -> Release:
         """A build in which no CPU kernel takes that element type."""

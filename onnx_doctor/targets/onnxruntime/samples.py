@@ -68,12 +68,16 @@ class Sample(NamedTuple):
             inputs.pop()
         output_count = len(formal.outputs) if self.is_full else max(1, formal.output_counts.start)
         outputs = [f"{number}:{each}" for each in range(output_count)]
-        attributes = {name: _PLACEHOLDERS[formal.attribute_types[name]] for name in formal.required_attributes}
+        attributes = {
+            name: _PLACEHOLDERS[formal.attribute_types[name]] for name in formal.required_attributes
+        }
         if formal.op_type == "Cast" and formal.version > 1:
             attributes["to"] = _code(types["T2"])
         if formal.op_type in _BODIES:
             attributes["body"] = onnx.parser.parse_graph(_BODIES[formal.op_type])
-        return helper.make_node(formal.op_type, inputs, outputs, str(number), None, formal.domain, **attributes)
+        return helper.make_node(
+            formal.op_type, inputs, outputs, str(number), None, formal.domain, **attributes
+        )
 
 
 def _code(type_name: str) -> int:
@@ -106,7 +110,12 @@ def samples(release: Release) -> Iterator[Sample]:
             for version in release.schema_versions((domain, op_type)):
                 opset = version if domain else max(version, _OLDEST_OPSET)
                 formal = runtime_signature(release, (domain, op_type), opset)
-                if formal and formal.version == version and op_type != "Constant" and opset <= release.opsets.get(domain, opset):
+                if (
+                    formal
+                    and formal.version == version
+                    and op_type != "Constant"
+                    and opset <= release.opsets.get(domain, opset)
+                ):
                     yield Sample(formal, opset, _combinations(formal))
 
 

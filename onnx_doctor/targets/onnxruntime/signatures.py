@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 
 from onnx_doctor.analysis.schemas import Parameter, Signature
 from onnx_doctor.targets.onnxruntime.release import Release
-from onnx_doctor.targets.type_names import parse_types
 from onnx_doctor.targets.target import Operator
+from onnx_doctor.targets.type_names import parse_types
 
 _TAKE_ANY_ATTRIBUTE = frozenset(
     {"LayerNormalization", "SimplifiedLayerNormalization", "QOrderedLayerNormalization"}

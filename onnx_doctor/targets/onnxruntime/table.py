@@ -74,4 +74,6 @@ def kernels_by_release(path: Path) -> dict[Version, Kernels]:
     """From the table of one provider."""
     table = read_table(path)
     lines = _by_operator(table["kernels"])
-    return {version: _Rows(lines, table["types"], version) for version in map(parse_version, table["releases"])}
+    return {
+        version: _Rows(lines, table["types"], version) for version in map(parse_version, table["releases"])
+    }

@@ -1,13 +1,12 @@
 """ONNX Runtime as a target. Settings hold one, so this module loads neither onnx nor the table."""
 
 from __future__ import annotations
-from onnx_doctor.targets.onnxruntime.tolerance import TOLERANCE
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 from onnx_doctor.targets.onnxruntime.release import CPU, Release
+from onnx_doctor.targets.onnxruntime.tolerance import TOLERANCE
 from onnx_doctor.targets.target import Refusal, Target, Version
 
 if TYPE_CHECKING:

@@ -17,7 +17,9 @@ from onnx_doctor.text.wording import domain_label, quote
 
 Rules = Mapping[str, Mapping[str, bool]]
 
-_LACKING_TYPES = parse_types("complex64 complex128 float8e4m3fnuz float8e5m2fnuz int2 uint2 float6e2m3 float6e3m2")
+_LACKING_TYPES = parse_types(
+    "complex64 complex128 float8e4m3fnuz float8e5m2fnuz int2 uint2 float6e2m3 float6e3m2"
+)
 _OWN_DOMAINS = ("org.openvinotoolkit", "mmdeploy", "org.pytorch.aten")
 """It has operators in these that no schema describes, so they were not tried."""
 _SHARED_DOMAINS = ("", "ai.onnx.contrib", "com.microsoft")
@@ -62,7 +64,7 @@ def _of_ports(analysis: Analysis) -> Iterator[Refusal]:
             yield refusal if is_used else refusal._replace(fails="maybe")
         elif port.role == "input" and info.kind == "tensor" and info.rank is None:
             text = f"The input {quote(port.name)} has no rank, without which {{runtime}} compiles nothing."
-            yield Refusal(text, "Declare its shape.", rule="unknown-rank", subject=port)
+            yield Refusal(text, "Declare its shape.", rule="unknown-rank", subject=port, is_echo=True)
 
 
 def _of_operator(node: Node, rules: Rules) -> Refusal | None:

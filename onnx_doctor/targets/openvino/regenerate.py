@@ -24,10 +24,16 @@ from onnx_doctor.targets.openvino.target import TABLE
 
 def _samples() -> Iterator[Sample]:
     """One node for each. Whether there is a rule for it does not depend on its types."""
-    own = [signature(each.domain, each.name, each.since_version) for each in onnx.defs.get_all_schemas_with_history()]
+    own = [
+        signature(each.domain, each.name, each.since_version)
+        for each in onnx.defs.get_all_schemas_with_history()
+    ]
     standard = {(each.domain, each.op_type) for each in own if each}
     others = [each.signature for each in samples(known_releases()[max(known_releases())])]
-    for formal in [*filter(None, own), *(each for each in others if (each.domain, each.op_type) not in standard)]:
+    for formal in [
+        *filter(None, own),
+        *(each for each in others if (each.domain, each.op_type) not in standard),
+    ]:
         yield Sample(formal, formal.version, [defaultdict(lambda: "float")])
 
 
@@ -48,7 +54,9 @@ def main(version: str) -> None:
             if [has_rule := not _lacks_rule(sample, ruling.refusal)] != list(history.values())[-1:]:
                 history[sample.opset] = has_rule
     lines = ",\n".join(f'"{name}":{json.dumps(history)}' for name, history in operators.items())
-    TABLE.write_text(f'{{"format":1,"release":"{version}","operators":{{\n{lines}\n}}}}\n', "utf-8", newline="\n")
+    TABLE.write_text(
+        f'{{"format":1,"release":"{version}","operators":{{\n{lines}\n}}}}\n', "utf-8", newline="\n"
+    )
 
 
 if __name__ == "__main__":

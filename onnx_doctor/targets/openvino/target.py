@@ -1,13 +1,21 @@
 """OpenVINO as a target."""
 
 from __future__ import annotations
-from onnx_doctor.targets.onnxruntime.tolerance import TOLERANCE
 
 from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from onnx_doctor.targets.target import Refusal, Target, Tolerance, Version, anywhere, parse_version, read_table
+from onnx_doctor.targets.onnxruntime.tolerance import TOLERANCE
+from onnx_doctor.targets.target import (
+    Refusal,
+    Target,
+    Tolerance,
+    Version,
+    anywhere,
+    parse_version,
+    read_table,
+)
 
 if TYPE_CHECKING:
     from onnx_doctor.analysis.inference.result import Analysis
@@ -17,7 +25,12 @@ TABLE = Path(__file__).with_name("table.json")
 
 _LIKE_ONNX_RUNTIME = (
     *("declared-shape-mismatch", "duplicate-metadata-keys", "empty-graph-name", "empty-initializer-name"),
-    *("graph-output-missing-shape", "graph-output-missing-type", "initializer-not-an-input", "ir-version-too-low"),
+    *(
+        "graph-output-missing-shape",
+        "graph-output-missing-type",
+        "initializer-not-an-input",
+        "ir-version-too-low",
+    ),
     *("non-unique-initializer-name", "unexpected-opset-import", "unknown-attribute", "unsorted-graph-nodes"),
 )
 _TOLERANCE: Tolerance = {

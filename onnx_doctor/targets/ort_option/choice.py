@@ -1,16 +1,15 @@
 """Which release and execution provider a check is about."""
 
 from __future__ import annotations
-from onnx_doctor.targets.cuda.target import OnnxRuntimeCuda
-from onnx_doctor.targets.target import spell
 
 from functools import cache
 from typing import NamedTuple
 
+from onnx_doctor.targets.cuda.target import OnnxRuntimeCuda
 from onnx_doctor.targets.onnxruntime.installed import Installation, find_installation
 from onnx_doctor.targets.onnxruntime.release import CPU, CUDA, Release
 from onnx_doctor.targets.onnxruntime.table import known_releases
-from onnx_doctor.targets.target import TargetError, Version, read_version
+from onnx_doctor.targets.target import TargetError, Version, read_version, spell
 
 
 class Choice(NamedTuple):
@@ -26,7 +25,7 @@ def resolve(version: str | None = None, provider: str = CPU) -> Choice:
     installed = find_installation()
     if _short(provider) == _short(CUDA) and not _lists_cuda(installed, wanted):
         target = OnnxRuntimeCuda(version)
-        origin = "requested" if version else "the newest known; no GPU build is installed"
+        origin = "requested" if version else "the newest known; no working GPU build is installed"
         return Choice(target.release(), CUDA, origin)
     if _short(provider) != _short(CPU):
         return _other_provider(provider, wanted, installed)

@@ -29,7 +29,11 @@ _ATTRIBUTES: dict[str, dict[str, tuple[object, ...]]] = {
     "TopK": {"sorted": (1,)},
 }
 _ONE_RESULT = ("Attention", "BatchNormalization", "LayerNormalization", "MaxPool")
-_RANK_FOUR = {"Attention": ("Q", "K", "V", "attn_mask"), "GridSample": ("X",), "TensorScatter": ("past_cache",)}
+_RANK_FOUR = {
+    "Attention": ("Q", "K", "V", "attn_mask"),
+    "GridSample": ("X",),
+    "TensorScatter": ("past_cache",),
+}
 
 
 def limits_of(site: Site) -> Iterator[Refusal]:
@@ -45,7 +49,11 @@ def limits_of(site: Site) -> Iterator[Refusal]:
 
 def _constant_operands(op: Op) -> Iterator[Refusal]:
     op_type = op.node.op_type
-    loose = [name for name in _STORED.get("Reduce" if op_type.startswith("Reduce") else op_type, ()) if _is_fed(op, name)]
+    loose = [
+        name
+        for name in _STORED.get("Reduce" if op_type.startswith("Reduce") else op_type, ())
+        if _is_fed(op, name)
+    ]
     if (name := _COMPUTABLE.get(op_type)) and _is_fed(op, name) and op.numbers(name) is None:
         loose.append(name)
     for name in loose:

@@ -11,11 +11,25 @@ from onnx_doctor.targets.tensorrt.limits import limits_of
 from onnx_doctor.targets.type_names import parse_types, type_choice, type_name
 from onnx_doctor.targets.uses import Use, uses
 
-_PORT_TYPES = parse_types("float float16 bfloat16 double int32 int64 int8 uint8 bool int4 float8e4m3fn float4e2m1")
+_PORT_TYPES = parse_types(
+    "float float16 bfloat16 double int32 int64 int8 uint8 bool int4 float8e4m3fn float4e2m1"
+)
 _SAME_AS_STANDARD = ("Gelu", "QuantizeLinear", "DequantizeLinear", "GridSample", "Range", "Trilu")
 """The parser goes by the name alone, so these are imported from `com.microsoft` too."""
 _TYPED_BY_RESULT = ("ConstantOfShape", "OneHot", "Where", "BlackmanWindow", "HammingWindow", "HannWindow")
-_ANY_TYPE = ("Constant", "If", "Loop", "Scan", "Shape", "Size", "Identity", "NonZero", "Clip", "CumSum", "Equal")
+_ANY_TYPE = (
+    "Constant",
+    "If",
+    "Loop",
+    "Scan",
+    "Shape",
+    "Size",
+    "Identity",
+    "NonZero",
+    "Clip",
+    "CumSum",
+    "Equal",
+)
 """These hold no data of one type, or their importers take more types than the table lists."""
 _INTEGER_OPERATORS = ("DynamicQuantize", "MatMulInteger", "ConvInteger", "QLinear")
 

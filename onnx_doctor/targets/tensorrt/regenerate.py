@@ -15,7 +15,13 @@ from onnx_doctor.targets.tensorrt.target import TABLE
 
 _HEADING = re.compile(r"TensorRT (\d+\.\d+) supports .* opset (\d+) to opset (\d+)")
 _SUPPORTED = re.compile(r"^\| *(\w+) *\| *Y *\|([^|\n]*)", re.MULTILINE)
-_SPELLING = {"FP32": "float", "FP16": "float16", "BF16": "bfloat16", "FP8": "float8e4m3fn", "FP4": "float4e2m1"}
+_SPELLING = {
+    "FP32": "float",
+    "FP16": "float16",
+    "BF16": "bfloat16",
+    "FP8": "float8e4m3fn",
+    "FP4": "float4e2m1",
+}
 
 
 def render(page: str) -> str:
@@ -25,7 +31,12 @@ def render(page: str) -> str:
         name: " ".join(_SPELLING.get(each, each.lower()) for each in re.findall(r"\w+", types))
         for name, types in sorted(_SUPPORTED.findall(page))
     }
-    table = {"format": 1, "release": heading[1], "oldest_opset": int(heading[2]), "newest_opset": int(heading[3])}
+    table = {
+        "format": 1,
+        "release": heading[1],
+        "oldest_opset": int(heading[2]),
+        "newest_opset": int(heading[3]),
+    }
     return json.dumps({**table, "operators": operators}, indent=0) + "\n"
 
 

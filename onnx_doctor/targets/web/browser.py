@@ -64,7 +64,9 @@ def _offer(model: Path, folder: Path) -> list[str]:
         (folder / name).unlink(missing_ok=True)
         (folder / name).symlink_to(path.absolute())
     tensors = onnx.load(model, load_external_data=False).graph.initializer
-    return sorted({each.value for tensor in tensors for each in tensor.external_data if each.key == "location"})
+    return sorted(
+        {each.value for tensor in tensors for each in tensor.external_data if each.key == "location"}
+    )
 
 
 def _on_cpu(log: Sequence[str]) -> list[tuple[str, str]]:

@@ -24,7 +24,9 @@ class OnnxRuntimeWeb(OnnxRuntimeBuild):
     @classmethod
     @cache
     def releases(cls) -> Mapping[Version, Release]:
-        return {version: known_releases()[version].without_type("float4e2m1", cls.title) for version in _VERSIONS}
+        return {
+            version: known_releases()[version].without_type("float4e2m1", cls.title) for version in _VERSIONS
+        }
 
     def refusals(self, analysis: Analysis) -> list[Refusal]:
         from onnx_doctor.targets.web.javascript import of_ports, of_size

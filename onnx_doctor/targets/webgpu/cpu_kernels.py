@@ -26,9 +26,20 @@ def _trials(sample: Sample, kernel: Kernel) -> Iterator[tuple[tuple[str, str] | 
 
 
 def _row(sample: Sample, kernel: Kernel, lacking: set[tuple[str, str] | None]) -> Row:
-    names = {key: {re.sub(r"^tensor\((.*)\)$", r"\1", each) for each in own} for key, own in kernel.types.items()}
-    types = {key: " ".join(sorted(each for each in own if (key, each) not in lacking)) for key, own in names.items()}
-    return [sample.signature.domain, sample.signature.op_type, sample.signature.version, sample.signature.version, types]
+    names = {
+        key: {re.sub(r"^tensor\((.*)\)$", r"\1", each) for each in own} for key, own in kernel.types.items()
+    }
+    types = {
+        key: " ".join(sorted(each for each in own if (key, each) not in lacking))
+        for key, own in names.items()
+    }
+    return [
+        sample.signature.domain,
+        sample.signature.op_type,
+        sample.signature.version,
+        sample.signature.version,
+        types,
+    ]
 
 
 def read_cpu_kernels(release: Release, version: str) -> list[Row]:
@@ -48,8 +59,14 @@ def read_cpu_kernels(release: Release, version: str) -> list[Row]:
     lacking: list[set[tuple[str, str] | None]] = [set() for _ in offered]
     with tempfile.TemporaryDirectory() as name:
         models = save_each([model for _, _, model in trials], Path(name))
-        options = {"executionProviders": ["wasm"], "graphOptimizationLevel": "disabled", "logSeverityLevel": 4}
-        for (number, rare, _), ruling in zip(trials, load_each(version, models, Path(name), BUNDLE, options), strict=True):
+        options = {
+            "executionProviders": ["wasm"],
+            "graphOptimizationLevel": "disabled",
+            "logSeverityLevel": 4,
+        }
+        for (number, rare, _), ruling in zip(
+            trials, load_each(version, models, Path(name), BUNDLE, options), strict=True
+        ):
             if _NO_KERNEL.search(ruling.refusal or ""):
                 lacking[number].add(rare)
     return [_row(*pair, lacks) for pair, lacks in zip(offered, lacking, strict=True) if None not in lacks]

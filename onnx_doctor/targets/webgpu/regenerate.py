@@ -18,9 +18,9 @@ from onnx_doctor.targets.onnxruntime.release import Row
 from onnx_doctor.targets.onnxruntime.samples import Sample, samples, save_each
 from onnx_doctor.targets.onnxruntime.table import known_releases
 from onnx_doctor.targets.target import parse_version
+from onnx_doctor.targets.webgpu.cpu_kernels import read_cpu_kernels
 from onnx_doctor.targets.webgpu.judge import judge
 from onnx_doctor.targets.webgpu.target import CPU_TABLE, TABLE
-from onnx_doctor.targets.webgpu.cpu_kernels import read_cpu_kernels
 
 _CANARY = "canary"
 _NO_KERNEL = re.compile(r"kernel not found in registries for Op type: \w+ node name: (\w+)$")
@@ -52,7 +52,9 @@ def _rows(sample: Sample, lacking: set[str]) -> Iterator[Row]:
         taken = [{}]
     for types in _as_products(taken):
         # A variable that was tried with one type only is left free.
-        tried = {key: own for key, own in types.items() if len({each[key] for each in sample.combinations}) > 1}
+        tried = {
+            key: own for key, own in types.items() if len({each[key] for each in sample.combinations}) > 1
+        }
         yield [formal.domain, formal.op_type, formal.version, formal.version, tried]
 
 

@@ -37,8 +37,8 @@ class OnnxRuntimeWebGpu(OnnxRuntimeBuild):
         }
 
     def refusals(self, analysis: Analysis) -> list[Refusal]:
-        from onnx_doctor.targets.web.javascript import of_ports
         from onnx_doctor.targets.ports import ports, refusal_of_port
+        from onnx_doctor.targets.web.javascript import of_ports
 
         optional = [
             refusal_of_port(port, info, f"a type that the WebGPU build of {self} does not have")

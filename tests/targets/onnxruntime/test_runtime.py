@@ -11,11 +11,12 @@ from click.testing import CliRunner
 from onnx_doctor import diagnose
 from onnx_doctor.cli import main
 from onnx_doctor.diagnostics_providers import OnnxRuntimeCompatibilityLinter
-from onnx_doctor.targets.onnxruntime import choice, probe, regenerate, table
-from onnx_doctor.targets.onnxruntime.choice import resolve
+from onnx_doctor.targets.onnxruntime import probe, regenerate, table
 from onnx_doctor.targets.onnxruntime.installed import Installation
 from onnx_doctor.targets.onnxruntime.signatures import runtime_signature
-from onnx_doctor.targets.onnxruntime.target import OnnxRuntime
+from onnx_doctor.targets.ort_option import choice
+from onnx_doctor.targets.ort_option.choice import resolve
+from onnx_doctor.targets.ort_option.target import OnnxRuntime
 from onnx_doctor.targets.target import TargetError
 from tests.models import parse
 
@@ -98,7 +99,16 @@ def test_without_a_runtime(monkeypatch):
         == "Checking against ONNX Runtime 1.18 (requested), CPUExecutionProvider."
     )
     with pytest.raises(TargetError, match="there is none"):
-        resolve(None, "CUDAExecutionProvider")
+        resolve(None, "DmlExecutionProvider")
+
+
+@pytest.mark.parametrize(("installed", "version"), [(False, None), (False, "1.26"), (True, None)])
+def test_cuda_without_a_working_gpu_build_comes_from_the_table(install, installed, version):
+    if installed:
+        install(crashes=True)
+    release, provider, origin = resolve(version, "cuda")
+    assert release.kernels(("", "Conv"), provider)
+    assert origin.startswith("requested" if version else "the newest known")
 
 
 @pytest.mark.parametrize(
@@ -146,8 +156,9 @@ def test_the_answer_is_cached_and_a_damaged_cache_is_replaced(install, tmp_path)
     [
         (None, "TensorrtExecutionProvider", False, "has no kernel table"),
         (None, "DmlExecutionProvider", False, "not available"),
-        (None, "CUDAExecutionProvider", True, "it crashed"),
-        ("1.20", "CUDAExecutionProvider", False, "not the version asked for"),
+        (None, "TensorrtExecutionProvider", True, "it crashed"),
+        ("1.20", "TensorrtExecutionProvider", False, "not the version asked for"),
+        ("1.20", "CUDAExecutionProvider", False, "not on record"),
     ],
 )
 def test_a_provider_without_facts_never_gets_the_cpus_answer(install, version, provider, crashes, reason):

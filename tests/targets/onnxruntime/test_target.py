@@ -6,7 +6,7 @@ import sys
 
 from onnx_doctor.analysis.inference.result import analyse
 from onnx_doctor.storage.reader import open_model
-from onnx_doctor.targets.onnxruntime.target import OnnxRuntime
+from onnx_doctor.targets.ort_option.target import OnnxRuntime
 from tests.models import parse
 
 
@@ -18,7 +18,7 @@ def test_it_is_a_value():
 def test_making_one_loads_neither_onnx_nor_the_table():
     script = """
 import sys
-from onnx_doctor.targets.onnxruntime.target import OnnxRuntime
+from onnx_doctor.targets.ort_option.target import OnnxRuntime
 OnnxRuntime("1.20")
 assert not {"onnx.defs", "numpy", "onnx_doctor.targets.onnxruntime.table"} & set(sys.modules)
 """
