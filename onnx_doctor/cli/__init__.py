@@ -19,6 +19,7 @@ COMMANDS = {
     "check": "Find, and with --fix repair, what is wrong with models.",
     "explain": "Describe a rule, with examples.",
     "list-rules": "List all rules.",
+    "targets": "List the runtimes that --target can name.",
     "stats": "Count a model's nodes, parameters, FLOPs and memory.",
     "inspect": "Describe a model, or one node or value in it.",
     "dot": "Draw a model with Graphviz.",

@@ -23,7 +23,7 @@ def _is_bulky(info: Info) -> bool:
 
 
 def nodes_that_matter(analysis: Analysis) -> set[Node]:
-    """All but those that are folded into constants, and the arithmetic on shapes, which belongs on the CPU."""
+    """All but those that become constants, and the arithmetic on shapes, which belongs on the CPU."""
     live = {frame.graph for frame in analysis.live}
     return {
         node

@@ -31,7 +31,7 @@ TOLERANCE: Tolerance = {
     "empty-graph-name": _is_main,
     "declared-shape-mismatch": _is_last_word,
     "missing-opset-for-domain": _is_in_own_domain,
-    # It has operators and attributes that onnx lacks. Its own schemas decide, and their refusal stays an error.
+    # It has operators and attributes that onnx lacks. A refusal by its own schemas stays an error.
     "unregistered-op": anywhere,
     "unknown-attribute": anywhere,
     "default-domain-spelling": anywhere,

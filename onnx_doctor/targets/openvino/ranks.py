@@ -1,6 +1,6 @@
 """The nodes whose results have no fixed rank. OpenVINO compiles none of them for the CPU."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from onnx_doctor.analysis.dims import UNKNOWN
 from onnx_doctor.model.index import Node, Value
@@ -48,11 +48,14 @@ def _is_fed(value: Value | None) -> bool:
     return value is not None and value.is_input and value.graph.is_main and not value.initializer
 
 
+def _is_open(shape: Iterable[object]) -> bool:
+    return any(not isinstance(dim, int) and dim is not UNKNOWN for dim in shape)
+
+
 def _of_axes(site: Site) -> Iterator[tuple[str, str]]:
     op = site.op
     if op.node.op_type == "Unsqueeze":
         if op.has(1) and _is_fed(op.node.inputs[1]):
             yield f"takes its axes from the input {op.name(1)}", "Store the axes in the model."
-    elif not op.has(1) and "axes" not in op.attributes:
-        if any(not isinstance(dim, int) and dim is not UNKNOWN for dim in op.shape(0) or ()):
-            yield f"names no axes of {op.label(0)}", "Name the axes, as in `squeeze(1)`."
+    elif not op.has(1) and "axes" not in op.attributes and _is_open(op.shape(0) or ()):
+        yield f"names no axes of {op.label(0)}", "Name the axes, as in `squeeze(1)`."

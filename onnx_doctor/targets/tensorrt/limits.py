@@ -39,7 +39,8 @@ _RANK_FOUR = {
 def limits_of(site: Site) -> Iterator[Refusal]:
     op = site.op
     for value, (a, b) in site.uneven_results().items():
-        text = f"gives {quote(value.name)} rank {a} in one branch and {b} in the other, but {{runtime}} needs one."
+        ranks = f"rank {a} in one branch and {b} in the other"
+        text = f"gives {quote(value.name)} {ranks}, but {{runtime}} needs them to agree."
         yield Refusal(text, "Such an If often comes from `squeeze(dim)`. Index or reshape instead.")
     yield from _constant_operands(op)
     yield from _forms(op)

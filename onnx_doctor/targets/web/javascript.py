@@ -29,5 +29,5 @@ def of_ports(analysis: Analysis, target: Target) -> Iterator[Refusal]:
 def of_size(model: Model, target: Target) -> Iterator[Refusal]:
     size = sum(tensor.nbytes or 0 for tensor in model.tensors)
     if size >= _ADDRESS_SPACE:
-        text = f"The weights take {byte_size(size)}, but all the memory of {target} is {byte_size(_ADDRESS_SPACE)}."
+        text = f"The weights take {byte_size(size)}, but {target} has {byte_size(_ADDRESS_SPACE)} of memory."
         yield Refusal(text, fails="maybe", rule="model-too-large", subject=model)
