@@ -5,7 +5,7 @@ That serves `--fix` and `--diff`, and through `Rewrite` the commands that make o
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import partial
 from os.path import realpath
@@ -190,13 +190,15 @@ class Rewrite:
         self._before = [error for source in self.sources for error in errors_of(source)]
         self._nodes = sum(len(source.nodes) for source in self.sources)
         self.inherited_errors = 0
+        self.announced: Collection[str] = ()
+        """The rules whose errors the command has told the user to expect."""
 
     def write(self, progress: Progress | None = None) -> list[Path]:
         """Returns the files written, the model last."""
         first = self.sources[0]
         payloads = {key: payload for source in self.sources for key, payload in source.payloads.items()}
         result = index_model(first.proto, payloads=payloads, snapshot=first.snapshot)
-        errors = errors_of(result)
+        errors = [error for error in errors_of(result) if error.diagnostic.rule.name not in self.announced]
         if added := new_errors(self._before, errors, dropped_nodes=len(result.nodes) < self._nodes):
             lines = [f"The result would have {counted(len(added), 'new error')}:"]
             raise EditError("\n".join(lines + [f"  {error}" for error in added[:_MOST_SHOWN]]))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,33 +10,12 @@ import click
 
 from onnx_doctor import __version__
 from onnx_doctor.cli.composing import output_option, refusals, save
+from onnx_doctor.cli.lists import split_names, taking_lists
 from onnx_doctor.cli.options import load
 from onnx_doctor.text.wording import printable, quote
 
 if TYPE_CHECKING:
     from onnx_doctor.model.index import Model
-
-_LISTS = ("--io-map", "--inputs", "--outputs", "--share-input")
-
-
-class _TakesLists(click.Command):
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """Once A and B are given, `--io-map a=b c=d` stands for `--io-map a=b --io-map c=d`."""
-        options = [param for param in self.params if isinstance(param, click.Option)]
-        with_value = {flag for option in options if not option.is_flag for flag in option.opts}
-        spelled: list[str] = []
-        option, awaits_value, paths = "", False, 0
-        for arg in args:
-            if awaits_value:
-                awaits_value = False
-            elif arg.startswith("-"):
-                option, awaits_value = arg.partition("=")[0], arg in with_value
-            elif paths >= 2 and option in _LISTS:
-                spelled.append(option)
-            else:
-                paths += 1
-            spelled.append(arg)
-        return super().parse_args(ctx, spelled)
 
 
 def _utf8(ctx: click.Context, param: click.Parameter, text: str | None) -> str | None:
@@ -45,7 +24,7 @@ def _utf8(ctx: click.Context, param: click.Parameter, text: str | None) -> str |
     return text
 
 
-@click.command("merge", cls=_TakesLists)
+@click.command("merge", cls=taking_lists("--io-map", "--inputs", "--outputs", "--share-input", paths=2))
 @click.argument("first", metavar="A", type=click.Path(path_type=Path))
 @click.argument("second", metavar="B", type=click.Path(path_type=Path))
 @output_option
@@ -89,7 +68,9 @@ def command(first: Path, second: Path, output: Path, **flags: Any) -> None:
             for port in (*model.graph.inputs, *model.graph.outputs)
             for spelling in (port.name, prefix + port.name)
         }
-        shared, inputs, outputs = (_names(flags[key], ports) for key in ("share_input", "inputs", "outputs"))
+        shared, inputs, outputs = (
+            split_names(flags[key], ports) for key in ("share_input", "inputs", "outputs")
+        )
         io_map = _pairs(flags["io_map"], a, b) or guess_io_map(a, b, shared)
         notes = [f"Joined {quote(source)} -> {quote(target)}." for source, target in io_map]
         notes += [f"Input {quote(name)} feeds both models." for name in shared]
@@ -102,11 +83,6 @@ def command(first: Path, second: Path, output: Path, **flags: Any) -> None:
             a.proto, *(flags[key] for key in ("producer_name", "producer_version", "domain", "model_version"))
         )
         save(rewrite, notes)
-
-
-def _names(given: Sequence[str], known: Collection[str]) -> list[str]:
-    """A comma separates names, unless the whole is a name."""
-    return [name for text in given for name in ([text] if text in known else text.split(","))]
 
 
 def _pairs(given: Sequence[str], first: Model, second: Model) -> list[tuple[str, str]]:

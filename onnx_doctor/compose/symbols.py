@@ -1,33 +1,31 @@
 """Keeping two graphs' dimension symbols apart, unless a join makes them one."""
 
-import re
 from collections.abc import Iterator, Sequence
 
-from onnx import TensorShapeProto
-
 from onnx_doctor.analysis.dims import symbol_name
-from onnx_doctor.analysis.value_facts import PLACEHOLDER_NAMES, Info
+from onnx_doctor.analysis.value_facts import Info
 from onnx_doctor.compose.ports import Join, declared
 from onnx_doctor.editing.names import FreshNames
+from onnx_doctor.editing.symbols import (
+    declared_axes,
+    expressions_among,
+    named_dims,
+    substitute,
+    symbols_among,
+)
 from onnx_doctor.model.index import Declaration, Model
 from onnx_doctor.model.types import read_type
 from onnx_doctor.text.escaping import valid_unicode
 from onnx_doctor.text.wording import decode
 
-_OPERATOR = re.compile(r"[-+*/%(]")
-_COMPOUND = re.compile(r"[^\W\d][\w.]*([-/][^\W\d][\w.]*)+")
-"""Such as `batch-size`, which may be one name or a difference."""
-_VARIABLE = re.compile(r"(?<![\w.])[^\W\d][\w.]*+(?!\s*\()")
-"""A name in an expression, unless it is a function's, such as `floor(`."""
-
 
 def separate_symbols(first: Model, second: Model, joins: Sequence[Join]) -> dict[str, str]:
     """Rename each symbol of `second` that `first` uses for another axis, and return the new names."""
-    dims = list(_named_dims(second))
+    dims = list(named_dims(second))
     spellings = {decode(dim.dim_param) for dim in dims}
-    our_spellings = {decode(dim.dim_param) for dim in _named_dims(first)}
-    our_expressions, expressions = _expressions(our_spellings), _expressions(spellings)
-    ours, theirs = _symbols(our_spellings, our_expressions), _symbols(spellings, expressions)
+    our_spellings = {decode(dim.dim_param) for dim in named_dims(first)}
+    our_expressions, expressions = expressions_among(our_spellings), expressions_among(spellings)
+    ours, theirs = symbols_among(our_spellings, our_expressions), symbols_among(spellings, expressions)
     equals: dict[str, list[str]] = {}
     for join in joins:
         for source in (declared(join.source), join.inferred):
@@ -41,7 +39,7 @@ def separate_symbols(first: Model, second: Model, joins: Sequence[Join]) -> dict
         for symbol in sorted(ours & theirs - same)
     }
     renames = {
-        name: _substitute(name, symbols) if name in expressions else symbols.get(name, name)
+        name: substitute(name, symbols) if name in expressions else symbols.get(name, name)
         for name in sorted(spellings - same)
     }
     renames = {old: valid_unicode(new) for old, new in renames.items() if old != new}
@@ -49,24 +47,6 @@ def separate_symbols(first: Model, second: Model, joins: Sequence[Join]) -> dict
         if new := renames.get(decode(dim.dim_param)):
             dim.dim_param = new
     return renames
-
-
-def _expressions(names: set[str]) -> set[str]:
-    """Exporters write such as `2*batch + 1` as names. A compound counts if its words are axes too."""
-    return {
-        name
-        for name in names
-        if _OPERATOR.search(name) and (not _COMPOUND.fullmatch(name) or names >= set(_VARIABLE.findall(name)))
-    }
-
-
-def _symbols(names: set[str], expressions: set[str]) -> set[str]:
-    plain = {name for name in names - expressions if name.lower() not in PLACEHOLDER_NAMES}
-    return plain.union(*map(_VARIABLE.findall, expressions))
-
-
-def _substitute(expression: str, symbols: dict[str, str]) -> str:
-    return _VARIABLE.sub(lambda match: symbols.get(match[0], match[0]), expression)
 
 
 def _axes(source: Info, target: Info) -> Iterator[tuple[str, str]]:
@@ -78,20 +58,9 @@ def _axes(source: Info, target: Info) -> Iterator[tuple[str, str]]:
             yield given_name, taken_name
 
 
-def _named_dims(model: Model) -> Iterator[TensorShapeProto.Dimension]:
-    return (dim for dim in _dims(model) if dim.dim_param)
-
-
-def _dims(model: Model) -> Iterator[TensorShapeProto.Dimension]:
-    for graph in model.main_scopes:
-        for entry in (*graph.inputs, *graph.outputs, *graph.value_info):
-            if entry.proto:
-                yield from read_type(entry.proto.type).innermost.dimensions
-
-
 def clear_negative_sizes(first: Model, second: Model, joins: Sequence[Join]) -> bool:
     """To `onnx.checker`, -1 is a size like any other, which clashes with what a join puts in its place."""
-    negative = [dim for model in (first, second) for dim in _dims(model) if dim.dim_value < 0]
+    negative = [dim for model in (first, second) for dim in declared_axes(model) if dim.dim_value < 0]
     if not negative or all(_sizes(join.source) == _sizes(join.target) for join in joins):
         return False
     for dim in negative:

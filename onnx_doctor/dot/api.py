@@ -9,10 +9,10 @@ from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.diagnostics_providers import default_providers
 from onnx_doctor.dot.drawing import Drawing
 from onnx_doctor.dot.findings import findings_by_box
-from onnx_doctor.dot.neighbourhood import neighbourhood
 from onnx_doctor.lint.context import Context, Options
 from onnx_doctor.lint.engine import lint
 from onnx_doctor.lint.finding import Finding
+from onnx_doctor.model.neighbourhood import find_centre, neighbourhood
 from onnx_doctor.storage.reader import ModelSource, open_model
 
 
@@ -40,5 +40,5 @@ def to_dot(
 def draw(
     analysis: Analysis, found: Iterable[Finding], *, subgraphs: bool, around: str | None, depth: int
 ) -> str:
-    region = None if around is None else neighbourhood(analysis.model, around, depth)
+    region = None if around is None else neighbourhood(find_centre(analysis.model, around), depth)
     return Drawing(analysis, region, findings_by_box(found, owners=not subgraphs), subgraphs).text()

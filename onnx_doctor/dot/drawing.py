@@ -10,9 +10,9 @@ from onnx_doctor.analysis.value_facts import NOTHING, Info, from_proto, of_tenso
 from onnx_doctor.dot import palette
 from onnx_doctor.dot.findings import Box, Marks, outline
 from onnx_doctor.dot.labels import literal, node_label, type_label
-from onnx_doctor.dot.neighbourhood import Region
 from onnx_doctor.dot.syntax import block, statement, string
 from onnx_doctor.model.index import Declaration, Graph, Node, Value
+from onnx_doctor.model.neighbourhood import Region
 
 _PREAMBLE = (
     'graph [rankdir=TB, nodesep=0.25, ranksep=0.25, pad=0.15, fontname="Helvetica", fontsize=10];',

@@ -13,9 +13,8 @@ class Region(NamedTuple):
     centre: Node | Value
 
 
-def neighbourhood(model: Model, name: str, depth: int) -> Region:
-    """The nodes within `depth` edges, in either direction, in the scope of what has that name."""
-    centre = _centre(model, name)
+def neighbourhood(centre: Node | Value, depth: int) -> Region:
+    """The nodes within `depth` edges, in either direction, in the scope of `centre`."""
     graph = centre.graph
     readers: dict[Value, list[Node]] = {}
     for node in graph.nodes:
@@ -40,7 +39,7 @@ def neighbourhood(model: Model, name: str, depth: int) -> Region:
     return Region(graph, frozenset(reached), centre)
 
 
-def _centre(model: Model, name: str) -> Node | Value:
+def find_centre(model: Model, name: str) -> Node | Value:
     for target in find(model, name):
         if isinstance(target, Node | Value):
             return target
