@@ -1,5 +1,6 @@
 """A fast linter and fixer for ONNX models."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from onnx_doctor.lint.message import DiagnosticsMessage
@@ -8,14 +9,17 @@ from onnx_doctor.lint.rule import Rule, RuleRegistry
 
 if TYPE_CHECKING:
     from onnx_doctor.checking.api import diagnose
+    from onnx_doctor.contracts.api import contract
 
 __version__ = "0.1.0"
-__all__ = ["DiagnosticsMessage", "DiagnosticsProvider", "Rule", "RuleRegistry", "diagnose"]
+__all__ = ["DiagnosticsMessage", "DiagnosticsProvider", "Rule", "RuleRegistry", "contract", "diagnose"]
+
+
+_HOMES = {"contract": "contracts.api", "diagnose": "checking.api"}
+"""These import onnx, which `--help` and `explain` do without."""
 
 
 def __getattr__(name: str) -> object:
-    if name == "diagnose":  # it imports onnx, which `--help` and `explain` do without
-        from onnx_doctor.checking.api import diagnose
-
-        return diagnose
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

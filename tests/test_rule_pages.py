@@ -15,6 +15,7 @@ import pytest
 import yaml
 
 from onnx_doctor import RuleRegistry
+from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.diagnostics_providers import builtin_providers
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.lint.checks import CHECKS
@@ -58,7 +59,8 @@ def example(rule, heading):
 
 def findings(model, rule):
     targets = parse_targets(re.findall(r"With `--target (\S+)`:", section(rule, "Failing")))
-    context = Context(model, Options(weights=True, targets=targets))
+    dims = re.findall(r"The examples are checked with `--dim (.*?)`", rule.explanation)
+    context = Context(model, Options(weights=True, bindings=Bindings.parse(dims), targets=targets))
     found = lint(context, builtin_providers(), lambda other: other.default_enabled or other is rule)
     assert [finding.message for finding in found if finding.rule.name == "internal-error"] == []
     return found

@@ -22,7 +22,6 @@ class FaultKind(StrEnum):
     BLANK_REQUIRED_INPUT = "blank-required-input"
     BODY_SIGNATURE_MISMATCH = "body-signature-mismatch"
     BODY_TYPE_MISMATCH = "body-type-mismatch"
-    BOUNDED_DYNAMIC_AXIS = "bounded-dynamic-axis"
     BRANCH_RANKS_DIFFER = "branch-ranks-differ"
     BROADCAST_MISMATCH = "broadcast-mismatch"
     BROKEN_TREE = "broken-tree"
@@ -47,7 +46,6 @@ class FaultKind(StrEnum):
     OPERAND_TYPE_NOT_ALLOWED = "operand-type-not-allowed"
     OPERAND_TYPES_DIFFER = "operand-types-differ"
     PACKED_WEIGHT_MISMATCH = "packed-weight-mismatch"
-    PINNED_DYNAMIC_AXIS = "pinned-dynamic-axis"
     RANK_MISMATCH = "rank-mismatch"
     SCALE_SHAPE_MISMATCH = "scale-shape-mismatch"
     TREE_ARRAY_LENGTH_MISMATCH = "tree-array-length-mismatch"
@@ -77,8 +75,6 @@ class Fault(NamedTuple):
     """What that should say, if it can be written back."""
     condition: Condition | None = None
     """The sizes at which there is no fault."""
-    least: tuple[str, int] | None = None
-    """A dynamic axis, and the least size that the node takes."""
     casts: Mapping[int, int] | None = None
     """By position, the type that each mistyped constant operand should have."""
     position: int = 0

@@ -8,7 +8,17 @@ from typing import Any
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr, Shape, bounds, product
+from onnx_doctor.analysis.dims import (
+    UNKNOWN,
+    Dim,
+    Expr,
+    Shape,
+    as_ratio,
+    bounds,
+    divide_toward_zero,
+    equals,
+    product,
+)
 from onnx_doctor.analysis.value_facts import MOST_INTEGERS, Info, tensor
 from onnx_doctor.model.dtypes import DTYPES, INTEGERS, integer_range
 
@@ -58,7 +68,9 @@ def convert(element: Any, dtype: int) -> Any:
     """One element cast to `dtype`. `UNKNOWN` where it would wrap around, or the result is undefined."""
     if isinstance(element, Expr):
         if dtype == TensorProto.BOOL:
-            return True if bounds(element, allow_empty=True)[0] > 0 else UNKNOWN
+            return truth(element if bounds(element) == (0, 1) else 1 - equals(whole(element), 0))
+        if dtype in INTEGERS:
+            element = divide_toward_zero(*as_ratio(element))
         return element if DTYPES[dtype].bits >= 32 else UNKNOWN
     if dtype == TensorProto.BOOL:
         return bool(element)
@@ -75,4 +87,11 @@ def whole(element: Any) -> Dim:
     """An element as a dimension: `UNKNOWN` for a float with a fraction."""
     if isinstance(element, float):
         return int(element) if element.is_integer() else UNKNOWN
-    return element if isinstance(element, Expr) else int(element)
+    if isinstance(element, Expr):
+        return element if as_ratio(element)[1] == 1 else UNKNOWN
+    return int(element)
+
+
+def truth(value: Dim) -> bool | Expr:
+    """A boolean element, from a size that is 0 or 1."""
+    return value if isinstance(value, Expr) else bool(value)

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
 from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.axis_conditions import Condition, condition_for, condition_to_divide
+from onnx_doctor.analysis.axis_conditions import Condition, condition_for
+from onnx_doctor.analysis.clauses import Cause, Clause, Comparison, Requirement, is_known, simplified
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr, Shape
 from onnx_doctor.analysis.faults import Fault, FaultKind, Halt
 from onnx_doctor.analysis.schemas import Signature
@@ -23,7 +24,17 @@ Operand = int | str
 class Op:
     """Reading never fails: what is absent or not known comes as `NOTHING`, `UNKNOWN` or None."""
 
-    __slots__ = ("attributes", "faults", "inputs", "node", "outputs", "reusable", "signature")
+    __slots__ = (
+        "attributes",
+        "faults",
+        "inputs",
+        "is_exact",
+        "node",
+        "outputs",
+        "requirements",
+        "reusable",
+        "signature",
+    )
 
     def __init__(
         self,
@@ -42,6 +53,9 @@ class Op:
         self.outputs = outputs
         """Empty while they are being inferred."""
         self.faults: list[Fault] = []
+        self.requirements: list[Requirement] = []
+        self.is_exact = False
+        """Whether shapes must be right for tiny inputs too, however ugly that makes them."""
         self.reusable = True
         """Whether the result holds for any node with the same attributes and operand facts."""
 
@@ -129,7 +143,6 @@ class Op:
         certain: bool = True,
         suggestion: str | None = None,
         condition: Condition | None = None,
-        least: tuple[str, int] | None = None,
         casts: Mapping[int, int] | None = None,
     ) -> None:
         """Record a fault and go on."""
@@ -141,7 +154,6 @@ class Op:
                 certain,
                 suggestion,
                 condition=condition,
-                least=least,
                 casts=casts,
             )
         )
@@ -185,10 +197,17 @@ class Op:
             self.fail(FaultKind.AXIS_OUT_OF_RANGE, f"names one axis twice in {shape_text(axes)}.")
         return counted
 
-    def equal(self, a: Dim, b: Dim, message: str, kind: FaultKind = FaultKind.DIMENSION_MISMATCH) -> Dim:
+    def equal(
+        self,
+        a: Dim,
+        b: Dim,
+        message: str,
+        kind: FaultKind = FaultKind.DIMENSION_MISMATCH,
+        unless: Clause = (),
+    ) -> Dim:
         """The size that two dimensions must share. `message` says how they clash, if they do.
 
-        Where they agree for one size of a dynamic axis only, that is recorded as a pin.
+        Where that depends on the inputs' sizes, it is kept as a requirement, which `unless` may waive.
         """
         if a == b or b is UNKNOWN:
             return a
@@ -196,7 +215,7 @@ class Op:
             return b
         if isinstance(a, int) and isinstance(b, int):
             self.fail(kind, message)
-        self._require(a, b, message, kind)
+        self._match(a, b, message, kind, unless)
         return b if isinstance(b, int) else a
 
     def divisible(
@@ -205,8 +224,44 @@ class Op:
         """`divisor` must divide `dim`."""
         if isinstance(dim, int) and isinstance(divisor, int) and divisor and dim % divisor:
             self.fail(kind, message)
-        if condition := condition_to_divide(dim, divisor):
-            self.report(condition.kind, message, certain=False, condition=condition)
+        rest, step = dims.cancel(dim, divisor, keep_zeros=True)
+        if step not in (0, 1):
+            self.require(message, Comparison(step, "==", 0), Comparison(rest, "%", step))
+
+    def at_most(
+        self,
+        a: Dim,
+        b: Dim,
+        message: str,
+        kind: FaultKind = FaultKind.DIMENSION_MISMATCH,
+        cause: Cause = Cause.SHAPE,
+    ) -> None:
+        """`a` must not exceed `b`."""
+        if Comparison(a, "<=", b).verdict is False:
+            self.fail(kind, message)
+        self.require(message, Comparison(a, "<=", b), cause=cause)
+
+    def require(self, message: str, *alternatives: Comparison, cause: Cause = Cause.SHAPE) -> None:
+        """Keep, for the contract, that one of these must hold. It is no fault here if none can."""
+        if is_known(alternatives) and (clause := simplified(alternatives)) is not None:
+            found = Requirement(clause, self.node, message, cause)
+            self.requirements.append(
+                found._replace(cause=Cause.DOUBT) if found.is_necessary and not clause else found
+            )
+
+    def doubt(self, message: str) -> None:
+        """The node has a requirement on sizes that cannot be stated, so the contract is not complete."""
+        self.require(message, cause=Cause.DOUBT)
+
+    def filled(self, operand: Operand, axes: slice) -> None:
+        """These axes must not be empty."""
+        for size in (self.shape(operand) or ())[axes]:
+            if isinstance(size, Expr) and size.low < 1:
+                self.require(
+                    f"cannot take {self.label(operand)} when it is empty.",
+                    Comparison(1, "<=", size),
+                    cause=Cause.WINDOW,
+                )
 
     def expect(
         self, operand: Operand, wanted: Sequence[Dim], kind: FaultKind = FaultKind.DIMENSION_MISMATCH
@@ -243,6 +298,8 @@ class Op:
         for own, wanted in zip(reversed(shape), reversed(target), strict=False):
             if isinstance(own, int) and own != 1:
                 self.equal(own, wanted, message, FaultKind.BROADCAST_MISMATCH)
+            elif own != wanted:
+                self.require(message, Comparison(own, "==", wanted), Comparison(own, "==", 1))
 
     def _broadcast_dim(self, a: Dim, b: Dim, message: str | None) -> Dim:
         if a != b and a != 1 and b != 1 and UNKNOWN not in (a, b):
@@ -250,11 +307,27 @@ class Op:
             message = message or f"cannot broadcast {listing(labels)}: {a} against {b}."
             if isinstance(a, int) and isinstance(b, int):
                 self.fail(FaultKind.BROADCAST_MISMATCH, message)
-            self._require(a, b, message, FaultKind.BROADCAST_MISMATCH, or_one=True)
+            ones = (Comparison(a, "==", 1), Comparison(b, "==", 1))
+            self._match(a, b, message, FaultKind.BROADCAST_MISMATCH, ones, or_one=True)
         return dims.broadcast(a, b)
 
-    def _require(self, a: Dim, b: Dim, message: str, kind: FaultKind, *, or_one: bool = False) -> None:
-        if condition := condition_for(a, b, or_one=or_one):
-            if condition.is_impossible:
-                self.fail(kind, message)
-            self.report(condition.kind, message, certain=False, condition=condition._replace(clash=kind))
+    def _match(
+        self, a: Dim, b: Dim, message: str, kind: FaultKind, unless: Clause, *, or_one: bool = False
+    ) -> None:
+        condition = condition_for(a, b, or_one=or_one)
+        if condition and condition.is_impossible:
+            self.fail(kind, message)
+        if condition and not condition.variable:
+            self.report(
+                FaultKind.DIMENSION_NAME_CONFLICT,
+                message,
+                certain=False,
+                condition=condition._replace(clash=kind),
+            )
+        left, right = dims.cancel(a, b, keep_zeros=True)
+        clause = (Comparison(left, "==", right), *unless)
+        if (kept := simplified(clause if is_known(clause) else clause[:1])) is not None:
+            cause = Cause.SHAPE if is_known(clause) else Cause.DOUBT
+            self.requirements.append(
+                Requirement(kept, self.node, message, cause, bool(condition and condition.variable))
+            )

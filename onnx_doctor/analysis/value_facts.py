@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from onnx import TensorProto, TypeProto
 
@@ -15,10 +15,25 @@ from onnx_doctor.text.wording import bracketed
 
 MOST_INTEGERS = 128
 """The largest integer or boolean tensor whose elements are followed."""
+MOST_INDICES = 1 << 16
+"""The largest stored integer tensor that is read for its least and greatest element."""
 MOST_FLOATS = 8
 HIGHEST_RANK = 64
 PLACEHOLDER_NAMES = frozenset({"none", "null", "?", "-1", "*", "unk", "unknown", "dynamic", "undefined"})
 """Names, in lower case, that exporters give to any dynamic axis. They do not make two axes equal."""
+
+
+class Span(NamedTuple):
+    """The least and the greatest element of an integer tensor that is too large to follow."""
+
+    low: Dim
+    high: Dim
+    reach: Literal["always", "counted", "at most"] = "always"
+    """Whether both occur in every run, `high` does where the data is all of what it counts, or neither."""
+    step: int = 0
+    """Not 0 if the elements are `low`, `low + step` and so on, in order."""
+    columns: tuple[Span, ...] = ()
+    """For tuples of indices, a span for each place along the last axis."""
 
 
 class Info(NamedTuple):
@@ -33,6 +48,7 @@ class Info(NamedTuple):
     """What a sequence, an optional or a map holds."""
     items: tuple[Info, ...] | None = None
     """Each tensor of a short sequence."""
+    span: Span | None = None
 
     @property
     def rank(self) -> int | None:
@@ -58,7 +74,7 @@ class Info(NamedTuple):
     def without_data(self) -> Info:
         return (
             self
-            if self.data is None and self.items is None
+            if self.data is None and self.items is None and self.span is None
             else Info(self.kind, self.dtype, self.shape, None, self.element)
         )
 
@@ -100,14 +116,18 @@ def of_tensor(stored: Tensor | SparseTensor) -> Info:
             data = stored.values(MOST_INTEGERS) if dtype <= TensorProto.UINT64 else None
         elif dtype in (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16) and len(shape) < 2:
             data = stored.values(MOST_FLOATS)
+        if dtype == TensorProto.INT64 and data is None and (elements := stored.values(MOST_INDICES)):
+            low, high = min(elements), max(elements)
+            counts_up = high - low == len(elements) - 1 and elements == tuple(range(low, high + 1))
+            return Info("tensor", dtype, shape, span=Span(low, high, step=int(counts_up)))
     return Info("tensor", dtype, shape, data)
 
 
-def _named(name: str) -> Dim:
+def named_dim(name: str) -> Dim:
     return UNKNOWN if name.lower() in PLACEHOLDER_NAMES else symbol(name)
 
 
-def from_proto(proto: TypeProto, named: Callable[[str], Dim] = _named, *, negatives: bool = False) -> Info:
+def from_proto(proto: TypeProto, named: Callable[[str], Dim] = named_dim, *, negatives: bool = False) -> Info:
     """A declared type. `named` gives the dimension for a name."""
     return _of_type(read_type(proto), named, negatives)
 
@@ -188,7 +208,7 @@ def refine(first: Info, second: Info) -> Info:
     if shape and second.shape and len(shape) == len(second.shape) and UNKNOWN in shape:
         shape = tuple(y if x is UNKNOWN else x for x, y in zip(shape, second.shape, strict=True))
     element = refine(first.element, second.element) if first.element and second.element else first.element
-    return Info(first.kind, first.dtype or second.dtype, shape, first.data, element, first.items)
+    return Info(first.kind, first.dtype or second.dtype, shape, first.data, element, first.items, first.span)
 
 
 def shapes_clash(a: Info, b: Info) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, cast
 
 from onnx_doctor.analysis.bindings import Bindings
+from onnx_doctor.analysis.size_sets import Sizes
 from onnx_doctor.diagnostics_providers import FileProvider, OnnxRuntimeCompatibilityLinter, default_providers
 from onnx_doctor.lint.context import Context, Options
 from onnx_doctor.lint.engine import lint
@@ -22,8 +23,9 @@ def diagnose(
     model: ModelSource,
     diagnostics_providers: Iterable[DiagnosticsProvider] | None = None,
     *,
-    dims: Mapping[str, int] | None = None,
+    dims: Mapping[str, Sizes] | None = None,
     input_shapes: Mapping[str, Sequence[int]] | None = None,
+    input_values: Mapping[str, float] | None = None,
     weights: bool = False,
     targets: Iterable[str] = (),
 ) -> list[DiagnosticsMessage]:
@@ -42,7 +44,8 @@ def diagnose(
     providers = [*map(_as_provider, given), FileProvider()]
     if named:
         providers.append(OnnxRuntimeCompatibilityLinter())
-    context = Context(indexed, Options(Bindings.for_model(indexed, dims, input_shapes), weights, named))
+    bindings = Bindings.for_model(indexed, dims, input_shapes, input_values)
+    context = Context(indexed, Options(bindings, weights, named))
     return [finding.as_message(indexed.originals) for finding in excused(lint(context, providers), context)]
 
 

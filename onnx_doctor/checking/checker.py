@@ -76,10 +76,8 @@ class Checker:
 
     def _options(self, model: Model) -> Options:
         given = self._bindings
-        if self.settings.dims or given.dims or given.input_shapes:
-            given = given.known_to(model)
-            dims = dict(self.settings.dims) | given.sizes(model)
-            given = Bindings(dims, given.input_shapes).known_to(model)
+        if self.settings.dims or any(given):
+            given = given.over(dict(self.settings.dims), model)
         return Options(given, self._weights, self.settings.runtimes)
 
     def diagnostic(self, file: str, finding: Finding) -> Diagnostic:

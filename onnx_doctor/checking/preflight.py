@@ -55,7 +55,7 @@ def validate_bindings(bindings: Bindings, paths: Sequence[Path], *, names_may_la
     """Each shape must fit wherever its input is. Each name must be in some model, unless `names_may_lack`."""
     unseen, first = bindings, None
     for path in paths:
-        if not (unseen.dims or bindings.input_shapes):
+        if not (any(unseen) or bindings.input_shapes or bindings.values):
             break
         try:
             model = read_model(path)
@@ -66,10 +66,7 @@ def validate_bindings(bindings: Bindings, paths: Sequence[Path], *, names_may_la
         except BindingError as error:
             raise PreflightError(f"{path}: {error}") from error
         first = first or (path, model)
-        unseen = Bindings(
-            {name: size for name, size in unseen.dims.items() if name not in known.dims},
-            {name: shape for name, shape in unseen.input_shapes.items() if name not in known.input_shapes},
-        )
+        unseen = unseen.without(known)
     if first is None or names_may_lack:
         return
     try:

@@ -17,6 +17,7 @@ from onnx_doctor.text.wording import printable, quote
 
 COMMANDS = {
     "check": "Find, and with --fix repair, what is wrong with models.",
+    "contract": "Work out which input sizes a model accepts.",
     "explain": "Describe a rule, with examples.",
     "list-rules": "List all rules.",
     "targets": "List the runtimes that --target can name.",

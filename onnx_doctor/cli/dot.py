@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -39,8 +39,7 @@ def command(
     around: str | None,
     depth: int | None,
     findings: bool,
-    dims: tuple[str, ...],
-    input_shapes: tuple[str, ...],
+    **sizes: Any,
 ) -> None:
     """Draw a model with Graphviz."""
     from onnx_doctor.analysis.inference.result import analyse
@@ -51,7 +50,7 @@ def command(
     if depth is not None and around is None:
         raise click.UsageError("--depth needs --around.")
     model = load(path)
-    bindings = bind(model, dims, input_shapes)
+    bindings = bind(model, **sizes)
     try:
         checker = checker_for(path, bindings) if findings else None
         analysis = checker.context(model).analysis if checker else analyse(model, bindings)

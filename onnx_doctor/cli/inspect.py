@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -20,9 +21,8 @@ def command(
     name: str | None,
     doc: bool,
     lifetimes: bool,
-    dims: tuple[str, ...],
-    input_shapes: tuple[str, ...],
     output_format: str,
+    **sizes: Any,
 ) -> None:
     """Describe a model, or one node or value in it.
 
@@ -39,7 +39,7 @@ def command(
     if doc and name is None:
         raise click.UsageError("--doc needs the NAME of a node or an operator.")
     model = load(path)
-    bindings = bind(model, dims, input_shapes)
+    bindings = bind(model, **sizes)
     try:
         targets = [] if name is None else find(model, name)
     except NotFoundError as error:

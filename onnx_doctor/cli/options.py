@@ -26,9 +26,13 @@ class Failure(click.ClickException):
 
 
 def binding_options(command: Command) -> Command:
-    """Add `--dim` and `--input-shape`, passed as `dims` and `input_shapes`."""
+    """Add `--dim`, `--input-shape` and `--input-value`, passed as the keywords of `bind`."""
     dim = click.option(
-        "--dim", "dims", multiple=True, metavar="NAME=N", help="Give a named dimension a size."
+        "--dim",
+        "dims",
+        multiple=True,
+        metavar="NAME=SIZES",
+        help="Give a dimension a size, or a set of them: 8, 1..512, 32..1024:32 or 1,8.",
     )
     input_shape = click.option(
         "--input-shape",
@@ -37,7 +41,14 @@ def binding_options(command: Command) -> Command:
         metavar="NAME=1,3,224,224",
         help="Give an input a shape. NAME= is a scalar.",
     )
-    return dim(input_shape(command))
+    input_value = click.option(
+        "--input-value",
+        "input_values",
+        multiple=True,
+        metavar="NAME=V",
+        help="Give an input of one element a value.",
+    )
+    return dim(input_shape(input_value(command)))
 
 
 def load(path: Path) -> Model:
@@ -49,9 +60,11 @@ def load(path: Path) -> Model:
         raise Failure(printable(f"{path}: {error}")) from error
 
 
-def bind(model: Model, dims: Sequence[str], input_shapes: Sequence[str]) -> Bindings:
+def bind(
+    model: Model, dims: Sequence[str], input_shapes: Sequence[str], input_values: Sequence[str]
+) -> Bindings:
     try:
-        bindings = Bindings.parse(dims, input_shapes)
+        bindings = Bindings.parse(dims, input_shapes, input_values)
         bindings.validate(model)
     except BindingError as error:
         raise click.UsageError(str(error)) from error

@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -23,9 +24,7 @@ from onnx_doctor.text.wording import printable
     help="CSV has a row per node.",
 )
 @color_option
-def command(
-    path: Path, dims: tuple[str, ...], input_shapes: tuple[str, ...], weights: bool, output_format: str
-) -> None:
+def command(path: Path, weights: bool, output_format: str, **sizes: Any) -> None:
     """Count a model's nodes, parameters, FLOPs and memory."""
     from onnx_doctor.stats import model_statistics
     from onnx_doctor.stats.formats import FORMATS
@@ -36,9 +35,9 @@ def command(
             "CSV has a row per node and none for tensors. Use --weights with another format."
         )
     model = load(path)
-    bindings = bind(model, dims, input_shapes)
+    bindings = bind(model, **sizes)
     try:
-        statistics = model_statistics(model, dims=bindings.dims, input_shapes=bindings.input_shapes)
+        statistics = model_statistics(model, **bindings.as_keywords())
         if weights:
             with progress_bar("Reading weights", transient=True) as progress:
                 statistics["tensors"] = list(tensor_rows(model, progress))

@@ -42,9 +42,7 @@ def command(path: Path | None, output: Path | None, port: int | None, no_browser
         _serve(model, port or 0, browse=not no_browser)
 
 
-def _open(
-    path: Path, output: Path | None, dims: tuple[str, ...], input_shapes: tuple[str, ...]
-) -> ViewedModel:
+def _open(path: Path, output: Path | None, **sizes: Any) -> ViewedModel:
     from onnx_doctor.cli.overwriting import is_model_file
     from onnx_doctor.cli.project import checker_for
     from onnx_doctor.viewer.answers import ViewedModel
@@ -52,7 +50,7 @@ def _open(
     model = load(path)
     if output and is_model_file(output, model):
         raise click.UsageError(printable(f"-o takes the HTML page, and {output} names a model or its data."))
-    checker = checker_for(path, bind(model, dims, input_shapes))
+    checker = checker_for(path, bind(model, **sizes))
     return ViewedModel(model, path.name, checker, weight_values=output is None)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.inference.result import Analysis
+from onnx_doctor.analysis.size_sets import Sizes
 from onnx_doctor.diagnostics_providers import default_providers
 from onnx_doctor.dot.drawing import Drawing
 from onnx_doctor.dot.findings import findings_by_box
@@ -23,8 +24,9 @@ def to_dot(
     around: str | None = None,
     depth: int = 2,
     findings: bool = False,
-    dims: Mapping[str, int] | None = None,
+    dims: Mapping[str, Sizes] | None = None,
     input_shapes: Mapping[str, Sequence[int]] | None = None,
+    input_values: Mapping[str, float] | None = None,
 ) -> str:
     """The DOT text for a path, a `ModelProto` or an `ir.Model`. The keywords are the options of `dot`.
 
@@ -32,7 +34,7 @@ def to_dot(
     is named `around`.
     """
     indexed = open_model(model)
-    context = Context(indexed, Options(Bindings.for_model(indexed, dims, input_shapes)))
+    context = Context(indexed, Options(Bindings.for_model(indexed, dims, input_shapes, input_values)))
     found = lint(context, default_providers()) if findings else ()
     return draw(context.analysis, found, subgraphs=subgraphs, around=around, depth=depth)
 

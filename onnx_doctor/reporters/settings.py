@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 
+from onnx_doctor.analysis.size_sets import only_size, sizes_text
 from onnx_doctor.lint.rule import Rule
 from onnx_doctor.settings.globs import absolute
 from onnx_doctor.settings.values import Settings
@@ -54,7 +55,10 @@ def _keys(settings: Settings) -> dict[str, object]:
         "ort-version": settings.ort_version,
         "ort-provider": settings.ort_provider,
         "targets": [each.label if each.version else each.name for each in settings.targets],
-        "dims": dict(settings.dims),
+        "dims": {
+            name: sizes[0][0] if only_size(sizes) is not None else sizes_text(sizes)
+            for name, sizes in settings.dims
+        },
     }
 
 

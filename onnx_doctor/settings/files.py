@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
+from onnx_doctor.analysis.size_sets import SizeSet, parse_sizes
 from onnx_doctor.lint.rule import SEVERITIES, Severity
 from onnx_doctor.settings.globs import Glob, absolute
 from onnx_doctor.settings.selection import Selectors
@@ -212,12 +213,16 @@ class _Reader:
         except TargetError as error:
             self.fail(key, str(error))
 
-    def dims(self, key: str, value: object) -> tuple[tuple[str, int], ...]:
-        sizes = self.typed(key, value, dict)
-        for name, size in sizes.items():
-            if not 0 <= self.typed(f"{key}.{name}", size, int) < 2**63:
-                self.fail(f"{key}.{name}", f"Expected a size of 0 or more that fits in 64 bits, not {size}.")
-        return tuple(sizes.items())
+    def dims(self, key: str, value: object) -> tuple[tuple[str, SizeSet], ...]:
+        return tuple(
+            (name, self.sizes(f"{key}.{name}", given)) for name, given in self.typed(key, value, dict).items()
+        )
+
+    def sizes(self, key: str, value: Any) -> SizeSet:
+        try:
+            return parse_sizes([] if isinstance(value, dict) else value)
+        except ValueError as error:
+            self.fail(key, f"Expected {error}, not {value!r}.")
 
     def tables(self, read: Callable[[str, Any, int], object], key: str, value: object) -> tuple[object, ...]:
         if isinstance(value, dict):

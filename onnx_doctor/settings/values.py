@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from onnx_doctor.analysis.size_sets import SizeSet
 from onnx_doctor.lint.rule import Rule, Severity
 from onnx_doctor.settings.globs import Glob, fits
 from onnx_doctor.settings.selection import NO_MATCH, Selection, Selectors, specificity
@@ -71,7 +72,7 @@ class Settings(NamedTuple):
     ort: bool = False
     ort_version: str | None = None
     ort_provider: str = "CPUExecutionProvider"
-    dims: tuple[tuple[str, int], ...] = ()
+    dims: tuple[tuple[str, SizeSet], ...] = ()
     targets: tuple[Target, ...] = ()
     """Those that are named."""
 

@@ -37,7 +37,7 @@ def analyse_with(source: ShapeSource, model: Model, bindings: Bindings) -> Analy
             shape = tuple(map(_telling, shape, info.shape))
         return info if shape == info.shape else info._replace(kind="tensor", shape=shape, data=None)
 
-    return Analysis(model, Evaluation(model, bindings, amend=amend).main, [])
+    return Analysis(Evaluation(model, bindings, amend=amend), [])
 
 
 def _telling(told: Dim, inferred: Dim) -> Dim:

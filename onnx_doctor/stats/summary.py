@@ -12,6 +12,7 @@ from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.cost.flops import Costs
 from onnx_doctor.analysis.cost.memory import Memory
 from onnx_doctor.analysis.inference.result import Analysis, analyse
+from onnx_doctor.analysis.size_sets import Sizes
 from onnx_doctor.analysis.value_facts import plain_shape
 from onnx_doctor.model.dtypes import INTEGERS
 from onnx_doctor.model.index import Value
@@ -26,7 +27,7 @@ from onnx_doctor.text.wording import counted, decode
 class ModelStatistics:
     """Counts for a path, a `ModelProto`, an `ir.Model` or a graph builder, which is never changed.
 
-    `dims` and `input_shapes` are the command line's `--dim` and `--input-shape`. With `verbose`, each
+    `dims`, `input_shapes` and `input_values` are the command line's options. With `verbose`, each
     step is announced on standard error.
     """
 
@@ -35,13 +36,14 @@ class ModelStatistics:
         model: ModelSource | Builder,
         verbose: int = 0,
         *,
-        dims: Mapping[str, int] | None = None,
+        dims: Mapping[str, Sizes] | None = None,
         input_shapes: Mapping[str, Sequence[int]] | None = None,
+        input_values: Mapping[str, float] | None = None,
     ) -> None:
         self.verbose = verbose
         self._shapes = model if isinstance(model, ShapeSource) else None
         self._model = open_model(model.to_onnx() if isinstance(model, Builder) else model)
-        bindings = Bindings.for_model(self._model, dims, input_shapes)
+        bindings = Bindings.for_model(self._model, dims, input_shapes, input_values)
         self._bindings = bindings
 
     def shape_fn(self, name: str) -> tuple[int | str | None, ...] | None:
@@ -118,8 +120,11 @@ def model_statistics(
     model: ModelSource | Builder,
     verbose: int = 0,
     *,
-    dims: Mapping[str, int] | None = None,
+    dims: Mapping[str, Sizes] | None = None,
     input_shapes: Mapping[str, Sequence[int]] | None = None,
+    input_values: Mapping[str, float] | None = None,
 ) -> dict[str, Any]:
     """What `onnx-doctor stats --output-format json` prints. See `ModelStatistics`."""
-    return ModelStatistics(model, verbose, dims=dims, input_shapes=input_shapes).compute()
+    return ModelStatistics(
+        model, verbose, dims=dims, input_shapes=input_shapes, input_values=input_values
+    ).compute()

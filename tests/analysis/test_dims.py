@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.dims import UNKNOWN, anonymous, plain, substitute, symbol
+from onnx_doctor.analysis.dims import ANONYMOUS, UNKNOWN, plain, substitute, symbol
 
 h, seq, batch = symbol("h"), symbol("seq"), symbol("batch")
 
@@ -26,7 +26,7 @@ def test_text():
     ]
     assert plain(symbol("past + 1")) == "past + 1"
     assert plain(symbol("past + 1") * 2) == "2*(past + 1)"
-    assert plain(anonymous("x.0") + 1) is None
+    assert plain(symbol(f"{ANONYMOUS}x.0") + 1) is None
 
 
 def test_growth_ends_in_unknown():

@@ -32,6 +32,7 @@ def test_public_names():
         "DiagnosticsProvider",
         "Rule",
         "RuleRegistry",
+        "contract",
         "diagnose",
     ]
 

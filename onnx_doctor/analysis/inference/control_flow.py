@@ -9,6 +9,7 @@ from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.inference.bodies import Bodies, body_of, carry, single, stack
 from onnx_doctor.analysis.inference.loops import loop
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.spans import INDEX_TYPES
 from onnx_doctor.analysis.value_facts import NOTHING, Info, either, shapes_clash, types_clash
 from onnx_doctor.text.wording import counted, quote
 
@@ -22,6 +23,8 @@ def _if(op: Op, bodies: Bodies) -> list[Info]:
     then.runs, otherwise.runs = (
         (None, None) if isinstance(condition, Expr) else (bool(condition), not condition)
     )
+    if isinstance(condition, Expr):
+        then.entered, otherwise.entered = condition, 1 - condition
     outputs = []
     for name, a, b in zip(op.node.output_names, then.outputs, otherwise.outputs, strict=True):
         if types_clash(a, b):
@@ -34,10 +37,23 @@ def _if(op: Op, bodies: Bodies) -> list[Info]:
                     FaultKind.BRANCH_RANKS_DIFFER,
                     f"gives {quote(name)} as {a} from one branch and {b} from the other.",
                 )
-            outputs.append(either(a, b) if bodies.follows_values else either(a, b).without_data())
+            outputs.append(
+                _chosen(then.entered, a, b) if bodies.follows_values else either(a, b).without_data()
+            )
         else:
             outputs.append(a if then.runs else b)
     return outputs
+
+
+def _chosen(condition: Dim, a: Info, b: Info) -> Info:
+    """`a` where `condition` is 1, and `b` where it is 0."""
+    merged = either(a, b)
+    if condition is UNKNOWN or merged.shape is None or a.shape is None or b.shape is None or a == b:
+        return merged
+    shape = tuple(y + condition * (x - y) for x, y in zip(a.shape, b.shape, strict=True))
+    if a.data is None or b.data is None or a.shape != b.shape or a.dtype not in INDEX_TYPES:
+        return merged._replace(shape=shape)
+    return merged._replace(data=tuple(y + condition * (x - y) for x, y in zip(a.data, b.data, strict=True)))
 
 
 def _scan(op: Op, bodies: Bodies) -> list[Info]:
@@ -73,6 +89,7 @@ def _scan(op: Op, bodies: Bodies) -> list[Info]:
     (body,) = bodies.frame.inner[op.node] = [bodies.run_subgraph(graph, inputs)]
     trips = length * batch if first else length
     bodies.frame.trips[op.node] = trips
+    body.entered = trips
     results = []
     for index, (before, after) in enumerate(zip(inputs[:states], body.outputs, strict=False)):
         results.append(carry(op, index + first, before, after))

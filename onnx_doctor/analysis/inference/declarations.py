@@ -12,8 +12,18 @@ from onnx_doctor.analysis.axis_conditions import Condition, condition_for
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.dims import UNKNOWN, Dim
 from onnx_doctor.analysis.faults import Fault, FaultKind
+from onnx_doctor.analysis.folding import folded
 from onnx_doctor.analysis.inference.frames import Frame
-from onnx_doctor.analysis.value_facts import NOTHING, Info, from_proto, refine, shapes_clash, types_clash
+from onnx_doctor.analysis.input_axes import input_axes, meaning_of
+from onnx_doctor.analysis.value_facts import (
+    NOTHING,
+    Info,
+    from_proto,
+    named_dim,
+    refine,
+    shapes_clash,
+    types_clash,
+)
 from onnx_doctor.model.index import Declaration, Function, Model, Value
 from onnx_doctor.text.wording import quote
 
@@ -28,13 +38,22 @@ class Declarations:
     def __init__(self, model: Model, bindings: Bindings) -> None:
         self.says_more = False
         """Whether a declaration gives a size that inference does not, which `onnx.checker` would build on."""
-        self.axes: dict[str, list[tuple[Declaration, int]]] = {}
-        """For each symbol, the axes of the inputs that it stands for."""
         self._bindings = bindings
         self._sizes = bindings.sizes(model)
+        declared = input_axes(model)
+        for name in declared.keys() - self._sizes.keys() if self._sizes else ():
+            if isinstance(size := meaning_of(name, self._sizes), int) and size >= 0:
+                self._sizes[name] = size
+        self.axes = {
+            name: axis
+            for name, axis in declared.items()
+            if name not in self._sizes and not any(bindings.fixes(port.name) for port, _ in axis.places[:1])
+        }
+        """Those that the bindings leave open."""
+        self._symbols = {name: axis.symbol for name, axis in self.axes.items()}
         self._parsed: dict[bytes, Info] = {}
+        self._meanings: dict[str, Dim] = self._symbols | self._sizes
         self._inputs = {port: self._read_input(port) for port in model.graph.inputs}
-        self._meanings: dict[str, Dim] = {name: dims.symbol(name) for name in self.axes} | self._sizes
 
     def of_input(self, port: Declaration) -> Info:
         """An input of the main graph, with a symbol or a bound size for every dynamic axis."""
@@ -42,28 +61,32 @@ class Declarations:
 
     def _read_input(self, port: Declaration) -> Info:
         info = self._declared(port)
-        if (bound := self._bindings.input_shapes.get(port.name)) is not None and info.kind == "tensor":
-            return info._replace(shape=bound)
+        if info.kind == "tensor" and (bound := self._bindings.input_shapes.get(port.name)) is not None:
+            info = info._replace(shape=bound)
+        if info.kind == "tensor" and port.name in self._bindings.values:
+            return folded((1,) * (info.rank or 0), info.dtype, [self._bindings.values[port.name]])
         if info.shape is None:
             return info
         shape = [
-            dims.anonymous(f"{port.name}.{at}") if dim is UNKNOWN else dim
+            self._meanings.get(f"{dims.ANONYMOUS}{port.name}.{at}", dim)
+            if dim is UNKNOWN
+            else dims.substitute(dim, self._sizes)
             for at, dim in enumerate(info.shape)
         ]
-        for axis, dim in enumerate(shape):
-            if (name := dims.symbol_name(dim)) and name not in self._sizes:
-                self.axes.setdefault(name, []).append((port, axis))
-        return info._replace(shape=tuple(dims.substitute(dim, self._sizes) for dim in shape))
+        return info._replace(shape=tuple(shape))
 
     def _declared(self, declaration: Declaration) -> Info:
         if declaration.proto is None:
             return NOTHING
         key = declaration.proto.type.SerializeToString()
         if key not in self._parsed:
-            self._parsed[key] = from_proto(declaration.proto.type, negatives=self._negatives)
+            self._parsed[key] = from_proto(declaration.proto.type, self._named, negatives=self._negatives)
             # The checker computes with a -1 as with any other number.
             self.says_more = self.says_more or NEGATIVE_VARINT in key
         return self._parsed[key]
+
+    def _named(self, name: str) -> Dim:
+        return self._symbols.get(name) or named_dim(name)
 
     def shape_of(self, port: Declaration) -> Info:
         """What an input of a subgraph declares, less the names that are not the main inputs'."""

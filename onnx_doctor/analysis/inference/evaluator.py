@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from functools import partial
 
 from onnx import AttributeProto
@@ -38,6 +38,7 @@ _WEIGHTED = frozenset(
 class Evaluation:
     """Without `use_defaults`, an initializer that a caller may override is no constant.
 
+    The operators in `exact` take no shortcuts with tiny sizes.
     `amend` has the last word on each input and node output of the main graph.
     """
 
@@ -48,6 +49,7 @@ class Evaluation:
         *,
         policy: Policy = AS_RUNTIME,
         use_defaults: bool = True,
+        exact: Collection[str] = (),
         amend: Callable[[Value, Info], Info] | None = None,
     ) -> None:
         self.model = model
@@ -60,10 +62,12 @@ class Evaluation:
         self.cut_short: Node | None = None
         """The first node whose body was beyond the limits."""
         self._use_defaults = use_defaults
+        self._exact = exact
         self._amend = amend
         self._effort = BASE_EFFORT + EFFORT_PER_NODE * len(model.nodes)
         self._depth = 0
-        self._results: dict[Hashable, Inferred] = {}
+        self._results: dict[Hashable, tuple[Inferred, Frame | None]] = {}
+        """With the frame that holds the requirements, if there are any."""
         self._calls: dict[Hashable, Frame] = {}
         self._active: set[Function] = set()
         self.main = Frame(model.graph)
@@ -143,10 +147,11 @@ class Evaluation:
             shape_of_node,
             _key(attributes) if attributes else (),
         )
-        if result := self._results.get(key):
-            return result
+        if (known := self._results.get(key)) and known[1] in (None, frame):
+            return known[0]
         self._effort -= _INFERENCE_EFFORT
         op = Op(node, signature_of(node), inputs, attributes)
+        op.is_exact = node.op_type in self._exact
         is_other = not op.signature and self._policy.knows_other_operators
         if is_other and (later := first_signature(node.domain, node.op_type)):
             # An operator newer than the opset is one finding, and ONNX Runtime has rules of its own for some.
@@ -158,8 +163,9 @@ class Evaluation:
         else:
             result = _failure(node)
         frame.faults += op.faults
+        frame.requirements += op.requirements
         if op.reusable and not op.faults and not result.failed:
-            self._results[key] = result
+            self._results[key] = result, frame if op.requirements else None
         return result
 
     def _is_inferable(self, op: Op) -> bool:
@@ -204,6 +210,7 @@ class Evaluation:
             return _failure(node)
         finally:
             frame.faults += op.faults
+            frame.requirements += op.requirements
 
     def _run_unattached(self, frame: Frame, node: Node) -> None:
         """The bodies of an unknown or malformed node still get checked, from what they declare."""

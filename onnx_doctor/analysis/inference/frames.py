@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Mapping
 from enum import IntEnum
 from typing import NamedTuple
 
-from onnx_doctor.analysis.dims import Dim
+from onnx_doctor.analysis.clauses import Requirement
+from onnx_doctor.analysis.dims import UNKNOWN, Dim
 from onnx_doctor.analysis.faults import Fault
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.schemas import signature_of
@@ -32,10 +33,14 @@ class Frame:
         self.trips: dict[Node, Dim] = {}
         """How often each Loop or Scan runs its body."""
         self.faults: list[Fault] = []
+        self.requirements: list[Requirement] = []
+        """In the order of the nodes. A node that is like an earlier one does not repeat them."""
         self.skipped: set[Node] = set()
         """Nodes that were not inferred: unknown operators, and nodes that are malformed or failed."""
         self.runs: bool | None = True
         """Whether it runs when its owner does. None for a branch whose condition is not known."""
+        self.entered: Dim = UNKNOWN
+        """Where that is not known: a size that is 0 just when it does not run, if there is one."""
         if parent:
             self.facts = {value: parent.facts.get(value, NOTHING) for value in graph.captures}
 

@@ -8,12 +8,13 @@ from functools import partial
 from onnx import TensorProto
 
 from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.dims import UNKNOWN, Dim
+from onnx_doctor.analysis.clauses import Cause
+from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.inference.bodies import Bodies, body_of, carry, single, stack
 from onnx_doctor.analysis.inference.frames import Frame
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.value_facts import NOTHING, Info, either, shapes_clash, tensor, types_clash
+from onnx_doctor.analysis.value_facts import NOTHING, Info, Span, either, shapes_clash, tensor, types_clash
 from onnx_doctor.text.wording import counted, quote
 
 _WIDENINGS = 3
@@ -39,11 +40,14 @@ def loop(op: Op, bodies: Bodies) -> list[Info]:
     else:
         if condition.size == 1:
             condition = condition._replace(data=(True,))  # or the body would not be running
+        if op.scalar(0) is not UNKNOWN:  # requirements count only if it turns out to make all its trips
+            counter = counter._replace(span=Span(0, op.scalar(0) - 1))
         body, carried = _fixed_point(partial(bodies.run_subgraph, graph), [counter, condition], initial)
         _check_controls(op, body, declared[1])
         _check_declared(op, declared[2:], initial, body)
         trips = _trip_count(op, body)
     bodies.frame.inner[op.node], bodies.frame.trips[op.node], body.runs = [body], trips, trips != 0
+    body.entered = trips
     results = body.outputs[1:]
     finals = [carry(op, index, *pair) for index, pair in enumerate(zip(carried, results, strict=False), 2)]
     stacked = [stack(op, info, 0, trips) for info in results[len(carried) :]]
@@ -72,6 +76,8 @@ def _fixed_point(
         for fault in first.faults
         if fault.target not in blamed and not fault.needs_checker and not fault.declaration
     ]
+    if body is not first:  # but its indices are those of all iterations
+        body.requirements += [each for each in first.requirements if each.cause == Cause.SHAPE]
     return body, carried
 
 
@@ -120,7 +126,7 @@ def _starts(op: Op) -> object:
 
 def _trip_count(op: Op, body: Frame) -> Dim:
     starts = _starts(op)
-    if starts is UNKNOWN or any(fault.certain for fault in op.faults):
+    if isinstance(starts, Expr) or any(fault.certain for fault in op.faults):
         return UNKNOWN
     if not starts:
         return 0

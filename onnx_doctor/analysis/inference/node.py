@@ -15,6 +15,7 @@ from onnx_doctor.analysis.inference.type_constraints import bind_types, check_re
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.table import Output, inferences
 from onnx_doctor.analysis.schemas import Signature
+from onnx_doctor.analysis.spans import INDEX_TYPES, with_span
 from onnx_doctor.analysis.value_facts import (
     HIGHEST_RANK,
     NOTHING,
@@ -75,9 +76,10 @@ def infer(op: Op) -> Inferred:
             disputed = True
             if not inferences(op.node.domain, op.node.op_type):
                 op.faults.append(_refusal(op, complaint)._replace(needs_checker=True))
-    return Inferred(
-        [_combined(mine, theirs) for mine, theirs in zip(own, types, strict=True)], False, disputed
-    )
+    outputs = [_combined(mine, theirs) for mine, theirs in zip(own, types, strict=True)]
+    if outputs and outputs[0].dtype in INDEX_TYPES:
+        outputs[0] = with_span(op, outputs[0])
+    return Inferred(outputs, False, disputed)
 
 
 def infer_as_checker(op: Op) -> Inferred:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import reduce
 
 from onnx_doctor.analysis.bindings import Bindings
+from onnx_doctor.analysis.dims import UNKNOWN
 from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.inference.evaluator import Evaluation
 from onnx_doctor.analysis.inference.frames import Frame, Reach, walk
@@ -16,9 +17,14 @@ from onnx_doctor.model.index import Graph, Model, Node, Value
 
 
 class Analysis:
-    def __init__(self, model: Model, main: Frame, faults: list[Fault]) -> None:
-        self.model = model
-        self.main = main
+    def __init__(self, evaluation: Evaluation, faults: list[Fault]) -> None:
+        self.model = evaluation.model
+        self.bindings = evaluation.bindings
+        self.axes = evaluation.declarations.axes
+        """The dynamic axes of the inputs that the bindings leave open, by symbol."""
+        self.memo: dict[object, object] = {}
+        """What others work out from it, kept for all who ask."""
+        self.main = main = evaluation.main
         self.faults: dict[FaultKind, list[Fault]] = {}
         for fault in faults:
             self.faults.setdefault(fault.kind, []).append(fault)
@@ -31,6 +37,13 @@ class Analysis:
         """The frames that may run: all but those in branches that are never taken."""
         self.unconditional = {frame for frame, runs in surest.items() if runs == Reach.ALWAYS}
         """The frames that no branch guards. A failure in one of them fails every run."""
+
+    @property
+    def has_requirements(self) -> bool:
+        """Whether any sizes may be refused. If not, there is nothing to solve."""
+        return any(
+            frame.requirements or (frame.faults and frame.entered is not UNKNOWN) for frame in self.live
+        )
 
     def info(self, value: Value | None) -> Info:
         """What is known of a value. Inside a function, what holds in every call."""
@@ -49,4 +62,4 @@ class Analysis:
 def analyse(model: Model, bindings: Bindings | None = None) -> Analysis:
     """Infer types, shapes and small constants, and collect what does not add up."""
     evaluation = Evaluation(model, bindings or Bindings())
-    return Analysis(model, evaluation.main, judge(evaluation))
+    return Analysis(evaluation, judge(evaluation))

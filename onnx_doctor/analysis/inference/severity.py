@@ -8,15 +8,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from onnx_doctor.analysis.axis_conditions import Condition
 from onnx_doctor.analysis.bindings import Bindings
-from onnx_doctor.analysis.dims import ANONYMOUS, symbol_name
+from onnx_doctor.analysis.clauses import symbols_in
+from onnx_doctor.analysis.dims import ANONYMOUS
 from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.inference.evaluator import Evaluation
 from onnx_doctor.analysis.inference.frames import Frame, Reach, walk
 from onnx_doctor.analysis.inference.policy import AS_CHECKER
 from onnx_doctor.model.index import Declaration
-from onnx_doctor.text.wording import listing, printable, quote
+from onnx_doctor.text.wording import listing, quote
 
 _FAILS_AT_LOAD = frozenset(
     {
@@ -40,6 +40,8 @@ def judge(evaluation: Evaluation) -> list[Fault]:
         rejected = {fault.target: fault for fault, _ in _gather(checker.main) if _is_error(fault)}
     faults = [settled for fault, runs in met if (settled := _settle(fault, runs, fault.target in rejected))]
     faults = list(_first_per_axis(faults, evaluation))
+    if evaluation.bindings.narrows and len(faults) > 1 and any(map(_stops_a_node, faults)):
+        faults = _without_consequences(faults, evaluation)
     if evaluation.used_defaults and any(map(_is_error, faults)):
         overridden = Evaluation(evaluation.model, evaluation.bindings, use_defaults=False)
         remaining = {fault.target for fault, _ in _gather(overridden.main)} | rejected.keys()
@@ -56,6 +58,19 @@ def judge(evaluation: Evaluation) -> list[Fault]:
 
 def _is_error(fault: Fault) -> bool:
     return fault.certain and fault.kind != FaultKind.BRANCH_RANKS_DIFFER
+
+
+def _stops_a_node(fault: Fault) -> bool:
+    return _is_error(fault) and not fault.declaration and fault.kind not in _FAILS_AT_LOAD
+
+
+def _without_consequences(faults: list[Fault], evaluation: Evaluation) -> list[Fault]:
+    """Of the faults that only the given sizes bring, the first at which a run stops."""
+    at_any_size = {fault.target for fault, _ in _gather(Evaluation(evaluation.model, Bindings()).main)}
+    origin = next(
+        (fault for fault in faults if _stops_a_node(fault) and fault.target not in at_any_size), None
+    )
+    return [fault for fault in faults if origin in (None, fault) or fault.target in at_any_size]
 
 
 def _gather(main: Frame) -> Iterator[tuple[Fault, Reach]]:
@@ -77,11 +92,15 @@ def _settle(fault: Fault, runs: Reach, is_rejected: bool) -> Fault | None:
 
 def _first_per_axis(faults: list[Fault], evaluation: Evaluation) -> Iterator[Fault]:
     """Once a node has pinned an axis, whatever else clashes with that axis follows from it."""
+    if not any(fault.condition for fault in faults):
+        yield from faults
+        return
     axes = evaluation.declarations.axes
-    conditions = [fault.condition for fault in faults if fault.condition and not fault.declaration]
-    strict = {condition.variable for condition in conditions if not condition.or_one}
-    constrained = {name for condition in conditions for name in condition.symbols}
-    exact = {name for condition in conditions if not condition.or_multiple for name in condition.symbols}
+    frames = [visit.frame for visit in walk(evaluation.main, lambda frame: frame.runs)]
+    pins = [each for frame in frames for each in frame.requirements if each.pins]
+    pinned = {name for pin in pins for name in symbols_in(pin.clause)}
+    conflicts = [fault.condition for fault in faults if fault.condition and not fault.declaration]
+    constrained = pinned.union(*(condition.symbols for condition in conflicts))
     reported: set[str] = set()
     for fault in faults:
         if (condition := fault.condition) is None:
@@ -89,31 +108,12 @@ def _first_per_axis(faults: list[Fault], evaluation: Evaluation) -> Iterator[Fau
         elif fault.declaration:
             if constrained.isdisjoint(condition.symbols):
                 yield fault
-        elif not condition.symbols <= reported and not (condition.or_multiple and condition.symbols & exact):
+        elif not condition.symbols <= reported:
             reported |= condition.symbols
-            if condition.variable:
-                also_one = condition.or_one and condition.variable not in strict
-                yield fault._replace(message=f"{_pin_text(condition, axes, also_one)}: {fault.message}")
-            elif condition.or_one or any(len(axes.get(name, ())) > 1 for name in condition.symbols):
+            if condition.or_one or any(
+                len(axes[name].places) > 1 for name in condition.symbols & axes.keys()
+            ):
                 names = listing(quote(name.removeprefix(ANONYMOUS)) for name in sorted(condition.symbols))
                 yield fault._replace(message=f"{fault.message} That cannot hold if {names} means one size.")
             else:
                 yield fault._replace(kind=condition.clash, certain=True, condition=None)
-
-
-def _pin_text(condition: Condition, axes: dict[str, list[tuple[Declaration, int]]], also_one: bool) -> str:
-    def describe(name: str) -> str:
-        port, axis = axes[name][0]
-        label = "" if name.startswith(ANONYMOUS) else f" ({printable(name)})"
-        return f"axis {axis}{label} of input {quote(port.name)}"
-
-    assert condition.variable is not None
-    subject = listing(describe(name) for name in sorted(condition.symbols) if name in axes)
-    verb = "is" if len(condition.symbols) == 1 else "are"
-    size = f"a multiple of {condition.size}" if condition.or_multiple else str(condition.size)
-    size += " (or 1, which broadcasts)" if also_one else ""
-    if not symbol_name(condition.variable):
-        size = f"{printable(str(condition.variable))} = {size}"
-    elif not condition.or_multiple:
-        size = f"size {size}"
-    return f"{subject[:1].upper()}{subject[1:]} {verb} declared dynamic, but only {size} works"

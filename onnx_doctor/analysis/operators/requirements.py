@@ -1,9 +1,11 @@
 """Requirements that operators of several families state in the same words."""
 
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, symbol_name
+from onnx_doctor.analysis import dims
+from onnx_doctor.analysis.clauses import Cause, Comparison
+from onnx_doctor.analysis.dims import UNKNOWN, Dim
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op, Operand
-from onnx_doctor.analysis.value_facts import shape_text
+from onnx_doctor.analysis.value_facts import Span, shape_text
 from onnx_doctor.text.wording import counted, listing, quote
 
 
@@ -36,8 +38,7 @@ def quotient(
     op: Op, size: Dim, divisor: int, what: str, parts: str, kind: FaultKind = FaultKind.DIMENSION_MISMATCH
 ) -> Dim:
     """`size / divisor`, which must be whole: "cannot divide the 10 `what` into 3 `parts`"."""
-    if isinstance(size, int) and size % divisor:
-        op.fail(kind, f"cannot divide the {size} {what} into {divisor} {parts}.")
+    op.divisible(size, divisor, f"cannot divide the {size} {what} into {divisor} {parts}.", kind)
     return size // divisor
 
 
@@ -51,16 +52,36 @@ def one_element(op: Op, operand: Operand, *, flat: bool = False) -> None:
 
     With `flat`, they take a vector at most.
     """
-    if isinstance(size := op.input(operand).size, int) and size != 1:
-        op.fail(FaultKind.RANK_MISMATCH, f"needs a single number for {op.label(operand)}.")
+    if (size := op.input(operand).size) not in (1, UNKNOWN):
+        message = f"needs a single number for {op.label(operand)}."
+        if isinstance(size, int):
+            op.fail(FaultKind.RANK_MISMATCH, message)
+        op.require(message, Comparison(size, "==", 1))
     if flat:
         op.ranked(operand, 0, 1)
 
 
-def long_enough(op: Op, size: Dim, least: int, message: str) -> None:
-    """Where `size` is an input's dynamic axis, record that it must be `least` or more."""
-    if least > 1 and (name := symbol_name(size)):
-        op.report(FaultKind.BOUNDED_DYNAMIC_AXIS, message, certain=False, least=(name, least))
+def index_within(op: Op, operand: Operand, span: Span | None, size: Dim, axis: str) -> None:
+    """The operand's elements index `size` things, from either end. `axis` names those things."""
+    if span is None or UNKNOWN in (span.low, span.high):
+        op.require(f"has indices in {op.name(operand)} whose range is not known.", cause=Cause.UNKNOWN_INDEX)
+        return
+    cause = {"always": Cause.INDEX, "counted": Cause.COUNT, "at most": Cause.DOUBT}[span.reach]
+    if span.low == -dims.LARGEST or span.high == dims.LARGEST:
+        cause = Cause.UNKNOWN_INDEX
+    is_empty = Comparison(op.input(operand).size, "==", 0)
+    for index, fits in (
+        (span.high, Comparison(span.high + 1, "<=", size)),
+        (span.low, Comparison(-size, "<=", span.low)),
+    ):
+        if verdict := fits.verdict:
+            continue
+        if verdict is False and cause == Cause.INDEX and is_empty.verdict is False:
+            op.fail(
+                FaultKind.INDEX_OUT_OF_RANGE,
+                f"has the index {index} in {op.name(operand)}, but {axis} has size {size}.",
+            )
+        op.require(f"has the index {index} in {op.name(operand)} for {axis}.", fits, is_empty, cause=cause)
 
 
 def length_operand(op: Op, operand: Operand, what: str, least: int = 1) -> Dim:
@@ -75,6 +96,8 @@ def length_operand(op: Op, operand: Operand, what: str, least: int = 1) -> Dim:
 
 def indices_below(op: Op, operand: Operand, size: Dim, what: str) -> None:
     """The constant elements of an operand must count from 0 among `size` things."""
+    if span := op.input(operand).span:
+        index_within(op, operand, span, size, f"the {what}")
     for index in op.data(operand) or ():
         if not isinstance(index, int):
             continue

@@ -5,6 +5,7 @@ from typing import Literal
 from onnx_doctor.analysis.schemas import signature_of
 from onnx_doctor.analysis.value_facts import HIGHEST_RANK
 from onnx_doctor.model.index import Graph, Model, Node, Value
+from onnx_doctor.model.memo import once_per_model
 
 Tag = Literal["constant", "shape"]
 
@@ -85,3 +86,19 @@ def _keeps_to_shapes(node: Node, tags: dict[Value, Tag]) -> bool:
     stored = [tensor for value in node.reads if (tensor := value.constant)]
     small = all(len(tensor.dims) < 2 and (tensor.size or 0) <= HIGHEST_RANK for tensor in stored)
     return small and node.op_type in _COMBINING
+
+
+@once_per_model
+def fed_by_inputs(model: Model) -> dict[Value, Literal["values", "sizes"]]:
+    """The values that depend on the elements of the model's inputs, or else on some tensor's shape."""
+    fed: dict[Value, Literal["values", "sizes"]] = {}
+    for graph in model.graphs:
+        ports = (port.value for port in graph.inputs if port.value and not port.value.initializer)
+        fed.update((value, "sizes" if graph.owner else "values") for value in ports)
+        for node in graph.order:
+            sources = {fed.get(value) for value in node.inputs if value} - {None}
+            reads_shape = node.op_type in ("Shape", "Size")
+            if sources or node.subgraphs:
+                is_data = not reads_shape and ("values" in sources or bool(node.subgraphs))
+                fed.update((value, "values" if is_data else "sizes") for value in node.outputs if value)
+    return fed

@@ -122,7 +122,7 @@ def _check(
         validate_outputs,
     )
 
-    bindings = Bindings.parse(flags["dims"], flags["input_shapes"])
+    bindings = Bindings.parse(flags["dims"], flags["input_shapes"], flags["input_values"])
     mode: Mode = "diff" if flags["diff"] else "fix" if flags["fix"] else "check"
     tasks = [
         Task(

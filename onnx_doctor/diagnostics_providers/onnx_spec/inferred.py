@@ -61,7 +61,7 @@ def graph_output_missing_shape(graph: Graph, context: Context) -> Iterator[Findi
 
 def _declaring_fix(port: Declaration, context: Context) -> Callable[[Editor], None] | None:
     proto, inferred = port.proto, context.analysis.info(port.value)
-    if proto is None or any(context.options.bindings) or not _is_complete(inferred):
+    if proto is None or context.options.bindings.narrows or not _is_complete(inferred):
         return None
     declared = from_proto(proto.type)
     if declared.kind not in ("unknown", inferred.kind):

@@ -27,7 +27,7 @@ def _redeclaring_fix(stale: Sequence[Fault], context: Context) -> Callable[[Edit
     if any(fault.inferred is None for fault in stale):
         return None
     # What holds for one call, or for the sizes given on the command line, does not belong in the file.
-    return None if any(context.options.bindings) or any(fault.calls for fault in stale) else fix
+    return None if context.options.bindings.narrows or any(fault.calls for fault in stale) else fix
 
 
 @check("declared-shape-mismatch", on=faults(FaultKind.DECLARED_SHAPE_MISMATCH))

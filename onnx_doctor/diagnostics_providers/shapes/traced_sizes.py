@@ -7,6 +7,7 @@ from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.structure.data_flow import downstream, readers
 from onnx_doctor.analysis.value_facts import shape_text
 from onnx_doctor.diagnostics_providers.shapes.batches import batches
+from onnx_doctor.diagnostics_providers.shapes.size_limits import limits_to_report
 from onnx_doctor.lint.checks import check, ops
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
@@ -60,7 +61,9 @@ def mixing_reshapes(context: Context) -> dict[str, Op]:
 
 
 @check("reshape-mixes-samples", on=lambda context: context.shared(mixing_reshapes).values())
-def reshape_mixes_samples(op: Op) -> Iterator[Finding]:
+def reshape_mixes_samples(op: Op, context: Context) -> Iterator[Finding]:
+    if any(limit.requirement.node is op.node for limit in context.shared(limits_to_report)):
+        return
     result, target = shape_text(op.output().shape or ()), shape_text(op.data(1) or ())
     message = (
         f"turns {op.label(0)} into {result}: its target {target} "

@@ -177,7 +177,7 @@ def test_bindings_reach_every_input_that_shares_the_name():
         ([], ["x=1,2"], "It has 'in/x:0' and 'k'"),
         ([], ["in/x:0=1,3"], "has the shape 'n,2'"),
         (["n=2"], ["in/x:0=1,2"], "has the shape '2,2'"),
-        (["n=-1"], [], "whole numbers"),
+        (["n=-1"], [], "whole number"),
     ]:
         with pytest.raises(BindingError, match=words):
             Bindings.parse(dims, shapes).validate(model)
@@ -216,7 +216,7 @@ def test_a_skip_connection_needs_an_even_size():
     }""")
     assert runs(model, 6) and not runs(model, 7)
     (message,) = diagnose(model)
-    assert "Axis 2 (h) of input 'x' is declared dynamic, but only a multiple of 2 works" in message.message
+    assert "Axis 2 (h) of input 'x' is declared dynamic, but only multiples of 2 work" in message.message
 
 
 LOOP = """g (float[n,2] x) => (float[?,?] y) <int64 trips = {{3}}, int64[2] row = {{1, 2}}> {{

@@ -140,7 +140,11 @@ def test_a_binding_must_be_in_some_model():
         ("b.onnx", "error")
     ]
     assert findings(".", "--input-shape", "u=2", "--dim", "batch=1") == []
-    for flags, text in (("--dim m=3", "'batch'"), ("--input-shape u=1,2", "b.onnx"), ("--dim n", "NAME=N")):
+    for flags, text in (
+        ("--dim m=3", "'batch'"),
+        ("--input-shape u=1,2", "b.onnx"),
+        ("--dim n", "NAME=SIZES"),
+    ):
         result = check(".", *flags.split())
         assert result.exit_code == 2
         assert text in result.stderr

@@ -71,7 +71,7 @@ def test_as_windows_saves_it(encoding):
         ("severity = 'warn'", "Did you mean 'warning'?"),
         ("weights = 1", "weights: Expected true or false"),
         ("ort-version = 1.20", "Put it in quotes"),
-        ("dims = { n = -1 }", "dims.n: Expected a size"),
+        ("dims = { n = -1 }", "dims.n: Expected a whole number"),
         ("dims = { n = true }", "dims.n: Expected a whole number"),
         ("suppress = [{ rule = 'SIM' }]", "'reason' is missing"),
         (

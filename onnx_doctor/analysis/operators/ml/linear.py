@@ -1,5 +1,6 @@
 """The linear models and support vector machines of `ai.onnx.ml`, as ONNX Runtime runs them."""
 
+from onnx_doctor.analysis.clauses import Comparison
 from onnx_doctor.analysis.dims import Dim
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
@@ -44,6 +45,9 @@ def _check_matrix(op: Op, attribute: str, rows: int, noun: str, *, exact: bool =
     elif not count or count % rows:
         message = f"cannot divide the {counted(count, 'value')} in {attribute} among {rows} {noun}."
         op.report(COEFFICIENTS, message, certain=exact or count < rows)
+    else:
+        message = f"has {attribute} for {count // rows} features, and gets {op.label(0)}."
+        op.require(message, Comparison(features, "==" if exact else "<=", count // rows))
 
 
 allow("LinearClassifier", domain=ML, post_transform=POST_TRANSFORM)

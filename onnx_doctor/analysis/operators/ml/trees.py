@@ -169,9 +169,10 @@ def _check_features(op: Op, features: list[int]) -> None:
     width = 1 if op.input(0).rank == 1 else op.dim(0, 1)  # as ONNX Runtime reads a vector
     if min(features, default=0) < 0:
         op.fail(FaultKind.TREE_FEATURE_OUT_OF_RANGE, f"splits on the negative feature {min(features)}.")
-    if features and isinstance(width, int) and max(features) >= width:
-        message = f"splits on feature {max(features)}, but {op.label(0)} has {counted(width, 'feature')}."
-        op.fail(FaultKind.TREE_FEATURE_OUT_OF_RANGE, message)
+    if features:
+        has = counted(width, "feature") if isinstance(width, int) else f"{width} features"
+        message = f"splits on feature {max(features)}, but {op.label(0)} has {has}."
+        op.at_most(max(features) + 1, width, message, FaultKind.TREE_FEATURE_OUT_OF_RANGE)
 
 
 def _check_targets(op: Op, attribute: str, outputs: int, noun: str) -> None:

@@ -2,6 +2,7 @@
 
 from onnx import TensorProto
 
+from onnx_doctor.analysis.clauses import Comparison
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op, Operand
@@ -21,7 +22,6 @@ from onnx_doctor.analysis.operators.requirements import (
     indices_below,
     positive,
     quotient,
-    static,
     together,
 )
 from onnx_doctor.analysis.operators.standard.convolution import conv_cost
@@ -107,7 +107,11 @@ def _check_mask(op: Op, scores: Shape) -> None:
             certain=False,
         )
         too_long = False
-    op.broadcast_to("attn_mask", (*scores[:3], static(total) if too_long or op.version < 24 else UNKNOWN))
+    op.broadcast_to("attn_mask", (*scores[:3], total if too_long or op.version < 24 else UNKNOWN))
+    if op.version == 24 and not too_long:
+        op.require(
+            f"has the mask {op.label('attn_mask')} for {total} keys.", Comparison(covered, "<=", total)
+        )
 
 
 def attention_work(queries: Dim, keys: Dim, heads: Dim, widths: Dim) -> Work:
@@ -256,11 +260,9 @@ def tensor_scatter(op: Op) -> Outputs:
     indices_below(op, "write_indices", UNKNOWN, "positions")
     starts = op.numbers("write_indices") if op.attribute("mode", "") == "linear" else None
     start, room = max(starts or (0,)), cache[axis]
-    if isinstance(written, int) and isinstance(room, int) and start + written > room:
-        message = (
-            f"writes {written} positions from position {start}, but {op.label('past_cache')} has {room}."
-        )
-        op.fail(FaultKind.INDEX_OUT_OF_RANGE if written <= room else FaultKind.DIMENSION_MISMATCH, message)
+    message = f"writes {written} positions from position {start}, but {op.label('past_cache')} has {room}."
+    op.at_most(written, room, message)
+    op.at_most(start + written, room, message, FaultKind.INDEX_OUT_OF_RANGE)
     return cache
 
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, product
+from onnx_doctor.analysis.clauses import Cause, Comparison
+from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr, Shape, product
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import FLAG, LAX_FLAG, POSITIVE, Words
@@ -70,10 +71,9 @@ def _operands(op: Op, x: int, w: int) -> tuple[Shape, Shape] | None:
 
 def _check_groups(op: Op, channels: Dim, what: str) -> None:
     group = op.attribute("group", 1)
-    if isinstance(channels, int) and channels % group:
-        op.fail(
-            FaultKind.DIMENSION_MISMATCH,
-            f"has group={group}, which does not divide its {channels} {what} channels.",
+    if group > 1:
+        op.divisible(
+            channels, group, f"has group={group}, which does not divide its {channels} {what} channels."
         )
 
 
@@ -93,6 +93,10 @@ def conv_shape(op: Op, x: int, w: int, bias: int | None = None) -> Shape | None:
     _check_groups(op, filters, "output")
     _check_bias(op, bias, filters)
     result = [_slide(op, window) for window in _windows(op, tuple(spatial), tuple(kernel))]
+    for size in result:
+        if isinstance(size, Expr) and size.low < 1:
+            message = f"needs room for the kernel {shape_text(kernel)} in {op.label(x)}."
+            op.require(message, Comparison(1, "<=", size), cause=Cause.WINDOW)
     if any(dims.bounds(dim)[1] <= 0 for dim in result) and 0 not in spatial:
         op.fail(
             FaultKind.DIMENSION_MISMATCH,
@@ -144,8 +148,25 @@ def pool_shape(op: Op, x: int) -> Shape | None:
                     certain=dims.bounds(dim)[1] < -1 or (dim == -1 and window.stride == 1),
                 )
             dim = UNKNOWN
+        elif not is_same and isinstance(dim, Expr):
+            dim = _overhanging(op, x, window, dim)
         result.append(dim)
+    op.filled(x, slice(1, None))
     return (*shape[:2], *result)
+
+
+def _overhanging(op: Op, x: int, window: Window, dim: Dim) -> Dim:
+    """ONNX Runtime pools an axis that is a little shorter than the window: it rounds toward zero."""
+    room = window.size + window.before + window.after - window.extent
+    if dims.bounds(room)[0] >= 0:
+        return dim
+    exact = dim if op.attribute("ceil_mode", 0) == 1 else dims.divide_toward_zero(room, window.stride) + 1
+    message = f"needs room for its window of {window.extent} in {op.label(x)}."
+    op.require(message, Comparison(0, "<=", exact), cause=Cause.WINDOW)
+    if exact != dim and not op.is_exact:
+        op.require(message, Comparison(0, "<=", room), cause=Cause.SHORTCUT)
+        return dim
+    return exact
 
 
 allow("Conv", auto_pad=AUTO_PAD)
@@ -195,8 +216,9 @@ def conv_transpose(op: Op) -> Outputs:
             op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, f"{message} for {op.label(0)}.")
         for window, extra, wanted in zip(windows, extras, stated[-len(spatial) :], strict=True):
             most = window.stride * window.size + window.extent + extra - 1
-            if isinstance(most, int) and wanted > most:
-                op.fail(FaultKind.DIMENSION_MISMATCH, f"{message}, but {op.label(0)} gives {most} at most.")
+            op.at_most(
+                wanted, most, f"{message}, but {op.label(0)} gives {most} at most.", cause=Cause.WINDOW
+            )
         return (batch, filters, *stated[-len(spatial) :])
     result: list[Dim] = []
     for (size, extent, stride, before, after), extra in zip(windows, extras, strict=True):
@@ -207,6 +229,14 @@ def conv_transpose(op: Op) -> Outputs:
             result.append(full - before - after)
     if any(dims.bounds(dim)[1] <= 0 for dim in result) and 0 not in spatial:
         op.fail(FaultKind.DIMENSION_MISMATCH, f"has pads that leave nothing of its output for {op.label(0)}.")
+    op.filled(0, slice(2, None))
+    for size in result:
+        if isinstance(size, Expr) and size.low < 1:
+            op.require(
+                f"pads away all of its output for {op.label(0)}.",
+                Comparison(1, "<=", size),
+                cause=Cause.WINDOW,
+            )
     return (batch, filters, *result)
 
 
@@ -241,6 +271,7 @@ allow("GlobalLpPool", p=POSITIVE.tolerated)
 @operator("GlobalAveragePool", "GlobalMaxPool", "GlobalLpPool")
 def global_pool(op: Op) -> Outputs:
     shape = op.at_least(0, 3)
+    op.filled(0, slice(1, None))
     return shape and (*shape[:2], *[1] * (len(shape) - 2))
 
 

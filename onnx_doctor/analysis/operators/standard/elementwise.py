@@ -9,7 +9,7 @@ from typing import Any
 from onnx import TensorProto
 
 from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.dims import UNKNOWN, Expr
+from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import folded, is_small, spread, whole
 from onnx_doctor.analysis.op import Op
@@ -41,29 +41,51 @@ def _numeric(function: Fold) -> Fold:
     return fold
 
 
-def _comparison(test: Callable[[float, float], bool]) -> Fold:
+def _comparison(on_numbers: Fold, on_dims: Fold) -> Fold:
     def fold(a: Any, b: Any) -> Any:
-        if not isinstance(a, Expr) and not isinstance(b, Expr):
-            return test(a, b)
-        low, high = dims.bounds(whole(a) - whole(b), allow_empty=True)
-        answers = {test(end, 0) for end in (low, high, min(max(low, 0), high))}
-        return answers.pop() if len(answers) == 1 else UNKNOWN
+        return on_dims(whole(a), whole(b)) if isinstance(a, Expr) or isinstance(b, Expr) else on_numbers(a, b)
 
     return fold
 
 
-def _logic(decisive: bool) -> Fold:
-    def fold(a: Any, b: Any) -> Any:
-        return decisive if decisive in (a, b) else UNKNOWN if UNKNOWN in (a, b) else not decisive
+def _equals(a: Dim, b: Dim) -> Dim:
+    """Exporters compare the sizes for Expand with -1, which a size that grows is not."""
+    if -1 in (a, b) and dims.bounds(dims.when_large(a + b))[0] >= 0:
+        return 0
+    return dims.equals(a, b)
 
-    return fold
+
+def _where(chosen: Any, a: Any, b: Any) -> Any:
+    if isinstance(chosen, Expr):
+        return a if a == b else whole(b) + chosen * (whole(a) - whole(b))
+    return a if chosen else b
 
 
 def _divide_integers(a: Any, b: Any) -> Any:
     """Rounds toward zero."""
     if isinstance(a, int) and isinstance(b, int):
         return UNKNOWN if b == 0 else abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
-    return a // b if dims.bounds(a)[0] >= 0 and dims.bounds(b)[0] >= 0 else UNKNOWN
+    return dims.divide_toward_zero(a, b)
+
+
+def _divide_floats(a: Any, b: Any) -> Any:
+    if isinstance(a, Expr):
+        return (
+            dims.ratio(whole(a), divisor) if isinstance(divisor := whole(b), int) and divisor > 0 else UNKNOWN
+        )
+    return _numeric(lambda a, b: a / b if b else UNKNOWN)(a, b)
+
+
+def _multiply(a: Any, b: Any) -> Any:
+    """A size times a short binary fraction, such as 0.5, is exact in floating point."""
+    size, factor = (a, b) if isinstance(a, Expr) else (b, a)
+    if isinstance(size, Expr) and isinstance(factor, float) and (factor * 64).is_integer():
+        return dims.ratio(whole(size) * int(factor * 64), 64)
+    return _arithmetic(python.mul)(a, b)
+
+
+def _rounding(on_numbers: Fold, on_ratio: Fold) -> Fold:
+    return lambda a: on_ratio(*dims.as_ratio(a)) if isinstance(a, Expr) else _numeric(on_numbers)(a)
 
 
 def _power(base: Any, exponent: Any) -> Any:
@@ -77,28 +99,28 @@ def _power(base: Any, exponent: Any) -> Any:
 
 
 _COMPARISONS: dict[str, Fold] = {
-    "Equal": _comparison(python.eq),
-    "Less": _comparison(python.lt),
-    "LessOrEqual": _comparison(python.le),
-    "Greater": _comparison(python.gt),
-    "GreaterOrEqual": _comparison(python.ge),
+    "Equal": _comparison(python.eq, _equals),
+    "Less": _comparison(python.lt, lambda a, b: dims.no_more_than(a + 1, b)),
+    "LessOrEqual": _comparison(python.le, dims.no_more_than),
+    "Greater": _comparison(python.gt, lambda a, b: dims.no_more_than(b + 1, a)),
+    "GreaterOrEqual": _comparison(python.ge, lambda a, b: dims.no_more_than(b, a)),
 }
 _FOLDS: dict[str, Fold] = {
     "Add": _arithmetic(python.add),
     "Sub": _arithmetic(python.sub),
-    "Mul": _arithmetic(python.mul),
+    "Mul": _multiply,
     "Min": _arithmetic(min, dims.minimum),
     "Max": _arithmetic(max, dims.maximum),
     "Pow": _numeric(_power),
-    "And": _logic(decisive=False),
-    "Or": _logic(decisive=True),
+    "And": lambda a, b: whole(a) * whole(b),
+    "Or": lambda a, b: 1 - (1 - whole(a)) * (1 - whole(b)),
     "Xor": _numeric(python.ne),
-    "Where": lambda chosen, a, b: (a if a == b else UNKNOWN) if chosen is UNKNOWN else a if chosen else b,
-    "Neg": python.neg,
-    "Not": _numeric(python.not_),
+    "Where": _where,
+    "Neg": lambda a: -whole(a) if isinstance(a, Expr) else -a,
+    "Not": lambda a: 1 - whole(a),
     "Abs": lambda a: abs(a) if not isinstance(a, Expr) else a if a.low >= 0 else UNKNOWN,
-    "Floor": lambda a: a if isinstance(a, Expr) else _numeric(math.floor)(a),
-    "Ceil": lambda a: a if isinstance(a, Expr) else _numeric(math.ceil)(a),
+    "Floor": _rounding(math.floor, python.floordiv),
+    "Ceil": _rounding(math.ceil, dims.ceil_divide),
     "Round": _numeric(round),
     "Sqrt": _numeric(lambda a: math.sqrt(a) if a >= 0 else UNKNOWN),
     "Reciprocal": _numeric(lambda a: 1 / a if a else UNKNOWN),
@@ -125,7 +147,7 @@ _UNARY = (
 def _fold_for(op: Op) -> Fold | None:
     is_float = op.input(0).dtype in _FLOAT_TYPES
     if op.node.op_type == "Div":
-        return _numeric(lambda a, b: a / b if b else UNKNOWN) if is_float else _divide_integers
+        return _divide_floats if is_float else _divide_integers
     if op.node.op_type == "Mod" and not is_float:
         if op.attribute("fmod"):
             return lambda a, b: a - _divide_integers(a, b) * b

@@ -5,6 +5,7 @@ import math
 from onnx import TensorProto
 
 from onnx_doctor.analysis import dims
+from onnx_doctor.analysis.clauses import Comparison
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr, Shape
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import folded, is_small, sizes, whole
@@ -30,6 +31,10 @@ def shape_operand(op: Op, operand: Operand, suggestion: str | None = None) -> Sh
     if shape is not None and any(isinstance(size, int) and size < 0 for size in shape):
         message = f"has a negative size in {op.name(operand)} = {shape_text(shape)}."
         op.fail(FaultKind.INVALID_OPERAND_VALUE, message, suggestion=suggestion)
+    for size in shape or ():
+        if isinstance(size, Expr) and size.low < 0:
+            message = f"needs sizes of 0 or more in {op.name(operand)} = {shape_text(shape or ())}."
+            op.require(message, Comparison(0, "<=", whole(size)))
     return shape and tuple(map(whole, shape))
 
 

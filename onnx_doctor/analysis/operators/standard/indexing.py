@@ -5,66 +5,51 @@ from collections.abc import Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import folded, is_small, pick, sizes
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import LAX_FLAG, Words, anything
 from onnx_doctor.analysis.operators.formulas import Work, no_arithmetic, per_input
-from onnx_doctor.analysis.operators.requirements import long_enough
+from onnx_doctor.analysis.operators.requirements import index_within
 from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
-from onnx_doctor.analysis.value_facts import shape_text
+from onnx_doctor.analysis.spans import span_of_elements
+from onnx_doctor.analysis.value_facts import MOST_INDICES, Span, shape_text
 from onnx_doctor.model.index import Value
 from onnx_doctor.model.tensors import Tensor
 
-_MOST_INDICES = 1 << 16
-
-
-_stored_extremes: WeakKeyDictionary[Tensor, dict[int, list[Sequence[int]]]] = WeakKeyDictionary()
+_stored_spans: WeakKeyDictionary[Tensor, dict[int, list[Span | None]]] = WeakKeyDictionary()
 """By the length of an index tuple. Many nodes may share one large constant."""
 
 
-def _extremes(op: Op, depth: int = 1) -> list[Sequence[int]]:
-    """The greatest and least known index in operand 1, for each of the `depth` axes that it addresses."""
-    data, size = op.data(1), op.input(1).size
-    if data is not None or not isinstance(size, int) or is_small(op.shape(1)) or size > _MOST_INDICES:
+def _index_spans(op: Op, depth: int) -> Sequence[Span | None]:
+    """Of the indices in operand 1, for each of the `depth` axes that they address."""
+    data, size, span = op.data(1), op.input(1).size, op.input(1).span
+    if span and (depth == 1 or len(span.columns) == depth):
+        return span.columns if depth > 1 else [span]
+    if data is not None or not isinstance(size, int) or is_small(op.shape(1)) or size > MOST_INDICES:
         return _per_axis(data, depth)
     stored = op.tensor(1)
     if not stored or op.faults or (isinstance(stored.owner, Value) and stored.owner.is_input):
-        return []
-    known = _stored_extremes.setdefault(stored, {})
+        return [None] * depth
+    known = _stored_spans.setdefault(stored, {})
     if depth not in known:
-        known[depth] = _per_axis(stored.values(_MOST_INDICES), depth)
+        known[depth] = _per_axis(stored.values(MOST_INDICES), depth)
     return known[depth]
 
 
-def _per_axis(data: Sequence[Any] | None, depth: int) -> list[Sequence[int]]:
-    if not data:
-        return []
-    columns = ([index for index in data[axis::depth] if isinstance(index, int)] for axis in range(depth))
-    return [column and (max(column), min(column)) for column in columns]
+def _per_axis(data: Sequence[Any] | None, depth: int) -> list[Span | None]:
+    columns = (
+        [index for index in (data or ())[axis::depth] if index is not UNKNOWN] for axis in range(depth)
+    )
+    return [span_of_elements(column) if column else None for column in columns]
 
 
 def _check_range(op: Op, first: int, depth: int = 1) -> None:
     """The indices address `depth` axes of operand 0, from `first`."""
-    for axis, extremes in enumerate(_extremes(op, depth), first):
-        _check_axis(op, extremes, axis)
-
-
-def _check_axis(op: Op, indices: Sequence[int], axis: int) -> None:
-    size = op.dim(0, axis)
-    if size != 0 and op.input(0).size == 0:
-        return
-    for index in indices:
-        if not isinstance(size, int):
-            message = f"has the index {index} in {op.name(1)} for axis {axis} of {op.label(0)}."
-            long_enough(op, size, max(index + 1, -index), message)
-        elif not -size <= index < size:
-            message = (
-                f"has the index {index} in {op.name(1)}, but axis {axis} of {op.label(0)} has size {size}."
-            )
-            op.fail(FaultKind.INDEX_OUT_OF_RANGE, message)
+    for axis, span in enumerate(_index_spans(op, depth), first):
+        if op.input(1).size != 0 and (op.dim(0, axis) == 0 or op.input(0).size != 0):
+            index_within(op, 1, span, op.dim(0, axis), f"axis {axis} of {op.label(0)}")
 
 
 @operator("Gather")
@@ -100,11 +85,10 @@ def by_elements(op: Op) -> Outputs:
     if shape is not None:
         axis = op.axis(op.attribute("axis"), len(shape))
         for other, (size, count) in enumerate(zip(shape, op.ranked(1, len(shape)), strict=True)):
-            if other != axis and isinstance(count, int):
-                message = f"has indices {op.label(1)} larger than {op.label(0)} on axis {other}."
-                if isinstance(size, int) and count > size:
-                    op.fail(FaultKind.DIMENSION_MISMATCH, message)
-                long_enough(op, size, count, message)
+            if other != axis and count != size:
+                op.at_most(
+                    count, size, f"has indices {op.label(1)} larger than {op.label(0)} on axis {other}."
+                )
         _check_range(op, axis)
     if chosen is not None and not is_gather:
         op.expect(2, chosen)
@@ -136,6 +120,8 @@ def gather_nd(op: Op) -> Outputs:
         if isinstance(have, int) and isinstance(want, int) and have != want:
             message = f"has batch_dims={batch}, but {op.label(0)} and {op.label(1)} differ on axis {axis}."
             op.report(FaultKind.DIMENSION_MISMATCH, message, certain=bool(have and want % have))
+        elif have != want:
+            op.divisible(want, have, f"has batch_dims={batch} for {op.label(0)} and {op.label(1)}.")
     return result
 
 
@@ -194,11 +180,9 @@ def top_k(op: Op) -> Outputs:
     if shape is None:
         return None
     axis = op.axis(op.attribute("axis"), len(shape))
-    if isinstance(k, int):
-        message = f"takes k={k} from axis {axis} of {op.label(0)}."
-        if dims.bounds(shape[axis])[1] < k:
-            op.fail(FaultKind.INDEX_OUT_OF_RANGE, message)
-        long_enough(op, shape[axis], k, message)
+    op.at_most(
+        k, shape[axis], f"takes k={k} from axis {axis} of {op.label(0)}.", FaultKind.INDEX_OUT_OF_RANGE
+    )
     result = (*shape[:axis], k, *shape[axis + 1 :])
     return [result, result]
 

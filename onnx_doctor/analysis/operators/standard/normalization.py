@@ -53,11 +53,9 @@ def group_normalization(op: Op) -> Outputs:
     shape, groups, channels = op.at_least(0, 2), op.attribute("num_groups"), op.dim(0, 1)
     if groups < 1:
         op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, f"has num_groups={groups}, which must be positive.")
-    if isinstance(channels, int) and channels % groups:
-        op.fail(
-            FaultKind.DIMENSION_MISMATCH,
-            f"has num_groups={groups}, which does not divide the channels of {op.label(0)}.",
-        )
+    op.divisible(
+        channels, groups, f"has num_groups={groups}, which does not divide the channels of {op.label(0)}."
+    )
     for operand in (1, 2):
         if (size := op.input(operand).size) != 1:
             op.equal(
@@ -77,6 +75,7 @@ def layer_normalization(op: Op) -> Outputs:
     axis = op.axis(op.attribute("axis"), len(shape))
     for operand in (1, 2):
         op.broadcast_to(operand, shape)
+    op.filled(0, slice(axis, None))
     statistics = (*shape[:axis], *[1] * (len(shape) - axis))
     return [shape, statistics, statistics]
 

@@ -72,6 +72,7 @@ def arg_reduction(op: Op) -> Outputs:
     if shape is None:
         return None
     result = _reduced(op, shape, [axis := op.attribute("axis")])
+    op.filled(0, slice(axis, axis + 1 or None))
     if shape[axis] == 0 and 0 not in result:
         op.fail(FaultKind.DIMENSION_MISMATCH, f"has nothing to choose from on axis {axis} of {op.label(0)}.")
     return result

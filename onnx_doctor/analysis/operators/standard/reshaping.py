@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from onnx_doctor.analysis import dims
+from onnx_doctor.analysis.clauses import Cause, Comparison
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr, Shape, product
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import is_small, pick, sizes, spread
@@ -14,7 +15,7 @@ from onnx_doctor.analysis.operators.requirements import one_element
 from onnx_doctor.analysis.operators.standard.generators import shape_operand
 from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
 from onnx_doctor.analysis.value_facts import Info, shape_text, tensor
-from onnx_doctor.text.wording import counted
+from onnx_doctor.text.wording import counted, quote
 
 
 def listed(op: Op, name: str) -> Sequence[Any] | None:
@@ -35,6 +36,24 @@ def _reshaped(op: Op, shape: Sequence[Dim]) -> Info:
 def _is_a_size(size: Dim) -> bool:
     """False for an expression such as `n % 2` or `a - b`, which can well be the 0 or the -1 of a target."""
     return not isinstance(size, Expr) or size.low >= 1 or dims.bounds(dims.when_large(size))[0] > 64
+
+
+def _computed_sizes(op: Op, target: list[Dim], copies: bool) -> tuple[list[Dim], list[Dim]]:
+    """The target as it is usually meant, and as it is read: a computed size of 0 copies an axis too."""
+    source = op.shape(0) or ()
+    usual, exact = [], []
+    for axis, size in enumerate(target):
+        real = dims.unless_zero(size, source[axis]) if copies and axis < len(source) else size
+        if not (size in source or _is_a_size(size)):
+            size = real = real if source and dims.bounds(size)[0] >= 0 else UNKNOWN
+        elif size != real and -1 in target:
+            if op.is_exact:
+                size = real
+            else:
+                op.require("takes a size of 0 as a copy.", Comparison(1, "<=", size), cause=Cause.SHORTCUT)
+        usual.append(size)
+        exact.append(real)
+    return usual, exact
 
 
 @operator("Reshape")
@@ -61,14 +80,23 @@ def reshape(op: Op) -> Outputs:
             f"copies axis {copied[-1]} with a 0 in {named}, which {op.label(0)} lacks.",
         )
     shape = [op.dim(0, axis) if axis in copied else size for axis, size in enumerate(target)]
-    shape = [size if axis in copied or _is_a_size(size) else UNKNOWN for axis, size in enumerate(shape)]
+    shape, exact = _computed_sizes(op, shape, copies)
     if source is None or 0 in [source[axis] for axis in copied]:
         return tuple(UNKNOWN if size == -1 else size for size in shape)
     have = product(size for axis, size in enumerate(source) if axis not in copied)
     want = product(size for axis, size in enumerate(shape) if axis not in copied and size != -1)
     message = f"cannot reshape {op.label(0)} to {named}"
     if -1 not in shape:
-        op.equal(have, want, f"{message}: {have} elements against {want}.", FaultKind.ELEMENT_COUNT_MISMATCH)
+        by_copy = (
+            () if exact == shape or have == want else (Comparison(product(source), "==", product(exact)),)
+        )
+        op.equal(
+            have,
+            want,
+            f"{message}: {have} elements against {want}.",
+            FaultKind.ELEMENT_COUNT_MISMATCH,
+            by_copy,
+        )
         return _reshaped(op, shape)
     op.divisible(
         have, want, f"{message}: {have} elements do not divide by {want}.", FaultKind.ELEMENT_COUNT_MISMATCH
@@ -213,17 +241,23 @@ def pad(op: Op) -> Outputs:
     result = list(shape)
     for axis, before, after in zip(axes, pads, pads[len(axes) :], strict=False):
         result[axis] = shape[axis] + before + after
-        if dims.bounds(result[axis])[1] < 0:
-            op.fail(
-                FaultKind.INVALID_OPERAND_VALUE,
-                f"crops more than axis {axis} of {op.label(0)} holds: {shape_text(pads)}.",
-            )
+        if before == after == 0:
+            continue
+        message = f"crops more than axis {axis} of {op.label(0)} holds: {shape_text(pads)}."
+        op.at_most(0, result[axis], message, FaultKind.INVALID_OPERAND_VALUE)
         widest = dims.maximum(before, after)
         if op.attribute("mode") == "reflect" and widest != 0 and dims.at_most(shape[axis], widest):
             message = (
                 f"reflects {widest} elements of axis {axis} of {op.label(0)}, which has too few to mirror."
             )
             op.report(FaultKind.INVALID_OPERAND_VALUE, message, certain=False)
+        if (mode := op.attribute("mode")) != "constant":
+            kept = shape[axis] + dims.minimum(before, 0) + dims.minimum(after, 0)
+            needed = widest + 1 if mode == "reflect" else 1
+            message = f"pads axis {axis} of {op.label(0)} by {widest} in the mode {quote(mode)}."
+            op.require(
+                message, Comparison(needed, "<=", kept), Comparison(widest, "<=", 0), cause=Cause.WINDOW
+            )
     return tuple(result)
 
 

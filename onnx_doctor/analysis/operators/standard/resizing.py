@@ -6,6 +6,7 @@ from typing import Any
 
 from onnx import TensorProto
 
+from onnx_doctor.analysis.clauses import Cause, Comparison
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import convert
@@ -79,15 +80,14 @@ def resize(op: Op) -> Outputs:
         op.fail(
             FaultKind.INVALID_OPERAND_VALUE, f"has a size of 0 in {op.name('sizes')} = {shape_text(sizes)}."
         )
+    if sizes:
+        op.filled(0, slice(None))
     result = list(shape)
     for axis, value in zip(axes, given, strict=True):
         result[axis] = value if sizes else UNKNOWN if crops else _scaled(shape[axis], value)
     if sizes and len(shape) > 3 and isinstance(shape[0], Expr) and isinstance(result[0], int):
-        op.equal(
-            shape[0],
-            result[0],
-            f"resizes the batch of {op.label(0)} to {op.name('sizes')} = {shape_text(sizes)}.",
-        )
+        message = f"resizes the batch of {op.label(0)} to {op.name('sizes')} = {shape_text(sizes)}."
+        op.require(message, Comparison(shape[0], "==", result[0]), cause=Cause.MIXES)
     return tuple(result)
 
 

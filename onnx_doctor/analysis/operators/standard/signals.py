@@ -1,5 +1,6 @@
 """Fourier transforms, their windows and the mel filter bank."""
 
+from onnx_doctor.analysis.clauses import Cause
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, product
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
@@ -76,11 +77,12 @@ def stft(op: Op) -> Outputs:
     step = length_operand(op, "frame_step", "frame step")
     frame = length_operand(op, "frame_length", "frame length")
     (frame,) = op.expect("window", (frame,)) if op.has("window") or op.has("frame_length") else (samples,)
-    if isinstance(frame, int) and isinstance(samples, int) and frame > samples:
-        op.fail(
-            FaultKind.DIMENSION_MISMATCH,
-            f"has frames of {frame} samples, but {op.label(0)} has only {samples}.",
-        )
+    op.at_most(
+        frame,
+        samples,
+        f"has frames of {frame} samples, but {op.label(0)} has only {samples}.",
+        cause=Cause.WINDOW,
+    )
     return batch, (samples - frame) // step + 1, frame // 2 + 1 if onesided else frame, 2
 
 

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from onnx_doctor.analysis import dims
+from onnx_doctor.analysis.clauses import Comparison
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import folded, is_small, pick, sizes
@@ -67,7 +68,9 @@ def _clamp(index: Dim, size: Dim, lowest: int, highest: Dim) -> Dim:
         return highest if low > 0 else lowest
     if low >= 0:
         return index if index == 0 else dims.minimum(index, highest)
-    return dims.maximum(index + size, lowest) if high < 0 else UNKNOWN
+    if high < 0:
+        return dims.maximum(index + size, lowest)
+    return dims.maximum(dims.minimum(index + size * dims.no_more_than(index, -1), highest), lowest)
 
 
 def _part(op: Op, result: Shape, indices: dict[int, range]) -> Output:
@@ -108,14 +111,16 @@ def split(op: Op) -> Outputs:
             dims.total(parts),
             f"splits {subject} into {shape_text(parts)}, which adds up to {dims.total(parts)}.",
         )
+        for part in parts:
+            op.require(f"splits {subject} into {shape_text(parts)}.", Comparison(0, "<=", part))
     elif parts is None:
         parts = [UNKNOWN] * count
     else:
         message = f"cannot split {subject} into {count} equal parts."
         if wanted is None:
             op.divisible(size, count, message)
-        elif isinstance(size, int) and -(-size // count) * (count - 1) > size:
-            op.fail(FaultKind.DIMENSION_MISMATCH, message)
+        else:
+            op.at_most(dims.ceil_divide(size, count) * (count - 1), size, message)
         each = size // count if wanted is None else dims.ceil_divide(size, count)
         parts = [each] * (count - 1) + [each if wanted is None else size - each * (count - 1)]
     shapes = [(*shape[:axis], part, *shape[axis + 1 :]) for part in parts]
@@ -143,12 +148,10 @@ def concat(op: Op) -> Outputs:
                 FaultKind.RANK_MISMATCH, f"{_cannot_join(op, first, position, axis)}: their ranks differ."
             )
         for other, dim in enumerate(shape):
-            # Two names can always stand for one size, and wording a message for each pair is slow.
-            if other == axis or dim == result[other] or all(map(dims.symbol_name, (dim, result[other]))):
-                continue
-            if 0 not in shape:
+            if other != axis and dim != result[other] and 0 not in shape:
                 message = f"{_cannot_join(op, first, position, axis)}: axis {other} differs."
-                result[other] = op.equal(result[other], dim, message)
+                empty = tuple(Comparison(op.input(at).size, "==", 0) for at in (first, position))
+                result[other] = op.equal(result[other], dim, message, unless=empty)
     result[axis] = dims.total(op.dim(position, axis) for position in operands)
     return _joined(op, tuple(result), axis)
 

@@ -1,0 +1,1 @@
+"""Which sizes of its inputs a model takes, from what its nodes require of them."""

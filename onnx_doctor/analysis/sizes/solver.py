@@ -1,0 +1,294 @@
+"""Reduces a model's requirements to what works for each axis."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple, cast
+
+from onnx_doctor.analysis import dims
+from onnx_doctor.analysis.clauses import Cause, Clause, Requirement, is_known, substituted, symbols_in
+from onnx_doctor.analysis.inference.evaluator import Evaluation
+from onnx_doctor.analysis.inference.result import Analysis
+from onnx_doctor.analysis.sizes.gathering import Undecided, blind_spots, indexes_by_data, requirements_of
+from onnx_doctor.analysis.sizes.lines import Effort, Line, OutOfEffortError
+from onnx_doctor.analysis.sizes.patterns import Pattern
+from onnx_doctor.analysis.sizes.predicates import Point, predicate
+from onnx_doctor.analysis.sizes.relations import named_sizes, relations_of
+from onnx_doctor.model.ordering import components
+
+_USUAL = 64
+_GRID = (*range(10), 12, 16, 24, 32, 48, 64, 96, 128, 256, 1024)
+_MOST_JOINED = 8
+
+
+class Limit(NamedTuple):
+    """What works for one axis, or for several whose sizes only work in certain combinations."""
+
+    names: tuple[str, ...]
+    pattern: Pattern | None
+    """For one axis, where there is one."""
+    requirement: Requirement
+    """The first one that `failing` does not meet."""
+    failing: Point
+    greatest: int | None = None
+    """For several axes: the greatest sum of their sizes, if that is the limit."""
+    is_empty: bool = False
+
+
+def solve(analysis: Analysis) -> Solver:
+    """The one solver for this analysis."""
+    if solve not in analysis.memo:
+        analysis.memo[solve] = Solver(analysis)
+    return cast(Solver, analysis.memo[solve])
+
+
+class Solver:
+    """Each method that tries sizes may raise `OutOfEffortError`, but for the properties."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self.axes = analysis.axes
+        self.effort = Effort()
+        self._load(analysis)
+        if exact := {
+            each.node.op_type for each in self._all if each.cause == Cause.SHORTCUT and self._may_fail(each)
+        }:
+            self._load(Analysis(Evaluation(analysis.model, analysis.bindings, exact=exact), []))
+        self.gave_up: list[Undecided] = []
+
+    def _load(self, analysis: Analysis) -> None:
+        self.analysis = analysis
+        self._all = [
+            each for each in requirements_of(analysis.main) if symbols_in(each.clause) <= self.axes.keys()
+        ]
+        self.requirements = [each for each in self._all if each.is_necessary]
+        """A run fails unless all of these hold."""
+        self.declared = analysis.bindings.size_sets(analysis.model)
+        self.named = named_sizes(self.axes, analysis.bindings.sizes(analysis.model), self.declared)
+        self.relations = relations_of(self.axes, self.named, self.requirements, self.declared)
+        self._follow = {name: relation.size for name, relation in self.relations.items()}
+        self.reduced = self.reduce(self.requirements, self._follow)
+        """By clause, what is left of them when the axes with a relation follow the others."""
+
+    def reduce(
+        self, requirements: Iterable[Requirement], sizes: Mapping[str, dims.Dim]
+    ) -> dict[Clause, Requirement]:
+        reduced: dict[Clause, Requirement] = {}
+        for each in requirements:
+            follows = not symbols_in(each.clause).isdisjoint(sizes)
+            clause = substituted(each.clause, sizes) if follows else each.clause
+            if clause is not None and is_known(clause):
+                reduced.setdefault(clause, each)
+        return reduced
+
+    def line(
+        self, clauses: Sequence[Clause], name: str, point: Point | None = None, but: Sequence[Clause] = ()
+    ) -> Line:
+        return Line(clauses, [name], point or {}, self.axes[name].least, self.effort, but)
+
+    def over(self, *names: str) -> list[Clause]:
+        """The reduced clauses that concern these axes alone."""
+        return [clause for clause in self.reduced if clause and symbols_in(clause).issubset(names)]
+
+    @cached_property
+    def groups(self) -> list[tuple[str, ...]]:
+        """The axes that follow no other, joined where a clause concerns several."""
+        free = [name for name in self.axes if name not in self.relations]
+        joined: dict[str, set[str]] = {name: set() for name in free}
+        for names in {symbols_in(clause) for clause in self.reduced}:
+            for name in names & joined.keys():
+                joined[name] |= names & joined.keys()
+        return [tuple(group) for group in components(free, joined.__getitem__)]
+
+    @cached_property
+    def limits(self) -> list[Limit]:
+        found: list[Limit] = []
+        for group in self.groups:
+            if clauses := self.over(*group):
+                try:
+                    found += self._limits_of(group, clauses)
+                except OutOfEffortError:
+                    self._give_up(self.reduced[clauses[0]])
+        return found
+
+    def _give_up(self, requirement: Requirement) -> None:
+        reason = f"Working out which sizes {requirement.node.label} takes was given up, as too much work."
+        self.gave_up.append(Undecided(requirement.node, reason))
+
+    def _limits_of(self, group: tuple[str, ...], clauses: list[Clause]) -> list[Limit]:
+        own = {name: self.line(self.over(name), name) for name in group}
+        alone = [
+            limit for name, line in own.items() if (limit := self._limit(name, line, self.over(name), {}))
+        ]
+        if len(group) == 1 or any(limit.is_empty for limit in alone):
+            return alone
+        if len(group) > _MOST_JOINED or (anchor := self.working(group, dict.fromkeys(group, _USUAL))) is None:
+            raise OutOfEffortError
+        lines = {name: self.line(clauses, name, anchor) for name in group}
+        if (tangled := self._tangled(lines, clauses, anchor)) is None:
+            return [
+                limit for name, line in lines.items() if (limit := self._limit(name, line, clauses, anchor))
+            ]
+        shared = [clause for clause in clauses if len(symbols_in(clause)) > 1]
+        culprit = self.first_failing(shared, tangled)
+        names = tuple(name for name in group if name in symbols_in(culprit))
+        return [
+            *alone,
+            Limit(names, None, self.reduced[culprit], tangled, self._greatest_sum(names, shared, anchor)),
+        ]
+
+    def _limit(self, name: str, line: Line, clauses: list[Clause], point: Point) -> Limit | None:
+        least, pattern = self.axes[name].least, line.pattern
+        size = pattern.failing(least) if pattern else line.first(range(least, 1 << 30), working=False)
+        if size is None:
+            return None
+        failing = {**point, name: size}
+        return Limit(
+            (name,),
+            pattern,
+            self.reduced[self.first_failing(clauses, failing)],
+            failing,
+            is_empty=line.is_empty,
+        )
+
+    def first_failing(self, clauses: Iterable[Clause], point: Point) -> Clause:
+        """Empty if all hold."""
+        return next((clause for clause in clauses if not predicate((clause,))(point)), ())
+
+    def _tangled(self, lines: Mapping[str, Line], clauses: list[Clause], anchor: Point) -> Point | None:
+        """A point that fails for its combination of sizes. None if each axis can be described by itself."""
+        holds = predicate(tuple(clauses))
+        alone = predicate(tuple(clause for clause in clauses if len(symbols_in(clause)) == 1))
+        grids = {}
+        for name, line in lines.items():
+            ends = (line.pattern.least, line.pattern.greatest or 0) if line.pattern else ()
+            sizes = {
+                *_GRID,
+                anchor[name],
+                anchor[name] // 2,
+                anchor[name] * 2,
+                *ends,
+                *(end + 1 for end in ends),
+            }
+            grids[name] = [
+                (size, line.works(size)) for size in sorted(sizes) if size >= self.axes[name].least
+            ]
+        failing, is_tangled = None, False
+        for a, b in combinations(lines, 2):
+            self.effort.spend(len(grids[a]) * len(grids[b]))
+            is_bounded = any(not line.pattern or line.pattern.greatest for line in (lines[a], lines[b]))
+            for (x, x_works), (y, y_works) in (
+                (x, y) for x in reversed(grids[a]) for y in reversed(grids[b])
+            ):
+                point = {**anchor, a: x, b: y}
+                works = holds(point)
+                if not works and x_works and y_works:
+                    return point
+                # Without a bounded axis, tiny pairs that work where the single sizes do not are chance.
+                is_tangled |= (
+                    works and not (x_works and y_works) and (is_bounded or max(x, y) >= 256) and min(x, y) > 1
+                )
+                if not works and alone(point) and (failing is None or min(x, y) >= _USUAL):
+                    failing = point
+        return failing if is_tangled else None
+
+    def _greatest_sum(self, names: tuple[str, ...], clauses: list[Clause], anchor: Point) -> int | None:
+        floor = {**anchor, **{name: self.axes[name].least for name in names}}
+        sums = set()
+        for name in names:
+            pattern = self.line(clauses, name, floor).pattern
+            if not pattern or pattern.greatest is None or pattern.period > 1:
+                return None
+            sums.add(pattern.greatest + sum(floor[other] for other in names if other != name))
+        total = max(sums)
+        middle = {**floor, **{name: total // len(names) for name in names}}
+        return total if len(sums) == 1 and predicate(tuple(clauses))(middle) else None
+
+    def working(self, group: tuple[str, ...], wanted: Point) -> dict[str, int] | None:
+        """Sizes for a group that work, near those that are wanted."""
+        clauses, start = self.over(*group), {}
+        for name in group:
+            line = self.line(self.over(name), name)
+            if (size := line.nearest(wanted[name])) is None:
+                return None
+            start[name] = line.pattern.rounded(size) if line.pattern else size
+        if predicate(tuple(clauses))(start):
+            return start
+        lengths = [name for name in group if not self.axes[name].is_batch] or list(group)
+        least = {name: self.axes[name].least for name in group}
+        moves = [(lengths, start), *(([name], point) for point in (start, least) for name in reversed(group))]
+        moves += [([group[-1]], {**start, group[-2]: size}) for size in _GRID[1:]]
+        for names, point in moves:
+            line = Line(clauses, names, point, max(least[name] for name in names), self.effort)
+            if (size := line.nearest(wanted[names[0]])) is not None:
+                return {**point, **dict.fromkeys(names, size)}
+        return None
+
+    def example(self, wanted: Point) -> dict[str, int] | None:
+        """Sizes for all axes that work, near those that are wanted. None if none was found."""
+        point: dict[str, int] = {}
+        with suppress(OutOfEffortError):
+            for group in self.groups:
+                point |= self.working(group, wanted) or {}
+        if not all(name in point for group in self.groups for name in group):
+            return None
+        point = self.with_followers(point)
+        is_whole = point.keys() == self.axes.keys() and all(
+            point[name] >= axis.least for name, axis in self.axes.items()
+        )
+        works = is_whole and predicate(tuple(each.clause for each in self.requirements))(point)
+        return {name: point[name] for name in self.axes} if works else None
+
+    def with_followers(self, point: Point) -> dict[str, int]:
+        sizes = {name: dims.substitute(size, point) for name, size in self._follow.items()}
+        return {**point, **{name: size for name, size in sizes.items() if isinstance(size, int)}}
+
+    def _may_fail(self, doubt: Requirement) -> bool:
+        """False if it is proved to hold wherever the necessary requirements do."""
+        for clause in self.reduce([doubt], self._follow):
+            names = symbols_in(clause)
+            if len(names) != 1:
+                return clause not in self.reduced
+            (name,) = names
+            try:
+                line = self.line(self.over(name), name, but=[clause])
+                return not (line.is_proved and line.is_empty)
+            except OutOfEffortError:
+                return True
+        return False
+
+    @cached_property
+    def hazards(self) -> list[Limit]:
+        """Limits past which a run fails for usual data, or mixes up its samples. A contract allows those."""
+        found: dict[str, Limit] = {}
+        risky = self.reduce(
+            (each for each in self._all if each.cause in (Cause.COUNT, Cause.MIXES)), self._follow
+        )
+        for clause, each in risky.items():
+            if len(names := symbols_in(clause)) == 1 and names.isdisjoint(found) and self._may_fail(each):
+                (name,) = names
+                with suppress(OutOfEffortError):
+                    pattern = self.line([clause], name).pattern
+                    if pattern and (size := pattern.failing(self.axes[name].least)) is not None:
+                        found[name] = Limit((name,), pattern, each, {name: size})
+        return list(found.values())
+
+    @cached_property
+    def undecided(self) -> list[Undecided]:
+        """Why meeting the requirements may not be enough."""
+        _ = self.limits
+        return list(
+            {
+                each.reason: each for each in (*self._doubts(), *blind_spots(self.analysis), *self.gave_up)
+            }.values()
+        )
+
+    def _doubts(self) -> Iterator[Undecided]:
+        for each in self._all:
+            if each.cause == Cause.UNKNOWN_INDEX and indexes_by_data(self.analysis, each.node):
+                continue
+            if not each.is_necessary and each.cause != Cause.MIXES and self._may_fail(each):
+                by_data = " How large the index gets depends on the data." * (each.cause == Cause.COUNT)
+                yield Undecided(each.node, each.text + by_data)

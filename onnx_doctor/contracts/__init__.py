@@ -1,0 +1,1 @@
+"""Which inputs a model accepts, for programs and for people."""

@@ -1,0 +1,228 @@
+"""Dynamic axes that take fewer sizes than they claim, or than the user has declared."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from onnx_doctor.analysis.clauses import Cause
+from onnx_doctor.analysis.size_sets import sizes_text
+from onnx_doctor.diagnostics_providers.shapes.baked_reshapes import baking_reshape, blame, freeing_fix
+from onnx_doctor.lint.checks import check
+from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.finding import Finding
+from onnx_doctor.text.wording import listing, printable, quote
+
+if TYPE_CHECKING:
+    from onnx_doctor.analysis.input_axes import Axis
+    from onnx_doctor.analysis.sizes.declared import Verdict
+    from onnx_doctor.analysis.sizes.patterns import Pattern
+    from onnx_doctor.analysis.sizes.solver import Limit
+
+_USUAL_GREATEST = 1024
+
+
+def limits_to_report(context: Context) -> list[Limit]:
+    """Those that no declared set answers for, and that no fault at the same node explains."""
+    analysis = context.analysis
+    if not analysis.has_requirements:
+        return []
+    from onnx_doctor.analysis.sizes.solver import solve
+
+    solver = solve(analysis)
+    faulty = {fault.target for faults in analysis.faults.values() for fault in faults}
+    limits = [limit for limit in solver.limits if not solver.declared.keys() >= set(limit.names)]
+    limited = {name for limit in limits if not _is_a_window(limit) for name in limit.names}
+    for hazard in solver.hazards:
+        (name,), pattern = hazard.names, hazard.pattern
+        ends = [end for part in solver.declared.get(name, ()) for end in (part[0], part[-1])]
+        if name not in limited and not (pattern and ends and all(end in pattern for end in ends)):
+            limits = [limit for limit in limits if limit.names != hazard.names] + [hazard]
+    tangled = {name for limit in limits if len(limit.names) > 1 for name in limit.names}
+    return [
+        limit
+        for limit in limits
+        if limit.requirement.node not in faulty
+        and not (limit.names[0] in tangled and limit.pattern and _is_a_window(limit))
+    ]
+
+
+def _is_a_window(limit: Limit) -> bool:
+    return limit.requirement.cause == Cause.WINDOW
+
+
+def _is_a_bound(limit: Limit) -> bool:
+    """A least or a greatest size, rather than single sizes or multiples."""
+    pattern, clause = limit.pattern, limit.requirement.clause
+    if pattern is None:
+        return limit.greatest is not None or (not limit.is_empty and clause[0].relation == "<=")
+    return pattern.period == 1 and _pinned_size(limit) is None
+
+
+def _pinned_size(limit: Limit) -> int | None:
+    pattern = limit.pattern
+    if pattern is None or pattern.greatest is None or pattern.period > 1:
+        return None
+    compared = limit.requirement.clause[0]
+    or_one = pattern[:2] == (1, 2) and compared.relation == "==" and 2 in (compared.left, compared.right)
+    return pattern.greatest if pattern.least == pattern.greatest or or_one else None
+
+
+@check(
+    "pinned-dynamic-axis",
+    on=lambda context: (each for each in context.shared(limits_to_report) if not _is_a_bound(each)),
+)
+def pinned_dynamic_axis(limit: Limit, context: Context) -> Iterator[Finding]:
+    finding, size, node = _finding(limit, context), _pinned_size(limit), limit.requirement.node
+    axis = context.analysis.axes[limit.names[0]].symbol
+    in_function = node.graph.root.target_type == "function"
+    if (
+        size is not None
+        and not in_function
+        and (reshape := baking_reshape(node, axis, size, context.analysis))
+    ):
+        message = finding.message + ("" if reshape.node is node else blame(reshape))
+        finding = finding._replace(target=reshape.node, message=message, fix=freeing_fix(reshape))
+    yield finding
+
+
+@check("bounded-dynamic-axis", on=lambda context: filter(_is_a_bound, context.shared(limits_to_report)))
+def bounded_dynamic_axis(limit: Limit, context: Context) -> Iterator[Finding]:
+    yield _finding(limit, context)._replace(severity="info" if _is_a_window(limit) else None)
+
+
+def _finding(limit: Limit, context: Context) -> Finding:
+    from onnx_doctor.analysis.sizes.reasons import failure_text, point_text, short_buffer
+
+    axes = [context.analysis.axes[name] for name in limit.names]
+    subject = listing(map(_axis_text, axes))
+    verb = "is" if len(axes) == 1 else "are"
+    failing = str(limit.failing[limit.names[0]]) if len(axes) == 1 else point_text(limit.failing, limit.names)
+    message = (
+        f"{subject[0].upper()}{subject[1:]} {verb} declared dynamic, but {_what_works(limit)}: "
+        f"at {failing}, {failure_text(context.analysis, limit.requirement, limit.failing)}"
+    )
+    if buffer := short_buffer(context.analysis, limit):
+        message += f" The cause is {buffer.node.label}, which cuts that length from {buffer.label(0)}."
+    return Finding(
+        limit.requirement.node, message, f"{_cure(limit, bool(buffer))} {_how_to_declare(limit, axes)}"
+    )
+
+
+def _axis_text(axis: Axis) -> str:
+    port, at = axis.places[0]
+    return f"axis {at}{f' ({printable(axis.name)})' * (axis.label == axis.name)} of input {quote(port.name)}"
+
+
+def _what_works(limit: Limit) -> str:
+    from onnx_doctor.analysis.sizes.reasons import combination_text
+
+    pattern = limit.pattern
+    if pattern is None:
+        if len(limit.names) > 1:
+            return f"only sizes with {combination_text(limit)} work"
+        return "no size works" if limit.is_empty else "only some sizes work"
+    if (size := _pinned_size(limit)) is not None:
+        return f"only size {size}{' (or 1, which broadcasts)' * (size > 1 and 1 in pattern)} works"
+    if pattern.period > 1:
+        return (
+            f"only {pattern.short()} work"
+            if not pattern.others()
+            else f"only some sizes work, such as {pattern.short()}"
+        )
+    bounds = [f"from {pattern.least}"] * (pattern.least > 1) + [f"up to {pattern.greatest}"] * (
+        pattern.greatest is not None
+    )
+    return f"only sizes {' '.join(bounds) or 'from 1'} work"
+
+
+def _cure(limit: Limit, has_buffer: bool) -> str:
+    if _is_a_window(limit):
+        return "Pad smaller inputs."
+    if has_buffer or (
+        limit.requirement.cause in (Cause.INDEX, Cause.COUNT) and limit.pattern and limit.pattern.greatest
+    ):
+        return "Truncate longer inputs, or export with a longer table."
+    if _is_a_bound(limit):
+        return "Derive the index or k from the size of the tensor, and export again."
+    if limit.pattern and limit.pattern.period > 1:
+        return "Pad or resize inputs to such a size."
+    return "Compute the size from the tensor instead of a Python number, and export again."
+
+
+def _how_to_declare(limit: Limit, axes: list[Axis]) -> str:
+    if limit.pattern is None:
+        flags = " ".join(f"--dim {shlex.quote(f'{axis.label}=SIZES')}" for axis in axes)
+    else:
+        flags = f"--dim {shlex.quote(f'{axes[0].label}={_as_set(limit.pattern)}')}"
+    return f"If callers send only sizes that work, declare them: {printable(flags)}."
+
+
+def _as_set(pattern: Pattern) -> str:
+    first, last, step = pattern.lattice
+    return sizes_text((range(first, (max(_USUAL_GREATEST, 16 * first) if last is None else last) + 1, step),))
+
+
+def _verdicts(context: Context) -> list[Verdict]:
+    if not context.options.bindings.sets:
+        return []
+    from onnx_doctor.analysis.sizes.declared import verdicts_on_sets
+    from onnx_doctor.analysis.sizes.solver import solve
+
+    return list(verdicts_on_sets(solve(context.analysis)))
+
+
+def _sets_text(names: tuple[str, ...], context: Context) -> str:
+    sets = context.options.bindings.size_sets(context.model)
+    return listing(
+        printable(f"{context.analysis.axes[name].label}={sizes_text(sets[name])}") for name in names
+    )
+
+
+@check("declared-size-fails", on=lambda context: context.shared(_verdicts))
+def declared_size_fails(verdict: Verdict, context: Context) -> Iterator[Finding]:
+    from onnx_doctor.analysis.sizes.reasons import failure_text, point_text
+    from onnx_doctor.analysis.sizes.solver import solve
+
+    if verdict.failing is None or verdict.requirement is None:
+        return
+    sets, smallest = _sets_text(verdict.names, context), point_text(verdict.failing, verdict.names)
+    limit = next((each for each in solve(context.analysis).limits if each.names == verdict.names), None)
+    failure = failure_text(context.analysis, verdict.requirement, verdict.failing)
+    works = limit and _what_works(limit)
+    yield Finding(
+        verdict.requirement.node,
+        f"The model does not take {sets}. It first fails at {smallest}: {failure}",
+        works and f"Declare fewer sizes, or change the model: {works}.",
+    )
+
+
+@check("declared-sizes-undecided", on=lambda context: [context] if context.options.bindings.sets else [])
+def declared_sizes_undecided(context: Context) -> Iterator[Finding]:
+    from onnx_doctor.analysis.sizes.solver import solve
+
+    solver, verdicts = solve(context.analysis), context.shared(_verdicts)
+    refuted = {name for verdict in verdicts if verdict.requirement for name in verdict.names}
+    open_names = {name for verdict in verdicts for name in verdict.names}
+    names = tuple(
+        name
+        for name, axis in solver.axes.items()
+        if name in solver.declared
+        and name not in refuted
+        and (
+            solver.undecided
+            or name in open_names
+            or any(part[0] < axis.least for part in solver.declared[name])
+        )
+    )
+    if names:
+        reason = (
+            solver.undecided[0].reason
+            if solver.undecided
+            else "Empty axes, and some combinations of sizes, are beyond the analysis."
+        )
+        message = (
+            f"That the model takes {_sets_text(names, context)} was neither proved nor refuted. {reason}"
+        )
+        yield Finding(solver.undecided[0].target if solver.undecided else context.model, message)
