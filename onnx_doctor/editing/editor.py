@@ -13,10 +13,11 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from google.protobuf.message import Message
-from onnx import AttributeProto, NodeProto, TensorProto
+from onnx import AttributeProto, NodeProto, TensorProto, ValueInfoProto
 
 from onnx_doctor.analysis.structure.namesakes import later_namesakes
 from onnx_doctor.analysis.structure.usage import Pruning, usage
+from onnx_doctor.analysis.value_facts import Info, to_proto
 from onnx_doctor.editing.names import FreshNames, Mention, mentions, names_in
 from onnx_doctor.model.build import reindex
 from onnx_doctor.model.index import Declaration, Graph, Model, Node, Value
@@ -135,6 +136,14 @@ class Editor:
         proto = NodeProto(op_type="Constant", output=[name], name=node_name)
         proto.attribute.add(name="value", type=AttributeProto.TENSOR, t=tensor)
         self.add_node(graph, proto, before)
+
+    def add_initializer(self, tensor: TensorProto) -> None:
+        """To the main graph. Unlike a Constant node before opset 9, it may hold integers."""
+        graph = self.model.proto.graph
+        self.add(graph.initializer, tensor)
+        if self.model.lists_weights_as_inputs:
+            declared = to_proto(Info("tensor", tensor.data_type, tuple(tensor.dims)))
+            self.add(graph.input, ValueInfoProto(name=tensor.name, type=declared))
 
     def set_input(self, node: Node, position: int, name: str) -> None:
         """Operands that are missing before that position become omitted ones."""

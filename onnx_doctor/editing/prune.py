@@ -17,6 +17,24 @@ def prune_node(node: Node, editor: Editor) -> None:
             editor.forget(value)
 
 
+def prune_operands(model: Model, names: Collection[str]) -> Model:
+    """Remove the values of these names that a change has left unread, and all that only fed them."""
+    editor = Editor(model)
+    values = [value for graph in model.graphs for value in graph.values.values()]
+    was_read = {value for value in values if value.initializer and editor.pruning.is_read(value)}
+    for value in values:
+        if value.name in names and value.producer and editor.pruning.is_idle(value.producer):
+            prune_node(value.producer, editor)
+    for value in values:
+        is_left = (value.name in names or value in was_read) and not editor.pruning.is_read(value)
+        if value.initializer and is_left and not value.is_overridable:
+            editor.remove_initializer(value.initializer)
+            editor.forget(value)
+            if value.is_input:
+                editor.remove_declaration(value.declarations[0])
+    return editor.commit()
+
+
 def prune_ports(
     model: Model, ports: Collection[Declaration], feeding: Collection[Declaration], *, sweep: bool
 ) -> tuple[Model, set[Value]]:

@@ -34,12 +34,12 @@ def substitute(expression: str, symbols: dict[str, str]) -> str:
     return _VARIABLE.sub(lambda match: symbols.get(match[0], match[0]), expression)
 
 
-def named_dims(model: Model) -> Iterator[TensorShapeProto.Dimension]:
-    return (dim for dim in declared_axes(model) if dim.dim_param)
+def named_dims(model: Model, *, functions: bool = False) -> Iterator[TensorShapeProto.Dimension]:
+    return (dim for dim in declared_axes(model, functions=functions) if dim.dim_param)
 
 
-def declared_axes(model: Model) -> Iterator[TensorShapeProto.Dimension]:
-    for graph in model.main_scopes:
+def declared_axes(model: Model, *, functions: bool = False) -> Iterator[TensorShapeProto.Dimension]:
+    for graph in model.graphs if functions else model.main_scopes:
         for entry in (*graph.inputs, *graph.outputs, *graph.value_info):
             if entry.proto:
                 yield from read_type(entry.proto.type).innermost.dimensions

@@ -15,7 +15,7 @@ from onnx_doctor.model.external import ExternalData
 from onnx_doctor.model.files import Snapshot, same_bytes
 from onnx_doctor.model.index import Model
 from onnx_doctor.model.payloads import MARKER, Payload, payloads_of, register
-from onnx_doctor.model.tensors import Tensor, element_count
+from onnx_doctor.model.tensors import DATA_FIELDS, Tensor, element_count
 from onnx_doctor.storage.splicing import Piece, stored_tensors, stream
 from onnx_doctor.text.wording import printable, quote
 
@@ -39,11 +39,16 @@ def detach(model: Model) -> Model:
         if (external := ExternalData.of(tensor))
     ]
     for tensor, payload in found:
-        for field in ("data_location", "external_data", "raw_data"):
-            tensor.ClearField(field)
-        if payload.length:
-            tensor.external_data.add(key=MARKER, value=register(model.payloads, payload))
+        set_payload(tensor, payload, model)
     return reindex(model) if found else model
+
+
+def set_payload(tensor: TensorProto, payload: Payload, model: Model) -> None:
+    """Make it the tensor's only data. The index is out of date afterwards."""
+    for field in ("data_location", "external_data", *DATA_FIELDS):
+        tensor.ClearField(field)
+    if payload.length:
+        tensor.external_data.add(key=MARKER, value=register(model.payloads, payload))
 
 
 def _as_payload(tensor: TensorProto, external: ExternalData, model: Model) -> Payload:

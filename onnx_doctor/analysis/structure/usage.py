@@ -69,13 +69,13 @@ class Pruning:
         return producer if self.is_idle(producer) else None
 
 
-def upstream(values: Iterable[Value | None]) -> tuple[set[Value], set[Node]]:
-    """Those values with all that they are computed from, and the nodes that do it."""
+def upstream(values: Iterable[Value | None], stop: Container[Value] = ()) -> tuple[set[Value], set[Node]]:
+    """Those values with all that they are computed from, and the nodes that do it. It ends at `stop`."""
     reached = {value for value in values if value}
     waiting, nodes = list(reached), set()
     while waiting:
-        node = waiting.pop().producer
-        if node and node not in nodes:
+        node = (latest := waiting.pop()).producer
+        if node and node not in nodes and latest not in stop:
             nodes.add(node)
             fresh = [value for value in node.reads if value not in reached]
             reached.update(fresh)

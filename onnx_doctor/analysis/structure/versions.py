@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 from onnx_doctor.analysis.schemas import LATEST_OPSETS
 from onnx_doctor.analysis.structure.declared_types import declared_types
 from onnx_doctor.analysis.structure.free_text import notes
-from onnx_doctor.model.dtypes import DTYPES
+from onnx_doctor.model.dtypes import DTYPES, dtype_name
 from onnx_doctor.model.index import Declaration, Function, Graph, Model, Node, Target
 from onnx_doctor.model.memo import once_per_model
-from onnx_doctor.text.wording import domain_name, quote
+from onnx_doctor.text.wording import domain_label, domain_name, quote
 
 
 class Importer(NamedTuple):
@@ -38,14 +38,19 @@ def importers(model: Model) -> list[Importer]:
     return list(by_root.values())
 
 
-_FEATURES: list[tuple[int, Callable[[Model], object]]] = [
-    (5, lambda model: any(getattr(graph.proto, "quantization_annotation", ()) for graph in model.graphs)),
-    (6, lambda model: model.sparse_tensors),
-    (7, lambda model: model.proto.training_info),
-    (8, lambda model: model.functions),
-    (9, lambda model: any(function.defaults for function in model.functions)),
-    (10, lambda model: any(function.id[2] for function in model.functions)),
-    (11, lambda model: model.proto.configuration),
+_FEATURES: list[tuple[int, str, Callable[[Model], object]]] = [
+    (4, "initializers that are no inputs", lambda model: any(graph.initializers for graph in model.graphs)),
+    (
+        5,
+        "quantization annotations",
+        lambda model: any(getattr(graph.proto, "quantization_annotation", ()) for graph in model.graphs),
+    ),
+    (6, "sparse tensors", lambda model: model.sparse_tensors),
+    (7, "training_info", lambda model: model.proto.training_info),
+    (8, "local functions", lambda model: model.functions),
+    (9, "defaults of functions", lambda model: any(function.defaults for function in model.functions)),
+    (10, "overloads of functions", lambda model: any(function.id[2] for function in model.functions)),
+    (11, "device configurations", lambda model: model.proto.configuration),
 ]
 
 
@@ -62,29 +67,33 @@ def needed_ir_version(model: Model, *, annotations: bool = True) -> int | None:
 
     Without `annotations`, what an older runtime skips does not count: metadata, and types in functions.
     """
+    opsets = (each for root in (model.graph, *model.functions) for each in root.opsets.items())
+    if any(opset > LATEST_OPSETS.get(domain, opset) for domain, opset in opsets):
+        return None
+    if any(dtype and dtype not in DTYPES for dtype, _ in dtype_uses(model)):
+        return None
+    return max([3, *(version for version, _ in ir_needs(model, annotations=annotations))])
+
+
+def ir_needs(model: Model, *, annotations: bool = True) -> Iterator[tuple[int, str]]:
+    """Each thing in the model that onnx knows, with the first IR version that has it."""
     from onnx.helper import OP_SET_ID_VERSION_MAP
 
-    needs = [3, *(version for version, is_used in _FEATURES if is_used(model))]
+    yield from ((version, feature) for version, feature, is_used in _FEATURES if is_used(model))
     for root in (model.graph, *model.functions):
         for domain, opset in root.opsets.items():
-            if opset > LATEST_OPSETS.get(domain, opset):
-                return None
-            needs.append(OP_SET_ID_VERSION_MAP.get((domain_name(domain), opset), 3))
-    for dtype in {dtype for dtype, _ in dtype_uses(model) if dtype}:
-        if dtype not in DTYPES:
-            return None
-        needs.append(DTYPES[dtype].ir_version)
+            version = OP_SET_ID_VERSION_MAP.get((domain_name(domain), opset), 3)
+            yield version, f"opset {opset} of {domain_label(domain)}"
+    for dtype in DTYPES.keys() & {dtype for dtype, _ in dtype_uses(model)}:
+        yield DTYPES[dtype].ir_version, f"the type {dtype_name(dtype)}"
     kinds = {layer.kind for declared in declared_types(model) for layer in declared.layers}
     if kinds & {"optional", "sparse_tensor"}:
-        needs.append(8)
+        yield 8, "optional or sparse types"
     if annotations and (
         any(note.keys and note.target is not model for note in notes(model))
         or any(function.value_info for function in model.functions)
     ):
-        needs.append(10)
-    if any(graph.initializers for graph in model.graphs):
-        needs.append(4)
-    return max(needs)
+        yield 10, "metadata"
 
 
 def initialized_inputs(graph: Graph) -> list[Declaration]:
