@@ -6,6 +6,7 @@ import pytest
 
 from onnx_doctor.analysis.inference.result import analyse
 from onnx_doctor.storage.reader import open_model
+from tests.language_nodes import HEALTHY
 from tests.single_nodes import assert_broken, assert_sound, case, findings, inferred
 
 EXPORTED = Path(__file__).parents[2] / "data" / "exported"
@@ -163,7 +164,7 @@ def test_any_operand_or_attribute_is_survived():
     operands = ["-", "f[]", "f[0]", "u[2,4]", "f[2,0,4]", "f[1,2,3,2,4]", "l[2]=-1", "f[]=nan", "s[1]=a"]
     values = [None, 0, -1, 2**62, 1.5, "text", [0, -1, 2], [1.5] * 3, ["a", "b"]]
     generator = random.Random(0)
-    for node in SOUND * 10:
+    for node in SOUND * 10 + HEALTHY * 10:
         changes = {f"_{generator.randint(0, len(node.operands.split()))}": generator.choice(operands)}
         changes[generator.choice([*node.attributes, "axis"])] = generator.choice(values)
         assert len(inferred(node.but(**changes).build()[0])) == node.outputs

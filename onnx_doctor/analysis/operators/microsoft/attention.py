@@ -1,64 +1,63 @@
-"""ONNX Runtime's attention operators and its rotary embedding."""
+"""ONNX Runtime's attention operators in which each query head has a key head of its own."""
 
-from onnx import TensorProto
-
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, maximum, total
+from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, total
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.operators.formulas import (
-    Formula,
-    Work,
-    best,
-    integer,
-    integer_operand,
-    integers,
-    no_arithmetic,
-    per,
-    per_element,
-)
+from onnx_doctor.analysis.operators.formulas import Formula, Work, integer, integers, no_arithmetic
 from onnx_doctor.analysis.operators.microsoft.operands import (
     BYTES,
     MICROSOFT,
     float_type,
     int32_operands,
+    require,
     shared_type,
+    writes,
 )
 from onnx_doctor.analysis.operators.requirements import (
     head_size,
     indices_below,
     length_operand,
+    one_element,
     positive,
     quotient,
-    static,
     together,
 )
-from onnx_doctor.analysis.operators.standard.attention import (
-    attention_work,
-    cached_keys,
-    grouped_heads,
-    linear_attention_cost,
-)
-from onnx_doctor.analysis.operators.standard.convolution import conv_cost
-from onnx_doctor.analysis.operators.standard.quantization import check_parameters, fits, may_be_single
+from onnx_doctor.analysis.operators.standard.attention import attention_work, cached_keys
+from onnx_doctor.analysis.operators.standard.quantization import check_parameters, fits
 from onnx_doctor.analysis.operators.table import Outputs, cost, operator
 from onnx_doctor.analysis.value_facts import shape_text, tensor
 
 
-def _check_padding_mask(op: Op, position: int, batch: Dim, length: Dim, total: Dim) -> None:
-    """The mask is lengths or offsets for each sample, or flags for each key."""
+def _check_padding_mask(op: Op, position: int, scores: Shape, *other_forms: Shape) -> None:
+    """The mask is a length or offsets for each sample, or a flag for each key or for each query and key."""
     int32_operands(op, position)
-    forms: list[Shape] = [(batch,), (2 * batch,), (3 * batch + 2,), (batch, total), (batch, length, total)]
-    others: list[Shape] = [(batch, 1), (1, 1), (batch, 1, UNKNOWN, UNKNOWN)]
-    if not any(fits(op.shape(position), form) for form in forms + others):
-        wanted = f"{shape_text(forms[0])}, {shape_text(forms[3])} or {shape_text(forms[4])}"
+    batch, _, length, keys = scores
+    usual: list[Shape] = [(batch,), (batch, keys), (batch, length, keys)]
+    forms = [form for form in (*usual, (3 * batch + 2,), *other_forms) if fits(op.shape(position), form)]
+    if not forms:
+        wanted = f"{shape_text(usual[0])}, {shape_text(usual[1])} or {shape_text(usual[2])}"
         op.fail(
             FaultKind.DIMENSION_MISMATCH, f"needs a shape such as {wanted} for the mask {op.label(position)}."
         )
+    if len(forms) == 1:
+        op.expect(position, forms[0])
+    elif op.input(position).rank == 2:
+        op.broadcast_to(position, (batch, keys))
 
 
-def _check_attention_bias(op: Op, position: int, scores: Shape) -> None:
-    op.expect(position, (UNKNOWN, UNKNOWN, scores[2], static(scores[3])))
-    op.broadcast_to(position, (*scores[:3], UNKNOWN))
+def check_attention_bias(op: Op, position: int, scores: Shape) -> None:
+    """Samples and heads may share a bias. Queries and keys may not."""
+    op.expect(position, (UNKNOWN, UNKNOWN, *scores[2:]))
+    op.broadcast_to(position, (*scores[:2], UNKNOWN, UNKNOWN))
+
+
+def _filled_length(op: Op, position: int, room: Dim, new: Dim, cache: int) -> Dim:
+    """How much of a cache of fixed size is in use once the new keys are in it."""
+    int32_operands(op, position)
+    one_element(op, position, flat=True)
+    filled = length_operand(op, position, "past length", least=0) + new
+    op.at_most(filled, room, f"needs room for {filled} keys in the cache {op.label(cache)}.")
+    return filled
 
 
 def _projected_sizes(op: Op, heads: int) -> tuple[Dim, Dim]:
@@ -88,16 +87,31 @@ def _self_attention(op: Op, dtype: int, mask: int, past: int, bias: int | None =
     heads = positive(op, "num_heads")
     batch, length, _ = op.ranked(0, 3)
     width, value_width = _projected_sizes(op, heads)
-    total = op.expect(past, (2, batch, heads, UNKNOWN, width))[3] if op.has(past) else 0
-    is_shared = op.attribute("past_present_share_buffer", 0)
-    total = total if is_shared and op.has(past) else total + length
-    attended = UNKNOWN if is_shared else total
-    _check_padding_mask(op, mask, batch, length, attended)
-    if bias is not None:
-        _check_attention_bias(op, bias, (batch, heads, length, attended))
+    keys = stored = length
+    if op.has(past):
+        op.equal(width, value_width, f"has the cache {op.name(past)}, so keys and values need one head size.")
+        stored = op.expect(past, (2, batch, heads, UNKNOWN, width))[3]
+        if op.attribute("past_present_share_buffer", 0):
+            keys = UNKNOWN
+        else:
+            keys = stored = stored + length
+    scores = (batch, heads, length, keys)
+    # Starts and ends for each sample, two shapes that mask nothing, and a square of any size that will do.
+    side = op.dim(mask, 3)
+    _check_padding_mask(op, mask, scores, (2 * batch,), (batch, 1), (1, 1), (batch, 1, side, side))
+    if op.input(mask).rank == 4:
+        op.at_most(keys, side, f"has {keys} keys, which the mask {op.label(mask)} does not cover.")
+    if bias is not None and op.has(bias):
+        if op.has(past):
+            message = (
+                f"has the cache {op.name(past)} and the attention bias {op.name(bias)}, "
+                "which exclude each other."
+            )
+            op.fail(FaultKind.CONFLICTING_ARGUMENTS, message, suggestion="MultiHeadAttention takes both.")
+        check_attention_bias(op, bias, scores)
     return [
         tensor((batch, length, heads * value_width), dtype),
-        tensor((2, batch, heads, total, width), dtype),
+        tensor((2, batch, heads, stored, value_width), dtype),
     ]
 
 
@@ -136,47 +150,88 @@ cost("QAttention", domain=MICROSOFT)(_projecting_cost(8))
 
 
 def _keys_and_values(op: Op, batch: Dim, heads: int, width: Dim) -> tuple[Dim, Dim]:
-    """The length of MultiHeadAttention's keys and the head size of its values, in any of their layouts."""
+    """The length of the keys and the head size of the values, in any of their layouts."""
     rank = op.input(1).rank
-    if rank is None:
-        if op.has(2):
-            together(op, 1, 2, "a key and a value")
-        return UNKNOWN, UNKNOWN
-    if rank == 5:
+    if rank == 5 and not op.has(2):
         return op.expect(1, (batch, UNKNOWN, heads, 2, width))[1], width
-    together(op, 1, 2, "a key and a value")
+    if rank is None and op.has(1):
+        return UNKNOWN, UNKNOWN
+    require(op, f"has the query {op.label(0)}", {1: "key", 2: "value"})
     if rank == 4:
-        length = op.expect(1, (batch, heads, UNKNOWN, width))[2]
-        return length, op.expect(2, (batch, heads, length, UNKNOWN))[3]
+        return op.expect(2, op.expect(1, (batch, heads, UNKNOWN, width)))[2], width
     length = op.expect(1, (batch, UNKNOWN, heads * width))[1]
     return op.expect(2, (batch, length, UNKNOWN))[1], head_size(op, 2, heads)
 
 
-@operator("MultiHeadAttention", domain=MICROSOFT)
-def multi_head_attention(op: Op) -> Outputs:
-    dtype, heads = float_type(op, 0, 1, 2, 3, 5, 6, 7), positive(op, "num_heads")
-    batch, length, *features = op.ranked(0, 3, 5)
-    if len(features) == 3:
-        total = length
+def _check_beams(op: Op, position: int, batch: Dim, room: Dim) -> None:
+    """For each beam and cached key, the operand names the beam whose cache holds it."""
+    int32_operands(op, position)
+    samples, beams, _ = op.expect(position, (UNKNOWN, UNKNOWN, room))
+    op.equal(samples * beams, batch, f"needs a beam in {op.label(position)} for each row of {op.label(0)}.")
+
+
+def _multi_head(op: Op, *, bias: int, mask: int, past: int, beams: int, is_shared: bool) -> Outputs:
+    """The attention bias follows the mask. The past value and the past length follow the past key."""
+    dtype, heads = float_type(op, 0, 1, 2, bias, mask + 1, past, past + 1), positive(op, "num_heads")
+    batch, length, *features = op.ranked(0, 3) if op.has(1) else op.ranked(0, 5, 3)
+    if len(features) == 3 and not op.has(2):
+        keys = length
         width = value_width = op.expect(0, (batch, length, heads, 3, UNKNOWN))[4]
+    elif op.node.op_type.startswith("Decoder") and not op.has(1) and not op.has(2):
+        keys = length
+        width = value_width = head_size(op, 0, 3 * heads)
     else:
         width = head_size(op, 0, heads)
-        total, value_width = _keys_and_values(op, batch, heads, width)
-    op.expect(3, (heads * (2 * width + value_width),))
-    together(op, 6, 7, "a past key and a past value")
-    if op.has(6):
-        # With beam search, the cache has a row for each beam.
-        past = op.expect(6, (UNKNOWN if op.has(9) else batch, heads, UNKNOWN, width))
-        op.expect(7, (*past[:3], UNKNOWN))
-        total = UNKNOWN if op.has(8) or op.input(1).rank == 4 else total + past[2]
-    _check_padding_mask(op, 4, batch, length, total)
-    _check_attention_bias(op, 5, (batch, heads, length, total))
+        keys, value_width = _keys_and_values(op, batch, heads, width)
+    op.expect(bias, (heads * (2 * width + value_width),))
+    together(op, past, past + 1, "a past key and a past value")
+    stored, room = keys, UNKNOWN
+    if op.has(past):
+        cached = op.expect(past + 1, op.expect(past, (batch, heads, UNKNOWN, width)))[2]
+        if is_shared:
+            require(op, "shares its past and present caches", {past + 2: "past length"})
+            stored = room = cached
+            keys = _filled_length(op, past + 2, room, keys, past)
+        else:
+            keys = stored = cached + keys
+    _check_beams(op, beams, batch, room)
+    scores = (batch, heads, length, keys)
+    _check_padding_mask(op, mask, scores)
+    check_attention_bias(op, mask + 1, scores)
     return [
         tensor((batch, length, heads * value_width), dtype),
-        tensor((batch, heads, total, width), dtype),
-        tensor((batch, heads, total, value_width), dtype),
-        tensor((batch, heads, length, total)),
+        tensor((batch, heads, stored, width), dtype),
+        tensor((batch, heads, stored, value_width), dtype),
+        tensor(scores),
     ]
+
+
+@operator("MultiHeadAttention", domain=MICROSOFT)
+def multi_head_attention(op: Op) -> Outputs:
+    return _multi_head(op, bias=3, mask=4, past=6, beams=9, is_shared=op.has(8))
+
+
+@operator("DecoderMaskedMultiHeadAttention", domain=MICROSOFT)
+def decoder_attention(op: Op) -> Outputs:
+    """MultiHeadAttention for one new token, with its operands in another order."""
+    is_shared = bool(op.attribute("past_present_share_buffer", 0))
+    outputs = _multi_head(op, bias=10, mask=3, past=5, beams=9, is_shared=is_shared)
+    op.equal(op.dim(0, 1), 1, f"takes one token at a time, but gets {op.label(0)}.")
+    op.ranked(3, 2)
+    if op.input(2).rank == 3:
+        op.equal(op.dim(0, 2), op.dim(2, 2), f"needs one head size for {op.label(0)} and {op.label(2)}.")
+    if not op.has(5) and not writes(op, 1):  # it attends to an encoder's keys
+        if op.has(4):
+            message = f"has the attention bias {op.name(4)}, which it takes only along with a cache."
+            op.fail(FaultKind.CONFLICTING_ARGUMENTS, message)
+        return outputs
+    if not is_shared:
+        op.fail(FaultKind.CONFLICTING_ARGUMENTS, "has a cache, which needs past_present_share_buffer.")
+    beams = op.scalar(8)
+    if isinstance(beams, int) and beams > 1:
+        require(op, f"has {beams} beams", {9: "cache indirection"})
+    op.equal(beams, op.dim(9, 1), f"has {beams} beams, but the cache indirection {op.label(9)}.")
+    return outputs
 
 
 def _multi_head_cost(past: int, length: int) -> Formula:
@@ -193,88 +248,9 @@ def _multi_head_cost(past: int, length: int) -> Formula:
 cost("MultiHeadAttention", domain=MICROSOFT)(_multi_head_cost(6, 8))
 
 
-@operator("GroupQueryAttention", domain=MICROSOFT)
-def group_query_attention(op: Op) -> Outputs:
-    dtype = float_type(op, 0, 1, 2, 7, 8, 10, 11)
-    int32_operands(op, 5, 6)
-    heads, key_heads = positive(op, "num_heads"), positive(op, "kv_num_heads")
-    grouped_heads(op, heads, key_heads)
-    batch, length, _ = op.ranked(0, 3)
-    together(op, 1, 2, "a key and a value")
-    width = head_size(op, 0, heads if op.has(1) else heads + 2 * key_heads)
-    op.expect(2, op.expect(1, (batch, UNKNOWN, key_heads * width)))
-    op.equal(batch, op.input(5).size, f"needs a length in {op.label(5)} for each sample of {op.label(0)}.")
-    length_operand(op, 6, "total length")
-    op.expect(11, (heads,))
-    together(op, 7, 8, "a cosine and a sine cache")
-    if op.attribute("do_rotary", 0) and not op.has(7):
-        op.fail(FaultKind.CONFLICTING_ARGUMENTS, "has do_rotary set, but no cosine and sine caches.")
-    _check_rotation(op, op.expect(8, op.ranked(7, 2))[1], width, 7)
-    together(op, 3, 4, "a past key and a past value")
-    # A quantized cache has a type of its own, and may pack two elements in a byte.
-    is_plain = op.attribute("k_quant_type", "NONE") == "NONE" and not op.attribute("kv_cache_bit_width", 0)
-    cache_type = shared_type(op, (3, 4)) or (dtype if is_plain else 0)
-    cache = op.expect(4, op.expect(3, (batch, key_heads, UNKNOWN, width if is_plain else UNKNOWN)))
-    total = op.scalar(6) if not op.has(16) and not op.attribute("sliding_window_cache", 0) else UNKNOWN
-    present = tensor((*cache[:2], maximum(cache[2], total) if op.has(3) else total, cache[3]), cache_type)
-    scores = tensor((batch, heads, length, total), dtype)
-    return [tensor((batch, length, heads * width), dtype), present, present, scores]
-
-
-def _check_rotation(op: Op, pairs: Dim, width: Dim, cache: int) -> None:
-    if isinstance(pairs, int) and isinstance(width, int) and 2 * pairs > width:
-        op.fail(
-            FaultKind.DIMENSION_MISMATCH,
-            f"rotates {2 * pairs} features by {op.label(cache)}, but each head has {width}.",
-        )
-
-
-@cost("GroupQueryAttention", domain=MICROSOFT)
-def group_query_attention_cost(op: Op) -> Work:
-    heads, width = integer(op, "num_heads"), op.dim(0, -1)
-    if not op.has(1):
-        width = per(width, heads + 2 * integer(op, "kv_num_heads")) * heads
-    keys = best(integer_operand(op, 6), op.dim(0, 1) + cached_keys(op, 3))
-    return attention_work(op.dim(0, 0) * op.dim(0, 1), keys, heads, 2 * width)
-
-
-@operator("RotaryEmbedding", domain=MICROSOFT)
-def rotary_embedding(op: Op) -> Outputs:
-    dtype = float_type(op, 0, 2, 3)
-    shared_type(op, [1], [TensorProto.INT64])
-    shape = op.ranked(0, 3, 4)
-    positions, pairs = op.expect(3, op.ranked(2, 2))
-    rotated, heads = op.attribute("rotary_embedding_dim", 0), op.attribute("num_heads", 0)
-    if rotated > 0 and heads < 1:
-        op.fail(
-            FaultKind.CONFLICTING_ARGUMENTS, f"has rotary_embedding_dim {rotated}, which needs num_heads."
-        )
-    if len(shape) == 4 or rotated > 0:
-        width = shape[3] if len(shape) == 4 else head_size(op, 0, heads)
-        _check_rotation(op, rotated // 2 if rotated > 0 else pairs, width, 2)
-        if isinstance(pairs, int) and isinstance(width, int) and pairs not in (width // 2, rotated // 2):
-            op.fail(
-                FaultKind.DIMENSION_MISMATCH, f"needs {(rotated or width) // 2} columns in {op.label(2)}."
-            )
-    elif isinstance(pairs, int) and isinstance(shape[2], int) and (not pairs or shape[2] % (2 * pairs)):
-        op.fail(
-            FaultKind.DIMENSION_MISMATCH,
-            f"cannot cut {op.label(0)} into heads of {2 * pairs}, as {op.label(2)} implies.",
-        )
-    # A single position is that of the first token.
-    if not may_be_single(op, 1) and not op.attribute("is_packed_batching", 0):
-        op.expect(1, (shape[0], shape[-2]))
-    indices_below(op, 1, positions, f"positions in {op.name(2)}")
-    return tensor(op.shape(0), dtype)
-
-
-cost("RotaryEmbedding", domain=MICROSOFT)(per_element(3))
+cost("DecoderMaskedMultiHeadAttention", domain=MICROSOFT)(_multi_head_cost(5, 7))
 
 
 # These have no inference of their own.
 cost("RemovePadding", "RestorePadding", domain=MICROSOFT)(no_arithmetic)
-cost("MRotaryEmbedding", domain=MICROSOFT)(per_element(3))
-cost("CausalConvWithState", domain=MICROSOFT)(conv_cost(1, 2))
 cost("DecoderMaskedSelfAttention", domain=MICROSOFT)(_projecting_cost(4, 6))
-cost("DecoderMaskedMultiHeadAttention", domain=MICROSOFT)(_multi_head_cost(5, 7))
-cost("LinearAttention", domain=MICROSOFT)(linear_attention_cost)

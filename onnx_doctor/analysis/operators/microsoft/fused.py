@@ -2,16 +2,15 @@
 
 from collections.abc import Callable
 
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, product, total
+from onnx import TensorProto
+
+from onnx_doctor.analysis.dims import Shape
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.formulas import (
     SOFTMAX,
-    Formula,
     Work,
     finished,
-    integer,
-    per,
     per_element,
     per_output,
 )
@@ -71,6 +70,7 @@ cost("NhwcConv", domain=MICROSOFT)(conv_cost(1, 2))
 @operator("FusedGemm", domain=MICROSOFT)
 def fused_gemm(op: Op) -> Outputs:
     dtype = float_type(op, 0, 1, 2)
+    op.ranked(0, 2)
     return tensor(gemm_shape(op, 0, 1, 2), dtype)
 
 
@@ -114,7 +114,7 @@ def gelu(op: Op) -> Outputs:
 cost("Gelu", "QuickGelu", domain=MICROSOFT)(per_element(1))
 
 
-@operator("BiasAdd", "BiasGelu", "FastGelu", domain=MICROSOFT)
+@operator("BiasAdd", "BiasGelu", domain=MICROSOFT)
 def with_bias(op: Op) -> Outputs:
     dtype = float_type(op, 0, 1, 2)
     shape = op.at_least(0, 1)
@@ -123,6 +123,15 @@ def with_bias(op: Op) -> Outputs:
 
 
 cost("BiasAdd", "BiasGelu", domain=MICROSOFT)(per_output(2))
+
+
+@operator("FastGelu", domain=MICROSOFT)
+def fast_gelu(op: Op) -> Outputs:
+    """The CPU has a kernel for float32 only. Other types run as a function body, which broadcasts the bias."""
+    dtype = float_type(op, 0, 1)
+    if dtype == TensorProto.FLOAT:
+        return with_bias(op)
+    return tensor(op.broadcast([op.shape(0), op.shape(1)]) if op.has(1) else op.shape(0), dtype)
 
 
 @cost("FastGelu", domain=MICROSOFT)
@@ -149,62 +158,8 @@ def bias_softmax(op: Op) -> Outputs:
 cost("BiasSoftmax", domain=MICROSOFT)(per_element(SOFTMAX + 1))
 
 
-@operator("MoE", domain=MICROSOFT)
-def mixture_of_experts(op: Op) -> Outputs:
-    dtype = float_type(op, *range(8))
-    experts, hidden = _check_router(op), op.dim(0, -1)
-    # Older exports hold each expert's matrix the other way round, and the runtime takes both.
-    for weights in (2, 4, 6):
-        _, rows, columns = op.expect(weights, (experts, UNKNOWN, UNKNOWN))
-        if all(isinstance(size, int) for size in (rows, columns, hidden)) and hidden not in (rows, columns):
-            op.fail(
-                FaultKind.DIMENSION_MISMATCH,
-                f"cannot apply {op.label(weights)} to the {hidden} features of {op.label(0)}.",
-            )
-    first, second = op.input(2).size, op.input(4).size
-    if isinstance(first, int) and isinstance(second, int) and first not in (second, 2 * second):
-        op.fail(FaultKind.DIMENSION_MISMATCH, f"needs one inner size for {op.label(2)} and {op.label(4)}.")
-    op.expect(5, (experts, hidden))
-    return tensor(op.shape(0), dtype)
-
-
-def _experts_cost(*weights: int, packed: bool = False) -> Formula:
-    def formula(op: Op) -> Work:
-        stored = total(op.dim(each, 1) * op.dim(each, 2) for each in weights if op.has(each))
-        per_expert = per(stored * 8, integer(op, "expert_weight_bits", 4)) if packed else stored
-        return Work(per(op.input(0).size, op.dim(0, -1)) * integer(op, "k", 1) * per_expert)
-
-    return formula
-
-
-cost("MoE", domain=MICROSOFT)(_experts_cost(2, 4, 6))
-
-
-@operator("QMoE", domain=MICROSOFT)
-def quantized_mixture_of_experts(op: Op) -> Outputs:
-    dtype, experts = float_type(op, 0, 1), _check_router(op)
-    for weights in (2, 5, 8):
-        op.expect(weights, (experts, UNKNOWN, UNKNOWN))
-    return tensor(op.shape(0), dtype)
-
-
-def _check_router(op: Op) -> Dim:
-    """Returns the number of experts."""
-    tokens = product(op.ranked(0, 2, 3)[:-1])
-    experts, chosen = op.expect(1, (tokens, UNKNOWN))[1], op.attribute("k", 1)
-    if chosen < 1 or (isinstance(experts, int) and chosen > experts):
-        op.fail(
-            FaultKind.INVALID_ATTRIBUTE_VALUE,
-            f"has k {chosen}, but {op.label(1)} routes among {experts} experts.",
-        )
-    return experts
-
-
-cost("QMoE", domain=MICROSOFT)(_experts_cost(2, 5, 8, packed=True))
-
-
 # These have no inference of their own.
-cost("GatedAdd", "SwiGLU", domain=MICROSOFT)(per_output(2))
+cost("SwiGLU", domain=MICROSOFT)(per_output(2))
 cost("MaxpoolWithMask", domain=MICROSOFT)(pool_cost)
 cost("GemmFloat8", domain=MICROSOFT)(gemm_cost(1, 2))
 cost("ConvTransposeWithDynamicPads", domain=MICROSOFT)(conv_transpose_cost(3))

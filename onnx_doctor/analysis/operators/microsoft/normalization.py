@@ -1,5 +1,6 @@
 """ONNX Runtime's fused normalizations."""
 
+from onnx_doctor.analysis.operators.attribute_values import Words, at_least
 from onnx import TensorProto
 
 from onnx_doctor.analysis.dims import UNKNOWN, product
@@ -7,9 +8,12 @@ from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.formulas import LAYER_NORM, RMS_NORM, Work, per_element, per_output
 from onnx_doctor.analysis.operators.microsoft.operands import MICROSOFT, float_type, int32_operands
-from onnx_doctor.analysis.operators.requirements import positive, quotient, together
-from onnx_doctor.analysis.operators.table import Outputs, cost, operator
+from onnx_doctor.analysis.operators.requirements import indices_below, positive, quotient, together
+from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
 from onnx_doctor.analysis.value_facts import tensor
+
+
+_SEGMENT_OPERANDS = {1: "ids", 10: "scale", 15: "zero point"}
 
 
 @operator("SimplifiedLayerNormalization")
@@ -27,11 +31,21 @@ def simplified_layer_normalization(op: Op) -> Outputs:
 cost("SimplifiedLayerNormalization")(per_element(RMS_NORM))
 
 
+allow(
+    "SkipLayerNormalization",
+    "SkipSimplifiedLayerNormalization",
+    "EmbedLayerNormalization",
+    "QEmbedLayerNormalization",
+    domain=MICROSOFT,
+    epsilon=at_least(0),
+)
+
+
 @operator("SkipLayerNormalization", "SkipSimplifiedLayerNormalization", domain=MICROSOFT)
 def skip_layer_normalization(op: Op) -> Outputs:
     dtype, hidden = float_type(op, *range(5)), op.ranked(0, 3, 2)[-1]
     shape = op.shape(0)
-    op.ranked(1, 3, 2)
+    op.ranked(1, *((2,) if op.input(0).rank == 2 else (3, 2)))
     message = f"cannot add {op.label(1)} to {op.label(0)}."
     hidden = op.equal(hidden, op.dim(1, -1), message)
     op.equal(op.dim(0, -2), op.dim(1, -2), message)
@@ -59,6 +73,9 @@ def embed_layer_normalization(op: Op) -> Outputs:
     int32_operands(op, 0, 1, 7)
     if op.has(1):
         together(op, 1, 4, "segment ids and a segment embedding")
+    if quantized:
+        for other, noun in _SEGMENT_OPERANDS.items():
+            together(op, 4, other, f"the segment embedding and its {noun}")
     batch, length = op.expect(7, op.expect(1, op.ranked(0, 2)))
     hidden = op.ranked(2, 2)[1]
     for table in (3, 4):
@@ -68,16 +85,30 @@ def embed_layer_normalization(op: Op) -> Outputs:
     positions = op.dim(3, 0)
     if not quantized and op.has(8):
         int32_operands(op, 8)
-        op.expect(8, (UNKNOWN, length))
-        op.broadcast_to(8, (batch, length))
-    elif isinstance(length, int) and isinstance(positions, int) and length > positions:
+        op.broadcast_to(8, (batch, *op.expect(8, (UNKNOWN, length, *(op.shape(8) or ())[2:]))[1:]))
+        indices_below(op, 8, positions, f"positions in {op.name(3)}")
+    else:
         message = f"has {length} tokens in {op.label(0)}, but {op.label(3)} has only {positions} positions."
-        op.fail(FaultKind.INDEX_OUT_OF_RANGE, message)
+        op.at_most(length, positions, message, FaultKind.INDEX_OUT_OF_RANGE)
+    for ids, table in ((0, 2), (1, 4)):
+        indices_below(op, ids, op.dim(table, 0), f"rows in {op.name(table)}")
     result = tensor((batch, length, hidden), dtype)
     return [result, tensor((batch,), TensorProto.INT32), result]
 
 
 cost("EmbedLayerNormalization", "QEmbedLayerNormalization", domain=MICROSOFT)(per_output(LAYER_NORM + 2))
+
+
+allow("GatedRMSNorm", domain=MICROSOFT, activation=Words({1: "silu swish sigmoid"}))
+
+
+@operator("GatedRMSNorm", domain=MICROSOFT)
+def gated_rms_norm(op: Op) -> Outputs:
+    """Each run of as many features as the scale has is normalized on its own."""
+    dtype, shape = float_type(op, 0, 1, 2), op.at_least(0, 1)
+    message = f"cannot cut the last axis of {op.label(0)} into groups for the scale {op.label(1)}."
+    op.divisible(op.dim(0, -1), op.input(1).size, message)
+    return tensor(shape and op.expect(2, shape), dtype)
 
 
 @operator("GroupNorm", "SkipGroupNorm", domain=MICROSOFT)

@@ -50,6 +50,23 @@ def int32_operands(op: Op, *positions: int) -> None:
         shared_type(op, [position], [TensorProto.INT32])
 
 
+def writes(op: Op, *positions: int) -> bool:
+    """Whether the node has all of these outputs."""
+    names = op.node.proto.output
+    return all(position < len(names) and names[position] for position in positions)
+
+
+def is_on(op: Op, attribute: str) -> bool:
+    """The kernels take any value of a switch but 1 for off."""
+    return bool(op.attribute(attribute, 0) == 1)
+
+
+def require(op: Op, feature: str, operands: dict[int, str]) -> None:
+    """With `feature`, such as "has do_rotary", these optional operands are needed. Each has its noun."""
+    if missing := [noun for position, noun in operands.items() if not op.has(position)]:
+        op.fail(FaultKind.CONFLICTING_ARGUMENTS, f"{feature}, but no {listing(missing, 'or')}.")
+
+
 class Rearranged(Op):
     """A node as the standard operator would see it. Messages still show the operands as they are."""
 

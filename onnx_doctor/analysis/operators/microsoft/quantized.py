@@ -31,7 +31,7 @@ from onnx_doctor.analysis.operators.standard.quantization import (
 )
 from onnx_doctor.analysis.operators.standard.recurrent import DIRECTION, recurrent_cost
 from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
-from onnx_doctor.analysis.value_facts import tensor
+from onnx_doctor.analysis.value_facts import shape_text, tensor
 
 
 def _per_tensor(op: Op, data: tuple[int, ...], *scales: int) -> int:
@@ -161,6 +161,7 @@ def quantized_gemm(op: Op) -> Outputs:
     shared_type(op, (3, 5), BYTES)
     shared_type(op, (1, 4, 7))
     int32_operands(op, 6)
+    op.ranked(0, 2)
     shape = gemm_shape(op, 0, 3, 6)
     check_parameters(op, 4, 5, shape[1:] if shape else (UNKNOWN,))
     check_pair(op, 4, 5)
@@ -185,10 +186,19 @@ def _check_columns(op: Op, scale: int, zero_point: int, bias: int) -> None:
         )
 
 
+def _check_factors(op: Op, product: Shape | None, *scales: int) -> None:
+    """A scale of another shape than usual multiplies the product."""
+    if product and op.input(0).rank != 1 and op.input(1).rank != 1 and not op.faults:
+        for scale in scales:
+            message = f"cannot scale its product {shape_text(product)} by {op.label(scale)}."
+            op.broadcast([product, op.shape(scale)], message)
+
+
 @operator("DynamicQuantizeMatMul", domain=MICROSOFT)
 def dynamic_quantize_matmul(op: Op) -> Outputs:
     dtype, shape = float_type(op, 0, 2, 4), matmul_shape(op, 0, 1)
     _check_columns(op, 2, 3, 4)
+    _check_factors(op, shape, 2)
     return tensor(shape, dtype)
 
 
@@ -200,6 +210,7 @@ def matmul_integer_to_float(op: Op) -> Outputs:
     shared_type(op, (0, 4), BYTES)
     dtype, shape = float_type(op, 2, 3, 6), matmul_shape(op, 0, 1)
     _check_columns(op, 3, 5, 6)
+    _check_factors(op, shape, 2, 3)
     return tensor(shape, dtype)
 
 

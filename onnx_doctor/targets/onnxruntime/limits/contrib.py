@@ -1,71 +1,27 @@
-"""Constraints of the runtime's own operators that their schemas do not state."""
+"""Limits of the runtime's own fused operators."""
 
+from onnx_doctor.model.dtypes import dtype_name
+from onnx import TensorProto
+from onnx_doctor.analysis.operators.microsoft.operands import MICROSOFT
+from onnx_doctor.analysis.operators.microsoft.states import SLICING_ATTRIBUTES
 from collections.abc import Iterator
 
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.targets.onnxruntime.limits.registry import limit
+from onnx_doctor.targets.onnxruntime.limits.registry import limit, not_implemented
 from onnx_doctor.targets.target import Refusal
 from onnx_doctor.text.wording import listing, quote
 
-_MICROSOFT = "com.microsoft"
 _FUSED_ACTIVATIONS = ("Relu", "Tanh", "Sigmoid", "LeakyRelu", "Clip", "HardSigmoid")
-_BIT_WIDTHS_SINCE = {4: (0, 0), 8: (1, 23), 2: (1, 24)}
+_GEMM_ACTIVATIONS = {
+    **dict.fromkeys(("Relu", "Sigmoid", "Softplus", "Softsign", "Tanh"), ()),
+    **dict.fromkeys(("Celu", "Elu", "LeakyRelu", "ThresholdedRelu"), ("alpha",)),
+    **dict.fromkeys(("HardSigmoid", "ParametricSoftplus", "ScaledTanh"), ("alpha", "beta")),
+    "Selu": ("alpha", "gamma"),
+}
+"""With their parameters, which have no defaults here."""
 
 
-@limit("Attention", "MultiHeadAttention", "GroupQueryAttention", "QAttention", domain=_MICROSOFT)
-def head_count(op: Op) -> Iterator[Refusal]:
-    if (heads := op.attribute("num_heads")) <= 0:
-        yield Refusal(f"has num_heads {heads}, but {{runtime}} needs at least one head.")
-
-
-@limit("Attention", domain=_MICROSOFT)
-def packed_attention(op: Op) -> Iterator[Refusal]:
-    heads, width = op.attribute("num_heads"), op.dim(1, 1)
-    sizes = op.attribute("qkv_hidden_sizes") or ([width // 3] if isinstance(width, int) else [])
-    if heads > 0 and (uneven := [size for size in sizes if size % heads]):
-        text = f"has num_heads {heads}, which does not divide its hidden size {uneven[0]}"
-        yield Refusal(f"{text}, so {{runtime}} refuses it.", fails="run", since=(1, 27))
-        yield Refusal(f"{text}, so {{runtime}} computes nonsense.", fails="maybe", lifted=(1, 27))
-    if op.attribute("do_rotary"):
-        text = "has do_rotary, which {runtime} does not implement on the CPU."
-        yield Refusal(text, "Use RotaryEmbedding and MultiHeadAttention instead.", fails="run")
-    if not op.has(2):
-        text = "has no bias, on which {runtime} crashes."
-        yield Refusal(text, "Give it a bias of zeros.", fails="run", lifted=(1, 32))
-
-
-@limit("MultiHeadAttention", domain=_MICROSOFT)
-def heads_divide_query(op: Op) -> Iterator[Refusal]:
-    heads, width = op.attribute("num_heads"), op.dim(0, 2)
-    if op.input(0).rank == 3 and heads > 0 and isinstance(width, int) and width % heads:
-        text = f"has num_heads {heads}, which does not divide its hidden size {width}"
-        yield Refusal(f"{text}, so {{runtime}} refuses it.", fails="run")
-
-
-@limit("GroupQueryAttention", domain=_MICROSOFT)
-def head_groups(op: Op) -> Iterator[Refusal]:
-    heads, groups = op.attribute("num_heads"), op.attribute("kv_num_heads")
-    if groups <= 0 or heads % groups:
-        text = f"has num_heads {heads}, but {{runtime}} needs a multiple of kv_num_heads, which is {groups}."
-        yield Refusal(text, fails="run")
-
-
-@limit("MatMulNBits", domain=_MICROSOFT)
-def block_quantization(op: Op) -> Iterator[Refusal]:
-    bits, block = op.attribute("bits", 4), op.attribute("block_size")
-    text = f"has {bits}-bit weights, which {{runtime}} does not implement."
-    yield Refusal(text, "Quantize to 4 bits.", lifted=_BIT_WIDTHS_SINCE.get(bits))
-    if block < 16 or block & (block - 1):
-        text = f"has block_size {block}, but {{runtime}} needs a power of two from 16 on."
-        yield Refusal(text, fails="run", since=(1, 23))
-        yield Refusal(f"has block_size {block}, which later releases refuse.", fails="maybe", lifted=(1, 23))
-    elif block > 256:
-        yield Refusal(
-            f"has block_size {block}, but {{runtime}} takes at most 256.", since=(1, 27), lifted=(1, 32)
-        )
-
-
-@limit("FusedConv", domain=_MICROSOFT)
+@limit("FusedConv", domain=MICROSOFT)
 def fused_activation(op: Op) -> Iterator[Refusal]:
     activation = op.attribute("activation")
     if activation is not None and activation not in _FUSED_ACTIVATIONS:
@@ -74,3 +30,58 @@ def fused_activation(op: Op) -> Iterator[Refusal]:
         yield Refusal(
             f"has the activation {quote(activation)}, but {{runtime}} fuses only {known}.", lifted=lifted
         )
+
+
+@limit("FusedGemm", domain=MICROSOFT)
+def gemm_activation(op: Op) -> Iterator[Refusal]:
+    activation = op.attribute("activation", "")
+    if activation not in _GEMM_ACTIVATIONS:
+        found = f"the activation {quote(activation)}" if activation else "no activation"
+        known = listing(sorted(_GEMM_ACTIVATIONS), "or", most=len(_GEMM_ACTIVATIONS))
+        yield Refusal(f"has {found}, but {{runtime}} needs {known}.", "Use a Gemm, and a node for the activation.")
+        return
+    names = [f"activation_{parameter}" for parameter in _GEMM_ACTIVATIONS[activation]]
+    if missing := [name for name in names if name not in op.attributes]:
+        yield Refusal(f"has no {listing(missing, 'or')}, which {{runtime}} requires for {activation}.")
+
+
+@limit("EmbedLayerNormalization", domain=MICROSOFT, of_cpu_kernel=False)
+def mask_index_output(op: Op) -> Iterator[Refusal]:
+    if len(op.node.outputs) < 2 and op.attribute("mask_index_type", 1) > 0:
+        text = "has no output for the mask index, which {runtime} requires."
+        yield Refusal(text, "Add the output, or set mask_index_type to 0.")
+
+
+@limit("SimplifiedLayerNormalization")
+def scale_layout(op: Op) -> Iterator[Refusal]:
+    """The kernel went by the scale's size at first, and now broadcasts it."""
+    shape, scale = op.shape(0), op.shape(1)
+    if shape is None or scale is None:
+        return
+    pairs = zip(scale[::-1], shape[::-1], strict=False)
+    if any(isinstance(own, int) and isinstance(size, int) and own not in (1, size) for own, size in pairs):
+        text = f"has the scale {op.label(1)}, which {{runtime}} cannot broadcast to {op.label(0)}."
+        yield Refusal(text, "Give the scale the shape of the normalized axes.", fails="run", since=(1, 24))
+
+
+@limit("MatMulIntegerToFloat", domain=MICROSOFT)
+def input_zero_point(op: Op) -> Iterator[Refusal]:
+    if isinstance(size := op.input(4).size, int) and size > 1:
+        text = f"has the zero points {op.label(4)} for its first operand, but {{runtime}} takes only one."
+        yield Refusal(text, "Quantize this operand per tensor.", fails="run")
+
+
+@limit("LinearAttention", "CausalConvWithState", domain=MICROSOFT)
+def state_layout(op: Op) -> Iterator[Refusal]:
+    for name, usual in ({"state_window": 0, "ndim": 1} | SLICING_ATTRIBUTES).items():
+        if (value := op.attribute(name, usual)) != usual:
+            yield not_implemented(f"{name} {value}")
+    if op.node.op_type == "LinearAttention" and op.input(0).dtype == TensorProto.FLOAT:
+        if (dtype := op.input(3).dtype) not in (0, TensorProto.FLOAT):
+            yield not_implemented(f"a {dtype_name(dtype)} state for float32 queries", fails="run")
+
+
+@limit("GatedAdd", domain=MICROSOFT)
+def projected_gate(op: Op) -> Iterator[Refusal]:
+    if op.has(3):
+        yield not_implemented(f"the gate weight {op.name(3)}", "Use a MatMul and a Sigmoid for the gate.", "run")

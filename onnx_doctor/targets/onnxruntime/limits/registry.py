@@ -6,7 +6,7 @@ It yields what any release refuses, with `since` and `lifted`. `{runtime}` in a 
 from collections.abc import Callable, Iterator
 
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.targets.target import Operator, Refusal
+from onnx_doctor.targets.target import Failure, Operator, Refusal
 
 Finder = Callable[[Op], Iterator[Refusal]]
 LIMITS: dict[Operator, list[tuple[Finder, bool]]] = {}
@@ -22,3 +22,8 @@ def limit(*op_types: str, domain: str = "", of_cpu_kernel: bool = True) -> Calla
         return find
 
     return register
+
+
+def not_implemented(feature: str, suggestion: str | None = None, fails: Failure = "load") -> Refusal:
+    """For what the operator offers, and only other providers have."""
+    return Refusal(f"has {feature}, which {{runtime}} does not implement on the CPU.", suggestion, fails)

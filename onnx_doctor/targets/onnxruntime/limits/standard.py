@@ -94,6 +94,14 @@ def partial_rotation(op: Op) -> Iterator[Refusal]:
         yield Refusal("has rotary_embedding_dim, with which {runtime} needs num_heads.", lifted=(1, 24))
 
 
+@limit("RotaryEmbedding")
+def short_rotary_cache(op: Op) -> Iterator[Refusal]:
+    length, rows = op.dim("X", -2), op.dim("cos_cache", 0)
+    if op.has("position_ids") and isinstance(length, int) and isinstance(rows, int) and length > rows:
+        text = f"gets {length} tokens, but {{runtime}} needs a row for each in {op.label('cos_cache')}."
+        yield Refusal(text, "Export with longer caches.", fails="run")
+
+
 @limit("StringNormalizer")
 def locale(op: Op) -> Iterator[Refusal]:
     name = op.attribute("locale", "en_US.UTF-8")
