@@ -83,7 +83,8 @@ class Range(NamedTuple):
 
     def check(self, attribute: str, op: Op) -> None:
         value = op.attribute(attribute) if attribute in op.attributes else None
-        if value is not None and not self.holds(value):
+        # Without a schema, nothing has checked the attribute's type.
+        if isinstance(value, int | float) and not self.holds(value):
             shown = f"{value:g}" if isinstance(value, float) else value
             op.report(
                 FaultKind.INVALID_ATTRIBUTE_VALUE,

@@ -7,7 +7,7 @@ import pytest
 from onnx_doctor.analysis.inference.result import analyse
 from onnx_doctor.storage.reader import open_model
 from tests.language_nodes import HEALTHY
-from tests.single_nodes import assert_broken, assert_sound, case, findings, inferred
+from tests.single_nodes import assert_broken, assert_sound, case, findings, inferred, run
 
 EXPORTED = Path(__file__).parents[2] / "data" / "exported"
 
@@ -157,6 +157,22 @@ def test_what_the_runtime_refuses_is_an_error(node, rule):
 def test_operators_without_a_cpu_kernel_follow_their_schema(node, output):
     assert str(inferred(node.build()[0])[0]) == output
     assert findings(node) == []
+
+
+@pytest.mark.parametrize(
+    ("node", "changes"),
+    [
+        (case("ImageScaler@7", "f[1,3,4,4]", scale=2.0, bias=[0.0] * 3), {"bias": [0.0] * 2}),
+        (case("Crop@7", "f[1,3,8,8]", border=[1, 2, 3, 0]), {"border": [5, 2, 5, 0]}),
+        (case("Crop@7", "f[1,3,8,8]", border=[1, 2, 0, 0], scale=[2, 3]), {"scale": [7, 3]}),
+    ],
+    ids=str,
+)
+def test_experimental_operators(node, changes):
+    assert inferred(node.build()[0])[0].shape == run(node)[0].shape
+    assert [message.rule.name for message in findings(node)] == ["experimental-op"]
+    assert isinstance(run(node.but(**changes)), str)
+    assert "dimension-mismatch" in [message.rule.name for message in findings(node.but(**changes))]
 
 
 def test_any_operand_or_attribute_is_survived():

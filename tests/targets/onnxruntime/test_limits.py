@@ -1,9 +1,9 @@
-"""What only the CPU refuses of the operators of language models."""
+"""What only the CPU refuses of valid nodes, most of them from language models."""
 
 import pytest
 
 from onnx_doctor import diagnose
-from onnx_doctor.diagnostics_providers.onnxruntime import OnnxRuntimeCompatibilityLinter
+from onnx_doctor.diagnostics_providers import OnnxRuntimeCompatibilityLinter, builtin_providers
 from tests import language_nodes as nodes
 from tests.single_nodes import case, findings, run
 
@@ -61,6 +61,8 @@ BEYOND_LIMITS = [
     nodes.CAUSAL_CONV.but(_0="f[2,4,5,5]", _1="f[4,1,3,3]", _3="-", ndim=2),
     nodes.GATED_ADD.but(_3="f[1,1]"),
     nodes.EMBED.but(1),
+    case("Softmax@9", "f[3]"),
+    case("Einsum", "f[3,2,2]", equation="...ii->i"),
     case("SimplifiedLayerNormalization", "f[2,3,8] f[24]", axis=1),
     case("ms.FusedGemm", "f[2,3] f[3,4]", activation="Gelu"),
     case("ms.FusedGemm", "f[2,3] f[3,4]", activation="Elu"),
@@ -73,7 +75,7 @@ def refusals(model, version=None):
     return [(each.rule.name, each.severity) for each in messages if each.rule.code.startswith("ORT")]
 
 
-@pytest.mark.parametrize("node", nodes.HEALTHY, ids=str)
+@pytest.mark.parametrize("node", [*nodes.HEALTHY, case("Einsum", "f[2,2]", equation="...ii->i")], ids=str)
 def test_what_runs_is_not_refused(node):
     assert refusals(node.build()[0]) == []
 

@@ -15,7 +15,6 @@ from onnx_doctor.analysis.operators.microsoft.operands import (
 )
 from onnx_doctor.analysis.operators.requirements import (
     head_size,
-    indices_below,
     length_operand,
     one_element,
     positive,
@@ -185,7 +184,8 @@ def _multi_head(op: Op, *, bias: int, mask: int, past: int, beams: int, is_share
         keys, value_width = _keys_and_values(op, batch, heads, width)
     op.expect(bias, (heads * (2 * width + value_width),))
     together(op, past, past + 1, "a past key and a past value")
-    stored, room = keys, UNKNOWN
+    stored = keys
+    room: Dim = UNKNOWN
     if op.has(past):
         cached = op.expect(past + 1, op.expect(past, (batch, heads, UNKNOWN, width)))[2]
         if is_shared:

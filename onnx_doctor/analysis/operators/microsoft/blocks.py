@@ -6,7 +6,12 @@ from onnx_doctor.analysis.dims import Dim, Shape, ceil_divide, product
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.formulas import per_output
-from onnx_doctor.analysis.operators.microsoft.operands import MICROSOFT, float_type, int32_operands, shared_type
+from onnx_doctor.analysis.operators.microsoft.operands import (
+    MICROSOFT,
+    float_type,
+    int32_operands,
+    shared_type,
+)
 from onnx_doctor.analysis.operators.requirements import indices_below, positive
 from onnx_doctor.analysis.operators.standard.linear_algebra import packed_matmul_cost
 from onnx_doctor.analysis.operators.standard.quantization import SCALE, ZERO_POINT, fits

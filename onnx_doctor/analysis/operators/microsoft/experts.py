@@ -118,7 +118,9 @@ def _check_scales(op: Op, experts: Dim, sizes: dict[Layer, tuple[Dim, Dim]]) -> 
             op.expect(layer.scales, (experts, gives, count), SCALE)
             op.expect(layer.zero_points, (experts, gives, ceil_divide(count * layer.bits(op), 8)), ZERO_POINT)
         else:
-            op.expect(layer.scales, (experts, gives, 1)[: 3 if op.input(layer.scales).rank == 3 else 2], SCALE)
+            op.expect(
+                layer.scales, (experts, gives, 1)[: 3 if op.input(layer.scales).rank == 3 else 2], SCALE
+            )
             op.expect(layer.zero_points, (experts, ceil_divide(gives * layer.bits(op), 8)), ZERO_POINT)
 
 

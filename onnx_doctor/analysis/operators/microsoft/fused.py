@@ -127,7 +127,7 @@ cost("BiasAdd", "BiasGelu", domain=MICROSOFT)(per_output(2))
 
 @operator("FastGelu", domain=MICROSOFT)
 def fast_gelu(op: Op) -> Outputs:
-    """The CPU has a kernel for float32 only. Other types run as a function body, which broadcasts the bias."""
+    """The CPU's kernel is for float32. Other types run as a function body, which broadcasts the bias."""
     dtype = float_type(op, 0, 1)
     if dtype == TensorProto.FLOAT:
         return with_bias(op)

@@ -8,7 +8,7 @@ from onnx_doctor.analysis.dims import LARGEST, UNKNOWN, Dim, Shape, maximum
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import FLAG, Words, one_of
-from onnx_doctor.analysis.operators.formulas import Work, best, integer, integer_operand, per
+from onnx_doctor.analysis.operators.formulas import Formula, Work, best, integer, integer_operand, per
 from onnx_doctor.analysis.operators.microsoft.attention import check_attention_bias
 from onnx_doctor.analysis.operators.microsoft.operands import (
     MICROSOFT,
@@ -74,13 +74,15 @@ def _check_rotary_caches(op: Op, cosines: int, step: Step) -> None:
     op.divisible(width, 16, f"has heads of {width} features, but needs a multiple of 16 to rotate them.")
     op.at_most(2 * pairs, width, f"rotates {2 * pairs} features by {cache}, but each head has {width}.")
     op.divisible(pairs, 8, f"needs a multiple of 8 columns in {cache}.")
-    op.at_most(step.total, rows, f"has a total length of {step.total}, but {cache} has only {rows} positions.")
+    op.at_most(
+        step.total, rows, f"has a total length of {step.total}, but {cache} has only {rows} positions."
+    )
     if step.total is UNKNOWN and not op.has(16) and op.dim(1, 1) != 0:
         op.at_most(step.length, rows, f"gets {step.length} tokens, but {cache} has only {rows} positions.")
 
 
 def cache_quantization(op: Op, side: str = "k") -> str:
-    """How GroupQueryAttention's cache of keys, or with "v" that of values, is quantized; empty if it is not."""
+    """How the cache of keys, or with "v" that of values, is quantized. Empty if it is not."""
     word: str = op.attribute(f"{side}_quant_type", "NONE").upper()
     return "" if word == "NONE" else word
 
@@ -116,14 +118,18 @@ def _check_total_length(op: Op, step: Step, past: Dim) -> None:
         if isinstance(total, int) and isinstance(past, int) and total > past:
             op.equal(total, past + new, message)
     if isinstance(batch, int) and isinstance(length, int) and min(batch, length) > 1:
-        message = f"can go on from past tokens with several new ones for one sample only, but gets {op.label(0)}."
+        message = (
+            f"can go on from past tokens with several new ones for one sample only, but gets {op.label(0)}."
+        )
         op.equal(total, length, message)
 
 
 def _check_window(op: Op, room: Dim) -> None:
     window = op.attribute("local_window_size", -1)
     if op.attribute("causal", 1) == 0 and window != -1:
-        op.fail(FaultKind.CONFLICTING_ARGUMENTS, f"has local_window_size {window}, which needs causal to be 1.")
+        op.fail(
+            FaultKind.CONFLICTING_ARGUMENTS, f"has local_window_size {window}, which needs causal to be 1."
+        )
     if is_on(op, "sliding_window_cache"):
         positive(op, "local_window_size", -1)
         require(op, "has sliding_window_cache set", {3: "past key"})
@@ -200,13 +206,18 @@ def group_query_attention(op: Op) -> Outputs:
     return [result, present, present, tensor(scores, dtype)]
 
 
-@cost("GroupQueryAttention", domain=MICROSOFT)
-def group_query_attention_cost(op: Op) -> Work:
-    heads, width = integer(op, "num_heads"), op.dim(0, -1)
-    if not op.has(1):
-        width = per(width, heads + 2 * integer(op, "kv_num_heads")) * heads
-    keys = best(integer_operand(op, 6), op.dim(0, 1) + cached_keys(op, 3))
-    return attention_work(op.dim(0, 0) * op.dim(0, 1), keys, heads, 2 * width)
+def _grouped_cost(total: int) -> Formula:
+    def formula(op: Op) -> Work:
+        heads, width = integer(op, "num_heads"), op.dim(0, -1)
+        if not op.has(1):
+            width = per(width, heads + 2 * integer(op, "kv_num_heads")) * heads
+        keys = best(integer_operand(op, total), op.dim(0, 1) + cached_keys(op, 3))
+        return attention_work(op.dim(0, 0) * op.dim(0, 1), keys, heads, 2 * width)
+
+    return formula
+
+
+cost("GroupQueryAttention", domain=MICROSOFT)(_grouped_cost(6))
 
 
 def _check_block_layout(op: Op, step: Step) -> None:
@@ -214,7 +225,9 @@ def _check_block_layout(op: Op, step: Step) -> None:
     layouts, rows = op.ranked(5, 2)
     entries, blocks = op.expect(6, (layouts, UNKNOWN))[1], rows - 1
     op.divisible(step.heads, layouts, f"cannot share the layouts in {op.label(5)} among {step.heads} heads.")
-    op.at_most(entries, blocks * blocks, f"has more entries in {op.label(6)} than {blocks} blocks have pairs.")
+    op.at_most(
+        entries, blocks * blocks, f"has more entries in {op.label(6)} than {blocks} blocks have pairs."
+    )
     covered = blocks * positive(op, "sparse_block_size")
     message = f"has a total length of {step.total}, but {op.label(5)} covers only {covered} positions."
     op.at_most(step.total, covered, message)
@@ -236,3 +249,6 @@ def sparse_attention(op: Op) -> Outputs:
     op.equal(step.batch, op.input(8).size, message)
     result = tensor((step.batch, step.length, step.heads * step.width), dtype)
     return [result, tensor(cache, dtype), tensor(cache, dtype)]
+
+
+cost("SparseAttention", domain=MICROSOFT)(_grouped_cost(7))

@@ -1,17 +1,16 @@
 """ONNX Runtime's fused normalizations."""
 
-from onnx_doctor.analysis.operators.attribute_values import Words, at_least
 from onnx import TensorProto
 
 from onnx_doctor.analysis.dims import UNKNOWN, product
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.attribute_values import Words, at_least
 from onnx_doctor.analysis.operators.formulas import LAYER_NORM, RMS_NORM, Work, per_element, per_output
 from onnx_doctor.analysis.operators.microsoft.operands import MICROSOFT, float_type, int32_operands
 from onnx_doctor.analysis.operators.requirements import indices_below, positive, quotient, together
 from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
 from onnx_doctor.analysis.value_facts import tensor
-
 
 _SEGMENT_OPERANDS = {1: "ids", 10: "scale", 15: "zero point"}
 
@@ -109,6 +108,9 @@ def gated_rms_norm(op: Op) -> Outputs:
     message = f"cannot cut the last axis of {op.label(0)} into groups for the scale {op.label(1)}."
     op.divisible(op.dim(0, -1), op.input(1).size, message)
     return tensor(shape and op.expect(2, shape), dtype)
+
+
+cost("GatedRMSNorm", domain=MICROSOFT)(per_element(RMS_NORM + 2))
 
 
 @operator("GroupNorm", "SkipGroupNorm", domain=MICROSOFT)

@@ -22,7 +22,9 @@ def check_first_position(op: Op, position: int, length: Dim, cache: int) -> None
     if isinstance(first, int) and first < 0:
         op.fail(FaultKind.INDEX_OUT_OF_RANGE, f"has the negative position {first} in {op.name(position)}.")
     last = first + length - 1
-    op.at_most(first + length, rows, f"reaches position {last}, but {op.label(cache)} has only {rows} positions.")
+    op.at_most(
+        first + length, rows, f"reaches position {last}, but {op.label(cache)} has only {rows} positions."
+    )
 
 
 def _rotated_pairs(op: Op, shape: Shape, pairs: Dim) -> Dim:

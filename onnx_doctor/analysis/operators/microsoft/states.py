@@ -1,4 +1,4 @@
-"""ONNX Runtime's operators for layers that carry a state of fixed size from token to token, and their gates."""
+"""ONNX Runtime's operators for layers that carry a state from token to token, and their gates."""
 
 from onnx import TensorProto
 
@@ -6,7 +6,7 @@ from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, product
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import FLAG, Range, Words, one_of
-from onnx_doctor.analysis.operators.formulas import per_output
+from onnx_doctor.analysis.operators.formulas import Work, per_element, per_output
 from onnx_doctor.analysis.operators.microsoft.operands import (
     MICROSOFT,
     float_type,
@@ -116,6 +116,11 @@ def linear_attention_gate(op: Op) -> Outputs:
         require(op, "has a second output", {3: "operand b"})
         shape = shape and op.expect(3, shape)
     return [tensor(shape, dtype)] * 2
+
+
+@cost("LinearAttentionGate", domain=MICROSOFT)
+def linear_attention_gate_cost(op: Op) -> Work:
+    return per_element(3 + op.has(3))(op)
 
 
 @operator("GatedAdd", domain=MICROSOFT)

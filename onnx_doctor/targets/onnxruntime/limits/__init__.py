@@ -3,11 +3,29 @@
 from collections.abc import Iterator
 
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.targets.onnxruntime.limits import attention, contrib, operands, packed_weights, resizing, standard, windows
+from onnx_doctor.targets.onnxruntime.limits import (
+    attention,
+    contrib,
+    operands,
+    packed_weights,
+    resizing,
+    standard,
+    windows,
+)
 from onnx_doctor.targets.onnxruntime.limits.registry import LIMITS
 from onnx_doctor.targets.target import Refusal
 
-__all__ = ["LIMITS", "attention", "contrib", "limits_of", "operands", "packed_weights", "resizing", "standard", "windows"]
+__all__ = [
+    "LIMITS",
+    "attention",
+    "contrib",
+    "limits_of",
+    "operands",
+    "packed_weights",
+    "resizing",
+    "standard",
+    "windows",
+]
 
 
 def limits_of(op: Op, on_cpu_kernel: bool) -> Iterator[Refusal]:

@@ -1,7 +1,5 @@
 """Limits of the attention kernels: the standard operator's, and those of the runtime's own."""
 
-from onnx_doctor.analysis.operators.standard.attention import cached_keys
-from onnx_doctor.text.wording import counted
 from collections.abc import Iterator
 
 from onnx import TensorProto
@@ -10,9 +8,11 @@ from onnx_doctor.analysis.dims import symbols
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.microsoft.grouped_attention import cache_quantization
 from onnx_doctor.analysis.operators.microsoft.operands import MICROSOFT, is_on, writes
+from onnx_doctor.analysis.operators.standard.attention import cached_keys
 from onnx_doctor.model.dtypes import FLOATS, dtype_name
 from onnx_doctor.targets.onnxruntime.limits.registry import limit, not_implemented
 from onnx_doctor.targets.target import Refusal
+from onnx_doctor.text.wording import counted
 
 _CACHE_TYPES = {4: TensorProto.UINT8, 8: TensorProto.INT8}
 """By bit width."""
@@ -30,7 +30,9 @@ def standard_attention(op: Op) -> Iterator[Refusal]:
     for attribute, operand in (("q_num_heads", "Q"), ("kv_num_heads", "K")):
         stated, heads = op.attribute(attribute, 0), op.dim(operand, 1)
         if op.input(operand).rank == 4 and stated > 0 and isinstance(heads, int) and stated != heads:
-            text = f"has {attribute} {stated}, but {{runtime}} needs the {heads} heads of {op.label(operand)}."
+            text = (
+                f"has {attribute} {stated}, but {{runtime}} needs the {heads} heads of {op.label(operand)}."
+            )
             yield Refusal(text, "Drop the attribute, which operands of rank 4 do not need.", fails="run")
     keys = op.dim("K", -2)
     for length in op.numbers("nonpad_kv_seqlen") or ():
@@ -44,8 +46,8 @@ def standard_attention(op: Op) -> Iterator[Refusal]:
 def mixed_types(op: Op) -> Iterator[Refusal]:
     queries, values = op.input("Q").dtype, op.input("V").dtype
     if queries and values and queries != values:
-        text = f"has {dtype_name(queries)} queries and {dtype_name(values)} values, but {{runtime}} needs one type."
-        yield Refusal(text, "Cast the values.")
+        found = f"{dtype_name(queries)} queries and {dtype_name(values)} values"
+        yield Refusal(f"has {found}, but {{runtime}} needs one type.", "Cast the values.")
 
 
 @limit("Attention")
@@ -57,7 +59,11 @@ def standard_mask(op: Op) -> Iterator[Refusal]:
     queries, keys = op.dim("Q", -2), op.dim("K", -2) + cached_keys(op, 4)
     text = f"has the mask {op.label('attn_mask')}, but {{runtime}} needs it to end in [{queries},{keys}]."
     refusal = Refusal(text, "Expand the mask to a row for each query and a column for each key.", fails="run")
-    sizes = [(own, wanted) for own, wanted in zip(mask[::-1], (keys, queries), strict=False) if isinstance(own, int)]
+    sizes = [
+        (own, wanted)
+        for own, wanted in zip(mask[::-1], (keys, queries), strict=False)
+        if isinstance(own, int)
+    ]
     if len(mask) < 2 or any(isinstance(wanted, int) and own != wanted for own, wanted in sizes):
         yield refusal
     elif any(own == 1 and symbols(wanted) for own, wanted in sizes):
@@ -179,7 +185,8 @@ def quantized_cache(op: Op) -> Iterator[Refusal]:
             lifted=(1, 27) if keys else None
         )
     if keys != values:
-        text = f"has k_quant_type {keys or 'NONE'} and v_quant_type {values or 'NONE'}, but {{runtime}} needs them equal."
+        found = f"k_quant_type {keys or 'NONE'} and v_quant_type {values or 'NONE'}"
+        text = f"has {found}, but {{runtime}} needs them equal."
     elif bool(keys) != bool(bits):
         wanted = "4 or 8 for a quantized cache" if keys else "0 for a cache that is not quantized"
         text = f"has kv_cache_bit_width {bits}, but {{runtime}} needs {wanted}."
@@ -199,5 +206,6 @@ def _misfit_scale(op: Op, quantization: str, bits: int) -> str:
     wanted = 1 if quantization == "PER_TENSOR" else channels
     for position in (12, 13):
         if isinstance(size := op.input(position).size, int) and isinstance(wanted, int) and size != wanted:
-            return f"has the scale {op.label(position)}, but {{runtime}} needs {counted(wanted, 'number')} for {quantization}."
+            needed = f"{counted(wanted, 'number')} for {quantization}"
+            return f"has the scale {op.label(position)}, but {{runtime}} needs {needed}."
     return ""

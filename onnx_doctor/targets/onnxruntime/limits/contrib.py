@@ -1,12 +1,13 @@
 """Limits of the runtime's own fused operators."""
 
-from onnx_doctor.model.dtypes import dtype_name
-from onnx import TensorProto
-from onnx_doctor.analysis.operators.microsoft.operands import MICROSOFT
-from onnx_doctor.analysis.operators.microsoft.states import SLICING_ATTRIBUTES
 from collections.abc import Iterator
 
+from onnx import TensorProto
+
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.microsoft.operands import MICROSOFT
+from onnx_doctor.analysis.operators.microsoft.states import SLICING_ATTRIBUTES
+from onnx_doctor.model.dtypes import dtype_name
 from onnx_doctor.targets.onnxruntime.limits.registry import limit, not_implemented
 from onnx_doctor.targets.target import Refusal
 from onnx_doctor.text.wording import listing, quote
@@ -38,7 +39,9 @@ def gemm_activation(op: Op) -> Iterator[Refusal]:
     if activation not in _GEMM_ACTIVATIONS:
         found = f"the activation {quote(activation)}" if activation else "no activation"
         known = listing(sorted(_GEMM_ACTIVATIONS), "or", most=len(_GEMM_ACTIVATIONS))
-        yield Refusal(f"has {found}, but {{runtime}} needs {known}.", "Use a Gemm, and a node for the activation.")
+        yield Refusal(
+            f"has {found}, but {{runtime}} needs {known}.", "Use a Gemm, and a node for the activation."
+        )
         return
     names = [f"activation_{parameter}" for parameter in _GEMM_ACTIVATIONS[activation]]
     if missing := [name for name in names if name not in op.attributes]:
@@ -76,12 +79,17 @@ def state_layout(op: Op) -> Iterator[Refusal]:
     for name, usual in ({"state_window": 0, "ndim": 1} | SLICING_ATTRIBUTES).items():
         if (value := op.attribute(name, usual)) != usual:
             yield not_implemented(f"{name} {value}")
-    if op.node.op_type == "LinearAttention" and op.input(0).dtype == TensorProto.FLOAT:
-        if (dtype := op.input(3).dtype) not in (0, TensorProto.FLOAT):
-            yield not_implemented(f"a {dtype_name(dtype)} state for float32 queries", fails="run")
+
+
+@limit("LinearAttention", domain=MICROSOFT)
+def state_type(op: Op) -> Iterator[Refusal]:
+    if op.input(0).dtype == TensorProto.FLOAT and (dtype := op.input(3).dtype) not in (0, TensorProto.FLOAT):
+        yield not_implemented(f"a {dtype_name(dtype)} state for float32 queries", fails="run")
 
 
 @limit("GatedAdd", domain=MICROSOFT)
 def projected_gate(op: Op) -> Iterator[Refusal]:
     if op.has(3):
-        yield not_implemented(f"the gate weight {op.name(3)}", "Use a MatMul and a Sigmoid for the gate.", "run")
+        yield not_implemented(
+            f"the gate weight {op.name(3)}", "Use a MatMul and a Sigmoid for the gate.", "run"
+        )

@@ -35,7 +35,9 @@ def weight_layout(op: Op) -> Iterator[Refusal]:
     if op.input(1).size == 0:
         yield Refusal(f"has the empty weights {op.label(1)}, which {{runtime}} refuses.", lifted=(1, 32))
     elif op.input(1).rank not in (None, 3):
-        text = f"has the weights {op.label(1)}, but {{runtime}} needs the shape [N, blocks, bytes of a block]."
+        text = (
+            f"has the weights {op.label(1)}, but {{runtime}} needs the shape [N, blocks, bytes of a block]."
+        )
         # Stored weights are repacked at load, which at first went round this check.
         since = (1, 28) if op.tensor(1) else (1, 23)
         yield Refusal(text, "Reshape the weights. Their bytes stay as they are.", since=since)
@@ -50,7 +52,9 @@ def unpacked_weights(op: Op) -> Iterator[Refusal]:
     bits, reordered, floating = op.attribute("bits", 4), op.has(4), op.input(3).dtype in FLOATS
     if bits in (2, 8) and (reordered or floating):
         features = ["a g_idx"] * reordered + ["floating-point zero points"] * floating
-        refusal = not_implemented(f"{bits}-bit weights with {' and '.join(features)}", "Quantize to 4 bits.", "run")
+        refusal = not_implemented(
+            f"{bits}-bit weights with {' and '.join(features)}", "Quantize to 4 bits.", "run"
+        )
         yield refusal._replace(lifted=(1, 27) if bits == 2 and reordered != floating else None)
     elif bits == 2 and op.input(0).dtype == TensorProto.FLOAT16:
         yield not_implemented("2-bit weights for float16", fails="run")._replace(lifted=(1, 28))
@@ -60,11 +64,15 @@ def unpacked_weights(op: Op) -> Iterator[Refusal]:
 def packed_table(op: Op) -> Iterator[Refusal]:
     bits, dtype = op.attribute("bits", 4), op.input(0).dtype
     if dtype in (TensorProto.INT4, TensorProto.UINT4) and bits != 4:
-        yield Refusal(f"has bits {bits}, but {{runtime}} needs 4 for a table of 4-bit integers.", since=(1, 27))
+        yield Refusal(
+            f"has bits {bits}, but {{runtime}} needs 4 for a table of 4-bit integers.", since=(1, 27)
+        )
     elif dtype == TensorProto.UINT8 and bits == 2:
         yield not_implemented("a 2-bit table")._replace(lifted=(1, 27))
     rows = op.dim(0, op.attribute("gather_axis", 0))
-    if isinstance(rows, int) and (outside := [each for each in op.numbers(1) or () if not -rows <= each < rows]):
+    if isinstance(rows, int) and (
+        outside := [each for each in op.numbers(1) or () if not -rows <= each < rows]
+    ):
         text = f"has the index {outside[0]} in {op.name(1)} for {rows} rows"
         yield Refusal(f"{text}, which {{runtime}} refuses.", fails="run", lifted=(1, 31))
         yield Refusal(f"{text}, for which {{runtime}} gives zeros.", fails="maybe", since=(1, 31))
@@ -73,7 +81,9 @@ def packed_table(op: Op) -> Iterator[Refusal]:
 @limit("MoE", "QMoE", domain=MICROSOFT)
 def experts(op: Op) -> Iterator[Refusal]:
     activation, is_quantized = op.attribute("activation_type", "relu"), op.node.op_type == "QMoE"
-    interleave = "Interleave the gate's rows with those of the first layer, and use swiglu with swiglu_fusion 1."
+    interleave = (
+        "Interleave the gate's rows with those of the first layer, and use swiglu with swiglu_fusion 1."
+    )
     if op.has(third := LAYERS[op.node.op_type][2].weights):
         yield not_implemented(f"a third layer in {op.name(third)}", interleave, "run")
     elif activation == "swiglu" and (fusion := op.attribute("swiglu_fusion", 0)) != 1:
@@ -105,7 +115,9 @@ def quantized_experts(op: Op) -> Iterator[Refusal]:
         }
         if unmet := [need for need, is_met in needs.items() if not is_met]:
             weights = "prepacked" if is_prepacked else "3-bit"
-            yield Refusal(f"has {weights} weights, for which {{runtime}} needs {listing(unmet)}.", since=(1, 32))
+            yield Refusal(
+                f"has {weights} weights, for which {{runtime}} needs {listing(unmet)}.", since=(1, 32)
+            )
     if block and op.dim(3, 2) == 1 and isinstance(blocks := op.dim(6, 2), int) and blocks > 1:
         text = f"has one block for each row in {op.label(3)}, which {{runtime}} mistakes for a scale per row."
         yield Refusal(text, "Quantize with a smaller block_size.", fails="run", lifted=(1, 31))

@@ -82,6 +82,26 @@ def norm_order(op: Op) -> Iterator[Refusal]:
         yield Refusal(f"has p={order}, but {{runtime}} implements only 1 and 2.")
 
 
+@limit("Softmax", "LogSoftmax", "Hardmax")
+def axis_after_the_last(op: Op) -> Iterator[Refusal]:
+    """The first version flattens from `axis` on, so that it may equal the rank."""
+    if op.version < 11 and (axis := op.attribute("axis", 1)) == op.input(0).rank:
+        text = f"has axis {axis}, but {{runtime}} needs one of the axes of {op.label(0)}."
+        yield Refusal(text, "Set axis to the last axis.", fails="run")
+
+
+@limit("Einsum")
+def summed_ellipsis(op: Op) -> Iterator[Refusal]:
+    operands, arrow, result = op.attribute("equation", "").replace(" ", "").partition("->")
+    if not arrow or "..." in result:
+        return
+    for position, term in enumerate(operands.split(",")):
+        if "..." in term and (op.input(position).rank or 0) > len(term) - len("..."):
+            text = f"sums over the '...' of {op.label(position)}, which {{runtime}} needs in the output."
+            yield Refusal(text, "Write a letter for each of those axes.", fails="run")
+            return
+
+
 @limit("DFT")
 def inverse_real_transform(op: Op) -> Iterator[Refusal]:
     if op.attribute("inverse") and op.attribute("onesided"):
