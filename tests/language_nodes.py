@@ -63,6 +63,8 @@ LINEAR = case(
     kv_num_heads=2,
 )
 CAUSAL_CONV = case("ms.CausalConvWithState", "f[2,4,5] f[4,1,3] f[4] f[2,4,2]", 2)
+DELTA_NET = case("ms.GatedDeltaNet", "f[2,3,2,4] f[2,3,2,4] f[2,3,4,6] - f[2,3,4] f[2,3,4] f[2,4,6,4]", 2)
+PACKED_CONV = case("ms.VarlenCausalConvWithState", "f[6,4] f[4,1,3] i[3]=0,2,6 f[4] f[2,4,2]", 2)
 GATE = case("ms.LinearAttentionGate", "f[2,3,4] f[4] f[4] f[2,3,4]", 2)
 GATED_NORM = case("ms.GatedRMSNorm", "f[2,3,8] f[4] f[2,3,8]")
 GATED_ADD = case("ms.GatedAdd", "f[2,3,8] f[2,3,8] f[2,3,1]")
@@ -73,6 +75,7 @@ HEALTHY = [
     *(GROUPED, ROTATING, PROMPT, CHUNK, SLIDING, BYTE_CACHE, MULTI_HEAD, GROWING, FIXED, DECODER, CROSS),
     *(PROJECTING, REMEMBERING, STANDARD, PADDED, ROTARY, MULTIMODAL, N_BITS, TABLE, EXPERTS, GATED_EXPERTS),
     *(BY_ROW, BY_BLOCK, LINEAR, CAUSAL_CONV, GATE, GATED_NORM, GATED_ADD, SKIP, EMBED),
+    *(DELTA_NET, DELTA_NET.but(_0="f[2,3,40]", _1="-", _2="-"), PACKED_CONV),
     GROUPED.but(1),
     GROUPED.but(_1="f[2,0,32]", _2="f[2,0,32]", _5="i[2]=4", _6="i[]=5"),
     GROUPED.but(_5="i[2,1]=2", _6="i[]=3"),

@@ -57,6 +57,9 @@ BROKEN = {
         nodes.LINEAR.but(_4="f[2,3,4]"),
         nodes.CAUSAL_CONV.but(dilation=2),
         nodes.CAUSAL_CONV.but(_1="f[4,4,3]"),
+        nodes.DELTA_NET.but(_1="f[2,3,4,4]"),
+        nodes.DELTA_NET.but(_6="f[2,4,4,6]"),
+        nodes.PACKED_CONV.but(_4="f[3,4,2]"),
         nodes.GATE.but(_1="f[3]"),
         nodes.GATED_NORM.but(_1="f[5]"),
         nodes.GATED_ADD.but(_2="f[2,3,8]"),
@@ -104,6 +107,7 @@ BROKEN = {
         nodes.BY_ROW.but(_9="f[4,64]=1"),
         nodes.LINEAR.but(_5="-"),
         nodes.CAUSAL_CONV.but(3),
+        nodes.DELTA_NET.but(update_rule="linear"),
         nodes.GATE.but(_3="-"),
     ],
     "invalid-attribute-value": [

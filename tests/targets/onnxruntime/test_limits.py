@@ -61,6 +61,8 @@ BEYOND_LIMITS = [
     nodes.CAUSAL_CONV.but(_0="f[2,4,5,5]", _1="f[4,1,3,3]", _3="-", ndim=2),
     nodes.GATED_ADD.but(_3="f[1,1]"),
     nodes.EMBED.but(1),
+    case("ms.QLinearAdd", "u[3] f[1] u[] u[3] f[] u[] f[] u[]"),
+    case("ms.QLinearAdd", "u[3] f[] - u[3] f[] u[] f[] u[]"),
     case("Softmax@9", "f[3]"),
     case("Einsum", "f[3,2,2]", equation="...ii->i"),
     case("SimplifiedLayerNormalization", "f[2,3,8] f[24]", axis=1),

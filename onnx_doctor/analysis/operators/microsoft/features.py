@@ -1,5 +1,6 @@
 """ONNX Runtime's operators that scikit-learn, TensorFlow and Whisper converters use."""
 
+from onnx_doctor.analysis.operators.requirements import positive
 from onnx import TensorProto
 
 from onnx_doctor.analysis.dims import UNKNOWN
@@ -64,6 +65,7 @@ def trilu(op: Op) -> Outputs:
 
 @operator("NGramRepeatBlock", domain=MICROSOFT)
 def n_gram_repeat_block(op: Op) -> Outputs:
+    positive(op, "ngram_size")
     return tensor(op.expect(1, (op.ranked(0, 2)[0], UNKNOWN)), op.input(1).dtype)
 
 

@@ -14,7 +14,7 @@ from onnx_doctor.analysis.operators.microsoft.operands import (
     shared_type,
     writes,
 )
-from onnx_doctor.analysis.operators.requirements import head_size, positive
+from onnx_doctor.analysis.operators.requirements import head_size, positive, together
 from onnx_doctor.analysis.operators.standard.attention import linear_attention_cost
 from onnx_doctor.analysis.operators.standard.convolution import conv_cost
 from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
@@ -74,6 +74,60 @@ def linear_attention(op: Op) -> Outputs:
 cost("LinearAttention", domain=MICROSOFT)(linear_attention_cost)
 
 
+def _delta_net_heads(op: Op) -> tuple[Shape, Dim, Dim, Dim]:
+    """The axes that count tokens, the number of value heads, and the head sizes of keys and values."""
+    together(op, 1, 2, "a key and a value")
+    if not op.has(1):
+        require(op, f"has queries, keys and values packed in {op.label(0)}", {6: "initial state"})
+        _, value_heads, value_width, width = op.ranked(6, 4)
+        rest = op.dim(0, -1) - value_heads * value_width
+        message = f"cannot cut {op.label(0)} into the heads of the state {op.label(6)}."
+        op.at_most(2 * width, rest, message)
+        op.divisible(rest, 2 * width, message)
+        op.divisible(2 * width * value_heads, rest, message)
+        return op.ranked(0, 2, 3)[:-1], value_heads, width, value_width
+    *tokens, heads, width = op.ranked(0, 3, 4)
+    unknown = [UNKNOWN] * len(tokens)
+    op.expect(1, (*unknown, heads, width))
+    *_, value_heads, value_width = op.expect(2, (*unknown, UNKNOWN, UNKNOWN))
+    for other in (1, 2):
+        count = product((op.shape(other) or (UNKNOWN,) * 3)[:-2])
+        op.equal(product(tokens), count, f"needs as many tokens in {op.label(other)} as in {op.label(0)}.")
+    op.divisible(value_heads, heads, f"cannot share the heads of {op.label(0)} among those of {op.label(2)}.")
+    return tuple(tokens), value_heads, width, value_width
+
+
+allow("GatedDeltaNet", domain=MICROSOFT, update_rule=Words({1: _UPDATE_RULES}))
+
+
+@operator("GatedDeltaNet", domain=MICROSOFT)
+def gated_delta_net(op: Op) -> Outputs:
+    """LinearAttention with an axis for the heads. The tokens of a batch may be packed along one axis."""
+    dtype, rule = float_type(op, 0, 1, 2), op.attribute("update_rule", "gated_delta")
+    if op.shape(0) is None:
+        return [tensor(None, dtype), tensor(None, TensorProto.FLOAT)]
+    tokens, heads, width, value_width = _delta_net_heads(op)
+    for position, gate, word in ((4, "decay", "gated"), (5, "beta", "delta")):
+        if rule in _UPDATE_RULES.split() and (word in rule) != op.has(position):
+            message = f"{'takes no' if op.has(position) else 'needs a'} {gate} for update_rule '{rule}'."
+            op.fail(FaultKind.CONFLICTING_ARGUMENTS, message)
+    per_head = (*tokens, heads)
+    op.expect(4, (*per_head, width) if op.input(4).rank == len(per_head) + 1 else per_head)
+    op.expect(5, per_head)
+    if op.has(3):
+        op.ranked(0, 3 if op.has(1) else 2)
+    batch = op.ranked(3, 1)[0] - 1 if op.has(3) else tokens[0] if len(tokens) == 2 else UNKNOWN
+    state = op.expect(6, (batch, heads, value_width, width))
+    return [tensor((*tokens, heads, value_width), dtype), tensor(state, op.input(6).dtype or TensorProto.FLOAT)]
+
+
+@cost("GatedDeltaNet", domain=MICROSOFT)
+def gated_delta_net_cost(op: Op) -> Work:
+    """As for LinearAttention."""
+    state = op.output().size * (op.dim(0, -1) if op.has(1) else op.dim(6, -1))
+    return Work((2 + op.has(5)) * state, op.has(4) * state)
+
+
 allow(
     "CausalConvWithState",
     domain=MICROSOFT,
@@ -103,6 +157,22 @@ def causal_conv_with_state(op: Op) -> Outputs:
 
 
 cost("CausalConvWithState", domain=MICROSOFT)(conv_cost(1, 2))
+
+
+allow("VarlenCausalConvWithState", domain=MICROSOFT, activation=Words({1: "none silu swish"}))
+
+
+@operator("VarlenCausalConvWithState", domain=MICROSOFT)
+def packed_causal_conv(op: Op) -> Outputs:
+    """The tokens of a batch are packed along one axis, and an operand says where each sample starts."""
+    dtype, (tokens, channels) = float_type(op, 0, 1, 3, 4), op.ranked(0, 2)
+    channels, _, kernel = op.expect(1, (channels, 1, UNKNOWN))
+    op.expect(3, (channels,))
+    state = op.expect(4, (op.ranked(2, 1)[0] - 1, channels, (kernel - 1) * positive(op, "dilation", 1)))
+    return [tensor((tokens, channels), dtype), tensor(state, dtype)]
+
+
+cost("VarlenCausalConvWithState", domain=MICROSOFT)(conv_cost(1, 3))
 
 
 @operator("LinearAttentionGate", domain=MICROSOFT)

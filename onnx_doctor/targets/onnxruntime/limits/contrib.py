@@ -20,6 +20,11 @@ _GEMM_ACTIVATIONS = {
     "Selu": ("alpha", "gamma"),
 }
 """With their parameters, which have no defaults here."""
+_QUANTIZATION_PARAMETERS = {
+    "QLinearAdd": (1, 2, 4, 5, 6, 7),
+    "QLinearMul": (1, 2, 4, 5, 6, 7),
+    "QLinearAveragePool": (1, 2, 3, 4),
+}
 
 
 @limit("FusedConv", domain=MICROSOFT)
@@ -65,6 +70,17 @@ def scale_layout(op: Op) -> Iterator[Refusal]:
     if any(isinstance(own, int) and isinstance(size, int) and own not in (1, size) for own, size in pairs):
         text = f"has the scale {op.label(1)}, which {{runtime}} cannot broadcast to {op.label(0)}."
         yield Refusal(text, "Give the scale the shape of the normalized axes.", fails="run", since=(1, 24))
+
+
+@limit(*_QUANTIZATION_PARAMETERS, domain=MICROSOFT, of_cpu_kernel=False)
+def scalar_parameters(op: Op) -> Iterator[Refusal]:
+    for position in _QUANTIZATION_PARAMETERS[op.node.op_type]:
+        if op.input(position).rank:
+            text = f"has the quantization parameter {op.label(position)}, but {{runtime}} needs a scalar."
+            yield Refusal(text, "Store it with no axes.")
+        elif position < len(op.inputs) and not op.has(position):
+            text = f"leaves its input {position} blank, which {{runtime}} refuses."
+            yield Refusal(text, "Give it a zero point of 0.")
 
 
 @limit("MatMulIntegerToFloat", domain=MICROSOFT)
