@@ -13,5 +13,7 @@ from onnx_doctor.model.tensors import SparseTensor
 def sparse_operand(tensor: SparseTensor) -> Iterator[Finding]:
     value = tensor.owner
     if isinstance(value, Value) and (reader := next(filter(signature_of, value.consumers), None)):
-        message = f"{reader.label} reads the {tensor.label}, so the full check of onnx.checker rejects the model."
+        message = (
+            f"{reader.label} reads the {tensor.label}, so the full check of onnx.checker rejects the model."
+        )
         yield Finding(value, message)

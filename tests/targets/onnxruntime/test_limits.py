@@ -3,7 +3,7 @@
 import pytest
 
 from onnx_doctor import diagnose
-from onnx_doctor.diagnostics_providers import OnnxRuntimeCompatibilityLinter, builtin_providers
+from onnx_doctor.diagnostics_providers import OnnxRuntimeCompatibilityLinter
 from tests import language_nodes as nodes
 from tests.single_nodes import case, findings, run
 

@@ -1,12 +1,12 @@
 """ONNX Runtime's operators that scikit-learn, TensorFlow and Whisper converters use."""
 
-from onnx_doctor.analysis.operators.requirements import positive
 from onnx import TensorProto
 
 from onnx_doctor.analysis.dims import UNKNOWN
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.formulas import Work, no_arithmetic, per_input, per_output
 from onnx_doctor.analysis.operators.microsoft.operands import MICROSOFT, float_type, shared_type
+from onnx_doctor.analysis.operators.requirements import positive
 from onnx_doctor.analysis.operators.standard.strings import check_pattern
 from onnx_doctor.analysis.operators.standard.vision import grid_sample_cost, roi_align_cost
 from onnx_doctor.analysis.operators.table import Outputs, cost, operator

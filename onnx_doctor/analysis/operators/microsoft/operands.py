@@ -74,7 +74,7 @@ class Rearranged(Op):
 
     def __init__(self, op: Op) -> None:
         super().__init__(op.node, op.signature, list(op.inputs), op.attributes)
-        self.faults = op.faults
+        self.faults, self.requirements, self.is_exact = op.faults, op.requirements, op.is_exact
         self._original = op
 
     def label(self, operand: Operand) -> str:

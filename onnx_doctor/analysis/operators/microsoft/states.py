@@ -118,7 +118,10 @@ def gated_delta_net(op: Op) -> Outputs:
         op.ranked(0, 3 if op.has(1) else 2)
     batch = op.ranked(3, 1)[0] - 1 if op.has(3) else tokens[0] if len(tokens) == 2 else UNKNOWN
     state = op.expect(6, (batch, heads, value_width, width))
-    return [tensor((*tokens, heads, value_width), dtype), tensor(state, op.input(6).dtype or TensorProto.FLOAT)]
+    return [
+        tensor((*tokens, heads, value_width), dtype),
+        tensor(state, op.input(6).dtype or TensorProto.FLOAT),
+    ]
 
 
 @cost("GatedDeltaNet", domain=MICROSOFT)
