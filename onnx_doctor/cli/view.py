@@ -13,6 +13,7 @@ from onnx_doctor.text.wording import printable
 
 if TYPE_CHECKING:
     from onnx_doctor.viewer.answers import ViewedModel
+    from onnx_doctor.viewer.following import FollowedFile
 
 
 @click.command("view")
@@ -25,21 +26,33 @@ if TYPE_CHECKING:
 )
 @click.option("--port", type=click.IntRange(0, 65535), help="The port on 127.0.0.1.  [default: a free one]")
 @click.option("--no-browser", is_flag=True, help="Only print the URL.")
+@click.option("--stdio", is_flag=True, hidden=True, help="Answer the VS Code extension on standard streams.")
 @binding_options
-def command(path: Path | None, output: Path | None, port: int | None, no_browser: bool, **sizes: Any) -> None:
+def command(
+    path: Path | None, output: Path | None, port: int | None, no_browser: bool, stdio: bool, **sizes: Any
+) -> None:
     """Open a model in the offline viewer, with the findings of `check` on the graph.
 
-    The model is never uploaded, run or changed.
+    The page follows the file when it changes. The model is never uploaded, run or changed.
     """
     if path is None and (output or any(sizes.values())):
         raise click.UsageError("--output, --dim and --input-shape need a MODEL.")
     if output and port is not None:
         raise click.UsageError("--output writes a file, so it takes no --port.")
-    model = _open(path, output, **sizes) if path else None
-    if model and output:
-        _write(model, output)
+    if stdio and (output or port is not None):
+        raise click.UsageError("--stdio takes no --output or --port.")
+    if path and output:
+        from onnx_doctor.cli.overwriting import write_whole
+        from onnx_doctor.viewer.page import standalone_page
+
+        write_whole(output, standalone_page(_open(path, output, **sizes)).encode())
+    elif stdio:
+        from onnx_doctor.viewer.routes import Routes
+        from onnx_doctor.viewer.streams import serve_streams
+
+        serve_streams(Routes(_follow(path, sizes) if path else None))
     else:
-        _serve(model, port or 0, browse=not no_browser)
+        _serve(_follow(path, sizes, at_once=True) if path else None, port or 0, browse=not no_browser)
 
 
 def _open(path: Path, output: Path | None, **sizes: Any) -> ViewedModel:
@@ -54,18 +67,26 @@ def _open(path: Path, output: Path | None, **sizes: Any) -> ViewedModel:
     return ViewedModel(model, path.name, checker, weight_values=output is None)
 
 
-def _write(model: ViewedModel, output: Path) -> None:
-    from onnx_doctor.model.errors import UnwritableModelError
-    from onnx_doctor.storage.atomic import write_file
-    from onnx_doctor.viewer.page import standalone_page
+def _follow(path: Path, sizes: dict[str, Any], *, at_once: bool = False) -> FollowedFile:
+    """A file that cannot be opened `at_once` ends the command. Later, the page says what is wrong."""
+    from onnx_doctor.viewer.answers import RefusedError
+    from onnx_doctor.viewer.following import FollowedFile
 
-    try:
-        write_file(output, standalone_page(model).encode())
-    except UnwritableModelError as error:
-        raise Failure(printable(str(error))) from error
+    def read() -> ViewedModel:
+        try:
+            return _open(path, None, **sizes)
+        except click.ClickException as error:
+            if at_once and not file.last_read:
+                raise
+            raise RefusedError(error.message) from error
+
+    file = FollowedFile(path, read)
+    if at_once:
+        file.model()
+    return file
 
 
-def _serve(model: ViewedModel | None, port: int, *, browse: bool) -> None:
+def _serve(model: FollowedFile | None, port: int, *, browse: bool) -> None:
     import threading
     import webbrowser
 

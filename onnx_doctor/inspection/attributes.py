@@ -22,6 +22,7 @@ LONGEST_STRING = 200
 _LARGEST_READ = 4096
 _FLOAT_SETTINGS = frozenset({"activation_alpha", "activation_beta", "scales"})
 """The lists of floats that configure an operator. All others may have been learned."""
+_TABLES = frozenset({"StringNormalizer", "TfIdfVectorizer"})
 TYPE_NAMES: dict[int, str] = {code: name.lower() for name, code in AttributeProto.AttributeType.items()}
 
 
@@ -64,9 +65,12 @@ def _may_be_weight(attribute: Attribute, node: Node | None = None) -> bool:
     if attribute.tensors or (node and node.op_type == "Constant"):
         return True
     proto = attribute.proto
+    if node is None or node.domain == "ai.onnx.ml" or node.op_type in _TABLES or not signature_of(node):
+        # Here a list or a threshold is as likely to be fitted as chosen, however short it is.
+        return bool(proto.floats or proto.ints or proto.strings or proto.f) or len(proto.s) > LONGEST_STRING
     if proto.floats and attribute.name not in _FLOAT_SETTINGS:
         return True
-    # Trees, vocabularies and compiled engines are kept in long lists and strings.
+    # Vocabularies and compiled engines are kept in long lists and strings.
     return max(len(proto.ints), len(proto.strings)) > MOST_SHOWN or len(proto.s) > LONGEST_STRING
 
 

@@ -1,24 +1,32 @@
 """The parts of what is known about a model, each worked out when the page asks for it."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from onnx_doctor.analysis.bindings import Bindings
-from onnx_doctor.analysis.cost.assumed_sizes import input_symbols
-from onnx_doctor.analysis.cost.flops import Costs
+from onnx_doctor.analysis.dims import LARGEST
+from onnx_doctor.analysis.inference.frames import Frame
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.checking.checker import Checker
 from onnx_doctor.diagnostics_providers import builtin_providers
 from onnx_doctor.inspection.inspector import Inspector
 from onnx_doctor.inspection.plain import text
 from onnx_doctor.inspection.report import describe_finding
+from onnx_doctor.inspection.value_types import inferred_type
 from onnx_doctor.lint.plugins import Plugins
 from onnx_doctor.model.errors import UnreadableModelError
+from onnx_doctor.model.external import Obstacle
 from onnx_doctor.model.index import Declaration, Graph, Model, Node, Target, Value
 from onnx_doctor.settings.values import Settings
-from onnx_doctor.text.wording import listing
-from onnx_doctor.viewer.structure import Json, Structure, filled, typing_of
+from onnx_doctor.viewer.arithmetic import computed_elements
+from onnx_doctor.viewer.calls import by_call
+from onnx_doctor.viewer.costs import describe_costs
+from onnx_doctor.viewer.redaction import without_values
+from onnx_doctor.viewer.structure import Json, Structure, TypeTable, filled
+
+_FOREIGN = (Obstacle.EMPTY_LOCATION, Obstacle.ABSOLUTE, Obstacle.OUTSIDE, Obstacle.NOT_A_FILE)
 
 
 class RefusedError(Exception):
@@ -50,11 +58,26 @@ class ViewedModel:
     def _analysis(self) -> Analysis:
         return self._checker.context(self._model).analysis
 
+    def companions(self) -> list[Path]:
+        """The other files that its answers depend on, including data that has yet to come."""
+        model, settings = self._model, self._checker.settings.source
+        locations = {tensor.external.location for tensor in model.tensors if tensor.external}
+        inside = [each for each in sorted(locations) if model.data_file(each) not in _FOREIGN]
+        return [*(model.folder / each for each in inside if model.folder), *filter(None, [settings])]
+
     def structure(self) -> Json:
         return Structure(self._inspector, self._name).describe()
 
     def shapes(self) -> Json:
-        return typing_of(self._inspector.inferred(self._analysis))
+        analysis, inspector, table = self._analysis, self._inspector, TypeTable()
+
+        def own(frame: Frame) -> dict[int, int | None]:
+            facts = frame.facts.items()
+            return {
+                inspector.value_ids[value]: table.index(info and inferred_type(info)) for value, info in facts
+            }
+
+        return {**table.typing(inspector.inferred(analysis)), "calls": by_call(analysis, inspector, own)}
 
     def lifetimes(self) -> Json:
         steps = {
@@ -63,17 +86,28 @@ class ViewedModel:
         nodes = [filled(**{**steps[node], "node": None}) for node in range(len(steps))]
         return {"nodes": nodes, "tags": self._inspector.tags}
 
-    def costs(self) -> Json:
-        sizes = input_symbols(self._analysis)
-        costs = Costs(self._analysis, sizes)
-        assumed = listing(f"{name} = {size}" for name, size in sizes.items())
+    def costs(self, sizes: str = "{}") -> Json:
+        """`sizes` is a JSON object, with a whole number for each name."""
+        given = json.loads(sizes)
+        if not isinstance(given, dict) or not all(
+            type(n) is int and 0 < n <= LARGEST for n in given.values()
+        ):
+            raise RefusedError("A size is a whole number of 1 or more.")
+        bindings = self._checker.context(self._model).options.bindings
+        return describe_costs(self._analysis, self._inspector, bindings, given)
+
+    def sizes(self) -> Json:
+        computed = computed_elements(self._analysis, weight_values=self._inspector.weight_values)
+        ids = self._inspector.value_ids
         return {
-            "flops": [costs.flops(node) for node in self._model.nodes],
-            "assumption": assumed and text(f"with {assumed}"),
+            "computed": {ids[value]: text(elements) for value, elements in computed.items()},
+            "accepted": {},
         }
 
     def findings(self) -> list[Json]:
         found = self._checker.findings(self._model)
+        if not self._inspector.weight_values:
+            found = without_values(found, self._model)
         return [
             {**describe_finding(each, name_key="rule"), "subject": self._subject(each.target)}
             for each in found
@@ -97,4 +131,9 @@ PARTS: dict[str, Callable[[ViewedModel], Any]] = {
     "shapes": ViewedModel.shapes,
     "lifetimes": ViewedModel.lifetimes,
     "costs": ViewedModel.costs,
+    "sizes": ViewedModel.sizes,
 }
+
+
+def part_of(model: ViewedModel, part: str, query: Mapping[str, str]) -> Any:
+    return model.costs(query["sizes"]) if part == "costs" and "sizes" in query else PARTS[part](model)

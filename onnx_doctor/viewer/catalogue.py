@@ -1,12 +1,12 @@
 """The models that need no file: demos, large decoders, and the installed onnx package's backend tests."""
 
 import os
-import subprocess
 import sys
 from contextlib import suppress
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
 from threading import Lock, Thread
 from zipfile import BadZipFile, ZipFile
 
@@ -51,7 +51,7 @@ class Catalogue:
         }
 
     def poll(self) -> Json:
-        """The tests, or those that are ready and the progress of the rest. After a failure, it starts over."""
+        """The tests, or those that are ready and the rest's progress. After a failure, it starts over."""
         ready = [
             *(_entry(f"large/{name}", "generated, no weights") for name in DECODERS),
             *(_entry(test, model) for test, (model, _) in self._files.items()),
@@ -101,7 +101,7 @@ class Catalogue:
     def _collect(self) -> bytes:
         """In another process, because the cases reseed NumPy and keep their test data in memory."""
         command = [sys.executable, "-P", str(_COLLECTOR)]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        with Popen(command, stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL) as process:
             assert process.stdout
             while line := process.stdout.readline().strip():
                 done, total = line.split()

@@ -1,4 +1,4 @@
-"""The page: as the server sends it, and as one file that holds its code and its facts."""
+"""The page: as the server sends it, as an editor shows it, and as one file that also holds its facts."""
 
 import json
 import posixpath
@@ -18,7 +18,9 @@ OPENED = "opened"
 """The id of the model that the command was given."""
 
 _STATIC = Path(__file__).with_name("static")
-_STYLES = [f"styles/{name}.css" for name in ("base", "stage", "boxes", "toolbar", "lists", "inspector")]
+_STYLES = [
+    f"styles/{name}.css" for name in ("base", "stage", "boxes", "toolbar", "lists", "inspector", "panes")
+]
 # Trusted Types make the browser itself refuse to parse a string as markup.
 _POLICY = (
     "default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'; "
@@ -40,9 +42,9 @@ def to_json(data: object) -> str:
     return json.dumps(data, separators=(",", ":"), allow_nan=False, check_circular=False)
 
 
-def served_page(*, has_model: bool) -> str:
+def served_page(settings: Json) -> str:
     return _page(
-        {"start": OPENED if has_model else None},
+        settings,
         sources="script-src 'self'; style-src 'self'; connect-src 'self'",
         styles="".join(f'<link rel="stylesheet" href="{path}" />' for path in _STYLES),
         script='<script type="module" src="main.js"></script>',
@@ -50,10 +52,18 @@ def served_page(*, has_model: bool) -> str:
 
 
 def standalone_page(model: ViewedModel) -> str:
-    style, script = "".join(assets()[path] for path in _STYLES), _linked_modules()
     answers = {name: answer(partial(part, model)) for name, part in PARTS.items()}
+    return _inlined({"start": OPENED, "answers": answers}, _STYLES)
+
+
+def editor_page(settings: Json) -> str:
+    return _inlined({**settings, "inEditor": True}, [*_STYLES, "styles/editor.css"])
+
+
+def _inlined(settings: Json, styles: list[str]) -> str:
+    style, script = "".join(assets()[path] for path in styles), _linked_modules()
     return _page(
-        {"start": OPENED, "answers": answers},
+        settings,
         sources=f"script-src {_hash_source(script)}; style-src {_hash_source(style)}",
         styles=f"<style>{style}</style>",
         script=f'<script type="module">{script}</script>',

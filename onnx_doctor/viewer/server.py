@@ -15,13 +15,13 @@ from urllib.parse import parse_qsl
 from onnx_doctor.model.files import CHUNK_BYTES
 from onnx_doctor.storage.reader import read_model
 from onnx_doctor.storage.text_reader import TEXT_FORMATS
-from onnx_doctor.viewer.answers import PARTS, RefusedError, ViewedModel, answer
-from onnx_doctor.viewer.catalogue import Catalogue
-from onnx_doctor.viewer.page import OPENED, assets, served_page, to_json
+from onnx_doctor.viewer.answers import PARTS, RefusedError, ViewedModel, answer, part_of
+from onnx_doctor.viewer.page import assets, served_page, to_json
+from onnx_doctor.viewer.routes import Opened, Routes
 
 _ADDRESS = "127.0.0.1"
 _CONTENT_TYPES = {".js": "text/javascript", ".css": "text/css"}
-_ROUTES = {f"api/{name}": part for name, part in PARTS.items()}
+_ROUTES = {f"api/{name}": name for name in PARTS}
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",  # the rest of the policy is in the page
@@ -35,19 +35,13 @@ class Server(ThreadingTCPServer):
     allow_reuse_address = sys.platform != "win32"  # there, it would let another program share the port
     request_queue_size = 64
 
-    def __init__(self, opened: ViewedModel | None, port: int = 0) -> None:
+    def __init__(self, opened: Opened, port: int = 0) -> None:
         super().__init__((_ADDRESS, port), _Handler)
-        self.opened = opened
-        self.catalogue = Catalogue()
+        self.routes = Routes(opened)
         self.token = secrets.token_urlsafe(24)
         port = self.server_address[1]
         self.hosts = {f"{name}{'' if port == 80 else f':{port}'}" for name in (_ADDRESS, "localhost")}
         self.url = f"http://{_ADDRESS}:{port}/{self.token}/"
-
-    def model(self, model_id: str) -> ViewedModel:
-        if model_id == OPENED and self.opened:
-            return self.opened
-        return self.catalogue.open(model_id)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         if not isinstance(sys.exception(), ConnectionError):  # a closed tab is no error
@@ -63,13 +57,13 @@ class _Handler(BaseHTTPRequestHandler):
             return
         path, query = request
         if not path:
-            self._send(served_page(has_model=self.server.opened is not None), "text/html")
+            self._send(served_page(self.server.routes.settings), "text/html")
         elif path in assets():
             self._send(assets()[path], _CONTENT_TYPES[PurePath(path).suffix])
-        elif path == "api/backend-tests":
-            self._send(to_json(answer(self.server.catalogue.poll)))
-        elif part := _ROUTES.get(path):
-            self._send(to_json(answer(lambda: part(self.server.model(query.get("model", ""))))))
+        elif path.startswith("api/") and (
+            reply := self.server.routes.reply(path.removeprefix("api/"), query)
+        ):
+            self._send(to_json(reply))
         else:
             self.send_error(HTTPStatus.NOT_FOUND)
 
@@ -86,7 +80,7 @@ class _Handler(BaseHTTPRequestHandler):
 
             def work() -> Any:
                 with self._received(query.get("name", ""), int(length)) as model:
-                    return _ROUTES[path](model)
+                    return part_of(model, _ROUTES[path], query)
 
             self._send(to_json(answer(work)))
 

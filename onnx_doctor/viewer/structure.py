@@ -13,6 +13,7 @@ from onnx_doctor.inspection.value_types import stored_type
 from onnx_doctor.model.index import Graph, Node, Value
 from onnx_doctor.model.tensors import Tensor
 from onnx_doctor.text.wording import domain_name
+from onnx_doctor.viewer.arithmetic import shape_arithmetic
 
 Json = dict[str, Any]
 
@@ -25,19 +26,25 @@ def filled(**fields: Any) -> Json:
     return {key: field for key, field in fields.items() if field}
 
 
-def typing_of(types: Iterable[facts.TypeFacts | None]) -> Json:
-    """Each distinct type once, and an index per value."""
-    table: list[Json] = []
-    indexes: dict[str, int] = {}
+class TypeTable:
+    """Each distinct type once."""
 
-    def index(described: facts.TypeFacts) -> int:
+    def __init__(self) -> None:
+        self._types: list[Json] = []
+        self._indexes: dict[str, int] = {}
+
+    def index(self, described: facts.TypeFacts | None) -> int | None:
+        if described is None:
+            return None
         key = f"{described['text']}{described['shape']}"  # a symbol may be called `3` or `?`
-        if key not in indexes:
-            indexes[key] = len(table)
-            table.append(_type(described))
-        return indexes[key]
+        if key not in self._indexes:
+            self._indexes[key] = len(self._types)
+            self._types.append(_type(described))
+        return self._indexes[key]
 
-    return {"types": table, "values": [index(each) if each else None for each in types]}
+    def typing(self, types: Iterable[facts.TypeFacts | None]) -> Json:
+        """The table, and an index per value."""
+        return {"types": self._types, "values": [*map(self.index, types)]}
 
 
 def _type(described: facts.TypeFacts) -> Json:
@@ -102,6 +109,7 @@ class Structure:
         self._inspector = inspector
         self._name = name
         self._schemas = inspector.schemas()
+        self._arithmetic = shape_arithmetic(inspector.model)
         self._operators: dict[tuple[str, str, int | None, str | None], int] = {}
         self._missing: dict[tuple[int, str], int] = {}
 
@@ -131,7 +139,7 @@ class Structure:
                 }
                 for name, domain, opset, key in self._operators
             ],
-            "declared": typing_of(map(self._declared, inspector.values)),
+            "declared": TypeTable().typing(map(self._declared, inspector.values)),
         }
 
     def _graph(self, graph: Graph) -> Json:
@@ -178,6 +186,7 @@ class Structure:
             "outputs": [each["value"] for each in described["outputs"]],
             **filled(
                 group=_group(described),
+                arithmetic=node in self._arithmetic,
                 captures=described["captures"],
                 attributes=[
                     {

@@ -59,6 +59,8 @@ class Viewer:
         self.settle()
 
     def tab(self, name):
+        if self.page.locator("#sidebar").is_hidden():
+            self.press("Lists")
         self.page.get_by_role("tab", name=name).click()
         self.settle()
 
@@ -92,6 +94,25 @@ class Viewer:
     def rectangles(self):
         """On the screen."""
         return self._of_boxes(".box", "box.getBoundingClientRect().toJSON()")
+
+    def in_view(self):
+        """The boxes that lie wholly on the stage."""
+        script = """boxes => {
+            const stage = document.getElementById("stage").getBoundingClientRect();
+            const inside = ({left, right, top, bottom}) =>
+                stage.left <= left && right <= stage.right && stage.top <= top && bottom <= stage.bottom;
+            return boxes.filter(box => inside(box.getBoundingClientRect())).map(box => box.dataset.name);
+        }"""
+        return self.page.locator(".box").evaluate_all(script)
+
+    def resize(self, width, height):
+        self.page.set_viewport_size({"width": width, "height": height})
+        self.settle()
+        self.settle()  # the new size is heard of after a frame's callbacks
+
+    def colour_by(self, colouring):
+        self.page.get_by_label("Colour").select_option(colouring)
+        self.settle()
 
     def camera(self):
         script = "world => (({e, f, a}) => ({x: e, y: f, zoom: a}))(new DOMMatrix(world.style.transform))"

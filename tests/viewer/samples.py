@@ -50,3 +50,26 @@ def chain(length):
     """Each node also reads `mask`."""
     nodes = [helper.make_node("Add", [f"v{at}", "mask"], [f"v{at + 1}"], f"add{at}") for at in range(length)]
     return model_of(nodes, ["v0", "mask"], [f"v{length}"])
+
+
+def flatten():
+    """Its target shape is worked out from the input's."""
+    return parse("""
+        flatten (float[batch,seq,8] x) => (float[batch,?] y) <int64[1] first = {0}, int64[1] rest = {-1}> {
+            [relu] h = Relu(x)
+            [measure] sizes = Shape(h)
+            [pick] batch = Gather(sizes, first)
+            [target] shape = Concat<axis=0>(batch, rest)
+            [reshape] y = Reshape(h, shape)
+        }""")
+
+
+def calls():
+    """One function, called with two shapes."""
+    return parse("""
+        calls (float[3] a, float[5,2] b) => (float[3] y, float[5,2] z) {
+            [short] y = local.Twice(a)
+            [long] z = local.Twice(b)
+        }
+        <domain: "local", opset_import: ["": 18]>
+        Twice (p) => (q) { [double] q = Add(p, p) }""")

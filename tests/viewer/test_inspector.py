@@ -29,6 +29,7 @@ def test_kinds_of_dimension_look_different(view):
     viewer = view(model)
     expected = ["float32[9007199254740993,n,?]", "float32 scalar", "float32[…]"]
     assert [viewer.box(name).locator(".label").inner_text() for name in "xsr"] == expected
+    viewer.press("Details")
     assert viewer.section("Inputs").locator(".type").all_inner_texts() == expected
     for place in ("#boxes", "#inspector"):
         kinds = [
@@ -101,7 +102,7 @@ def test_a_failure_to_infer_is_shown_and_keeps_the_display(view, monkeypatch):
     def fail(*_):
         raise MemoryError("too large")
 
-    monkeypatch.setattr("onnx_doctor.viewer.answers.analyse", fail)
+    monkeypatch.setattr("onnx_doctor.inspection.inspector.Inspector.inferred", fail)
     viewer = view(diamond())
     viewer.select("join")
     before = viewer.state(), viewer.page.locator("#boxes").inner_text()
@@ -110,3 +111,20 @@ def test_a_failure_to_infer_is_shown_and_keeps_the_display(view, monkeypatch):
     assert (viewer.state(), viewer.page.locator("#boxes").inner_text()) == before
     viewer.press("Dismiss")
     expect(viewer.error).to_be_hidden()
+
+
+def test_doc_keeps_code_and_tables(view):
+    nodes = [helper.make_node(op, ["x"], [op], op.lower()) for op in ("Loop", "Cast")]
+    viewer = view(model_of(nodes, "x", ["Loop", "Cast"]))
+    dialog = viewer.page.get_by_role("dialog")
+    viewer.select("loop")
+    viewer.press("Doc")
+    code = dialog.locator("pre").all_inner_texts()
+    assert "bool cond = ...;\nfor (int i=0; cond; ++i) {\n  cond = ...;\n}" in code
+    assert any("/* End user-defined code */\n\n  /* Implicitly-defined code */" in block for block in code)
+    viewer.press("Close")
+    viewer.select("cast")
+    viewer.press("Doc")
+    assert dialog.locator("tr").first.locator("th").all_inner_texts()[:2] == ["x", "E4M3FN"]
+    expect(dialog.get_by_role("cell", name="[x] > FLT_MAX").first).to_be_attached()
+    assert "|" not in dialog.inner_text()

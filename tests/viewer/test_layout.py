@@ -15,10 +15,11 @@ FLAWS = """async (json) => {
         ["model", "graph/view", "graph/geometry"].map(name => import(`./${name}.js`)));
     const model = new Model("", JSON.parse(json));
     const flaws = new Set();
-    for (const graph of model.graphs.keys()) {
-        const view = new View(model, graph, () => ({width: 800, height: 600}));
-        for (let round = 0; round < 3; round++, view.shuffle()) {
-            const {boxes, edges} = view.scene;
+    for (const graph of model.graphs.keys()) for (const folded of [false, true]) {
+        const view = new View(model, graph, {folded, named: !folded}, {left: 0, width: 800, height: 600});
+        for (let round = 0; round < 2; round++, view.shuffle()) {
+            const {boxes, edges, spine} = view.scene;
+            if (spine.some(({x, width}) => x + width / 2)) flaws.add("the main path bends");
             if (boxes.some(a => !Number.isFinite(a.x + a.y))) flaws.add("a box has no position");
             if (boxes.some(a => boxes.some(b => a !== b && overlap(a, b)))) flaws.add("boxes overlap");
             const lanes = edges.filter(edge => edge.lane).map(({value, lane: {x, top, bottom}}) =>

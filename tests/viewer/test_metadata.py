@@ -33,7 +33,7 @@ def test_lifetimes_of_the_selected_operator(viewer):
     assert viewer.names_in("Weights read last") == ["w"]
     assert viewer.names_in("Kept as graph outputs") == ["y"]
     assert viewer.names_in("Unused results") == ["spare"]
-    expect(viewer.box("last").locator(".label", has_text="spare")).to_contain_text("Unused")
+    expect(viewer.box("last").locator(".stub", has_text="spare")).to_contain_text("Unused")
     expect(viewer.edge("k")).to_have_css("stroke-dasharray", "6px, 4px")
     expect(viewer.edge("y")).to_have_css("stroke-dasharray", "none")
     for name in (
@@ -68,5 +68,23 @@ def test_refresh_metadata_recomputes_and_keeps_the_view(viewer):
             viewer.press("Refresh metadata")
         assert viewer.state() == before
         assert viewer.section("Weights read last").is_visible() == is_open
-        expect(viewer.box("last")).to_contain_text("Unused")
+        assert viewer.box("last").locator(".unused").count() == is_open
         viewer.press("Metadata")
+
+
+def test_unused_marks_leave_by_the_side_and_only_while_metadata_is_on(view):
+    viewer = view(
+        parse("""
+        g (float[8] x, float[1] idle) => (float[1] a, float[1] b, float[1] c, float[1] d, float[1] e) {
+            [split] a, b, c, d, e, f, g, h = Split<num_outputs=8>(x)
+        }""")
+    )
+    viewer.press("Refresh shapes")
+    viewer.press("Metadata")
+    assert viewer.names(".box:has(.unused)") == {"split", "idle"}
+    assert viewer.names_in("Unused inputs") == ["idle"]
+    mark = viewer.box("split").locator(".unused")
+    expect(mark).to_have_text("3 Unused")
+    assert mark.bounding_box()["x"] > viewer.rectangles()["split"]["right"]
+    viewer.press("Metadata")
+    assert viewer.page.locator(".unused").count() == 0

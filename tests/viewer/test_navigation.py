@@ -50,9 +50,9 @@ def test_the_wheel_scrolls(viewer):
         assert shifts(before, viewer.rectangles()) == dict.fromkeys(ALL, move)
 
 
-def test_the_scrollbar_and_alt_drag_move_the_camera(view):
+def test_the_minimap_and_alt_drag_move_the_camera(view):
     viewer = view(chain(200))
-    track = viewer.page.locator("#scrollbar")
+    track = viewer.page.locator("#minimap")
     track.click(position={"x": 7, "y": track.bounding_box()["height"] - 1})
     viewer.settle()
     before = viewer.rectangles()
@@ -118,7 +118,7 @@ def test_clicks_select_toggle_and_clear(viewer):
 def test_a_rectangle_selects_and_adds_with_a_modifier(viewer):
     def sweep(name):
         start = viewer.background()[0], viewer.grip(name)[1]
-        viewer.drag(start, 700, 6)
+        viewer.drag(start, 950, 6)
 
     viewer.select("y")
     sweep("left")
@@ -179,10 +179,35 @@ def test_refresh_positions_lays_out_afresh_and_keeps_inferred_shapes(viewer):
     assert viewer.box("join").locator(".label").inner_text() == "float32[batch,4]"
 
 
-def test_resizing_keeps_positions_and_zoom(viewer):
-    viewer.drag(viewer.grip("left"), -50, 0)
-    viewer.key("-")
-    before = viewer.state()
-    viewer.page.set_viewport_size({"width": 1250, "height": 760})
-    viewer.settle()
-    assert viewer.state() == before
+def test_tab_reaches_boxes_far_out_of_view(view):
+    viewer = view(chain(3))
+    viewer.drag(viewer.grip("add1"), 600, 0)
+    for _ in range(7):
+        viewer.key("+")
+    viewer.find("add0")
+    viewer.box("add0").focus()
+    assert "add1" not in viewer.names()
+    for key, name in [("Tab", "add1"), ("Tab", "add2"), ("Shift+Tab", "add1")]:
+        viewer.key(key)
+        assert viewer.names(".box:focus") == {name}
+        assert name in viewer.in_view()
+
+
+def test_keys_work_after_a_click_on_a_tab_or_the_colour_menu(viewer):
+    def choose_a_colour():
+        viewer.page.get_by_label("Colour").dispatch_event("pointerdown")
+        viewer.page.get_by_label("Colour").focus()
+        viewer.colour_by("bytes")
+
+    for click in (lambda: viewer.tab("Parameters"), choose_a_colour):
+        click()
+        for key in ("ArrowDown", "+"):
+            before = viewer.camera()
+            viewer.key(key)
+            assert viewer.camera() != before
+
+
+def test_a_slash_starts_a_new_search(viewer):
+    for name in ("join", "left"):
+        viewer.page.keyboard.type(f"/{name}\n")
+        assert viewer.selected() == {name}

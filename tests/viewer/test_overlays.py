@@ -1,10 +1,10 @@
-"""Findings, search, colouring, groups and themes."""
+"""Findings, search, colouring and themes."""
 
+from onnx import helper
 from playwright.sync_api import expect
 
-from onnx_doctor.viewer.demos import transformer
 from tests.models import parse
-from tests.viewer.samples import DATA, diamond, nested
+from tests.viewer.samples import diamond, nested
 
 
 def test_a_finding_is_a_badge_and_leads_into_subgraphs(view):
@@ -54,35 +54,12 @@ def test_colouring_by_cost(view):
 
     viewer.page.get_by_label("Colour").select_option("flops")
     expect(viewer.box("project").locator(".cost")).to_have_text("16 FLOPs")
-    expect(viewer.page.locator("#legend")).to_contain_text("with batch = 1")
+    expect(viewer.page.locator("#legend").get_by_label("batch")).to_have_value("1")
     by_flops = colours()
     assert by_flops[0] != by_flops[1]
     viewer.page.get_by_label("Colour").select_option("bytes")
     expect(viewer.page.locator(".cost")).to_have_text(["32 B"])
     assert by_flops[0] == colours()[0] != colours()[1] == colours()[2]
-
-
-def test_groups_collapse_and_expand(view):
-    viewer = view(transformer().proto)
-    viewer.tab("Groups")
-    viewer.press("1")
-    assert viewer.names(".box.group") == {"/mask", "/encoder", "/head"}
-    viewer.box("/encoder").get_by_role("button", name="Expand").click()
-    assert viewer.names(".box.group") == {"/mask", "/encoder/layer.0", "/encoder/layer.1", "/head"}
-    assert viewer.edge("mask_bias").count() == 2
-    viewer.find("layer.1 Softmax")
-    assert viewer.selected() == {"/encoder/layer.1/attention/Softmax"}
-    viewer.section("Collapse").get_by_role("button", name="/encoder/layer.1", exact=True).click()
-    assert viewer.selected() == {"/encoder/layer.1"}
-    viewer.press("Expand all")
-    assert viewer.names(".box.group") == set()
-
-
-def test_groups_of_a_dynamo_export_come_from_its_modules(view):
-    viewer = view(DATA / "exported" / "dynamo_cnn.onnx")
-    viewer.tab("Groups")
-    viewer.page.locator(".scope", has_text="features").click()
-    assert viewer.selected() == {"/features"}
 
 
 def test_the_theme_follows_the_system_and_the_button(view):
@@ -93,3 +70,55 @@ def test_the_theme_follows_the_system_and_the_button(view):
     expect(body).not_to_have_css("background-color", "rgb(255, 255, 255)")
     viewer.press("Switch theme")
     expect(body).to_have_css("background-color", "rgb(255, 255, 255)")
+
+
+def test_selecting_a_finding_shows_inferred_shapes(view):
+    viewer = view(parse("g (float[2] x, float[3] z) => (float[2] y) { a = Neg(x) [add] y = Add(a, z) }"))
+    viewer.page.locator(".finding").first.click()
+    expect(viewer.section("Inputs").locator(".type")).to_have_text(["float32[2]", "float32[3]"])
+
+
+def test_a_finding_shows_the_line_that_made_its_node(view):
+    model = parse("g (float[2] x, float[3] z) => (float[2] y) { [add] y = Add(x, z) }")
+    trace = 'File "/home/ada/net.py", line 12, in forward\n    return x + <b>skip</b>'
+    helper.set_metadata_props(model.graph.node[0], {"pkg.torch.onnx.stack_trace": trace})
+    viewer = view(model)
+    viewer.select("add")
+    source = viewer.section("Findings").locator(".source")
+    expect(source).to_contain_text("net.py:12 in forward")
+    expect(source.locator("code")).to_have_text("return x + <b>skip</b>")
+
+
+def test_a_partial_sum_is_marked_until_the_user_gives_the_missing_length(view):
+    viewer = view(
+        parse("""
+        g (float[n] x) => (float[?,4] y) <float[1,4] w = {1,2,3,4}, int64[1] axes = {1}> {
+            ["/decoder/keep"] keep = IsNaN(x)
+            ["/decoder/compress"] kept = Compress(x, keep)
+            ["/decoder/column"] column = Unsqueeze(kept, axes)
+            ["/decoder/project"] y = MatMul(column, w)
+        }""")
+    )
+    viewer.colour_by("flops")
+    legend, group = viewer.page.locator("#legend"), viewer.box("/decoder")
+    assert viewer.names(".box.partial") == {"/decoder/project"}
+    expect(viewer.box("/decoder/project").locator(".header")).not_to_have_css("background-image", "none")
+    viewer.press("Overview")
+    expect(group.locator(".cost")).to_have_text("≥ 1 FLOPs")
+    expect(legend).to_contain_text("1 node not fully counted")
+    for name, size, total in [("kept[0]", "100", "801 FLOPs"), ("n", "150", "950 FLOPs")]:
+        legend.get_by_label(name, exact=True).fill(size)
+        viewer.key("Enter")
+        expect(group.locator(".cost")).to_have_text(total)
+    assert viewer.names(".box.partial") == set()
+
+
+def test_a_body_that_is_partly_counted_gives_what_is_known(view):
+    viewer = view(
+        parse("""
+        g (float[5] x) => (float[5] y) { [call] y = local.Odd(x) }
+        <domain: "local", opset_import: ["": 18, "custom": 1]>
+        Odd (p) => (q) { n = Neg(p) q = custom.Mystery(n) }""")
+    )
+    viewer.colour_by("flops")
+    expect(viewer.box("call").locator(".cost")).to_have_text("≥ 5 FLOPs")

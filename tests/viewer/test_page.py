@@ -1,5 +1,7 @@
 """The self-contained page, and text from a model in either kind of page."""
 
+import re
+
 import numpy as np
 import onnx
 import pytest
@@ -8,6 +10,7 @@ from onnx import TensorProto, helper, numpy_helper
 from playwright.sync_api import Error, expect
 
 from onnx_doctor.cli import main
+from tests.models import parse
 from tests.viewer.samples import model_of, nested
 
 MARKUP = "</script><!--<img src=x onerror=alert(1)><marquee>&amp;\"'$script${policy}"
@@ -57,6 +60,28 @@ def test_the_file_holds_no_weight_values(export):
     )
     assert "coefficients" in page
     assert "31337" not in page
+
+
+def test_the_file_quotes_no_weights_in_findings_and_keeps_no_short_tables(export, visit):
+    model = parse("""
+        g (int32[2] q, float[2] x, string[2] s, int64[2] i) => (float[2] y, float16[2] h, int64[2] n, float[2] c, float[2] e)
+        <float scale = {-0.31337}, int32 zero = {31337}, float big = {313370.0}> {
+            [restore] y = DequantizeLinear(q, scale, zero)
+            narrow = Cast<to = 10>(big)
+            half = Cast<to = 10>(x)
+            h = Add(half, narrow)
+            n = ai.onnx.ml.LabelEncoder<keys_strings = ["word31337", "word31337"], values_int64s = [31337, 2]>(s)
+            c = TfIdfVectorizer<max_gram_length = 1, min_gram_length = 1, max_skip_count = 0, mode = "TF",
+                ngram_counts = [0], ngram_indexes = [0, 1], pool_int64s = [31337, 5]>(i)
+            b = ai.onnx.ml.Binarizer<threshold = 0.31337>(x)
+            e = custom.Lookup<table = [31337, 1], scales = [0.31337], gain = 0.31337>(b)
+        }""")
+    page = export(model)
+    assert not re.search("313,?3|3\\.13", page.read_text("utf-8").partition('type="application/json">')[2])
+    findings = visit(page.as_uri()).page.locator("#findings")
+    for code in ("QNT005", "QNT006", "NUM003", "ML007"):
+        expect(findings).to_contain_text(code)
+    expect(findings).to_contain_text("DequantizeLinear 'restore' has a scale of … in 'scale'")
 
 
 def model_of_markup():

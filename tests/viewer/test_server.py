@@ -66,7 +66,7 @@ def test_a_failure_to_collect_backend_tests_is_reported(serve, tmp_path, monkeyp
     (tmp_path / "collector.py").write_text("print('\\nNo cases here', end=''); raise SystemExit(1)")
     monkeypatch.setattr(catalogue, "_COLLECTOR", tmp_path / "collector.py")
     server = serve()
-    while "data" in (reply := answer(server.catalogue.poll)):
+    while "data" in (reply := answer(server.routes.catalogue.poll)):
         time.sleep(0.01)
     assert reply == {"error": "onnx's test cases cannot be collected: No cases here"}
 

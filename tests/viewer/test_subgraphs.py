@@ -2,7 +2,7 @@ from onnx import helper
 from playwright.sync_api import expect
 
 from tests.models import parse
-from tests.viewer.samples import model_of, nested
+from tests.viewer.samples import calls, model_of, nested
 
 
 def entry(viewer, box, label):
@@ -75,8 +75,19 @@ def test_a_loop_body_and_the_function_that_it_calls(view):
     )
     entry(viewer, "loop", "body").click()
     entry(viewer, "call", "function").click()
-    assert viewer.crumbs() == ["model.onnx", "loop: body", "Twice"]
+    assert viewer.crumbs() == ["model.onnx", "loop: body", "call: Twice"]
     viewer.select("double")
     assert viewer.field("Opset").inner_text() == "18"
     viewer.press("Refresh shapes")
     expect(viewer.box("p").locator(".label")).to_have_text("float32[3]")
+
+
+def test_a_function_shows_the_shapes_and_costs_of_the_call_that_opened_it(view):
+    viewer = view(calls())
+    viewer.press("Refresh shapes")
+    viewer.colour_by("flops")
+    for call, shape, cost in [("short", "float32[3]", "3 FLOPs"), ("long", "float32[5,2]", "10 FLOPs")]:
+        entry(viewer, call, "function").click()
+        assert viewer.crumbs() == ["model.onnx", f"{call}: Twice"]
+        assert viewer.box("double").locator(".label, .cost").all_inner_texts() == [shape, cost]
+        viewer.press("model.onnx")

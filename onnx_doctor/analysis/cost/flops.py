@@ -82,6 +82,10 @@ class Costs:
         numbers = {self._nodes[frame][node.index].flops.number for frame in frames}
         return numbers.pop() if len(numbers) == 1 else None
 
+    def in_frame(self, frame: Frame, node: Node) -> Cost:
+        """For one run in one call, bodies included."""
+        return self._nodes[frame][node.index]
+
     def shares(self, *, inside_calls: bool) -> dict[Node, Share]:
         """The work of a body goes to the nodes in it, so the shares add up to the total.
 

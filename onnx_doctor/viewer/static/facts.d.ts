@@ -10,10 +10,25 @@ interface ValueType {
   shape?: (string | { symbol: string } | null)[] | null;
 }
 
+/** One graph on the way to another, and the node that leads into it. Null for no call in particular. */
+interface Step {
+  graph: number;
+  owner: number | null;
+}
+
+/** One evaluation of a graph. The first of a list is the main graph's. */
+interface Call<T> {
+  /** What differs from call to call, by value or by node. */
+  own: Record<number, T>;
+  /** The evaluations inside it, by `${owner} ${graph}`. */
+  inner: Record<string, number>;
+}
+
 /** The type of each value, as an index into `types`. */
 interface Typing {
   types: ValueType[];
   values: (number | null)[];
+  calls?: Call<number | null>[];
 }
 
 interface ValueFacts {
@@ -50,6 +65,8 @@ interface NodeFacts {
   outputs: (number | null)[];
   /** Its name scope, such as `/encoder/layer.0`. */
   group?: string;
+  /** It only works out shapes. */
+  arithmetic?: boolean;
   captures?: number[];
   attributes?: AttributeFacts[];
   entries?: Entry[];
@@ -107,6 +124,16 @@ interface Structure {
 
 type Subject = { kind: "node" | "value" | "graph"; id: number };
 
+/** The line of the author's program that made a node. */
+interface Source {
+  file: string;
+  line: number;
+  function: string | null;
+  code: string | null;
+  /** Set by a host that can open it. */
+  opens?: boolean;
+}
+
 interface Finding {
   code: string;
   rule: string;
@@ -114,6 +141,7 @@ interface Finding {
   message: string;
   suggestion: string;
   location: string;
+  source: Source | null;
   /** An output that nothing produces comes as its graph and its position. */
   subject: Subject & { output?: number };
 }
@@ -131,11 +159,31 @@ interface Lifetimes {
   tags: ("constant" | "shape" | null)[];
 }
 
+/** A count, or the part of it that is known. */
+type Flops = number | { least: number };
+
+/** A size that the model leaves open. */
+interface AssumedSize {
+  name: string;
+  /** Null until the user gives one. */
+  size: number | null;
+  /** The result that has it, unless it is an input's. */
+  value?: number;
+}
+
 interface Costs {
-  /** By node; null where it is not known. */
-  flops: (number | null)[];
-  /** What had to be assumed to get numbers. */
-  assumption: string;
+  /** By node. */
+  flops: Flops[];
+  calls?: Call<Flops>[];
+  sizes: AssumedSize[];
+}
+
+/** Texts by value. */
+interface Sizes {
+  /** The elements of each result of shape arithmetic, such as `[batch,seq,12,32]`. */
+  computed: Record<number, string>;
+  /** For an input, the limits on its axes. */
+  accepted: Record<number, string[]>;
 }
 
 interface Parts {
@@ -144,6 +192,7 @@ interface Parts {
   shapes: Typing;
   lifetimes: Lifetimes;
   costs: Costs;
+  sizes: Sizes;
 }
 
 /** A local file, or the id of a model that the host knows. */
@@ -167,11 +216,35 @@ interface Settings {
   /** The model to show first. */
   start: string | null;
   repository: string | null;
+  /** Whether that model is a file whose changes are followed. */
+  follows?: boolean;
+  inEditor?: boolean;
 }
 
 /** The page's only access to data. */
 interface Host extends Settings {
-  load<Part extends keyof Parts>(model: ModelRef, part: Part): Promise<Parts[Part]>;
+  load<Part extends keyof Parts>(
+    model: ModelRef,
+    part: Part,
+    query?: Record<string, string>,
+  ): Promise<Parts[Part]>;
+  /** Its answers were worked out in advance, so a query changes nothing. */
+  isFrozen?: boolean;
   /** Null for a host that cannot open other models. */
   backendTests: ((progress: (soFar: Collecting) => void) => Promise<BackendTest[]>) | null;
+  /** Resolves once the followed file differs from what was last loaded. */
+  changed?: () => Promise<void>;
+  openSource?: (source: Source) => void;
 }
+
+/** What `routes.py` sends. */
+interface Reply {
+  data?: any;
+  error?: string;
+  /** The state of the followed file that this is about. */
+  revision?: string;
+}
+
+type Ask = (route: string, query: Record<string, string>, file?: File) => Promise<Reply>;
+
+declare function acquireVsCodeApi(): { postMessage(message: object): void };

@@ -1,45 +1,82 @@
-// The two hosts: the loopback server, and a page that carries its facts. See `Host` in facts.d.ts.
+// The three hosts: the loopback server, VS Code, and a page that carries its facts. See `Host` in facts.d.ts.
 
-const POLL_MS = 200;
+import { askEditor, openSource } from "./editor.js";
 
-/** @typedef {{[Part in keyof Parts]: {data: Parts[Part]} | {error: string}}} Answers */
+const COLLECTING_MS = 200;
+const FOLLOWING_MS = 400;
 
 /** @param {string} json What Python wrote into the page. @returns {Host} */
 export function hostFrom(json) {
-  /** @type {Settings & {answers?: Answers}} */
+  /** @type {Settings & {answers?: Record<keyof Parts, Reply>}} */
   const { answers, ...settings } = JSON.parse(json);
-  if (answers) return { ...settings, backendTests: null, load: async (_, part) => unwrap(answers[part]) };
-  return { ...settings, backendTests, load };
+  if (answers)
+    return {
+      ...settings,
+      backendTests: null,
+      isFrozen: true,
+      load: async (_, part) => unwrap(answers[part]),
+    };
+  if (!settings.inEditor) return connected(settings, askServer);
+  const host = { ...connected(settings, askEditor), openSource };
+  // A tab that is named after a file shows no other model.
+  return settings.follows ? { ...host, backendTests: null } : host;
 }
 
-/** @template T @param {{data: T} | {error: string}} answer */
-function unwrap(answer) {
-  if ("error" in answer) throw new Error(answer.error);
-  return answer.data;
+/** @param {Reply} reply */
+function unwrap(reply) {
+  if (reply.error !== undefined) throw new Error(reply.error);
+  return reply.data;
 }
 
-/** @param {string} path @param {File} [file] */
-async function request(path, file) {
+/** @param {number} milliseconds */
+function pause(milliseconds) {
+  return new Promise((resolve) => setTimeout(resolve, milliseconds));
+}
+
+/** @type {Ask} */
+async function askServer(route, query, file) {
+  const path = `api/${route}?${new URLSearchParams(query)}`;
   const response = await fetch(path, file && { method: "POST", body: file }).catch(() => {
     const changed = file ? `${file.name} has changed since it was opened, or ` : "";
     throw new Error(`No answer: ${changed}onnx-doctor view is no longer running.`);
   });
   if (!response.ok) throw new Error(`The server answered ${response.status} ${response.statusText}.`);
-  return unwrap(await response.json());
+  return response.json();
 }
 
-/** The server keeps nothing of a picked file, so it is sent with each question. @type {Host["load"]} */
-function load(model, part) {
-  if (typeof model === "string") return request(`api/${part}?${new URLSearchParams({ model })}`);
-  return request(`api/${part}?${new URLSearchParams({ name: model.name })}`, model);
-}
+/** @param {Settings} settings @param {Ask} ask @returns {Host} */
+function connected(settings, ask) {
+  /** The state of the followed file that the page has last asked for the structure of. */
+  let shown = "";
+  return {
+    ...settings,
 
-/** @type {NonNullable<Host["backendTests"]>} */
-async function backendTests(progress) {
-  for (;;) {
-    const { tests, ...soFar } = await request("api/backend-tests");
-    if (tests) return tests;
-    progress(soFar);
-    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-  }
+    async load(model, part, query) {
+      // The server keeps nothing of a picked file, so it is sent with each question.
+      if (typeof model !== "string") return unwrap(await ask(part, { ...query, name: model.name }, model));
+      if (part !== "structure") return unwrap(await ask(part, { ...query, model, revision: shown }));
+      const reply = await ask(part, { model });
+      shown = reply.revision ?? shown;
+      return unwrap(reply);
+    },
+
+    async backendTests(progress) {
+      for (;;) {
+        const { tests, ...soFar } = unwrap(await ask("backend-tests", {}));
+        if (tests) return tests;
+        progress(soFar);
+        await pause(COLLECTING_MS);
+      }
+    },
+
+    async changed() {
+      // Two looks must agree, or the file is still being written.
+      for (let before = ""; ;) {
+        await pause(FOLLOWING_MS);
+        const now = unwrap(await ask("revision", {}));
+        if (shown && now !== shown && now === before) return;
+        before = now;
+      }
+    },
+  };
 }

@@ -6,6 +6,13 @@ import { addTo, distinct } from "./collections.js";
 export const SEVERITIES = ["error", "warning", "info"];
 
 export class Model {
+  /** The way to the graph in view, which says what call a function is seen in. @type {Step[]} */
+  #trail = [];
+  /** @type {Map<Call<any>[], Record<number, any>>} */
+  #inThisCall = new Map();
+  /** What the user gave for the sizes that FLOPs are counted with. @type {Record<string, number | undefined>} */
+  givenSizes = {};
+
   /** @param {ModelRef} ref @param {Structure} structure */
   constructor(ref, structure) {
     this.ref = ref;
@@ -21,6 +28,8 @@ export class Model {
     this.lifetimes = null;
     /** @type {Costs | null} */
     this.costs = null;
+    /** @type {Sizes} */
+    this.sizes = { computed: {}, accepted: {} };
     /** @type {Map<number, number>} */
     this.producers = new Map();
     /** @type {Map<number, number[]>} */
@@ -35,6 +44,29 @@ export class Model {
     });
   }
 
+  get trail() {
+    return this.#trail;
+  }
+
+  set trail(trail) {
+    this.#trail = trail;
+    this.#inThisCall.clear();
+  }
+
+  /** What holds along the trail, and not in other calls. @template T @param {Call<T>[]} [calls] @returns {Record<number, T | undefined>} */
+  inThisCall(calls) {
+    if (!calls) return {};
+    let facts = this.#inThisCall.get(calls);
+    if (facts) return facts;
+    this.#inThisCall.set(calls, (facts = {}));
+    let call = calls[0];
+    for (const { graph, owner } of this.#trail.slice(1)) {
+      call = calls[call?.inner[`${owner} ${graph}`]];
+      Object.assign(facts, call?.own);
+    }
+    return facts;
+  }
+
   get inferred() {
     return this.typing !== this.structure.declared;
   }
@@ -46,7 +78,7 @@ export class Model {
 
   /** @param {number} value @param {Typing} typing */
   type(value, typing = this.typing) {
-    const index = typing.values[value];
+    const index = this.inThisCall(typing.calls)[value] ?? typing.values[value];
     return typeof index === "number" ? typing.types[index] : null;
   }
 
@@ -56,16 +88,45 @@ export class Model {
     return name === "Constant" && domain === "ai.onnx" && !this.nodes[node].inputs.length;
   }
 
+  /** @param {number} value */
+  isComputedShape(value) {
+    return Boolean(this.nodes[this.producers.get(value) ?? -1]?.arithmetic);
+  }
+
   /** @param {Subject} subject */
   graphOf({ kind, id }) {
     return kind === "graph" ? id : (kind === "node" ? this.nodes : this.values)[id].graph;
   }
 
-  /** The graphs that lead to one, from the main graph on. @param {number} graph */
+  /** The way to a graph from the main one, through no call in particular. @param {number} graph @returns {Step[]} */
   trailTo(graph) {
-    const trail = [graph];
-    for (let owner; (owner = this.graphs[trail[0]].owner) !== null;) trail.unshift(this.nodes[owner].graph);
-    return trail[0] === 0 ? trail : [0, ...trail];
+    const trail = [{ graph, owner: this.graphs[graph].owner }];
+    for (let owner; (owner = trail[0].owner) !== null;) {
+      const outer = this.nodes[owner].graph;
+      trail.unshift({ graph: outer, owner: this.graphs[outer].owner });
+    }
+    return trail[0].graph === 0 ? trail : [{ graph: 0, owner: null }, ...trail];
+  }
+
+  /**
+   * The way back to a graph on a trail, else onwards from its end, else from the top.
+   * @param {number} graph @param {number} [call] The node that leads there, if several do. @returns {Step[]}
+   */
+  trailOnTo(graph, call, trail = this.#trail) {
+    const passed = trail.findIndex((step) => step.graph === graph);
+    if (passed >= 0) return trail.slice(0, passed + 1);
+    const ways = this.graphs[trail[trail.length - 1].graph].nodes.filter((node) =>
+      this.nodes[node].entries?.some((entry) => entry.graph === graph),
+    );
+    const owner = ways.length === 1 ? ways[0] : (ways.find((node) => node === call) ?? null);
+    return ways.length ? [...trail, { graph, owner }] : this.trailTo(graph);
+  }
+
+  /** Its inputs that no node reads, and that are no outputs. @param {number} graph */
+  unreadInputs(graph) {
+    const { nodes, inputs, outputs } = this.graphs[graph];
+    const needed = new Set([...outputs, ...nodes.flatMap((node) => this.nodes[node].captures ?? [])]);
+    return inputs.filter((value) => !needed.has(value) && !this.consumers.has(value));
   }
 
   /** Its own initializers and those that it captures. @param {number} graph */
@@ -82,7 +143,7 @@ export class Model {
       if (output !== undefined) finding.subject = { kind: "value", id: this.graphs[scope].outputs[output] };
       const { kind, id } = finding.subject;
       addTo(this.filed, kind + id, finding);
-      for (const graph of this.trailTo(this.graphOf(finding.subject))) addTo(this.inside, graph, finding);
+      for (const { graph } of this.trailTo(this.graphOf(finding.subject))) addTo(this.inside, graph, finding);
     }
   }
 

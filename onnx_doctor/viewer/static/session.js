@@ -3,19 +3,28 @@
 import { errorText } from "./format.js";
 import { View } from "./graph/view.js";
 import { Model } from "./model.js";
+import { locate, placeOf } from "./place.js";
+
+/** @import { Frame } from "./graph/camera.js" */
+/** @import { Place } from "./place.js" */
+
+/** A model with more nodes than this opens in the compact look. */
+const MOST_SPELLED_OUT = 40;
 
 /**
  * `scene`: other boxes are shown. `facts`: more is known, or it is shown differently.
- * `geometry`: boxes or the camera moved.
- * @typedef {"scene" | "facts" | "selection" | "geometry" | "status"} Change
+ * `geometry`: boxes or the camera moved. `frame`: the stage has another size.
+ * @typedef {"scene" | "facts" | "selection" | "geometry" | "frame" | "status"} Change
  * @typedef {"operator" | "flops" | "bytes"} Colouring
  */
 
 export class Session {
   /** @type {View | null} */
   view = null;
-  /** The graphs that lead to the one in view. @type {number[]} */
-  trail = [];
+  /** @type {Look} */
+  look = { folded: false, named: true };
+  /** Counts the moves that Back undoes. */
+  jumps = 0;
   showMetadata = false;
   /** @type {Colouring} */
   colouring = "operator";
@@ -26,12 +35,21 @@ export class Session {
   #views = new Map();
   /** @type {{changes: Change[], listener: () => void}[]} */
   #listeners = [];
+  /** @type {Change[][]} */
+  #news = [];
   #openings = 0;
 
-  /** @param {Host} host @param {() => {width: number, height: number}} stageSize */
-  constructor(host, stageSize) {
+  /** @param {Host} host @param {() => Frame} frame */
+  constructor(host, frame) {
     this.host = host;
-    this.stageSize = stageSize;
+    this.frame = frame;
+  }
+
+  /** To be called when the stage may have changed its size. */
+  adapt() {
+    const [before, frame] = [this.view?.camera.frame, this.frame()];
+    this.view?.camera.adapt(frame);
+    if (JSON.stringify(before) !== JSON.stringify(frame)) this.emit("frame");
   }
 
   /** @param {Change[]} changes @param {() => void} listener */
@@ -39,10 +57,17 @@ export class Session {
     this.#listeners.push({ changes, listener });
   }
 
-  /** @param {...Change} happened */
+  /** What a listener emits waits until all have heard of what came before. @param {...Change} happened */
   emit(...happened) {
-    for (const { changes, listener } of this.#listeners) {
-      if (happened.some((change) => changes.includes(change))) listener();
+    if (this.#news.push(happened) > 1) return;
+    try {
+      for (const batch of this.#news) {
+        for (const { changes, listener } of this.#listeners) {
+          if (batch.some((change) => changes.includes(change))) listener();
+        }
+      }
+    } finally {
+      this.#news = [];
     }
   }
 
@@ -73,15 +98,18 @@ export class Session {
     this.emit("status");
   }
 
-  /** @param {ModelRef} ref */
-  open(ref) {
+  /** @param {ModelRef} ref @param {(model: Model) => void} [arrange] Takes the place of showing the main graph. */
+  open(ref, arrange) {
     const opening = ++this.#openings;
     return this.#task(`Opening ${typeof ref === "string" ? "the model" : ref.name}`, async () => {
       const structure = await this.host.load(ref, "structure");
       if (opening !== this.#openings) return;
       const model = new Model(ref, structure);
+      const isLarge = model.nodes.length > MOST_SPELLED_OUT;
+      if (!arrange || ref !== this.view?.model.ref) this.look = { folded: isLarge, named: !isLarge };
       this.#views = new Map();
-      this.#show(model, [0]);
+      if (arrange) arrange(model);
+      else this.#jump(model, model.trailTo(0));
       this.emit("scene");
       this.#check(model);
       if (this.showMetadata) this.refreshMetadata();
@@ -89,22 +117,56 @@ export class Session {
     });
   }
 
+  /** Read the model again, and stay at the same place in it. */
+  reopen() {
+    if (!this.view) return;
+    return this.open(this.view.model.ref, (model) => {
+      const old = /** @type {View} */ (this.view);
+      model.givenSizes = old.model.givenSizes;
+      const view = this.#restore(model, placeOf(old));
+      if (view.graph === old.graph && !old.grouping.collapsed.size) view.lookAsIn(old);
+    });
+  }
+
+  /** Go back to where the user has been. @param {Place} place */
+  async visit(place) {
+    const { view } = this;
+    if (place.model !== view?.model.ref)
+      return this.open(place.model, (model) => this.#restore(model, place));
+    this.#openings++;
+    this.#restore(view.model, place);
+    this.emit("scene", "geometry");
+  }
+
+  /** @param {Model} model @param {Place} place */
+  #restore(model, place) {
+    const { trail, subject } = locate(model, place);
+    const view = this.#show(model, trail);
+    view.reveal(subject);
+    if (!place.inferred) model.typing = model.structure.declared;
+    else if (!model.inferred) this.refreshShapes();
+    return view;
+  }
+
   /** @param {Model} model */
   async #check(model) {
     await this.#fetch("Checking", "findings", (_, findings) => model.setFindings(findings));
     model.checkFailed = !model.findings;
     if (model.checkFailed) this.emit("facts");
+    else if (model === this.view?.model)
+      this.#fetch("Working out sizes", "sizes", (_, sizes) => (model.sizes = sizes));
   }
 
   /**
    * @template {keyof Parts} Part
    * @param {string} text @param {Part} part @param {(model: Model, data: Parts[Part]) => void} keep
+   * @param {Record<string, string>} [query]
    */
-  async #fetch(text, part, keep) {
+  async #fetch(text, part, keep, query) {
     const model = this.view?.model;
     if (!model) return;
     await this.#task(text, async () => {
-      keep(model, await this.host.load(model.ref, part));
+      keep(model, await this.host.load(model.ref, part, query));
       if (model === this.view?.model) this.emit("facts");
     });
   }
@@ -127,33 +189,44 @@ export class Session {
   colourBy(colouring) {
     this.colouring = colouring;
     this.emit("facts");
-    if (colouring === "flops" && !this.view?.model.costs) {
-      this.#fetch("Counting FLOPs", "costs", (model, costs) => (model.costs = costs));
-    }
+    if (colouring === "flops" && !this.view?.model.costs) this.countFlops({});
   }
 
-  /** @param {Model} model @param {number[]} trail */
+  /** @param {Record<string, number | undefined>} sizes They add to those that the user gave before. */
+  countFlops(sizes) {
+    if (!this.view) return;
+    const given = (this.view.model.givenSizes = { ...this.view.model.givenSizes, ...sizes });
+    const keep = (/** @type {Model} */ model, /** @type {Costs} */ costs) => {
+      if (model.givenSizes === given) model.costs = costs;
+    };
+    this.#fetch("Counting FLOPs", "costs", keep, { sizes: JSON.stringify(given) });
+  }
+
+  /** @param {Look} look */
+  restyle(look) {
+    this.look = look;
+    this.change("scene", (view) => view.restyle(look));
+  }
+
+  /** @param {Model} model @param {Step[]} trail */
   #show(model, trail) {
-    const graph = trail[trail.length - 1];
-    this.view = this.#views.get(graph) ?? new View(model, graph, this.stageSize);
+    const { graph } = trail[trail.length - 1];
+    model.trail = trail;
+    this.view = this.#views.get(graph) ?? new View(model, graph, this.look, this.frame());
     this.#views.set(graph, this.view);
-    this.trail = trail;
+    if (this.view.look !== this.look) this.view.restyle(this.look);
     return this.view;
   }
 
-  /** The way back to a graph on the trail, else onwards from here, else from the top. @param {Model} model @param {number} graph */
-  #trailTo(model, graph) {
-    if (this.trail.includes(graph)) return this.trail.slice(0, this.trail.indexOf(graph) + 1);
-    const here = model.graphs[this.trail[this.trail.length - 1]];
-    const adjacent = here.nodes.some((node) =>
-      model.nodes[node].entries?.some((entry) => entry.graph === graph),
-    );
-    return adjacent ? [...this.trail, graph] : model.trailTo(graph);
+  /** @param {Model} model @param {Step[]} trail */
+  #jump(model, trail) {
+    this.jumps++;
+    return this.#show(model, trail);
   }
 
-  /** @param {number} graph */
-  enter(graph) {
-    this.change("scene", ({ model }) => this.#show(model, this.#trailTo(model, graph)));
+  /** @param {number} graph @param {number} [owner] The node through which it is entered. */
+  enter(graph, owner) {
+    this.change("scene", ({ model }) => this.#jump(model, model.trailOnTo(graph, owner)));
   }
 
   /** Jump to something, in whatever graph it is. A captured value is shown where it is read. @param {Subject} subject */
@@ -161,8 +234,14 @@ export class Session {
     if (!this.view) return;
     const { model, scene } = this.view;
     const here = stay && subject.kind === "value" && scene.places.value.has(subject.id);
-    const view = here ? this.view : this.#show(model, this.#trailTo(model, model.graphOf(subject)));
+    const view = this.#jump(model, here ? model.trail : model.trailOnTo(model.graphOf(subject)));
     view.reveal(subject);
     this.emit(view.scene === scene ? "selection" : "scene", "geometry");
+  }
+
+  /** A finding speaks of inferred shapes, so they are shown with it. @param {Finding} finding */
+  showFinding({ subject }) {
+    this.reveal(subject);
+    if (!this.view?.model.inferred) this.refreshShapes();
   }
 }

@@ -3,7 +3,7 @@
 import { button, element, titled } from "../dom.js";
 import { counted, typeView } from "../format.js";
 import { worst } from "../model.js";
-import { MOST_LABELS, MOST_ROWS } from "./measure.js";
+import { MOST_ROWS, mostLabels } from "./measure.js";
 
 /** @import { Model } from "../model.js" */
 /** @import { Session } from "../session.js" */
@@ -11,38 +11,39 @@ import { MOST_LABELS, MOST_ROWS } from "./measure.js";
 
 /** @param {Session} session @param {Model} model @param {Box} box @param {Overlay} overlay */
 export function boxElement(session, model, box, overlay) {
+  const name = box.kind === "operator" ? model.nodes[box.nodes[0]].name : box.group || box.title;
   const header = element(
     "div",
     "header",
-    element("div", "title", box.title),
+    element("div", "title", element("bdi", "", box.title)),
     box.subtitle && element("div", "subtitle", element("bdi", "", box.subtitle)),
   );
   const made = element(
     "div",
     `box ${box.kind} ${worst(overlay.findings) ?? ""}`,
-    titled(
-      header,
-      [box.kind === "capture" ? `${box.title} (captured)` : box.title, box.subtitle].join("\n").trim(),
-    ),
+    titled(header, box.kind === "capture" ? `${name} (captured)` : name || box.title),
     box.rows.length > 0 &&
       element("div", "rows", ...capped(box.rows, MOST_ROWS, (row) => rowView(model, row))),
     element("div", "labels"),
     badge(overlay.findings),
     overlay.cost && element("span", "cost", overlay.cost),
+    unusedStub(model, box, overlay.unused),
   );
-  for (const entry of box.entries) made.append(entryButton(session, model, entry));
+  for (const entry of box.entries) made.append(entryButton(session, model, entry, box.nodes[0]));
   if (box.kind === "group") {
     made.append(
       button("entry", () => session.change("scene", (view) => view.toggleGroup(box.group)), "Expand"),
     );
   }
+  made.classList.toggle("partial", overlay.isPartial);
   made.tabIndex = 0;
   made.role = "group";
-  made.ariaLabel = `${box.kind} ${box.title} ${box.subtitle}`.trim();
+  made.ariaLabel = `${box.kind} ${box.title} ${name === box.title ? "" : name}`.trim();
   made.dataset.index = String(box.index);
-  made.dataset.name = box.kind === "operator" ? box.subtitle : box.group || box.title;
+  made.dataset.name = name;
   made.style.width = `${box.width}px`;
   made.style.height = `${box.height}px`;
+  made.style.setProperty("--room", `${Math.max(box.room, box.width)}px`);
   made.style.setProperty("--tint", overlay.tint);
   if (overlay.heat !== null) made.style.setProperty("--strength", `${6 + 58 * overlay.heat}%`);
   return made;
@@ -57,13 +58,31 @@ function capped(items, most, view) {
 /** @param {Model} model @param {Row} row */
 function rowView(model, { label, value }) {
   const { name, missing, literal } = model.values[value];
-  if (literal)
-    return titled(
-      element("div", "row", element("span", "formal", label), element("span", "literal", `= ${literal}`)),
-      name,
-    );
-  const type = missing ? element("span", "missing", `${name} undefined`) : typeView(model.type(value));
-  return titled(element("div", "row", element("span", "formal", label), type), name);
+  const computed = model.sizes.computed[value];
+  let content;
+  if (literal) content = element("span", "literal", `= ${literal}`);
+  else if (missing) content = element("span", "missing", `${name} undefined`);
+  else if (!model.isComputedShape(value)) content = typeView(model.type(value));
+  else content = element("span", "computed", computed ? `= ${computed}` : "computed");
+  const row = element("div", "row", element("span", "formal", label), keepingEnd(content));
+  return titled(row, `${name} ${content.textContent}`);
+}
+
+/** If it is too long, its start is cut off. @param {HTMLElement} content */
+function keepingEnd(content) {
+  return element("span", "end", element("bdi", "", content));
+}
+
+/** What nothing reads leaves by the side, since the edges below carry other values. @param {Model} model @param {Box} box @param {number[]} unused */
+function unusedStub(model, box, unused) {
+  if (!unused.length) return null;
+  const names = unused.map((value) => model.values[value].name);
+  const count = unused.length > 1 && box.results.length > 1 && `${unused.length} `;
+  const name = unused.length === 1 && box.results.length > 1 && keepingEnd(element("span", "", names[0]));
+  return titled(
+    element("div", "stub", element("span", "tag unused", count, "Unused"), name),
+    names.join("\n"),
+  );
 }
 
 /** @param {Finding[]} findings */
@@ -78,34 +97,39 @@ export function badge(findings) {
   return titled(made, lines.join("\n"));
 }
 
-/** @param {Session} session @param {Model} model @param {Entry} entry */
-function entryButton(session, model, { label, graph }) {
+/** @param {Session} session @param {Model} model @param {Entry} entry @param {number} owner */
+function entryButton(session, model, { label, graph }, owner) {
   const size = model.graphs[graph].nodes.length;
   const made = button(
     `entry ${worst(model.inside.get(graph) ?? []) ?? ""}`,
-    () => session.enter(graph),
+    () => session.enter(graph, owner),
     element("span", "slot", label),
     element("span", "count", `${size} ›`),
   );
   return titled(made, `Open ${label}: ${counted(size, "node")}`);
 }
 
-/** A label per result of which there is something to say. @param {Model} model @param {Box} box @param {Set<number>} released */
-export function labelElements(model, box, released) {
-  const unused = (box.kind === "operator" && model.lifetimes?.nodes[box.nodes[0]].unused) || [];
+/**
+ * A label per result of which there is something to say.
+ * @param {Model} model @param {Box} box @param {number[]} unused @param {Set<number>} released
+ */
+export function labelElements(model, box, unused, released) {
   const isPort = !box.nodes.length;
-  const marked = (/** @type {number} */ value) => !isPort && (released.has(value) || unused.includes(value));
-  const told = box.results.filter((value) => isPort || marked(value) || model.type(value));
-  return capped(told, MOST_LABELS, (value) => {
+  const struck = (/** @type {number} */ value) => !isPort && released.has(value);
+  const told = isPort
+    ? box.results.slice(0, 1)
+    : box.results.filter((value) => !unused.includes(value) && (struck(value) || model.type(value)));
+  told.sort((a, b) => Number(struck(b)) - Number(struck(a)));
+  return capped(told, mostLabels(box), (value) => {
     const { name } = model.values[value];
     const type = model.type(value);
     const label = element(
       "div",
       "label",
-      marked(value) && element("span", released.has(value) ? "name released" : "name", name),
-      (type || isPort) && !unused.includes(value) && typeView(type),
-      unused.includes(value) && element("span", "tag unused", "Unused"),
+      struck(value) && keepingEnd(element("span", "name released", name)),
+      (type || isPort) && keepingEnd(typeView(type)),
     );
+    label.dataset.value = String(value);
     return titled(label, name);
   });
 }

@@ -2,7 +2,8 @@
 
 import { byId, fill, typedById } from "../dom.js";
 import { boxElement, labelElements } from "./boxes.js";
-import { grown, mayCross, overlap, pathThrough, route } from "./geometry.js";
+import { grown, inReadingOrder, mayCross, overlap, pathThrough, route } from "./geometry.js";
+import { Landmarks } from "./landmarks.js";
 import { overlaysOf, releasedValues } from "./overlays.js";
 import { Sketch } from "./sketch.js";
 
@@ -10,12 +11,12 @@ import { Sketch } from "./sketch.js";
 /** @import { Overlay } from "./overlays.js" */
 /** @import { View } from "./view.js" */
 
-const MOST_BOXES = 500;
+const MOST_BOXES = 600;
 const MOST_EDGES = 1200;
-const LEAST_ZOOM = 0.2;
-const FAR_ZOOM = 0.45;
-/** Wide enough for labels, and for Tab to find the next layer. */
-const OVERSCAN = 240;
+const LEAST_ZOOM = 0.28;
+const FAR_ZOOM = 0.7;
+/** Wide enough for labels. */
+const OVERSCAN = 160;
 
 export class Drawing {
   /** @type {Map<Box, HTMLElement>} */
@@ -24,6 +25,9 @@ export class Drawing {
   #edges = new Map();
   /** @type {Set<number>} */
   #released = new Set();
+  /** @type {Set<Box>} */
+  #lit = new Set();
+  #landmarks = new Landmarks();
   #world = byId("world");
   #boxLayer = byId("boxes");
   #edgeLayer = typedById("edges", SVGGElement);
@@ -37,14 +41,16 @@ export class Drawing {
     this.session = session;
     session.on(["scene", "facts"], () => this.#rebuild());
     session.on(["selection"], () => this.#reselect());
+    session.on(["frame"], () => this.#draw());
     session.on(["geometry"], () => (this.#frame ||= requestAnimationFrame(() => this.#draw())));
   }
 
   #rebuild() {
-    const { view, colouring } = this.session;
+    const { view } = this.session;
     if (!view) return;
     const focused = this.#focusedBox();
-    this.overlays = overlaysOf(view, colouring);
+    this.overlays = overlaysOf(view, this.session);
+    this.#lit = view.lit;
     this.#released = releasedValues(this.session);
     retain(this.#boxes, []);
     retain(this.#edges, []);
@@ -54,12 +60,21 @@ export class Drawing {
 
   #reselect() {
     const { view } = this.session;
+    this.#lit = view?.lit ?? new Set();
     const before = this.#released;
     this.#released = releasedValues(this.session);
     if (view && before.size + this.#released.size) {
       for (const [box, made] of this.#boxes) this.#label(view, box, made);
     }
     this.#draw();
+  }
+
+  /** Give the keyboard to a box in view, or to its last button. @param {Box} box @param {boolean} fromBelow */
+  focus(box, fromBelow) {
+    this.#draw();
+    const made = this.#boxes.get(box);
+    const last = fromBelow && [...(made?.querySelectorAll("button") ?? [])].at(-1);
+    (last || made)?.focus({ preventScroll: true });
   }
 
   #focusedBox() {
@@ -79,10 +94,18 @@ export class Drawing {
     const curved = detailed ? foremost(edges, new Set(boxes)) : [];
     this.#world.style.transform = `translate(${camera.x}px, ${camera.y}px) scale(${camera.zoom})`;
     this.#world.classList.toggle("far", camera.zoom < FAR_ZOOM);
+    this.#world.style.setProperty("--zoom", String(Math.min(camera.zoom, FAR_ZOOM)));
     this.#drawBoxes(view, detailed ? boxes : []);
     this.#drawEdges(view, curved);
     const rest = edges.filter((edge) => !this.#edges.has(edge));
-    this.#sketch.draw(camera, detailed ? [] : boxes, rest, this.overlays.boxes, selection);
+    this.#sketch.draw(
+      camera,
+      detailed ? [] : boxes,
+      rest,
+      this.overlays.boxes,
+      new Set([...selection, ...this.#lit]),
+    );
+    this.#landmarks.draw(view, detailed ? null : boxes, this.overlays.boxes);
   }
 
   /** In reading order, which is then the order of Tab. @param {View} view @param {Box[]} boxes */
@@ -90,7 +113,7 @@ export class Drawing {
     retain(this.#boxes, boxes);
     /** @type {HTMLElement | null} */
     let next = null;
-    for (const box of boxes.sort((a, b) => b.home.y - a.home.y || b.home.x - a.home.x)) {
+    for (const box of boxes.sort(inReadingOrder).reverse()) {
       let made = this.#boxes.get(box);
       if (!made) {
         made = boxElement(this.session, view.model, box, this.overlays.boxes[box.index]);
@@ -99,6 +122,7 @@ export class Drawing {
       }
       made.style.translate = `${box.x}px ${box.y}px`;
       made.classList.toggle("selected", view.selection.has(box));
+      made.classList.toggle("lit", this.#lit.has(box));
       next = made;
     }
   }
@@ -106,24 +130,23 @@ export class Drawing {
   /** @param {View} view @param {Box} box @param {HTMLElement} made */
   #label(view, box, made) {
     const labels = /** @type {HTMLElement} */ (made.querySelector(".labels"));
-    labels.style.width = `${box.room}px`;
-    fill(labels, labelElements(view.model, box, this.#released));
+    fill(labels, labelElements(view.model, box, this.overlays.boxes[box.index].unused, this.#released));
   }
 
   /** @param {View} view @param {Edge[]} edges */
-  #drawEdges({ selection, model }, edges) {
+  #drawEdges(view, edges) {
     retain(this.#edges, edges);
     for (const edge of edges) {
       let path = this.#edges.get(edge);
       if (!path) {
         path = document.createElementNS("http://www.w3.org/2000/svg", "path");
         path.classList.add("edge", edge.captured ? "captured" : "operand");
-        path.dataset.value = model.values[edge.value].name;
+        path.dataset.value = view.model.values[edge.value].name;
         this.#edges.set(edge, this.#edgeLayer.appendChild(path));
       }
       const course = pathThrough(route(edge));
       if (path.getAttribute("d") !== course) path.setAttribute("d", course);
-      const active = selection.has(edge.from) || selection.has(edge.to);
+      const active = view.isActive(edge);
       // Last is on top, where it shows over the edges that share its lane.
       if (active && !path.classList.contains("active")) this.#edgeLayer.append(path);
       path.classList.toggle("active", active);

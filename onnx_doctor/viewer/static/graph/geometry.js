@@ -1,7 +1,7 @@
 // Rectangles, and the course of an edge between boxes that may have been dragged.
 
-const CLEARANCE = 20;
-export const ARROW = 6;
+const CLEARANCE = 12;
+export const ARROW = 5;
 
 /** @param {Rect} a @param {Rect} b */
 export function overlap(a, b) {
@@ -35,6 +35,11 @@ export function bounds(boxes, edges = []) {
     right = Math.max(right, x);
   }
   return between({ x: left, y: top }, { x: right, y: bottom });
+}
+
+/** @param {Box} a @param {Box} b */
+export function inReadingOrder(a, b) {
+  return a.home.y - b.home.y || a.home.x - b.home.x;
 }
 
 /** The lane moves with two ends that moved alike. Otherwise, what is still between them is used. @param {Edge} edge */
@@ -86,4 +91,24 @@ export function pathThrough(points) {
     return `C${last.x} ${bend} ${x} ${bend} ${x} ${y}`;
   });
   return steps.join("");
+}
+
+/** How far a point is from an edge, whose curves are taken in a few straight steps. @param {Edge} edge @param {Point} point */
+export function distanceTo(edge, point) {
+  const corners = route(edge);
+  const points = corners.flatMap((to, index) => {
+    const from = corners[Math.max(index - 1, 0)];
+    return [0.2, 0.4, 0.6, 0.8, 1].map((t) => ({
+      x: from.x + (to.x - from.x) * t * t * (3 - 2 * t),
+      y: from.y + (to.y - from.y) * t * (1.5 - 1.5 * t + t * t),
+    }));
+  });
+  const gaps = points.slice(1).map((b, index) => {
+    const a = points[index];
+    const [dx, dy] = [b.x - a.x, b.y - a.y];
+    const along = ((point.x - a.x) * dx + (point.y - a.y) * dy) / (dx * dx + dy * dy || 1);
+    const share = Math.max(0, Math.min(along, 1));
+    return Math.hypot(a.x + share * dx - point.x, a.y + share * dy - point.y);
+  });
+  return Math.min(...gaps);
 }

@@ -1,7 +1,7 @@
 // The pointer and the wheel on the stage.
 
 import { byId, within } from "../dom.js";
-import { between, grown, overlap } from "./geometry.js";
+import { between, distanceTo, grown, mayCross, overlap } from "./geometry.js";
 
 /** @import { Session } from "../session.js" */
 /** @import { View } from "./view.js" */
@@ -12,6 +12,8 @@ import { between, grown, overlap } from "./geometry.js";
  */
 
 const DRAG_THRESHOLD = 4;
+/** How far from an edge, in pixels, a click still means it. */
+const EDGE_REACH = 6;
 const LINE_HEIGHT = 32;
 
 /** @param {MouseEvent | KeyboardEvent} event */
@@ -138,6 +140,20 @@ export class Gestures {
     return view.scene.boxes.findLast((box) => overlap(box, spot));
   }
 
+  /** The value of the label or the edge under the pointer. @param {View} view @param {PointerEvent} event */
+  #valueAt({ camera, scene }, event) {
+    const label = within(event, ".label");
+    if (label instanceof HTMLElement) return Number(label.dataset.value);
+    const point = camera.toWorld(this.#point(event));
+    const reach = EDGE_REACH / camera.zoom;
+    const spot = grown(between(point, point), reach);
+    const near = scene.edges
+      .filter((edge) => mayCross(edge, spot))
+      .map((edge) => ({ edge, distance: distanceTo(edge, point) }))
+      .filter(({ distance }) => distance <= reach);
+    return near.sort((a, b) => a.distance - b.distance).at(0)?.edge.value;
+  }
+
   /** @param {PointerEvent} event */
   #down(event) {
     const { session } = this;
@@ -150,6 +166,10 @@ export class Gestures {
     if (pans) gesture = dragCamera(session, view, start);
     else if (box) gesture = dragBoxes(session, view, start, box, isAdditive(event));
     else gesture = dragRectangle(session, view, start, isAdditive(event));
+    const onValue = !event.button && !isAdditive(event) && (!box || within(event, ".label"));
+    const id = onValue ? this.#valueAt(view, event) : undefined;
+    if (id !== undefined)
+      gesture.click = () => session.change("selection", () => view.choose({ kind: "value", id }));
     this.#press = { gesture, pointer: event.pointerId, start, dragging: false };
   }
 
@@ -169,6 +189,12 @@ export class Gestures {
     this.#press = null;
     if (press.dragging) press.gesture.finish();
     else press.gesture.click();
+    // The inspector may have opened over what was clicked.
+    const point = this.#point(event);
+    const [box, ...others] = this.session.view?.selection ?? [];
+    const isCovered = point.x > this.#stage.clientWidth || point.y > this.#stage.clientHeight;
+    if (isCovered && box && !others.length)
+      this.session.change("geometry", ({ camera }) => camera.include(box));
   }
 
   /** @param {WheelEvent} event */
@@ -181,6 +207,8 @@ export class Gestures {
       const step = Math.max(-25, Math.min(dy, 25));
       if (event.ctrlKey || event.metaKey) camera.zoomBy(Math.exp(-step / 110), this.#point(event));
       else if (event.shiftKey) camera.pan(-(dx || dy), 0);
+      // A finger that scrolls down a trackpad wobbles, and would walk off the graph.
+      else if (Math.abs(dy) > 4 * Math.abs(dx)) camera.pan(0, -dy);
       else camera.pan(-dx, -dy);
     });
   }

@@ -15,9 +15,40 @@ export function enclosing(scope) {
   return [...paths, scope];
 }
 
-/** The widest collapsed group around a scope. @param {string | undefined} scope @param {Set<string>} collapsed */
-export function outermost(scope, collapsed) {
-  return collapsed.size ? enclosing(scope).find((path) => collapsed.has(path)) : undefined;
+/** Which nodes are drawn as one box. */
+export class Grouping {
+  /** The group that a node without one of its own has joined. @type {Map<number, string>} */
+  joined = new Map();
+  /** For each of many numbered groups, the path that stands for them all. @type {Map<string, string>} */
+  series = new Map();
+
+  /** @param {Model} model @param {Iterable<string>} collapsed */
+  constructor(model, collapsed = []) {
+    this.model = model;
+    this.collapsed = new Set(collapsed);
+  }
+
+  /** The widest collapsed group around a node. @param {number} node */
+  of(node) {
+    if (!this.collapsed.size) return undefined;
+    return this.paths(node).find((path) => this.collapsed.has(path));
+  }
+
+  /** The groups around a node, the widest first. @param {number} node */
+  paths(node) {
+    const paths = enclosing(this.joined.get(node) ?? this.model.nodes[node].group);
+    return this.series.size ? paths.flatMap((path) => [this.series.get(path) ?? [], path].flat()) : paths;
+  }
+
+  /** @param {string} path */
+  toggle(path) {
+    if (!this.collapsed.delete(path)) this.collapsed.add(path);
+  }
+}
+
+/** @param {string} path */
+export function lastName(path) {
+  return path.slice(path.lastIndexOf("/") + 1);
 }
 
 /** The groups of more than one node, each before those inside it. @param {Model} model @param {number} graph */
@@ -32,7 +63,7 @@ export function groupsOf(model, graph) {
     for (const path of enclosing(model.nodes[node].group)) {
       let group = groups.get(path);
       if (!group) {
-        const name = path.slice(path.lastIndexOf("/") + 1);
+        const name = lastName(path);
         groups.set(path, (group = { path, name, depth: parent.depth + 1, size: 0, children: [] }));
         parent.children.push(group);
       }

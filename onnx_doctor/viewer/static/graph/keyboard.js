@@ -1,11 +1,12 @@
 // The keys that act on the graph.
 
-import { byId, within } from "../dom.js";
-import { grown, overlap } from "./geometry.js";
+import { byId, typedById, within } from "../dom.js";
+import { inReadingOrder } from "./geometry.js";
 import { isAdditive, pick } from "./gestures.js";
 
 /** @import { Session } from "../session.js" */
 /** @import { Camera } from "./camera.js" */
+/** @import { Drawing } from "./drawing.js" */
 /** @import { Gestures } from "./gestures.js" */
 
 export const ZOOM_STEP = 1.25;
@@ -19,34 +20,46 @@ const ANYWHERE = {
   f: (camera) => camera.fit(),
 };
 
-/** In a panel, these scroll the panel. @type {Record<string, (camera: Camera) => void>} */
+/** In a list, a menu or the inspector, these are theirs. @type {Record<string, (camera: Camera) => void>} */
 const ON_STAGE = {
   ArrowUp: (camera) => camera.pan(0, ARROW_STEP),
   ArrowDown: (camera) => camera.pan(0, -ARROW_STEP),
   ArrowLeft: (camera) => camera.pan(ARROW_STEP, 0),
   ArrowRight: (camera) => camera.pan(-ARROW_STEP, 0),
-  PageUp: (camera) => camera.pan(0, 0.8 * camera.size().height),
-  PageDown: (camera) => camera.pan(0, -0.8 * camera.size().height),
+  PageUp: (camera) => camera.pan(0, 0.8 * camera.frame.height),
+  PageDown: (camera) => camera.pan(0, -0.8 * camera.frame.height),
   Home: (camera) => camera.open(),
 };
 
-/** @param {Session} session @param {Gestures} gestures */
-export function listenToKeys(session, gestures) {
+/** @param {Session} session @param {Gestures} gestures @param {Drawing} drawing */
+export function listenToKeys(session, gestures, drawing) {
   addEventListener("keydown", (event) => {
-    if (within(event, "input, select") || document.querySelector("dialog[open]")) return;
+    if (within(event, "input") || document.querySelector("dialog[open]")) return;
     const action = actionFor(event, session, gestures);
     if (!action) return;
     event.preventDefault();
     action();
   });
-  // Tab may reach a box that is just out of view.
+  byId("boxes").addEventListener("keydown", (event) => event.key === "Tab" && tab(event, session, drawing));
   byId("boxes").addEventListener("focusin", (event) => {
     const box = boxOf(session, within(event, ":focus-visible")?.closest(".box"));
-    const camera = session.view?.camera;
-    if (box && camera && !overlap(box, grown(camera.visible, -box.height))) {
-      session.change("geometry", () => camera.centre(box));
-    }
+    if (box) session.change("geometry", ({ camera }) => camera.include(box));
   });
+}
+
+/** Tab goes through all the boxes, though only those in view have elements. @param {KeyboardEvent} event @param {Session} session @param {Drawing} drawing */
+function tab(event, session, drawing) {
+  const made = within(event, ".box");
+  const box = boxOf(session, made);
+  if (!session.view || !made || !box) return;
+  const stops = [made, ...made.querySelectorAll("button")];
+  if (event.target !== stops.at(event.shiftKey ? 0 : -1)) return;
+  const order = session.view.scene.boxes.toSorted(inReadingOrder);
+  const next = order[order.indexOf(box) + (event.shiftKey ? -1 : 1)];
+  if (!next) return;
+  event.preventDefault();
+  session.change("geometry", ({ camera }) => camera.include(next));
+  drawing.focus(next, event.shiftKey);
 }
 
 /** @param {Session} session @param {unknown} target */
@@ -67,7 +80,7 @@ function actionFor(event, session, gestures) {
     return () => session.change("selection", (view) => view.select(view.scene.boxes));
   }
   if (event.altKey) return null;
-  if (key === "/") return () => byId("search").focus();
-  const move = ANYWHERE[key] ?? (within(event, "aside") ? null : ON_STAGE[key]);
+  if (key === "/") return () => typedById("search", HTMLInputElement).select();
+  const move = ANYWHERE[key] ?? (within(event, ".list, select, #inspector") ? null : ON_STAGE[key]);
   return move && (() => session.change("geometry", ({ camera }) => move(camera)));
 }

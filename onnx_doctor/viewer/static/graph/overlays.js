@@ -4,7 +4,7 @@ import { distinct } from "../collections.js";
 import { bytesText, flopsText } from "../format.js";
 
 /** @import { Model } from "../model.js" */
-/** @import { Colouring, Session } from "../session.js" */
+/** @import { Session } from "../session.js" */
 /** @import { View } from "./view.js" */
 
 const NEUTRAL = "#8792a2";
@@ -19,13 +19,15 @@ const FAMILIES = [
   [/^(Add|Sub|Mul|Div|Pow|Sqrt|Neg|Exp|Log|Sum|Mean|Min|Max|Abs|Reciprocal|Sin|Cos|Mod)$/, "#38a3d1"],
 ];
 const CONTROL = "#9a5fe0";
+const UNKNOWN_COST = "#7c6fd6";
 
-/** @typedef {{tint: string, heat: number | null, cost: string, findings: Finding[]}} Overlay */
+/** @typedef {{tint: string, heat: number | null, cost: string, isPartial: boolean, findings: Finding[], unused: number[]}} Overlay */
 
 /** @param {Model} model @param {Box} box */
 function familyColour(model, box) {
   if (box.kind !== "operator") return KINDS[box.kind];
-  if (model.nodes[box.nodes[0]].entries) return CONTROL;
+  const { entries, arithmetic } = model.nodes[box.nodes[0]];
+  if (entries || arithmetic) return entries ? CONTROL : NEUTRAL;
   return FAMILIES.find(([pattern]) => pattern.test(box.title))?.[1] ?? NEUTRAL;
 }
 
@@ -44,39 +46,72 @@ export function parameterBytes(model, nodes) {
   return distinct(reads).reduce((sum, value) => sum + (model.values[value].bytes ?? 0), 0);
 }
 
-/** Null if no node's count is known. @param {Model} model @param {number[]} nodes */
+/** @typedef {{amount: number, isPartial: boolean}} Sum */
+
+/** The FLOPs that are known, and whether there are more. @param {Model} model @param {number[]} nodes @returns {Sum} */
 export function flops(model, nodes) {
-  const known = nodes.map((node) => model.costs?.flops[node] ?? null).filter((count) => count !== null);
-  return known.length ? known.reduce((sum, count) => sum + count) : null;
+  const sum = { amount: 0, isPartial: false };
+  if (!model.costs) return sum;
+  const own = model.inThisCall(model.costs.calls);
+  for (const node of nodes) {
+    const count = own[node] ?? model.costs.flops[node];
+    sum.amount += typeof count === "number" ? count : count.least;
+    sum.isPartial ||= typeof count !== "number";
+  }
+  return sum;
 }
 
-const MEASURES = { flops: { of: flops, text: flopsText }, bytes: { of: parameterBytes, text: bytesText } };
+/** @param {Sum} sum */
+export function flopsLabel({ amount, isPartial }) {
+  return !isPartial ? flopsText(amount) : amount ? `≥ ${flopsText(amount)}` : "?";
+}
+
+/** @type {Record<"flops" | "bytes", {of(model: Model, nodes: number[]): Sum, text(sum: Sum): string}>} */
+const MEASURES = {
+  flops: { of: flops, text: flopsLabel },
+  bytes: {
+    of: (model, nodes) => ({ amount: parameterBytes(model, nodes), isPartial: false }),
+    text: ({ amount }) => bytesText(amount),
+  },
+};
 
 /** @param {Model} model @param {Box} box */
 export function findingsIn(model, box) {
-  if (box.subject?.kind === "value") return model.findingsOn("value", box.subject.id);
   if (!model.findings?.length) return [];
-  const found = box.nodes.flatMap((node) => [
+  if (!box.nodes.length) return box.results.flatMap((value) => model.findingsOn("value", value));
+  const found = [...box.nodes, ...box.folded].flatMap((node) => [
     ...model.findingsAround(node),
     ...(model.nodes[node].entries ?? []).flatMap(({ graph }) => model.inside.get(graph) ?? []),
   ]);
   return [...new Set(found)];
 }
 
-/** An overlay for each box, and the text of the highest cost. @param {View} view @param {Colouring} colouring */
-export function overlaysOf({ model, scene }, colouring) {
+/** A function that gives what nothing reads of each box. @param {View} view @param {Lifetimes} lifetimes */
+function unusedFinder({ model, graph }, lifetimes) {
+  const unread = new Set(model.unreadInputs(graph));
+  return (/** @type {Box} */ box) =>
+    box.kind === "input"
+      ? box.results.filter((value) => unread.has(value))
+      : box.nodes.flatMap((node) => lifetimes.nodes[node].unused ?? []);
+}
+
+/** An overlay for each box, and the text of the highest cost. @param {View} view @param {Session} session */
+export function overlaysOf(view, { colouring, showMetadata }) {
+  const { model, scene } = view;
   const measure = colouring === "operator" ? null : MEASURES[colouring];
-  const costs = scene.boxes.map((box) => measure?.of(model, box.nodes) ?? null);
-  const highest = costs.reduce((/** @type {number} */ most, cost) => Math.max(most, cost ?? 0), 0);
+  const sums = measure ? scene.boxes.map((box) => measure.of(model, [...box.nodes, ...box.folded])) : [];
+  const highest = sums.reduce((a, b) => (b.amount > a.amount ? b : a), { amount: 0, isPartial: false });
+  const unusedOf = showMetadata && model.lifetimes ? unusedFinder(view, model.lifetimes) : () => [];
   /** @type {Overlay[]} */
   const boxes = scene.boxes.map((box) => {
-    const findings = findingsIn(model, box);
+    const [findings, unused] = [findingsIn(model, box), unusedOf(box)];
     if (!measure || !box.nodes.length)
-      return { tint: familyColour(model, box), heat: null, cost: "", findings };
-    const cost = costs[box.index];
-    if (!cost) return { tint: NEUTRAL, heat: 0, cost: cost === null ? "?" : "", findings };
-    const heat = Math.sqrt(cost / highest);
-    return { tint: `hsl(${48 - 40 * heat} 90% 52%)`, heat, cost: measure.text(cost), findings };
+      return { tint: familyColour(model, box), heat: null, cost: "", isPartial: false, findings, unused };
+    const { amount, isPartial } = sums[box.index];
+    const heat = amount && Math.sqrt(amount / highest.amount);
+    const tint = amount ? `hsl(${48 - 40 * heat} 90% 52%)` : isPartial ? UNKNOWN_COST : NEUTRAL;
+    const cost = amount || isPartial ? measure.text(sums[box.index]) : "";
+    return { tint, heat, cost, isPartial, findings, unused };
   });
   return { boxes, highest: measure?.text(highest) ?? "" };
 }

@@ -1,45 +1,66 @@
-// Turns a graph into boxes and edges: constants fold into their consumers, collapsed groups into one box.
+// Turns a graph into boxes and edges: some nodes fold into their readers, collapsed groups into one box.
 
-import { distinct } from "../collections.js";
+import { addTo, distinct } from "../collections.js";
 import { counted } from "../format.js";
-import { outermost } from "./groups.js";
+import { foldedNodes, nodesBehind } from "./folding.js";
+import { lastName } from "./groups.js";
 
 /** @import { Model } from "../model.js" */
+/** @import { Grouping } from "./groups.js" */
 
-/** @param {Model} model @param {number} graph @param {Set<string>} collapsed @returns {Scene} */
-export function buildScene(model, graph, collapsed) {
-  const builder = new SceneBuilder(model, graph);
+/** More numbered ports than this on one collapsed group, as with a key-value cache, share a box. */
+const MOST_LIKE_PORTS = 3;
+
+/** @param {Model} model @param {number} graph @param {Grouping} grouping @param {Look} look @returns {Scene} */
+export function buildScene(model, graph, grouping, look) {
   const facts = model.graphs[graph];
-  const folded = foldedConstants(model, facts);
-  for (const value of facts.inputs) builder.addSource("input", value);
-  for (const value of facts.captures) builder.addSource("capture", value);
+  const folded = foldedNodes(model, graph, look.folded);
+  const builder = new SceneBuilder(model, graph, folded);
   const drawn = facts.nodes.filter((node) => !folded.has(node));
-  for (const node of drawn) builder.addNode(node, outermost(model.nodes[node].group, collapsed));
+  const inputs = facts.inputs.filter((value) => !model.values[value].storage);
+  const readers = (/** @type {number} */ value) =>
+    model.consumers.get(value)?.filter((node) => !folded.has(node));
+  for (const values of bundles(model, inputs, grouping, (value) => readers(value)?.[0]))
+    builder.addSource("input", values);
+  for (const value of facts.captures) if (!model.values[value].storage) builder.addSource("capture", [value]);
+  for (const node of drawn) builder.addNode(node, grouping.of(node), look.named);
   for (const node of drawn) builder.connect(node);
-  for (const value of facts.outputs) builder.addOutput(value);
+  for (const values of bundles(model, facts.outputs, grouping, (value) => model.producers.get(value)))
+    builder.addOutput(values);
   builder.finishGroups();
   return builder.scene;
 }
 
-/** The Constant nodes that some node reads and that are no output. @param {Model} model @param {GraphFacts} graph */
-function foldedConstants(model, graph) {
-  const outputs = new Set(graph.outputs);
-  const foldable = (/** @type {number | null} */ value) =>
-    value !== null && model.consumers.has(value) && !outputs.has(value);
-  return new Set(
-    graph.nodes.filter((node) => {
-      const results = model.nodes[node].outputs;
-      return model.isConstant(node) && results.length === 1 && foldable(results[0]);
-    }),
+/** @param {string} name */
+function withoutNumbers(name) {
+  return name.replace(/\d+/g, "*");
+}
+
+/**
+ * The values of each port's box.
+ * @param {Model} model @param {number[]} values @param {Grouping} grouping
+ * @param {(value: number) => number | undefined} neighbour
+ */
+function bundles(model, values, grouping, neighbour) {
+  /** @type {Map<string | number, number[]>} */
+  const alike = new Map();
+  values.forEach((value, position) => {
+    const node = neighbour(value);
+    const group = node !== undefined && grouping.of(node);
+    addTo(alike, group ? `${group} ${withoutNumbers(model.values[value].name)}` : position, value);
+  });
+  return [...alike.values()].flatMap((like) =>
+    like.length > MOST_LIKE_PORTS ? [like] : like.map((value) => [value]),
   );
 }
 
 class SceneBuilder {
-  /** @param {Model} model @param {number} graph */
-  constructor(model, graph) {
+  /** @param {Model} model @param {number} graph @param {Set<number>} folded */
+  constructor(model, graph, folded) {
     this.model = model;
+    this.folded = folded;
     /** @type {Scene} */
-    this.scene = { graph, boxes: [], edges: [], places: { node: new Map(), value: new Map() } };
+    this.scene = { graph, boxes: [], edges: [], spine: [], places: { node: new Map(), value: new Map() } };
     /** The box that each value's edges start from. @type {Map<number, Box>} */
     this.sources = new Map();
     /** @type {Map<string, Box>} */
@@ -54,42 +75,54 @@ class SceneBuilder {
     // prettier-ignore
     const box = {
       index: this.scene.boxes.length, kind, subject, title, subtitle, group: "",
-      nodes: [], rows: [], entries: [], results: [],
-      x: 0, y: 0, width: 0, height: 0, tail: 0, room: 0, home: { x: 0, y: 0 }, floor: 0,
+      nodes: [], folded: [], rows: [], entries: [], results: [],
+      x: 0, y: 0, width: 0, height: 0, tail: 0, labelWidth: 0, room: 0,
+      home: { x: 0, y: 0 }, floor: 0,
     };
     this.scene.boxes.push(box);
     return box;
   }
 
-  /** @param {"input" | "capture" | "output"} kind @param {number} value */
-  addPort(kind, value) {
-    const box = this.addBox(kind, { kind: "value", id: value }, this.model.values[value].name);
-    box.results.push(value);
-    this.scene.places.value.set(value, box);
+  /** @param {"input" | "capture" | "output"} kind @param {number[]} values */
+  addPort(kind, values) {
+    const { name } = this.model.values[values[0]];
+    const box =
+      values.length > 1
+        ? this.addBox(kind, null, withoutNumbers(name), counted(values.length, kind))
+        : this.addBox(kind, { kind: "value", id: values[0] }, name);
+    box.results = values;
+    for (const value of values) this.scene.places.value.set(value, box);
     return box;
   }
 
-  /** @param {"input" | "capture"} kind @param {number} value */
-  addSource(kind, value) {
-    if (!this.model.values[value].storage) this.sources.set(value, this.addPort(kind, value));
+  /** @param {"input" | "capture"} kind @param {number[]} values */
+  addSource(kind, values) {
+    const box = this.addPort(kind, values);
+    for (const value of values) this.sources.set(value, box);
   }
 
-  /** @param {number} value */
-  addOutput(value) {
-    this.link(value, this.addPort("output", value), false);
+  /** @param {number[]} values */
+  addOutput(values) {
+    const box = this.addPort("output", values);
+    for (const value of values) this.link(value, box, false);
   }
 
-  /** @param {number} node @param {string | undefined} group */
-  addNode(node, group) {
+  /** @param {number} node @param {string | undefined} group @param {boolean} named */
+  addNode(node, group, named) {
     const { name, outputs, entries } = this.model.nodes[node];
     const results = distinct(outputs);
     let box = group === undefined ? undefined : this.groups.get(group);
     if (group === undefined) {
-      box = this.addBox("operator", { kind: "node", id: node }, this.model.operator(node).name, name);
+      box = this.addBox(
+        "operator",
+        { kind: "node", id: node },
+        this.model.operator(node).name,
+        named ? name : "",
+      );
       box.entries = entries ?? [];
       box.results = results;
     } else if (!box) {
-      box = this.addBox("group", null, group.slice(group.lastIndexOf("/") + 1));
+      box = this.addBox("group", null, lastName(group));
       box.group = group;
       this.groups.set(group, box);
     }
@@ -120,13 +153,13 @@ class SceneBuilder {
   link(value, to, captured) {
     const from = this.sources.get(value);
     if (!from) {
-      const { places } = this.scene;
-      const producer = this.model.producers.get(value);
-      if (!places.value.has(value)) places.value.set(value, to);
-      if (producer !== undefined && !places.node.has(producer)) places.node.set(producer, to);
+      this.fold(value, to);
       return false;
     }
-    const pair = to.index * this.model.values.length + value;
+    // One edge stands for all the ports in a shared box.
+    const isShared = [from, to].some((box) => !box.nodes.length && !box.subject);
+    const key = isShared ? this.model.values.length + from.index : value;
+    const pair = key * 2 ** 26 + to.index;
     if (!this.linked.has(pair) && (from !== to || to.kind !== "group")) {
       this.linked.add(pair);
       this.scene.edges.push({ from, to, value, captured, port: 0, lane: null });
@@ -135,9 +168,25 @@ class SceneBuilder {
     return true;
   }
 
+  /** The first box to read a value that has no box is the place of all that leads up to it. @param {number} value @param {Box} box */
+  fold(value, box) {
+    const { model, folded } = this;
+    const { places } = this.scene;
+    if (places.value.has(value)) return;
+    places.value.set(value, box);
+    if (!model.producers.has(value)) return;
+    for (const node of nodesBehind(model, [value], (each) => folded.has(each) && !places.node.has(each))) {
+      places.node.set(node, box);
+      if (!model.isConstant(node)) box.folded.push(node);
+      for (const each of distinct([...model.nodes[node].inputs, ...model.nodes[node].outputs])) {
+        if (!this.sources.has(each) && !places.value.has(each)) places.value.set(each, box);
+      }
+    }
+  }
+
   finishGroups() {
     for (const box of this.groups.values()) {
-      box.subtitle = counted(box.nodes.length, "node");
+      box.subtitle = counted(box.nodes.length + box.folded.length, "node");
       box.results = distinct(box.results);
     }
   }

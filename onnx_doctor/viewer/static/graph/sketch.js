@@ -23,10 +23,8 @@ export class Sketch {
   draw(camera, boxes, edges, overlays, selection) {
     this.canvas.hidden = !boxes.length && !edges.length;
     if (this.canvas.hidden) return;
-    const { width, height } = camera.size();
-    this.canvas.width = width * devicePixelRatio;
-    this.canvas.height = height * devicePixelRatio;
-    this.context.scale(devicePixelRatio, devicePixelRatio);
+    const { width, height } = camera.frame;
+    resize(this.context, width, height);
     const theme = getComputedStyle(this.canvas);
     const colour = (/** @type {string} */ name) => theme.getPropertyValue(`--${name}`);
     this.#drawEdges(camera, edges, colour("edge"));
@@ -68,4 +66,11 @@ export class Sketch {
       size(box.height),
     );
   }
+}
+
+/** Clear a canvas, and give it a size in CSS pixels. @param {CanvasRenderingContext2D} context @param {number} width @param {number} height */
+export function resize(context, width, height) {
+  context.canvas.width = width * devicePixelRatio;
+  context.canvas.height = height * devicePixelRatio;
+  context.scale(devicePixelRatio, devicePixelRatio);
 }

@@ -10,6 +10,14 @@ interface Rect extends Point {
   height: number;
 }
 
+/** How much of a graph is spelled out. */
+interface Look {
+  /** Shape arithmetic is folded into the nodes that use it. */
+  folded: boolean;
+  /** Boxes show their nodes' names. */
+  named: boolean;
+}
+
 /** An operand that is shown inside its consumer. */
 interface Row {
   label: string;
@@ -19,20 +27,22 @@ interface Row {
 interface Box extends Rect {
   index: number;
   kind: "operator" | "input" | "capture" | "output" | "group";
-  /** Null for a group. */
+  /** Null for a group, and for ports that share a box. */
   subject: Subject | null;
   title: string;
   subtitle: string;
   /** A group's name scope. */
   group: string;
-  /** The nodes that it stands for, folded constants aside. */
+  /** The nodes that it stands for, and the shape arithmetic that is folded into it. */
   nodes: number[];
+  folded: number[];
   rows: Row[];
   entries: Entry[];
   /** The values whose labels hang under it. */
   results: number[];
-  /** The height kept free for those labels, and the width that they may take. */
+  /** The height kept free for those labels, the width that they are likely to need, and what they may take. */
   tail: number;
+  labelWidth: number;
   room: number;
   /** Where the layout put it, and where its layer ends. */
   home: Point;
@@ -55,6 +65,8 @@ interface Scene {
   graph: number;
   boxes: Box[];
   edges: Edge[];
+  /** The main path: the longest chain of boxes, from the top. */
+  spine: Box[];
   /** The box in which each node and each value can be seen. */
   places: { node: Map<number, Box>; value: Map<number, Box> };
 }
@@ -63,7 +75,11 @@ interface Scene {
 interface Cell {
   box: Box | null;
   id: number;
+  rank: number;
   width: number;
+  /** -1 to the left of the main path, 0 on it, and 1 to its right. */
+  side: number;
+  /** Counted from the main path, and so negative on its left. */
   order: number;
   x: number;
   above: Cell[];

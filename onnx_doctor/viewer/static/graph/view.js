@@ -2,34 +2,53 @@
 
 import { layOut } from "../layout/layout.js";
 import { Camera } from "./camera.js";
-import { enclosing } from "./groups.js";
+import { overlap } from "./geometry.js";
+import { Grouping } from "./groups.js";
 import { measure } from "./measure.js";
 import { buildScene } from "./scene.js";
 
 /** @import { Model } from "../model.js" */
+/** @import { Frame } from "./camera.js" */
 
 export class View {
-  /** @type {Set<string>} */
-  collapsed = new Set();
   /** @type {Set<Box>} */
   selection = new Set();
-  /** What the inspector describes. It may be a constant inside the selected box. @type {Subject | null} */
+  /** What the inspector describes. It may be folded into the selected box. @type {Subject | null} */
   subject = null;
+  /** How far the user has dragged boxes, including those that a group now hides. @type {Map<string, Point>} */
+  #dragged = new Map();
 
-  /** @param {Model} model @param {number} graph @param {Camera["size"]} size */
-  constructor(model, graph, size) {
+  /** @param {Model} model @param {number} graph @param {Look} look @param {Frame} frame */
+  constructor(model, graph, look, frame) {
     this.model = model;
     this.graph = graph;
+    this.look = look;
+    this.grouping = new Grouping(model);
     this.scene = this.#build();
-    this.camera = new Camera(size, this.scene);
+    this.camera = new Camera(frame, this.scene);
     this.camera.open();
   }
 
   #build() {
-    const scene = buildScene(this.model, this.graph, this.collapsed);
+    const scene = buildScene(this.model, this.graph, this.grouping, this.look);
     measure(scene, this.model);
     layOut(scene, false);
+    for (const box of this.#dragged.size ? scene.boxes : []) {
+      const { x, y } = this.#dragged.get(keyOf(box)) ?? { x: 0, y: 0 };
+      box.x += x;
+      box.y += y;
+    }
     return scene;
+  }
+
+  #rebuild() {
+    for (const box of this.scene.boxes) {
+      const shift = { x: box.x - box.home.x, y: box.y - box.home.y };
+      if (shift.x || shift.y) this.#dragged.set(keyOf(box), shift);
+    }
+    this.scene = this.camera.scene = this.#build();
+    this.camera.remeasure();
+    this.select([]);
   }
 
   /** @param {Iterable<Box>} boxes */
@@ -38,43 +57,98 @@ export class View {
     this.subject = this.selection.size === 1 ? [...this.selection][0].subject : null;
   }
 
-  /** Lay out again with these groups collapsed. @param {Iterable<string>} collapsed */
-  regroup(collapsed) {
-    this.collapsed = new Set(collapsed);
-    this.scene = this.camera.scene = this.#build();
-    this.camera.remeasure();
-    this.select([]);
+  /** Select a node or a value, and the box that shows it. @param {Subject} subject */
+  choose(subject) {
+    const box = this.#boxOf(subject);
+    this.select(box ? [box] : []);
+    if (subject.kind !== "graph") this.subject = subject;
+    return box;
+  }
+
+  /** @param {Subject} subject */
+  #boxOf({ kind, id }) {
+    return kind === "graph" ? undefined : this.scene.places[kind].get(id);
+  }
+
+  /** The boxes that make and read the selected value. */
+  get lit() {
+    const { model, scene, subject } = this;
+    if (subject?.kind !== "value") return new Set();
+    const nodes = [model.producers.get(subject.id) ?? -1, ...(model.consumers.get(subject.id) ?? [])];
+    return new Set([
+      ...nodes.flatMap((node) => scene.places.node.get(node) ?? []),
+      ...scene.edges.filter(({ value }) => value === subject.id).flatMap(({ from, to }) => [from, to]),
+    ]);
+  }
+
+  /** Whether an edge belongs to what is selected. @param {Edge} edge */
+  isActive({ from, to, value }) {
+    const { subject, selection } = this;
+    return subject?.kind === "value" ? value === subject.id : selection.has(from) || selection.has(to);
+  }
+
+  /** Lay out again in another look. What was in the middle, or selected, stays where it is. @param {Look} look */
+  restyle(look) {
+    const { camera, subject, selection } = this;
+    const { visible } = camera;
+    const distance = (/** @type {Box} */ box) => Math.abs(box.y - visible.y - visible.height / 2);
+    const anchor =
+      [...selection].find((box) => overlap(box, visible)) ??
+      this.scene.boxes.filter((box) => overlap(box, visible)).sort((a, b) => distance(a) - distance(b))[0];
+    const atStart = visible.y <= camera.extent.y && !selection.size;
+    this.look = look;
+    this.#rebuild();
+    if (subject) this.choose(subject);
+    const moved = anchor?.subject
+      ? this.#boxOf(anchor.subject)
+      : this.scene.places.node.get(anchor?.nodes[0]);
+    if (moved && !atStart) camera.keep(anchor, moved);
+    else camera.open();
+  }
+
+  /** Take over the camera of a view of the model as it was before. @param {View} old */
+  lookAsIn(old) {
+    const [[before], [now]] = [old.selection, this.selection];
+    this.camera.copy(old.camera);
+    if (before && now) this.camera.keep(before, now);
+    else if (!this.scene.boxes.some((box) => overlap(box, this.camera.visible))) this.camera.open();
+  }
+
+  /** @param {Grouping} grouping */
+  regroup(grouping) {
+    this.grouping = grouping;
+    this.#rebuild();
   }
 
   /** Collapse or expand one group, and keep it in view. @param {string} path */
   toggleGroup(path) {
-    const collapsed = new Set(this.collapsed);
-    if (!collapsed.delete(path)) collapsed.add(path);
-    this.regroup(collapsed);
+    this.grouping.toggle(path);
+    this.#rebuild();
     const members = this.scene.boxes.filter((box) =>
-      box.nodes.some((node) => enclosing(this.model.nodes[node].group).includes(path)),
+      box.nodes.some((node) => this.grouping.paths(node).includes(path)),
     );
     if (members.length) this.camera.focus(members.reduce((a, b) => (b.y < a.y ? b : a)));
-    if (members[0]?.kind === "group") this.select(members);
+    if (members[0]?.group === path) this.select(members);
   }
 
   /** Select and centre the box that shows a node or a value, out of any group. @param {Subject} subject */
   reveal(subject) {
-    if (subject.kind === "graph") return this.select([]);
-    const { kind, id } = subject;
-    let box = this.scene.places[kind].get(id);
-    while (box?.kind === "group") {
-      const { group } = box;
-      this.regroup([...this.collapsed].filter((path) => path !== group));
-      box = this.scene.places[kind].get(id);
+    for (let group; (group = this.#boxOf(subject)?.group);) {
+      this.grouping.toggle(group);
+      this.#rebuild();
     }
-    this.select(box ? [box] : []);
-    this.subject = subject;
+    const box = this.choose(subject);
     if (box) this.camera.focus(box);
   }
 
   shuffle() {
+    this.#dragged.clear();
     layOut(this.scene, true);
     this.camera.fit();
   }
+}
+
+/** What tells a box from the others in every layout. @param {Box} box */
+function keyOf({ kind, subject, group, results }) {
+  return `${kind} ${subject?.id ?? (group || results[0])}`;
 }

@@ -5,19 +5,24 @@ import { addTo } from "../collections.js";
 /** Longer lanes go to the margins, as do those for which no cells are left. */
 const LONGEST_INNER_LANE = 32;
 const MOST_LANE_CELLS = 200_000;
-const LEAST_LABEL_ROOM = 128;
+/** The boxes of a layer share this much room for their labels. */
+const LABEL_ROOM = 760;
 
 /** @param {Scene} scene @param {Int32Array} ranks */
 export function buildCells(scene, ranks) {
   /** @type {Cell[][]} */
   const layers = Array.from({ length: ranks.reduce((most, rank) => Math.max(most, rank + 1), 0) }, () => []);
+  const crowds = new Int32Array(layers.length);
+  for (const rank of ranks) crowds[rank]++;
   let count = 0;
   const addCell = (/** @type {Box | null} */ box, /** @type {number} */ rank) => {
     /** @type {Cell} */
     const cell = {
       box,
       id: count++,
-      width: box ? Math.max(box.width, LEAST_LABEL_ROOM) : 0,
+      rank,
+      width: box ? Math.max(box.width, Math.min(box.labelWidth, Math.floor(LABEL_ROOM / crowds[rank]))) : 0,
+      side: 0,
       order: 0,
       x: 0,
       above: [],

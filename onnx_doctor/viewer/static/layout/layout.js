@@ -6,20 +6,21 @@ import { placeCells } from "./columns.js";
 import { placeInMargins } from "./margins.js";
 import { orderCells } from "./order.js";
 import { rankBoxes } from "./ranks.js";
-import { tighten } from "./tighten.js";
+import { chooseSides, longestChain } from "./spine.js";
 
-const LAYER_GAP = { least: 18, most: 90, perSidestep: 0.09 };
+const LAYER_GAP = { least: 10, most: 44, perSidestep: 0.05 };
 const MARGIN_SIDESTEP = 250;
-const WIDEST_LABEL = 340;
-const PORT_SPACING = 22;
+const WIDEST_LABEL = 420;
+const PORT_SPACING = 14;
 
 /** Give a measured scene its positions and lanes. @param {Scene} scene @param {boolean} shuffled */
 export function layOut(scene, shuffled) {
   const ranks = rankBoxes(scene);
   const { layers, lanes, heads, count } = buildCells(scene, ranks);
+  scene.spine = longestChain(scene, ranks);
+  chooseSides(layers, new Set(scene.spine), shuffled);
   orderCells(layers, shuffled);
   placeCells(layers, count);
-  tighten(layers, count);
   if (shuffled && isUnmoved(layers)) mirror(layers);
   const turning = lanes
     .slice(heads.length)
@@ -63,12 +64,15 @@ function stack(layers, turning) {
     const placed = layer.flatMap(({ box, x }) => (box ? [{ box, x }] : []));
     bottom = placed.reduce((most, { box }) => Math.max(most, top + box.height + box.tail), top);
     placed.forEach(({ box, x }, order) => {
-      const [left, right] = [placed[order - 1]?.x ?? -Infinity, placed[order + 1]?.x ?? Infinity];
+      const beside = [placed[order - 1], placed[order + 1]].filter(Boolean).map((other) => {
+        const distance = Math.abs(other.x - x);
+        return Math.min(distance, 2 * distance - other.box.width);
+      });
       box.x = x - box.width / 2;
       box.y = top;
       box.home = { x: box.x, y: top };
       box.floor = bottom;
-      box.room = Math.min(x - left, right - x, WIDEST_LABEL) - 4;
+      box.room = Math.min(...beside, WIDEST_LABEL) - 4;
     });
     return { top, bottom };
   });
@@ -81,7 +85,7 @@ function spreadPorts(edges) {
   for (const edge of edges) addTo(arriving, edge.to, edge);
   const origin = (/** @type {Edge} */ { lane, from }) => lane?.x ?? from.x + from.width / 2;
   for (const [box, list] of arriving) {
-    const spacing = Math.min(PORT_SPACING, (box.width - 24) / list.length);
+    const spacing = Math.min(PORT_SPACING, (box.width - 14) / list.length);
     list.sort((a, b) => origin(a) - origin(b));
     // An edge from straight above stays straight if the others fit beside it.
     const straight = list.findIndex((edge) => origin(edge) === box.x + box.width / 2);

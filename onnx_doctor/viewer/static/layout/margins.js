@@ -1,7 +1,7 @@
 // Step 6: the longest lanes run down the margins. Among the cells, each would be a wall that the boxes on
 // both sides must keep clear of for its whole length, and the graph would grow many screens wide.
 
-const GAP = 14;
+const GAP = 10;
 /** Layers are looked at in bands of this many, so that thousands of long lanes stay cheap. */
 const BAND = 8;
 
@@ -24,7 +24,7 @@ export function placeInMargins(layers, ranks, lanes) {
     const { from } = lane.edges[0];
     const first = Math.floor(ranks[from.index] / BAND);
     const end = Math.floor((ranks[from.index] + lane.length) / BAND) + 1;
-    const ends = [from, ...lane.edges.map(({ to }) => to)];
+    const ends = lane.edges.flatMap(({ to }) => [from, to]);
     const [left, right] = sides.map(({ sign, reach }) => {
       let furthest = -Infinity;
       for (let band = first; band < end; band++) furthest = Math.max(furthest, reach[band]);

@@ -1,4 +1,4 @@
-// Step 3: the order within each layer, by the barycentre heuristic.
+// Step 4: the order on each side of each layer, by the barycentre heuristic.
 
 const ROUNDS = 3;
 
@@ -6,7 +6,7 @@ const ROUNDS = 3;
 export function orderCells(layers, shuffled) {
   for (const layer of layers) {
     if (shuffled) shuffle(layer);
-    number(layer);
+    number(layer.sort((a, b) => a.side - b.side));
   }
   const upwards = layers.toReversed();
   for (let round = 0; round < ROUNDS; round++) {
@@ -23,17 +23,18 @@ function sortBy(layer, side) {
   for (const cell of movable) {
     cell.x = cell[side].reduce((sum, neighbour) => sum + neighbour.order, 0) / cell[side].length;
   }
-  movable.sort((a, b) => a.x - b.x);
+  movable.sort((a, b) => a.side - b.side || a.x - b.x);
   let next = 0;
-  layer.forEach((cell, order) => {
-    if (cell[side].length) layer[order] = movable[next++];
+  layer.forEach((cell, index) => {
+    if (cell[side].length) layer[index] = movable[next++];
   });
   number(layer);
 }
 
 /** @param {Cell[]} layer */
-export function number(layer) {
-  layer.forEach((cell, order) => (cell.order = order));
+function number(layer) {
+  const middle = layer.findIndex(({ side }) => !side);
+  layer.forEach((cell, index) => (cell.order = index - middle));
 }
 
 /** @param {Cell[]} layer */

@@ -2,6 +2,8 @@
 
 /** More inputs than this, as with a key-value cache, go beside their readers instead of on top. */
 const MOST_TOP_INPUTS = 8;
+/** A branch that would rise further than this stays with its reader. */
+const MOST_RISE = 8;
 
 /** @param {Scene} scene @returns {Int32Array} The layer of each box, by index. */
 export function rankBoxes({ boxes, edges }) {
@@ -23,6 +25,12 @@ export function rankBoxes({ boxes, edges }) {
   for (const box of order.reverse()) {
     if (!later[box].length || pinned.has(boxes[box])) continue;
     ranks[box] = later[box].reduce((least, reader) => Math.min(least, ranks[reader]), Infinity) - 1;
+  }
+  // Short branches then rise again, so that those of one fork, such as query, key and value, start level.
+  const highest = new Int32Array(boxes.length);
+  for (const box of order.reverse()) {
+    if (highest[box] && ranks[box] - highest[box] <= MOST_RISE) ranks[box] = highest[box];
+    for (const reader of later[box]) highest[reader] = Math.max(highest[reader], ranks[box] + 1);
   }
   return ranks;
 }

@@ -1,9 +1,10 @@
 // The inspector's pages for a node, a value, a graph and several boxes.
 
 import { button, element } from "../dom.js";
-import { bytesText, counted, flopsText, typeView } from "../format.js";
+import { bytesText, counted, typeView } from "../format.js";
+import { nodesBehind } from "../graph/folding.js";
 import { enclosing } from "../graph/groups.js";
-import { findingsIn, flops, parameterBytes } from "../graph/overlays.js";
+import { findingsIn, flops, flopsLabel, parameterBytes } from "../graph/overlays.js";
 import { showDoc } from "./doc.js";
 import {
   field,
@@ -20,12 +21,12 @@ import {
 
 /** @param {Context} context @param {number[]} nodes @returns {Pair[]} */
 function costPairs({ model }, nodes) {
-  const [count, bytes] = [flops(model, nodes), parameterBytes(model, nodes)];
-  const partial = nodes.some((node) => model.costs?.flops[node] === null);
-  const assumption = model.costs?.assumption ? `, ${model.costs.assumption}` : "";
+  const [sum, bytes] = [flops(model, nodes), parameterBytes(model, nodes)];
+  const sizes = (model.costs?.sizes ?? []).flatMap(({ name, size }) => (size ? [`${name} = ${size}`] : []));
+  const assumption = sizes.length ? `, with ${sizes.join(", ")}` : "";
   return [
     ["Parameters", bytes ? bytesText(bytes) : ""],
-    ["Cost", count ? `${partial ? "at least " : ""}${flopsText(count)}${assumption}` : ""],
+    ["Cost", sum.amount ? flopsLabel(sum) + assumption : sum.isPartial ? "not known" : ""],
   ];
 }
 
@@ -42,6 +43,7 @@ export function nodePage(context, id) {
   const { model, session } = context;
   const node = model.nodes[id];
   const { domain, opset, doc } = model.operator(id);
+  const arithmetic = nodesBehind(model, node.inputs, (each) => Boolean(model.nodes[each].arithmetic));
   const operands =
     (/** @type {"inputs" | "outputs"} */ side) =>
     (/** @type {number | null} */ value, position = 0) =>
@@ -57,9 +59,10 @@ export function nodePage(context, id) {
       ["Opset", `${opset ?? "not imported"}`],
       ...costPairs(context, [id]),
     ]),
-    findingSection(model.findingsAround(id)),
-    section("Graphs", node.entries ?? [], ({ label, graph }) => entryField(context, label, graph)),
+    findingSection(context, model.findingsAround(id)),
+    section("Graphs", node.entries ?? [], ({ label, graph }) => entryField(context, label, graph, id)),
     section("Inputs", node.inputs, operands("inputs")),
+    section("Shape arithmetic", arithmetic, (each) => nodeLink(context, each)),
     valueSection(context, "Captured inputs", node.captures ?? []),
     section("Outputs", node.outputs, operands("outputs")),
     section("Attributes", node.attributes ?? [], attributeField),
@@ -70,15 +73,15 @@ export function nodePage(context, id) {
   ];
 }
 
-/** @param {Context} context @param {string} label @param {number} graph */
-function entryField({ session, model }, label, graph) {
+/** @param {Context} context @param {string} label @param {number} graph @param {number} [owner] */
+function entryField({ session, model }, label, graph, owner) {
   const size = element("span", "muted", counted(model.graphs[graph].nodes.length, "node"));
   return element(
     "div",
     "opener",
     element("span", "", label),
     size,
-    button("small", () => session.enter(graph), "Open"),
+    button("small", () => session.enter(graph, owner), "Open"),
   );
 }
 
@@ -110,11 +113,12 @@ export function valuePage(context, id) {
       "",
       field("Declared", typeView(model.type(id, declared))),
       model.inferred && field("Inferred", typeView(model.type(id))),
+      id in model.sizes.computed && field("Elements", element("code", "", model.sizes.computed[id])),
       storage && field("Storage", storage),
       typeof bytes === "number" && field("Size", bytesText(bytes)),
       graph !== session.view?.graph && field("Captured from", home),
     ),
-    findingSection(model.findingsOn("value", id)),
+    findingSection(context, model.findingsOn("value", id)),
     section("Producer", producer === undefined ? [] : [producer], (node) => nodeLink(context, node)),
     section("Consumers", model.consumers.get(id) ?? [], (node) => nodeLink(context, node)),
   ];
@@ -141,7 +145,7 @@ export function graphPage(context, id) {
       ...(id ? [] : model.structure.about),
       ...costPairs(context, graph.nodes),
     ]),
-    findingSection(model.findingsOn("graph", id)),
+    findingSection(context, model.findingsOn("graph", id)),
     valueSection(
       context,
       "Inputs",
@@ -154,17 +158,21 @@ export function graphPage(context, id) {
   ];
 }
 
-/** A collapsed group, or a selection of several boxes. @param {Context} context @param {Box[]} boxes */
+/** A collapsed group, ports that share a box, or a selection of several boxes. @param {Context} context @param {Box[]} boxes */
 export function boxesPage(context, boxes) {
   const { model, session } = context;
-  const nodes = boxes.flatMap((box) => box.nodes);
+  const nodes = boxes.flatMap((box) => [...box.nodes, ...box.folded]);
+  const ports = boxes.flatMap((box) => (box.nodes.length ? [] : box.results));
   const expand = () => session.change("scene", (view) => view.toggleGroup(boxes[0].group));
   return [
     boxes.length > 1
       ? heading("Selection", `${boxes.length.toLocaleString("en-US")} selected`)
-      : heading("Group", boxes[0].group, button("small", expand, "Expand")),
+      : ports.length
+        ? heading(boxes[0].subtitle, boxes[0].title)
+        : heading("Group", boxes[0].group, button("small", expand, "Expand")),
     pairSection("", costPairs(context, nodes)),
-    findingSection([...new Set(boxes.flatMap((box) => findingsIn(model, box)))]),
+    findingSection(context, [...new Set(boxes.flatMap((box) => findingsIn(model, box)))]),
+    valueSection(context, counted(ports.length, "value"), ports),
     section(counted(nodes.length, "node"), nodes, (node) => nodeLink(context, node)),
   ];
 }

@@ -56,6 +56,7 @@ function analysis(context, lifetimes, subject, values) {
     const having = (/** @type {string} */ name) => results.filter((value) => lifetimes.tags[value] === name);
     return [
       element("p", "empty", "Select an operator to see what can be released after it."),
+      valueSection(context, "Unused inputs", context.model.unreadInputs(subject.id)),
       unusedSection(graph.nodes.flatMap((node) => lifetimes.nodes[node].unused ?? [])),
       kept,
       section("Constant results", having("constant"), tagged),

@@ -65,7 +65,7 @@ export function nodeLink({ session, model }, node) {
 
 /** A value's name, which leads to it, over its type. @param {Context} context @param {number} value @param {...Child} marks */
 export function valueView({ session, model }, value, ...marks) {
-  const { name, storage, missing, literal } = model.values[value];
+  const { name, storage, missing, literal = model.sizes.computed[value] } = model.values[value];
   const reveal = () => session.reveal({ kind: "value", id: value }, { stay: true });
   return element(
     "div",
@@ -82,15 +82,28 @@ export function valueSection(context, title, values) {
   return section(title, values, (value) => valueView(context, value));
 }
 
-/** @param {Finding[]} findings */
-export function findingSection(findings) {
+/** @param {Context} context @param {Finding[]} findings */
+export function findingSection({ session }, findings) {
   return section("Findings", findings, (finding) =>
     element(
       "div",
       `note ${finding.severity}`,
       findingTitle(finding),
       element("p", "", breakable(finding.message)),
+      finding.source && sourceView(session.host, finding.source),
       finding.suggestion && element("p", "muted", finding.suggestion),
     ),
+  );
+}
+
+/** The line of the author's program, as a link where the host can open it. @param {Host} host @param {Source} source */
+function sourceView({ openSource }, source) {
+  const place = breakable(`${source.file}:${source.line}`);
+  return element(
+    "div",
+    "source",
+    openSource && source.opens ? button("link", () => openSource(source), place) : place,
+    source.function && ` in ${source.function}`,
+    source.code && element("code", "", source.code),
   );
 }

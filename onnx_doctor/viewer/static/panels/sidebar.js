@@ -3,6 +3,7 @@
 import { button, byId, element, fill, onClick, titled } from "../dom.js";
 import { breakable, bytesText, counted, typeView } from "../format.js";
 import { groupsOf } from "../graph/groups.js";
+import { collapse } from "../graph/overview.js";
 import { worst } from "../model.js";
 import { LongList } from "./long-list.js";
 
@@ -25,10 +26,6 @@ export function setUpSidebar(session) {
   }
   session.on(["scene", "facts"], () => {
     if (!picked) chooseTab(session.view?.model.findings?.length === 0 ? "parameters" : "findings");
-  });
-  onClick("toggle-sidebar", () => {
-    byId("sidebar").hidden = !byId("sidebar").hidden;
-    byId("toggle-sidebar").ariaExpanded = String(!byId("sidebar").hidden);
   });
   setUpFindings(session);
   setUpParameters(session);
@@ -60,7 +57,7 @@ function setUpFindings(session) {
   const list = new LongList(byId("findings"), 98, (/** @type {Finding} */ finding) => {
     const row = button(
       "item finding",
-      () => session.reveal(finding.subject),
+      () => session.showFinding(finding),
       findingTitle(finding),
       element("div", "message", breakable(finding.message)),
       element("div", "location", element("bdi", "", finding.location)),
@@ -116,13 +113,14 @@ function setUpGroups(session) {
       element("span", "name", name),
       element("span", "muted", `${size}`),
     );
-    row.ariaExpanded = String(!session.view?.collapsed.has(path));
+    row.ariaExpanded = String(!session.view?.grouping.collapsed.has(path));
     row.style.paddingLeft = `${12 + 14 * depth}px`;
     return titled(row, `${path}: ${counted(size, "node")}`);
   });
   session.on(["scene"], () => {
     if (!session.view) return;
-    const { model, graph, collapsed } = session.view;
+    const { model, graph } = session.view;
+    const { collapsed } = session.view.grouping;
     const groups = groupsOf(model, graph);
     let hiddenBelow = Infinity;
     const shown = groups.filter(({ path, depth }) => {
@@ -140,7 +138,13 @@ function showLevels(session, groups) {
   const levels = groups.reduce((most, { depth }) => Math.max(most, depth + 1), 0);
   const collapseFrom = (/** @type {number} */ level) => () =>
     session.change("scene", (view) => {
-      view.regroup(groups.filter(({ depth }) => depth >= level).map(({ path }) => path));
+      view.regroup(
+        collapse(
+          view.model,
+          view.graph,
+          groups.filter(({ depth }) => depth >= level),
+        ),
+      );
       view.camera.open();
     });
   byId("levels").hidden = !levels;

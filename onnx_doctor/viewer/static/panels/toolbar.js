@@ -1,5 +1,6 @@
 // The toolbar: commands, counts, progress and errors.
 
+import { addressFields } from "../address.js";
 import { byId, onClick, typedById } from "../dom.js";
 import { counted } from "../format.js";
 import { setUpCatalogue } from "./catalogue.js";
@@ -21,7 +22,12 @@ export function setUpToolbar(session) {
   onClick("dismiss", () => session.report(""));
   const colouring = typedById("colouring", HTMLSelectElement);
   colouring.addEventListener("change", () => session.colourBy(/** @type {Colouring} */ (colouring.value)));
-  setUpTheme(session);
+  // After a choice with the pointer, the keys go back to the graph.
+  let byPointer = false;
+  colouring.addEventListener("pointerdown", () => (byPointer = true));
+  colouring.addEventListener("keydown", () => (byPointer = false));
+  colouring.addEventListener("change", () => byPointer && byId("stage").focus());
+  if (!session.host.inEditor) setUpTheme(session);
   session.on(["scene", "facts"], () => showModel(session));
   session.on(["status"], () => showStatus(session));
 }
@@ -48,15 +54,20 @@ function setUpOpening(session) {
 
 /** The system's theme, until the user picks one. @param {Session} session */
 function setUpTheme(session) {
-  const { classList } = document.documentElement;
+  const { classList, dataset } = document.documentElement;
   const system = matchMedia("(prefers-color-scheme: dark)");
   const choose = (/** @type {boolean} */ dark) => {
     classList.toggle("dark", dark);
     session.emit("geometry");
   };
-  choose(system.matches);
-  system.addEventListener("change", () => choose(system.matches));
-  onClick("theme", () => choose(!classList.contains("dark")));
+  const update = () => choose(dataset.theme ? dataset.theme === "dark" : system.matches);
+  dataset.theme = addressFields().get("theme") ?? "";
+  update();
+  system.addEventListener("change", update);
+  onClick("theme", () => {
+    dataset.theme = classList.contains("dark") ? "light" : "dark";
+    update();
+  });
 }
 
 /** @param {Session} session */

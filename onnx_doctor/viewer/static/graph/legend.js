@@ -1,0 +1,53 @@
+// What the colours mean, and the sizes that FLOPs are counted with.
+
+import { button, byId, element, fill, titled } from "../dom.js";
+import { counted } from "../format.js";
+import { flops, flopsLabel } from "./overlays.js";
+
+/** @import { Session } from "../session.js" */
+/** @import { Drawing } from "./drawing.js" */
+
+const MOST_SIZES = 100;
+
+/** @param {Session} session @param {Drawing} drawing */
+export function setUpLegend(session, drawing) {
+  /** The fields are made anew only for new costs, so that typing is not disturbed. @type {Costs | null} */
+  let shown = null;
+  session.on(["scene", "facts"], () => {
+    const { colouring, view } = session;
+    byId("legend").hidden = colouring === "operator";
+    if (!view) return;
+    const { model, graph } = view;
+    const costs = colouring === "flops" ? model.costs : null;
+    const { nodes } = model.graphs[graph];
+    const gaps = costs ? nodes.filter((node) => flops(model, [node]).isPartial).length : 0;
+    fill(byId("scale"), [
+      element("div", "line", "0", element("span", "ramp"), drawing.overlays.highest),
+      gaps > 0 &&
+        element("div", "line", element("span", "hatched"), `${counted(gaps, "node")} not fully counted`),
+      costs && element("b", "", `In all: ${flopsLabel(flops(model, nodes))}`),
+    ]);
+    if (costs === shown) return;
+    shown = costs;
+    const focused = byId("sizes").contains(document.activeElement) && document.activeElement?.ariaLabel;
+    fill(byId("sizes"), costs?.sizes.slice(0, MOST_SIZES).flatMap((size) => sizeField(session, size)) ?? []);
+    [...byId("sizes").querySelectorAll("input")].find((field) => field.ariaLabel === focused)?.focus();
+  });
+}
+
+/** @param {Session} session @param {AssumedSize} assumed */
+function sizeField(session, { name, size, value }) {
+  const field = element("input", "");
+  Object.assign(field, { type: "number", min: "1", value: size ?? "", placeholder: "?", ariaLabel: name });
+  field.disabled = Boolean(session.host.isFrozen);
+  field.addEventListener("change", () => {
+    if (field.reportValidity()) session.countFlops({ [name]: field.value ? field.valueAsNumber : undefined });
+  });
+  const text = element("bdi", "", name);
+  if (value === undefined) return [titled(element("span", "end", text), name), field];
+  const link = button("link end", () => session.reveal({ kind: "value", id: value }), text);
+  return [
+    titled(link, `${name} cannot be inferred, as when it depends on the data. Give a size to count with.`),
+    field,
+  ];
+}
