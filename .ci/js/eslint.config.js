@@ -34,6 +34,8 @@ export default [
       ],
     },
   },
+  { languageOptions: { globals: { acquireVsCodeApi: "readonly" } }, files: ["**/static/editor.js"] },
+  { languageOptions: { globals: globals.node, sourceType: "commonjs" }, files: ["**/extension/*.js"] },
   {
     ignores: ["**/host.js"],
     rules: { "no-restricted-globals": ["error", { name: "fetch", message: "Data comes through host.js." }] },

@@ -25,6 +25,7 @@ COMMANDS = {
     "inspect": "Describe a model, or one node or value in it.",
     "dot": "Draw a model with Graphviz.",
     "view": "Open a model in the offline viewer.",
+    "vscode": "Write or install the VS Code extension.",
     "merge": "Join two models into one.",
     "prefix": "Put a prefix on a model's names.",
     "expand-out-dim": "Add an axis of 1 to every output.",
