@@ -28,6 +28,8 @@ class Finding(NamedTuple):
     """Replaces the rule's severity, where this case is less certain or less grave."""
     is_echo: bool = False
     """Whether it is dropped where a rule of another family reports an error on the same target."""
+    gives_way_to: str = ""
+    """The name of a rule that says more about the same fault, where it reports on the same target."""
     has_source: bool = True
     """False where the line of source behind the target has no part in the fault."""
     is_unsafe: bool = False
@@ -119,6 +121,8 @@ def distinct(findings: Iterable[Finding]) -> list[Finding]:
         if (key := (finding.rule.code, finding.target, finding.message)) not in seen:
             kept.append(finding)
             seen.add(None if finding.original else key)
+    reported = {(finding.rule.name, finding.target) for finding in kept}
+    kept = [each for each in kept if not (each.gives_way_to and (each.gives_way_to, each.target) in reported)]
     if not any(finding.is_echo for finding in kept):
         return kept
     families: dict[object, set[str]] = {}

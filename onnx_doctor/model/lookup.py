@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 
 from onnx_doctor.model.index import Declaration, Graph, Model, Node, Target, Value
+from onnx_doctor.model.source import module_of
 from onnx_doctor.text.escaping import valid_unicode
 from onnx_doctor.text.suggestions import Speller
 from onnx_doctor.text.wording import printable, quote
@@ -44,7 +45,9 @@ def find(model: Model, typed: str) -> list[Target]:
 def _matching(model: Model, pattern: str, named: list[tuple[str, Target]]) -> list[Target]:
     if not any(wildcard in pattern for wildcard in "*?["):
         return []
-    by_name = dict.fromkeys(target for name, target in named if fnmatchcase(name, pattern))
+    # The dynamo exporter numbers its nodes, so only their modules have the names that an author knows.
+    modules = [(module, node) for node in model.nodes if (module := module_of(node))]
+    by_name = dict.fromkeys(target for name, target in (*named, *modules) if fnmatchcase(name, pattern))
     return list(by_name) or _at_location(model, pattern, fnmatchcase)
 
 

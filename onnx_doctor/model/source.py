@@ -60,13 +60,17 @@ def has_frames(text: str) -> bool:
 
 def source_of(node: Node) -> Source | None:
     """The innermost frame outside installed packages. A node without one has that of its If or Loop."""
-    metadata = {decode(entry.key): decode(entry.value) for entry in node.proto.metadata_props}
-    for text in (*metadata.values(), decode(node.proto.doc_string)):
+    for text in map(decode, (*(entry.value for entry in node.proto.metadata_props), node.proto.doc_string)):
         if has_frames(text) and (source := _own_frame(text)):
-            # The list runs from the model, which has no name, through its modules to the operator.
-            modules = re.findall(r"'([^']*)'", metadata.get(_MODULES, ""))[:-1]
-            return source._replace(module=modules[-1] or None) if modules else source
+            return source._replace(module=module_of(node) or None)
     return source_of(node.graph.owner) if node.graph.owner else None
+
+
+def module_of(node: Node) -> str:
+    """The path of the `nn.Module` that the node belongs to; empty for the model itself, or if not known."""
+    scopes = next((decode(entry.value) for entry in node.proto.metadata_props if entry.key == _MODULES), "")
+    # The list runs from the model, which has no name, through its modules to the operator.
+    return "".join(re.findall(r"'([^']*)'", scopes)[-2:-1])
 
 
 @lru_cache(maxsize=256)  # the nodes from one line of code share a trace

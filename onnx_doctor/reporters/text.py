@@ -57,13 +57,14 @@ def _code(diagnostic: Diagnostic) -> str:
 
 
 def _finding(diagnostic: Diagnostic, verbose: bool) -> str:
-    location, message = diagnostic.location, diagnostic.message
+    location, message, suggestion = diagnostic.location, diagnostic.message, diagnostic.suggestion
     if not verbose:
         location, message = shorten_location(location), _brief(diagnostic)
+        suggestion = suggestion and shorten(suggestion)
     tag = _styled(f"[{diagnostic.severity}{_FIX_MARKS[diagnostic.fix]}]", COLORS[diagnostic.severity])
     text = f"{_file(diagnostic)}:{printable(location)}: {_code(diagnostic)} {printable(message)} {tag}"
-    if diagnostic.suggestion:
-        text += f"\n  {_styled('suggestion:', 'green')} {printable(diagnostic.suggestion)}"
+    if suggestion:
+        text += f"\n  {_styled('suggestion:', 'green')} {printable(suggestion)}"
     if diagnostic.source:
         text += f"\n  {_styled('source:', 'cyan')} {printable(str(diagnostic.source))}"
     return text

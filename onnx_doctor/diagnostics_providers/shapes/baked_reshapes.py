@@ -16,7 +16,7 @@ _FARTHEST_CAUSE = 16
 
 def blame(reshape: Op) -> str:
     target = f"{reshape.name(1)} = {shape_text(reshape.data(1) or ())}"
-    return f" The cause is {reshape.node.label}, which bakes the size into {target}."
+    return f" {reshape.node.label} is the cause: it bakes the size into {target}."
 
 
 def baking_reshape(node: Node, axis: dims.Dim, size: int, analysis: Analysis) -> Op | None:

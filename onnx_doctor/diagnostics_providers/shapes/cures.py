@@ -31,6 +31,18 @@ def cure_for(node: Node, context: Context) -> str | None:
     return next(filter(None, (cure(op, context) for cure in _CURES.get(node.op_type, ()))), None)
 
 
+def freeing_batch(reshape: Op) -> str:
+    """For a Reshape whose target starts with a number where its operand has a dynamic size."""
+    _, *rest = reshape.data(1) or (0,)
+    if rest == [-1]:
+        advice = "Write x.flatten(1) or x.view(x.shape[0], -1)."
+    elif -1 in rest:
+        advice = "Compute the target's first size from x.shape[0], or move the -1 there."
+    else:
+        advice = f"Make the target {shape_text((-1, *rest))}, or take its first size from x.shape[0]."
+    return f"{advice} len(x), int() and literal numbers are traced to the example's size."
+
+
 def _cure(*op_types: str) -> Callable[[_Cure], _Cure]:
     """They are tried in the order of this file."""
 
@@ -59,6 +71,8 @@ def _channels(op: Op, context: Context) -> str | None:
     value = op.node.inputs[0]
     if value and is_fed(value) and len(shape) > 1 and shape[1] != channels:
         return f"Declare axis 1 of the input {op.name(0)} as {channels}, the layer's channels."
+    if len(shape) > 1 and isinstance(shape[1], int) and shape[1] != channels == op.dim(1, 1) and is_conv:
+        return f"Build the layer with in_channels={shape[1]}, or make the one before it give {channels}."
     return None
 
 
@@ -94,6 +108,8 @@ def _features(op: Op, context: Context) -> str | None:
         )
     if inner in shape[1:-1]:
         return f"{op.name(0)} has its {inner} features on axis {shape.index(inner, 1)}. Transpose it."
+    if isinstance(features, int) and op.tensor(1):
+        return f"Build the layer with in_features={features}, or make {op.name(0)} have {inner} features."
     return None
 
 
@@ -192,6 +208,21 @@ def _missing_axis(op: Op, context: Context) -> str | None:
             axes = listing(range(len(own), len(shape)))
             return f"Shapes line up from the right. Unsqueeze {op.name(operand)} at axis {axes}."
     return None
+
+
+@_cure("Reshape")
+def _element_count(op: Op, context: Context) -> str | None:
+    """A target that is written for another input size, while its first size is still the batch."""
+    shape, target = op.shape(0), op.numbers(1)
+    if not shape or not target or len(target) != 2 or target[0] not in (-1, 0, shape[0]):
+        return None
+    sample = dims.product(shape[1:])
+    if sample == target[1] or target[1] < 1 or sample is UNKNOWN:
+        return None
+    return (
+        f"The target expects {target[1]} elements in a sample, but {op.name(0)} has {sample}. Use the "
+        "input size that the model was built for, or write x.flatten(1) and resize the next layer."
+    )
 
 
 @_cure("Squeeze")

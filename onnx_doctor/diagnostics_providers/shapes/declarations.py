@@ -8,6 +8,7 @@ from onnx import TensorShapeProto
 from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.inference.declarations import NEGATIVE_VARINT
 from onnx_doctor.analysis.value_facts import shape_text
+from onnx_doctor.diagnostics_providers.shapes.lost_axes import lost_axes
 from onnx_doctor.editing.declarations import redeclare
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.lint.checks import check, faults, finding_for, scopes, whole_model
@@ -32,6 +33,12 @@ def _redeclaring_fix(stale: Sequence[Fault], context: Context) -> Callable[[Edit
 
 @check("declared-shape-mismatch", on=faults(FaultKind.DECLARED_SHAPE_MISMATCH))
 def declared_shape_mismatch(fault: Fault, context: Context) -> Iterator[Finding]:
+    if fault.declaration and (origin := context.shared(lost_axes).get(fault.declaration)):
+        yield origin
+        return
+    if fault.declaration and fault.declaration.role == "output" and fault.declaration.graph.is_main:
+        advice = "If the graph computes what you meant, correct the declaration. If not, mend the graph."
+        fault = fault._replace(suggestion=advice)
     yield finding_for(fault)._replace(fix=_redeclaring_fix([fault], context))
 
 

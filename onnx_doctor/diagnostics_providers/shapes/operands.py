@@ -12,12 +12,12 @@ from onnx_doctor.model.index import Node
 report_faults(
     FaultKind.AXIS_OUT_OF_RANGE,
     FaultKind.INDEX_OUT_OF_RANGE,
-    FaultKind.ELEMENT_COUNT_MISMATCH,
     FaultKind.INVALID_OPERAND_VALUE,
     FaultKind.INFERENCE_FAILURE,
 )
 
 
+@check("element-count-mismatch", on=faults(FaultKind.ELEMENT_COUNT_MISMATCH))
 @check("rank-mismatch", on=faults(FaultKind.RANK_MISMATCH))
 @check("dimension-mismatch", on=faults(FaultKind.DIMENSION_MISMATCH))
 @check("broadcast-mismatch", on=faults(FaultKind.BROADCAST_MISMATCH))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from onnx_doctor.analysis.clauses import Cause
 from onnx_doctor.analysis.size_sets import sizes_text
-from onnx_doctor.diagnostics_providers.shapes.baked_reshapes import baking_reshape, blame, freeing_fix
+from onnx_doctor.diagnostics_providers.shapes.pins import with_cause
 from onnx_doctor.lint.checks import check
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _USUAL_GREATEST = 1024
 
 
-def limits_to_report(context: Context) -> list[Limit]:
+def _limits(context: Context) -> list[Limit]:
     """Those that no declared set answers for, and that no fault at the same node explains."""
     analysis = context.analysis
     if not analysis.has_requirements:
@@ -71,25 +71,18 @@ def _pinned_size(limit: Limit) -> int | None:
 
 @check(
     "pinned-dynamic-axis",
-    on=lambda context: (each for each in context.shared(limits_to_report) if not _is_a_bound(each)),
+    on=lambda context: (each for each in context.shared(_limits) if not _is_a_bound(each)),
 )
 def pinned_dynamic_axis(limit: Limit, context: Context) -> Iterator[Finding]:
-    finding, size, node = _finding(limit, context), _pinned_size(limit), limit.requirement.node
+    size = _pinned_size(limit)
     axis = context.analysis.axes[limit.names[0]].symbol
-    in_function = node.graph.root.target_type == "function"
-    if (
-        size is not None
-        and not in_function
-        and (reshape := baking_reshape(node, axis, size, context.analysis))
-    ):
-        message = finding.message + ("" if reshape.node is node else blame(reshape))
-        finding = finding._replace(target=reshape.node, message=message, fix=freeing_fix(reshape))
-    yield finding
+    yield _with_flags(with_cause(_finding(limit, context), axis, size, context), limit, context)
 
 
-@check("bounded-dynamic-axis", on=lambda context: filter(_is_a_bound, context.shared(limits_to_report)))
+@check("bounded-dynamic-axis", on=lambda context: filter(_is_a_bound, context.shared(_limits)))
 def bounded_dynamic_axis(limit: Limit, context: Context) -> Iterator[Finding]:
-    yield _finding(limit, context)._replace(severity="info" if _is_a_window(limit) else None)
+    finding = _finding(limit, context)._replace(severity="info" if _is_a_window(limit) else None)
+    yield _with_flags(finding, limit, context)
 
 
 def _finding(limit: Limit, context: Context) -> Finding:
@@ -105,9 +98,7 @@ def _finding(limit: Limit, context: Context) -> Finding:
     )
     if buffer := short_buffer(context.analysis, limit):
         message += f" The cause is {buffer.node.label}, which cuts that length from {buffer.label(0)}."
-    return Finding(
-        limit.requirement.node, message, f"{_cure(limit, bool(buffer))} {_how_to_declare(limit, axes)}"
-    )
+    return Finding(limit.requirement.node, message, _cure(limit, bool(buffer)))
 
 
 def _axis_text(axis: Axis) -> str:
@@ -151,12 +142,15 @@ def _cure(limit: Limit, has_buffer: bool) -> str:
     return "Compute the size from the tensor instead of a Python number, and export again."
 
 
-def _how_to_declare(limit: Limit, axes: list[Axis]) -> str:
+def _with_flags(finding: Finding, limit: Limit, context: Context) -> Finding:
+    """Ends the suggestion with how to declare the sizes that work."""
+    axes = [context.analysis.axes[name] for name in limit.names]
     if limit.pattern is None:
         flags = " ".join(f"--dim {shlex.quote(f'{axis.label}=SIZES')}" for axis in axes)
     else:
         flags = f"--dim {shlex.quote(f'{axes[0].label}={_as_set(limit.pattern)}')}"
-    return f"If callers send only sizes that work, declare them: {printable(flags)}."
+    declaring = f"If callers send only sizes that work, declare them: {printable(flags)}."
+    return finding._replace(suggestion=f"{finding.suggestion} {declaring}")
 
 
 def _as_set(pattern: Pattern) -> str:

@@ -7,7 +7,7 @@ from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.structure.data_flow import downstream, readers
 from onnx_doctor.analysis.value_facts import shape_text
 from onnx_doctor.diagnostics_providers.shapes.batches import batches
-from onnx_doctor.diagnostics_providers.shapes.size_limits import limits_to_report
+from onnx_doctor.diagnostics_providers.shapes.cures import freeing_batch
 from onnx_doctor.lint.checks import check, ops
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
@@ -61,15 +61,15 @@ def mixing_reshapes(context: Context) -> dict[str, Op]:
 
 
 @check("reshape-mixes-samples", on=lambda context: context.shared(mixing_reshapes).values())
-def reshape_mixes_samples(op: Op, context: Context) -> Iterator[Finding]:
-    if any(limit.requirement.node is op.node for limit in context.shared(limits_to_report)):
-        return
+def reshape_mixes_samples(op: Op) -> Iterator[Finding]:
     result, target = shape_text(op.output().shape or ()), shape_text(op.data(1) or ())
     message = (
         f"turns {op.label(0)} into {result}: its target {target} "
         f"has a number in place of {op.dim(0, 0)}, so at any other size the -1 mixes the samples."
     )
-    yield Finding(op.node, f"{op.node.label} {message}")
+    yield Finding(
+        op.node, f"{op.node.label} {message}", freeing_batch(op), gives_way_to="pinned-dynamic-axis"
+    )
 
 
 def traced_windows(context: Context) -> list[tuple[Op, Node]]:

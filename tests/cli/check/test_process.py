@@ -75,7 +75,8 @@ def test_ctrl_c_ends_quietly_and_leaves_no_worker(jobs):
         "class Team(onnx_doctor.DiagnosticsProvider):\n"
         "    def diagnose(self, model):\n"
         "        pathlib.Path(f'{os.getpid()}.pid').touch()\n"
-        "        time.sleep(600)\n",
+        "        for _ in range(6000):  # a signal just before a sleep is handled only after it\n"
+        "            time.sleep(0.1)\n",
     )
     process = subprocess.Popen(
         [*COMMAND, "check", save("m.onnx"), "--plugin", "team:Team", "--jobs", jobs],

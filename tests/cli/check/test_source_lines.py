@@ -73,3 +73,7 @@ def test_inspect(path):
     assert "s int64[2] = [2,-1] from graph:initializer(s)" in lines
     [match] = json.loads(invoke("inspect", path, "s", "--output-format", "json").stdout)["matches"]
     assert match["elements"] == [2, -1]
+
+
+def test_a_glob_finds_nodes_by_their_module(path):
+    assert invoke("inspect", path, "*.head").stdout.startswith("Node graph:node/0(view)")

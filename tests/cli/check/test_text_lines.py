@@ -46,6 +46,19 @@ def test_names_are_short_in_text_alone(first, second, shown):
     assert finding["message"] in check("m.onnx", "--verbose").stdout
 
 
+def test_a_name_in_a_suggestion_is_cut_too():
+    name = "m" * 200
+    save("m.onnx", f"main (float[2,6,8] x, float[2,6] {name}) => (float[2,6,8] y) {{ y = Mul(x, {name}) }}")
+    assert f"Unsqueeze '{name[:19]}...{name[:38]}' at" in check("m.onnx").stdout
+
+
+def test_infos_fold_to_one_per_rule():
+    save("m.onnx", "main (float[2] x) => (float[2] y) <float a, float b, float c> { y = Relu(x) }")
+    assert check("m.onnx").stdout.count("[info") == 1
+    assert "2 more of orphan-value-info, 3 in all" in check("m.onnx").stdout
+    assert check("m.onnx", "--verbose").stdout.count("[info") == 3
+
+
 def test_a_long_expression_is_cut():
     a, b, c = (letter * 20 for letter in "abc")
     ports = f"float[{a},2] x, float[{b},2] w, float[{c},2] v, float[3] u"

@@ -8,12 +8,16 @@ from onnx_doctor import diagnose
 from tests.models import parse
 
 WEIGHTS = {"kernel": (4, 3, 1, 1), "dense": (12, 2), "bias": (3,), "table": (1, 17, 3)}
+NUMBERS = "float[4] twice = {1, 1, 2, 2}, int64[1] one = {1}, int64[2] ones = {1, 1}"
 UP = 'p = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(x) u = Resize<mode = "nearest">(p, , twice)'
 
 
+def reshape(*target):
+    return f"s = Constant<value_ints = {list(target)}>() y = Reshape(x, s)"
+
+
 def suggestions(inputs, body):
-    numbers = "<float[4] twice = {1, 1, 2, 2}, int64[1] one = {1}, int64[2] ones = {1, 1}>"
-    model = parse(f"g ({inputs}) => (float y) {numbers} {{ {body} }}")
+    model = parse(f"g ({inputs}) => (float y) <{NUMBERS}> {{ {body} }}")
     model.graph.output[0].type.tensor_type.ClearField("shape")
     for name, shape in WEIGHTS.items():
         model.graph.initializer.append(numpy_helper.from_array(np.ones(shape, np.float32), name))
@@ -27,6 +31,9 @@ def suggestions(inputs, body):
         ("float[1,8,8,3] x", "y = Conv(x, kernel)", "Transpose with perm [0,3,1,2]"),
         ("float[3,8,8] x", "y = Conv(x, kernel)", "lacks the batch axis"),
         ("float[1,1,8,8] x", "y = Conv(x, kernel)", "axis 1 of the input 'x' as 3"),
+        ("float[1,5,8,8] x", "r = Relu(x) y = Conv(r, kernel)", "in_channels=5"),
+        ("float[1,7] x", "y = Gemm(x, dense)", "in_features=7"),
+        ("float[1,3,5] x", reshape(-1, 12), "expects 12 elements in a sample, but 'x' has 15"),
         ("float[1,2] x", "y = Gemm(x, dense)", "Set transB to 1"),
         ("float[1,12,1,1] x", "y = Gemm(x, dense)", "Put a Flatten"),
         ("float[1,3,3,3] x", "f = Flatten(x) y = Gemm(f, dense)", "flattened map"),
@@ -39,5 +46,25 @@ def suggestions(inputs, body):
     ],
 )
 def test_a_node_that_never_runs(inputs, body, cure):
+    [suggestion] = suggestions(inputs, body)
+    assert cure in suggestion
+
+
+@pytest.mark.parametrize(
+    ("inputs", "body", "cure"),
+    [
+        ("float[1,3,h,8] x", f"{UP} y = Concat<axis = 1>(u, x)", "Resize or pad"),
+        ("float[2,seq] x, float[2,6] mask", "y = Mul(x, mask)", "'mask' is fixed at [2,6]"),
+        ("float[1,h,8,3] x", "y = Conv(x, kernel)", "Transpose with perm [0,3,1,2]"),
+        ("float[steps,4] x", "a, b = Split(x, ones) y = Add(a, b)", "torch.jit.script"),
+        ("float[1,seq,3] x", "y = Add(x, table)", "entries for 17 positions"),
+        ("float[1,n] x", "y = MatMul(x, dense)", "Declare the axis as 12"),
+        ("float[1,n] x", "y = Squeeze(x, one)", "Remove the squeeze"),
+        ("float[batch,6,2] x", reshape(1, 3, 4), "Make the target [-1,3,4]"),
+        ("float[1,seq,8] x", reshape(1, 6, 2, 4), "The 6 in the target was traced"),
+        ("float[1,h] x", reshape(1, -1, 2), "Pad or resize"),
+    ],
+)
+def test_a_node_that_pins_an_axis(inputs, body, cure):
     [suggestion] = suggestions(inputs, body)
     assert cure in suggestion

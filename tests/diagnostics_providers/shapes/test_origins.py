@@ -1,0 +1,57 @@
+"""A fault that shows at a later node or in a declaration is reported once, where it starts."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.command_line import check, findings, save
+from tests.models import checker_accepts, parse
+
+pytestmark = pytest.mark.usefixtures("in_tmp_path")
+
+WINDOWS = """g (float[batch,4,2] x) => (float[batch,4,1] y)
+<int64[2] split = {-1, 2}, int64[3] merge = {1, 4, -1}, float[2,1] w = {1, 1}> {
+  windows = Reshape(x, split)
+  [merge_windows] merged = Reshape(windows, merge)
+  active = Relu(merged)
+  y = MatMul(active, w)
+}"""
+SQUEEZE = """g (float[batch,samples] x) => (float[batch,samples] y)
+<int64[1] axes = {1}, float[batch,samples] active> {
+  [needless] squeezed = Squeeze(x, axes)
+  active = Relu(squeezed)
+  y = Neg(active)
+}"""
+
+
+@pytest.fixture
+def in_tmp_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def places(text, *flags):
+    found = findings(save("m.onnx", parse(text)), "--select", "SHAPE", *flags)
+    return [(each["code"], each["location"], each["fixable"]) for each in found]
+
+
+def test_a_reshape_that_moves_the_batch_is_blamed_for_the_node_that_fails():
+    assert places(WINDOWS) == [("SHAPE008", "graph:node/1(merge_windows)", False)]
+    assert places(WINDOWS, "--ignore", "SHAPE008") == [("SHAPE021", "graph:node/1(merge_windows)", False)]
+
+
+def test_a_squeeze_is_blamed_for_the_axis_that_declarations_still_have():
+    assert not checker_accepts(parse(SQUEEZE))
+    assert places(SQUEEZE) == [("SHAPE011", "graph:node/0(needless)", False)]
+    assert places(SQUEEZE, "--ignore", "SHAPE011") == [("SHAPE008", "graph:node/0(needless)", False)]
+
+
+def test_no_fix_hides_the_lost_axis():
+    path = Path(save("m.onnx", parse(SQUEEZE)))
+    before = path.read_bytes()
+    assert check("m.onnx", "--fix", "--unsafe-fixes").exit_code == 1
+    assert path.read_bytes() == before
+
+
+def test_a_declaration_that_is_wrong_for_another_reason_is_still_blamed():
+    text = "g (float[n,4] x) => (float[1,4] y) <int64[1] axes = {0}> { y = Squeeze(x, axes) }"
+    assert ("SHAPE011", "graph:output/0(y)", True) in places(text)
