@@ -13,8 +13,9 @@ PAGES = [examples.ROOT / "README.md", *sorted((examples.ROOT / "docs").glob("*.m
 def test_the_readme_shows_real_output(monkeypatch):
     monkeypatch.chdir(examples.ROOT)
     (shown,) = [text for language, _, text in examples.blocks(README) if language == "text"]
-    result = examples.run("onnx-doctor check docs/examples/classifier.onnxtxt", merged=False)
+    result = examples.run("onnx-doctor check docs/examples --severity warning", merged=False)
     assert (result.returncode, result.stdout) == (0, shown)
+    assert "\n  source: " in shown
 
 
 def test_ci_runs_the_test_command_of_the_readme():
