@@ -172,7 +172,7 @@ def _skip_connection(op: Op, context: Context) -> str | None:
         ):
             return (
                 f"Resize or pad the result of {up.label} to the size of {op.name(other)}, as with "
-                "F.interpolate(x, size=skip.shape[2:]). Or pad the input to a size that works."
+                "F.interpolate(x, size=skip.shape[2:])."
             )
     return None
 
@@ -190,7 +190,7 @@ def _stored_operand(op: Op, context: Context) -> str | None:
         if dims.symbols(wanted) and source.initializer and len(shape) + axis > 0:
             return (
                 f"{name} has entries for {fixed} positions. Slice or interpolate it to the input's size "
-                "in the model, or declare the one size that works."
+                "in the model."
             )
         if dims.symbols(wanted):
             return (

@@ -26,7 +26,7 @@ def with_cause(finding: Finding, axis: Dim, size: int | None, context: Context) 
                 target=reshape.node,
                 message=finding.message + ("" if reshape.node is node else blame(reshape)),
                 suggestion=freeing_batch(reshape),
-                fix=baking and freeing_fix(baking),
+                fix=freeing_fix(baking) if baking else None,
             )
     op = next(iter(context.analysis.ops(node)), None)
     cure = cure_for(node, context)

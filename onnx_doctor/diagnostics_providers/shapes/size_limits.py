@@ -131,6 +131,8 @@ def _what_works(limit: Limit) -> str:
 def _cure(limit: Limit, has_buffer: bool) -> str:
     if _is_a_window(limit):
         return "Pad smaller inputs."
+    if limit.requirement.node.domain == "ai.onnx.ml":
+        return "Declare the axis as the number of features that the model was trained on."
     if has_buffer or (
         limit.requirement.cause in (Cause.INDEX, Cause.COUNT) and limit.pattern and limit.pattern.greatest
     ):
@@ -149,7 +151,7 @@ def _with_flags(finding: Finding, limit: Limit, context: Context) -> Finding:
         flags = " ".join(f"--dim {shlex.quote(f'{axis.label}=SIZES')}" for axis in axes)
     else:
         flags = f"--dim {shlex.quote(f'{axes[0].label}={_as_set(limit.pattern)}')}"
-    declaring = f"If callers send only sizes that work, declare them: {printable(flags)}."
+    declaring = f"Where callers keep to the limit, pass {printable(flags)}."
     return finding._replace(suggestion=f"{finding.suggestion} {declaring}")
 
 

@@ -68,3 +68,14 @@ def test_a_node_that_never_runs(inputs, body, cure):
 def test_a_node_that_pins_an_axis(inputs, body, cure):
     [suggestion] = suggestions(inputs, body)
     assert cure in suggestion
+
+
+def test_a_forest_with_a_dynamic_number_of_features():
+    tree = (
+        'n_targets = 1, nodes_modes = ["BRANCH_LEQ", "LEAF", "LEAF"], nodes_featureids = [9, 0, 0], '
+        "nodes_treeids = [0, 0, 0], nodes_nodeids = [0, 1, 2], nodes_values = [0.5, 0.0, 0.0], "
+        "nodes_truenodeids = [1, 0, 0], nodes_falsenodeids = [2, 0, 0], target_ids = [0, 0], "
+        "target_treeids = [0, 0], target_nodeids = [1, 2], target_weights = [1.0, 2.0]"
+    )
+    [suggestion] = suggestions("float[1,n] x", f"y = ai.onnx.ml.TreeEnsembleRegressor<{tree}>(x)")
+    assert "number of features" in suggestion
