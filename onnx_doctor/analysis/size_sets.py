@@ -37,6 +37,11 @@ def only_size(sizes: SizeSet) -> int | None:
     return ends.pop() if len(ends) == 1 else None
 
 
+def nearest_size(sizes: SizeSet, wanted: int) -> int:
+    nearest = (part[min(max(0, (wanted - part.start) // part.step), len(part) - 1)] for part in sizes)
+    return min(nearest, key=lambda size: abs(size - wanted))
+
+
 def sizes_text(sizes: SizeSet) -> str:
     return ",".join(
         str(part[0]) if len(part) == 1 else f"{part[0]}..{part[-1]}" + f":{part.step}" * (part.step > 1)

@@ -23,7 +23,7 @@ def _lines(contract: Contract) -> Iterator[str]:
     rows = [
         *contract.rows,
         *(
-            Row(name, f"values 0..{each.rows - 1}", f"the table {quote(each.table)}")
+            Row((name,), f"values 0..{each.rows - 1}", f"the table {quote(each.table)}")
             for name, each in lookups
         ),
     ]

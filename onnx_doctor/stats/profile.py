@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.cost.amount import Amount
-from onnx_doctor.analysis.cost.assumed_sizes import input_symbols
+from onnx_doctor.analysis.cost.assumed_sizes import costed_at, input_symbols
 from onnx_doctor.analysis.cost.flops import Costs, Share
 from onnx_doctor.analysis.cost.memory import Memory
-from onnx_doctor.analysis.dims import ANONYMOUS, substitute
-from onnx_doctor.analysis.inference.result import Analysis, analyse
+from onnx_doctor.analysis.dims import ANONYMOUS
+from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.model.index import Node
 from onnx_doctor.stats import rows
 
@@ -21,9 +20,7 @@ _COSTLIEST = 10
 def profile(analysis: Analysis, costs: Costs, memory: Memory, *, may_infer: bool) -> dict[str, Any]:
     sizes = input_symbols(analysis)
     if sizes:
-        costs = Costs(analysis, sizes)
-        if costs.gaps and may_infer and (sized := _at_sizes(analysis, sizes)):
-            costs, memory = Costs(sized), Memory(sized)
+        costs, memory = costed_at(analysis, sizes, may_infer=may_infer)
     shares = costs.shares(inside_calls=True)
     known = {node: share.known for node, share in shares.items() if share.known}
     known_per_op_type: Counter[str] = Counter()
@@ -47,19 +44,3 @@ def per_op_type(shares: Mapping[Node, Share]) -> dict[str, int | None]:
     for node, share in shares.items():
         parts.setdefault(node.op_type, []).append(share.flops)
     return {op_type: Amount.sum(amounts).number for op_type, amounts in parts.items()}
-
-
-def _at_sizes(analysis: Analysis, sizes: Mapping[str, int]) -> Analysis | None:
-    """Numbers decide branches and float arithmetic that symbols cannot. None if the model refuses them."""
-    shapes = {}
-    for port in analysis.model.graph.inputs:
-        shape = analysis.main.info(port.value).shape
-        numbers = [size for dim in shape or () if isinstance(size := substitute(dim, sizes), int)]
-        if shape and len(numbers) == len(shape):
-            shapes[port.name] = tuple(numbers)
-    sized = analyse(analysis.model, Bindings(input_shapes=shapes))
-    return sized if _failures(sized) <= _failures(analysis) else None
-
-
-def _failures(analysis: Analysis) -> set[Node]:
-    return {node for frame in analysis.live for node in frame.skipped}

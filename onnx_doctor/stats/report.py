@@ -30,7 +30,17 @@ class Section(NamedTuple):
 
 def sections(statistics: Statistics) -> list[Section]:
     """Every cell is printable, but not yet escaped for a format."""
-    builders = (_overview, _ports, _parameters, _operators, _costliest, _gaps, _ensembles, _weights)
+    builders = (
+        _overview,
+        _ports,
+        _language_model,
+        _parameters,
+        _operators,
+        _costliest,
+        _gaps,
+        _ensembles,
+        _weights,
+    )
     return [
         section._replace(
             rows=[[printable(cell) for cell in row] for row in section.rows], note=printable(section.note)
@@ -50,13 +60,19 @@ def _overview(statistics: Statistics) -> Section:
         ("Opsets", f"{_short(', '.join(opsets), 100) or 'none'} (IR version {statistics['ir_version']})"),
         ("ONNX Runtime", _runtime(statistics["oldest_onnxruntime"])),
         ("Nodes", f"{statistics['n_nodes']:,}{functions}"),
-        ("Parameters", f"{statistics['n_parameters']:,} ({byte_size(statistics['parameter_bytes'])})"),
+        ("Parameters", _parameter_count(statistics)),
         *_arithmetic(statistics),
         ("Peak activations", "unknown" if peak is None else byte_size(peak)),
     ]
     sizes = ", ".join(f"{name}={size}" for name, size in profile["assumed_sizes"].items())
     note = f"Costs assume {_short(sizes, 200)}. Set others with --dim or --input-shape."
     return Section("Model", ("", ""), rows, note if sizes else "")
+
+
+def _parameter_count(statistics: Statistics) -> str:
+    stored, logical = statistics["n_parameters"], statistics["n_logical_parameters"]
+    text = f"{stored:,} ({byte_size(statistics['parameter_bytes'])})"
+    return text if logical == stored else f"{logical:,}, packed into {text}"
 
 
 def _runtime(release: str | None) -> str:
@@ -77,12 +93,41 @@ def _arithmetic(statistics: Statistics) -> Iterator[tuple[str, str]]:
 
 
 def _ports(statistics: Statistics) -> Section:
-    rows, hidden = [], 0
+    rows, hidden, accepted = [], 0, statistics["accepted_sizes"]
     for side in ("input", "output"):
         ports = statistics[f"{side}s"]
-        rows += [(side, _short(p["name"]), p["type"], _shape(p["shape"])) for p in ports[:_MOST_ROWS]]
+        for port in ports[:_MOST_ROWS]:
+            limits = accepted.get(port["name"], ()) if side == "input" else ()
+            cells = (
+                _short(port["name"]),
+                port["type"],
+                _shape(port["shape"]),
+                _short("; ".join(limits), 120),
+            )
+            rows.append((side, *cells))
         hidden += len(ports[_MOST_ROWS:])
-    return Section("Inputs and outputs", ("", "Name", "Type", "Shape"), rows, _more(hidden))
+    columns = ("", "Name", "Type", "Shape", "Accepts")[: 5 if accepted else 4]
+    return Section("Inputs and outputs", columns, [row[: len(columns)] for row in rows], _more(hidden))
+
+
+def _language_model(statistics: Statistics) -> Section:
+    if not (figures := statistics["language_model"]):
+        return Section("Language model", (), ())
+    context = f"{figures['context']:,}"
+    rows = [
+        (title, spell(figures[key]))
+        for title, key, spell in (
+            ("KV cache per token", "kv_bytes_per_token", byte_size),
+            ("Greatest context", "max_context", "{:,} tokens".format),
+            (f"FLOPs to prefill {context} tokens", "prefill_flops", _scaled),
+            ("FLOPs per decoded token", "decode_flops", _scaled),
+            ("Memory to prefill", "prefill_memory_bytes", byte_size),
+            ("Memory to decode", "decode_memory_bytes", byte_size),
+        )
+        if figures[key] is not None
+    ]
+    note = f"At a context of {context} tokens. Memory counts weights, activations, and the old and new cache."
+    return Section("Language model", ("", ""), rows, note)
 
 
 def _parameters(statistics: Statistics) -> Section:

@@ -11,13 +11,16 @@ from typing import Any
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.cost.flops import Costs
 from onnx_doctor.analysis.cost.memory import Memory
+from onnx_doctor.analysis.cost.parameters import unpacked_surplus
 from onnx_doctor.analysis.inference.result import Analysis, analyse
 from onnx_doctor.analysis.size_sets import Sizes
+from onnx_doctor.analysis.sizes.contract import Contract
 from onnx_doctor.analysis.value_facts import plain_shape
 from onnx_doctor.model.dtypes import INTEGERS
 from onnx_doctor.model.index import Value
 from onnx_doctor.stats import rows
 from onnx_doctor.stats.builders import Builder, ShapeSource, analyse_with
+from onnx_doctor.stats.language_model import language_model
 from onnx_doctor.stats.profile import per_op_type, profile
 from onnx_doctor.storage.reader import ModelSource, open_model
 from onnx_doctor.targets.onnxruntime.loading import oldest_release
@@ -43,8 +46,7 @@ class ModelStatistics:
         self.verbose = verbose
         self._shapes = model if isinstance(model, ShapeSource) else None
         self._model = open_model(model.to_onnx() if isinstance(model, Builder) else model)
-        bindings = Bindings.for_model(self._model, dims, input_shapes, input_values)
-        self._bindings = bindings
+        self._bindings = Bindings.for_model(self._model, dims, input_shapes, input_values)
 
     def shape_fn(self, name: str) -> tuple[int | str | None, ...] | None:
         """The shape of a value; None if there is no such value, or its rank is unknown."""
@@ -70,12 +72,14 @@ class ModelStatistics:
         self._announce(f"Costing {counted(len(nodes), 'node')}")
         costs, memory = Costs(analysis), Memory(analysis)
         by_dtype = rows.parameter_rows(model)
+        stored, nbytes = (sum(row[key] for row in by_dtype.values()) for key in ("n_parameters", "bytes"))
         return self._header() | {
             "n_nodes": len(nodes),
             "node_count_per_op_type": dict(counts.most_common()),
             "n_functions": len(model.functions),
-            "n_parameters": sum(row["n_parameters"] for row in by_dtype.values()),
-            "parameter_bytes": sum(row["bytes"] for row in by_dtype.values()),
+            "n_parameters": stored,
+            "n_logical_parameters": stored + unpacked_surplus(model),
+            "parameter_bytes": nbytes,
             "parameters_per_dtype": by_dtype,
             "total_estimated_flops": costs.total.flops.number,
             "flops_expression": costs.total.flops.expression,
@@ -85,6 +89,8 @@ class ModelStatistics:
             "unestimated_nodes": rows.gap_rows(costs),
             "peak_activation_bytes": memory.peak(),
             "profile": profile(analysis, costs, memory, may_infer=self._shapes is None),
+            "accepted_sizes": Contract(analysis).by_input(),
+            "language_model": language_model(analysis, nbytes),
             "tree_ensembles": list(rows.ensemble_rows(model)),
             "node_stats": rows.node_rows(nodes, analysis, costs),
         }

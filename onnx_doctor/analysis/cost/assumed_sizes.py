@@ -1,38 +1,67 @@
-"""The sizes that a model's inputs leave open."""
+"""The sizes that costs are worked out for, where a model's inputs leave them open."""
 
-from onnx_doctor.analysis.dims import ANONYMOUS, Dim, substitute, symbols
-from onnx_doctor.analysis.inference.result import Analysis
+from collections.abc import Mapping
+
+from onnx_doctor.analysis.bindings import Bindings
+from onnx_doctor.analysis.cost.flops import Costs
+from onnx_doctor.analysis.cost.memory import Memory
+from onnx_doctor.analysis.dims import substitute, symbols
+from onnx_doctor.analysis.inference.result import Analysis, analyse
+from onnx_doctor.analysis.size_sets import nearest_size
+from onnx_doctor.analysis.sizes.solver import solve
+from onnx_doctor.model.index import Node
 
 _LENGTHS = (128, 512, 2048)
 
 
-def open_symbols(analysis: Analysis) -> dict[str, bool]:
-    """Each symbol in the inputs' shapes, and whether it looks like a batch."""
-    batches: dict[str, bool] = {}
-    for port in analysis.model.graph.inputs:
-        shape = analysis.main.info(port.value).shape or ()
-        for axis, dim in enumerate(shape):
-            for name in sorted(symbols(dim)):
-                is_state = name.startswith(ANONYMOUS) and _is_recurrent_state(shape)
-                batches[name] = batches.get(name) or axis == 0 or is_state or "batch" in name.lower()
-    return batches
-
-
-def _is_recurrent_state(shape: tuple[Dim, ...]) -> bool:
-    """`[layers, batch, hidden]`."""
-    return [isinstance(dim, int) for dim in shape] == [True, False, True] and shape[0] != 1
-
-
 def input_symbols(analysis: Analysis) -> dict[str, int]:
-    """Sizes for ranking costs: 1 for a batch, else the shortest length that strides do not use up."""
-    batches = open_symbols(analysis)
-    if all(batches.values()):
-        return dict.fromkeys(batches, 1)
+    """By symbol, the sizes that the model and the user accept, and that are nearest to the usual ones."""
+    wanted = _usual(analysis)
+    if not wanted:
+        return wanted
+    solver = solve(analysis)
+    for name, sizes in solver.declared.items():
+        if name in wanted:
+            wanted[name] = nearest_size(sizes, wanted[name])
+    return solver.example(wanted) or wanted
+
+
+def _usual(analysis: Analysis) -> dict[str, int]:
+    """1 for a batch, else the shortest length that strides do not use up."""
+    axes = analysis.axes
+    if all(axis.is_batch for axis in axes.values()):
+        return dict.fromkeys(axes, 1)
     shapes = {info.shape for frame in analysis.live for info in frame.facts.values() if info and info.shape}
     derived = {dim for shape in shapes for dim in shape if symbols(dim)}
 
     def emptied(sizes: dict[str, int]) -> int:
         return sum(isinstance(size := substitute(dim, sizes), int) and size < 1 for dim in derived)
 
-    choices = ({name: 1 if is_batch else length for name, is_batch in batches.items()} for length in _LENGTHS)
+    choices = ({name: 1 if axis.is_batch else length for name, axis in axes.items()} for length in _LENGTHS)
     return min(choices, key=emptied)
+
+
+def costed_at(
+    analysis: Analysis, sizes: Mapping[str, int], *, may_infer: bool = True
+) -> tuple[Costs, Memory]:
+    """Ask the `Memory` with the same `sizes`."""
+    costs = Costs(analysis, sizes)
+    if costs.gaps and may_infer and (sized := _inferred_at(analysis, sizes)):
+        return Costs(sized), Memory(sized)
+    return costs, Memory(analysis)
+
+
+def _inferred_at(analysis: Analysis, sizes: Mapping[str, int]) -> Analysis | None:
+    """Numbers decide branches and float arithmetic that symbols cannot. None if the model refuses them."""
+    shapes = {}
+    for port in analysis.model.graph.inputs:
+        shape = analysis.main.info(port.value).shape
+        numbers = [size for dim in shape or () if isinstance(size := substitute(dim, sizes), int)]
+        if shape and len(numbers) == len(shape):
+            shapes[port.name] = tuple(numbers)
+    sized = analyse(analysis.model, Bindings(input_shapes=shapes, values=analysis.bindings.values))
+    return sized if _failures(sized) <= _failures(analysis) else None
+
+
+def _failures(analysis: Analysis) -> set[Node]:
+    return {node for frame in analysis.live for node in frame.skipped}

@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.cost.amount import INDEFINITE, ONE, ZERO, Amount
-from onnx_doctor.analysis.cost.assumed_sizes import open_symbols
 from onnx_doctor.analysis.dims import UNKNOWN, Dim
 from onnx_doctor.analysis.inference.control_flow import BODIES
 from onnx_doctor.analysis.inference.frames import Frame, innermost_first
@@ -66,7 +65,7 @@ class Costs:
     def __init__(self, analysis: Analysis, sizes: Mapping[str, int] | None = None) -> None:
         self._analysis = analysis
         self._sizes = sizes or {}
-        self._symbols = frozenset(open_symbols(analysis))
+        self._symbols = frozenset(analysis.axes)
         self._frames = innermost_first(analysis.main)
         self._nodes: dict[Frame, list[Cost]] = {}
         self._totals: dict[Frame, Cost] = {}

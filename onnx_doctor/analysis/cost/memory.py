@@ -1,6 +1,6 @@
 """The most memory that a run's activations take at one time."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from functools import cache
 
 from onnx_doctor.analysis.dims import substitute
@@ -26,18 +26,20 @@ class Memory:
         self._frames = [frame for frame in innermost_first(analysis.main) if frame in analysis.live]
         self._steps = {graph: lifetimes(graph) for graph in analysis.frames}
 
-    def peak(self, sizes: Mapping[str, int] | None = None) -> int | None:
-        """In bytes. `sizes` stand in for the symbols that the analysis left open."""
+    def peak(self, sizes: Mapping[str, int] | None = None, *, kept: Container[Value] = ()) -> int | None:
+        """In bytes. `sizes` stand in for open symbols. The caller holds on to the inputs in `kept`."""
         peaks: dict[Frame, int] = {}
-        size_of = cache(lambda info: _bytes(info, sizes or {}))
+        size_of = cache(lambda info: _known_bytes(info, sizes or {}))
         try:
             for frame in self._frames:
-                peaks[frame] = self._peak(frame, peaks, size_of)
+                peaks[frame] = self._peak(frame, peaks, size_of, kept)
         except _Unsized:
             return None
         return peaks[self._analysis.main]
 
-    def _peak(self, frame: Frame, peaks: dict[Frame, int], size_of: Callable[[Info], int]) -> int:
+    def _peak(
+        self, frame: Frame, peaks: dict[Frame, int], size_of: Callable[[Info], int], kept: Container[Value]
+    ) -> int:
         held: dict[Value, int] = {}
 
         def hold(values: Iterable[Value | None]) -> int:
@@ -50,7 +52,8 @@ class Memory:
         for node, step in self._steps[frame.graph].items():
             results = hold(node.outputs)
             peak = max(peak, live + _while_running(frame, node, results, peaks))
-            live += results - sum(held.pop(value, 0) for value in step.released + step.unused + step.inputs)
+            over = step.released + step.unused + step.inputs
+            live += results - sum(held.pop(value, 0) for value in over if value not in kept)
         return peak
 
     def _varies(self, value: Value) -> bool:
@@ -67,9 +70,12 @@ def _while_running(frame: Frame, node: Node, results: int, peaks: dict[Frame, in
     return max(inside, results) if node.function or node.is_op("If") else inside + results
 
 
-def _bytes(info: Info, sizes: Mapping[str, int]) -> int:
+def bytes_of(info: Info, sizes: Mapping[str, int]) -> int | None:
     size = substitute(info.size, sizes)
-    nbytes = packed_bytes(info.dtype, size) if isinstance(size, int) and size >= 0 else None
-    if nbytes is None:
+    return packed_bytes(info.dtype, size) if isinstance(size, int) and size >= 0 else None
+
+
+def _known_bytes(info: Info, sizes: Mapping[str, int]) -> int:
+    if (nbytes := bytes_of(info, sizes)) is None:
         raise _Unsized
     return nbytes

@@ -15,6 +15,13 @@ _LITERAL_TYPES = {
     "value_int": TensorProto.INT64,
     "value_string": TensorProto.STRING,
 }
+_PACKED = {
+    "MatMulNBits": ((1,), (2, 3, 4)),
+    "MatMulBnb4": ((1,), (2,)),
+    "GatherBlockQuantized": ((0,), (2, 3)),
+    "QMoE": ((2, 5, 8), (3, 6, 9, 11, 12, 13)),
+}
+"""The operands that are packed weights, and those that only serve to unpack them."""
 
 
 class Parameter(NamedTuple):
@@ -37,6 +44,30 @@ def parameters(model: Model) -> Iterator[Parameter]:
             yield _of_tensor(stored)
     for node in model.nodes:
         yield from _in_attributes(node)
+
+
+def unpacked_surplus(model: Model) -> int:
+    """How many more parameters packed weights stand for than they and their scales have elements."""
+    stands_for: dict[Value, int] = {}
+    for op_type, (weights, helpers) in _PACKED.items():
+        for node in model.nodes_by_op.get(op_type, ()):
+            operands = dict(enumerate(node.inputs)) if node.domain == "com.microsoft" else {}
+            for at in (*weights, *helpers):
+                if (value := operands.get(at)) and (stored := value.constant):
+                    count = _unpacked(node, stored) if at in weights else 0
+                    stands_for[value] = count - (stored.size or 0)
+    return sum(stands_for.values())
+
+
+def _unpacked(node: Node, stored: Tensor) -> int:
+    def number(name: str) -> int | None:
+        value = attribute.value if (attribute := node.attributes.get(name)) else None
+        return value if isinstance(value, int) and value > 0 else None
+
+    if (rows := number("K")) and (columns := number("N")):  # the last block may be padded
+        return rows * columns
+    bits = number("bits") or number("expert_weight_bits") or 4
+    return (stored.size or 0) * (max(8 // bits, 1) if stored.dtype == TensorProto.UINT8 else 1)
 
 
 def parameter_bytes(node: Node) -> int:

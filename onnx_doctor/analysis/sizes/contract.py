@@ -22,7 +22,6 @@ from onnx_doctor.analysis.sizes.reasons import combination_text, labels, need_of
 from onnx_doctor.analysis.sizes.solver import Limit, solve
 from onnx_doctor.model.index import Declaration, Model, Node, Target, Value
 from onnx_doctor.text.escaping import valid_unicode
-from onnx_doctor.text.wording import listing
 
 _EXAMPLE_LENGTH = 16
 
@@ -30,12 +29,21 @@ _EXAMPLE_LENGTH = 16
 class Row(NamedTuple):
     """What works for one axis, or for a combination of axes."""
 
-    label: str
+    names: tuple[str, ...]
     sizes: str
     reason: str = ""
     node: Node | None = None
     others: str = ""
     """Sizes that work beside those."""
+
+    @property
+    def label(self) -> str:
+        return ", ".join(labels(self.names))
+
+    @property
+    def text(self) -> str:
+        is_sentence = len(self.names) > 1
+        return self.sizes if is_sentence else f"{self.label}{':' * (self.sizes[0] != '=')} {self.sizes}"
 
 
 class Obstacle(NamedTuple):
@@ -101,17 +109,17 @@ class Contract:
         limited = {name for names in self._limits for name in names}
         rows += [self._relation_row(name) for name in self._solver.relations]
         return rows + [
-            Row(axis.label, "any" if axis.least else "any, also 0")
+            Row((name,), "any" if axis.least else "any, also 0")
             for name, axis in self._solver.axes.items()
             if name not in limited and name not in self._solver.relations
         ]
 
     def _row(self, limit: Limit) -> Row:
-        label, pattern = ", ".join(labels(limit.names)), limit.pattern
+        names, pattern = limit.names, limit.pattern
         reason, node = short_reason(self._solver.analysis, limit), limit.requirement.node
         if pattern:
-            return Row(label, pattern.short(), reason, node, pattern.others())
-        return Row(label, combination_text(limit) if len(limit.names) > 1 else "some sizes", reason, node)
+            return Row(names, pattern.short(), reason, node, pattern.others())
+        return Row(names, combination_text(limit) if len(names) > 1 else "some sizes", reason, node)
 
     def _relation_row(self, name: str) -> Row:
         size, requirement, is_least = self._solver.relations[name]
@@ -119,13 +127,17 @@ class Contract:
             dims.ANONYMOUS, ""
         )
         if requirement is None:
-            return Row(labels([name])[0], sizes, "by its name")
-        return Row(
-            labels([name])[0],
-            sizes,
-            need_of(self._solver.analysis, requirement),
-            requirement.node,
-        )
+            return Row((name,), sizes, "by its name")
+        return Row((name,), sizes, need_of(self._solver.analysis, requirement), requirement.node)
+
+    def by_input(self) -> dict[str, list[str]]:
+        """The limits in a few words each, under the first input that has the axis."""
+        found: dict[str, list[str]] = {}
+        for row in self.rows:
+            if row.reason:
+                port, _ = self._solver.axes[row.names[0]].places[0]
+                found.setdefault(port.name, []).append(row.text)
+        return found
 
     @cached_property
     def example(self) -> dict[str, list[int]] | None:
@@ -171,7 +183,7 @@ class Contract:
                     by_clause = {each.clause: each for each in requirements}
                     culprit = by_clause.get(solver.first_failing(by_clause, failing), requirements[0])
                     row = self._row(Limit(names, pattern, culprit, failing))
-            text = f"{row.label}: {row.sizes}" + (f" work, and also {row.others}" if row.others else "")
+            text = row.text + (f" work, and also {row.others}" if row.others else "")
             yield _condition(text, row.node or requirements[0].node, row.reason, python)
 
     def _declared_conditions(self) -> Iterator[dict[str, str]]:
@@ -244,14 +256,12 @@ class Contract:
         rows = [self._row(limit) for key, limit in self._limits.items() if set(key) <= set(names)]
         if len(rows) > 1:
             return rows[-1]._replace(
-                label=rows[0].label,
-                sizes="; ".join([rows[0].sizes, *(f"{row.label}: {row.sizes}" for row in rows[1:])]),
+                names=rows[0].names,
+                sizes="; ".join([rows[0].sizes, *(row.text for row in rows[1:])]),
                 others="",
             )
         reason = need_of(self._solver.analysis, first)
-        return (
-            rows[0] if rows else Row(listing(labels(names)), "no failing size was found", reason, first.node)
-        )
+        return rows[0] if rows else Row(names, "no failing size was found", reason, first.node)
 
     def pattern(self, name: str) -> Pattern:
         """What works for an axis, given sizes for the others that suit it."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile
 
 from onnx_doctor.analysis.clauses import Clause
 from onnx_doctor.analysis.sizes.growth import Growth, NotLinearError
@@ -113,3 +113,8 @@ class Line:
             if found is not None
             else max((each for each, works in self._tried.items() if works), default=None)
         )
+
+    def roundest(self, size: int, wanted: int) -> int:
+        """Of the sizes just below one that works, the one that halves best. The wanted size stays."""
+        below = takewhile(self.works, range(size, max(size // 2, size - _SAMPLED), -1))
+        return size if size >= wanted else max(below, key=lambda each: each & -each, default=size)

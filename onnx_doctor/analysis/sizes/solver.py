@@ -223,7 +223,7 @@ class Solver:
         for names, point in moves:
             line = Line(clauses, names, point, max(least[name] for name in names), self.effort)
             if (size := line.nearest(wanted[names[0]])) is not None:
-                return {**point, **dict.fromkeys(names, size)}
+                return {**point, **dict.fromkeys(names, line.roundest(size, wanted[names[0]]))}
         return None
 
     def example(self, wanted: Point) -> dict[str, int] | None:
@@ -235,11 +235,12 @@ class Solver:
         if not all(name in point for group in self.groups for name in group):
             return None
         point = self.with_followers(point)
-        is_whole = point.keys() == self.axes.keys() and all(
-            point[name] >= axis.least for name, axis in self.axes.items()
-        )
-        works = is_whole and predicate(tuple(each.clause for each in self.requirements))(point)
-        return {name: point[name] for name in self.axes} if works else None
+        return {name: point[name] for name in self.axes} if self.takes(point) else None
+
+    def takes(self, point: Point) -> bool:
+        """Whether it has a size for each axis, and meets all requirements."""
+        is_whole = all(point.get(name, -1) >= axis.least for name, axis in self.axes.items())
+        return is_whole and predicate(tuple(each.clause for each in self.requirements))(point)
 
     def with_followers(self, point: Point) -> dict[str, int]:
         sizes = {name: dims.substitute(size, point) for name, size in self._follow.items()}

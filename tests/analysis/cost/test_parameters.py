@@ -1,7 +1,9 @@
-from onnx import TensorProto, helper
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
 
 from onnx_doctor.analysis.cost.parameters import parameter_bytes, parameters
 from onnx_doctor.model.build import index_model
+from onnx_doctor.stats import model_statistics
 from tests.models import parse
 
 TEXT = """g (float[2] x) => (float[2] y) <float[2] w = {1, 2}> {
@@ -32,3 +34,12 @@ def test_packed_sparse_and_shared_external_tensors_count_as_stored():
     indices = helper.make_tensor("", TensorProto.INT64, [1], [7])
     model.graph.sparse_initializer.append(helper.make_sparse_tensor(values, indices, [100]))
     assert [each[1:] for each in parameters(index_model(model))] == [(5, 3), (1, 12)]
+
+
+def test_packed_weights_count_as_what_they_stand_for():
+    model = parse("""g (float[1,20] x) => (float[1,3] y) {
+        y = com.microsoft.MatMulNBits<K = 20, N = 3, bits = 4, block_size = 16>(x, w, scales) }""")
+    for name, array in (("w", np.zeros((3, 2, 8), np.uint8)), ("scales", np.ones(6, np.float32))):
+        model.graph.initializer.append(numpy_helper.from_array(array, name))
+    statistics = model_statistics(model)
+    assert (statistics["n_parameters"], statistics["n_logical_parameters"]) == (54, 60)

@@ -150,6 +150,10 @@ def pool_shape(op: Op, x: int) -> Shape | None:
             dim = UNKNOWN
         elif not is_same and isinstance(dim, Expr):
             dim = _overhanging(op, x, window, dim)
+        elif is_same and isinstance(dim, Expr) and not dims.at_most(window.stride, window.extent):
+            message = "has a stride longer than its kernel. Some runtimes refuse the negative padding."
+            covered = (dim - 1) * window.stride + window.extent
+            op.require(message, Comparison(window.size, "<=", covered), cause=Cause.DOUBT)
         result.append(dim)
     op.filled(x, slice(1, None))
     return (*shape[:2], *result)

@@ -82,6 +82,9 @@ def resize(op: Op) -> Outputs:
         )
     if sizes:
         op.filled(0, slice(None))
+        for size in (size for size in sizes if isinstance(size, Expr) and size.low < 1):
+            message = f"cannot resize {op.label(0)} to {shape_text(sizes)} when that is empty."
+            op.require(message, Comparison(1, "<=", size), cause=Cause.WINDOW)
     result = list(shape)
     for axis, value in zip(axes, given, strict=True):
         result[axis] = value if sizes else UNKNOWN if crops else _scaled(shape[axis], value)
