@@ -10,7 +10,6 @@ import json
 import re
 from pathlib import Path
 
-import onnx
 import pytest
 import yaml
 
@@ -25,6 +24,7 @@ from onnx_doctor.model.errors import UnreadableModelError
 from onnx_doctor.storage.reader import open_model
 from onnx_doctor.targets.names import parse_targets
 from tests.examples import commands, run, write_files
+from tests.rule_examples import example, section
 
 PAGES = Path(__file__).parent.parent / "rules"
 RULES = RuleRegistry()
@@ -38,23 +38,6 @@ every_model_rule = pytest.mark.parametrize(
 @pytest.fixture(autouse=True)
 def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def section(rule, heading):
-    return rule.explanation.split(f"## {heading} example\n")[1].split("\n## ")[0]
-
-
-def example(rule, heading):
-    scope = {}
-    for language, code in re.findall(r"```(onnx|python)\n(.*?)```", section(rule, heading), re.DOTALL):
-        if language == "onnx":
-            scope["model"] = onnx.parser.parse_model(code)
-        else:
-            exec(code, scope)
-    path = Path("model.onnx")
-    if not path.exists() and isinstance(scope.get("model"), onnx.ModelProto):
-        path.write_bytes(scope["model"].SerializeToString())
-    return path if path.exists() or "model" not in scope else scope["model"]
 
 
 def findings(model, rule):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -15,20 +15,13 @@ if TYPE_CHECKING:
     from onnx_doctor.analysis.inference.result import Analysis
     from onnx_doctor.model.index import Declaration, Model, Node
     from onnx_doctor.model.index import Target as Subject
+    from onnx_doctor.targets.tolerance import Tolerance
 
 Version = tuple[int, int]
 Operator = tuple[str, str]
 """Domain and name."""
 Failure = Literal["load", "run", "maybe", "fallback"]
 """When the model is loaded; in every run; only on some branch or system; or never, as the CPU steps in."""
-
-
-Tolerance = Mapping[str, Callable[[Any], bool]]
-"""By the name of a rule, on which of its subjects a runtime puts up with the breach."""
-
-
-def anywhere(_: object) -> bool:
-    return True
 
 
 class TargetError(ValueError):

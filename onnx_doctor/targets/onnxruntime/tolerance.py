@@ -4,21 +4,16 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from onnx_doctor.targets.target import Tolerance, anywhere
+from onnx_doctor.targets.tolerance import (
+    Tolerance,
+    anywhere,
+    beside_other_opsets,
+    except_at_inputs,
+    in_main_graph,
+)
 
 if TYPE_CHECKING:
-    from onnx_doctor.model.index import Declaration, Graph, Node
-
-
-def _is_main(graph: Graph) -> bool:
-    """It hands subgraphs to onnx's checker."""
-    return graph.is_main
-
-
-def _is_last_word(entry: Declaration) -> bool:
-    """An output of the model, which no node reads. Else the runtime may plan with the wrong shape."""
-    is_output = getattr(entry, "role", "") == "output" and entry.graph.is_main
-    return is_output and entry.value is not None and not entry.value.consumers
+    from onnx_doctor.model.index import Node
 
 
 def _is_in_own_domain(node: Node) -> bool:
@@ -27,16 +22,23 @@ def _is_in_own_domain(node: Node) -> bool:
 
 
 TOLERANCE: Tolerance = {
-    "unsorted-graph-nodes": _is_main,
-    "empty-graph-name": _is_main,
-    "declared-shape-mismatch": _is_last_word,
+    # It hands subgraphs to onnx's checker.
+    "unsorted-graph-nodes": in_main_graph,
+    "empty-graph-name": in_main_graph,
+    # Where its own inference disagrees with a declaration, it believes neither.
+    "declared-shape-mismatch": except_at_inputs,
     "missing-opset-for-domain": _is_in_own_domain,
-    # It has operators and attributes that onnx lacks. A refusal by its own schemas stays an error.
-    "unregistered-op": anywhere,
+    "missing-default-opset": beside_other_opsets,
+    # Its own schemas decide on these four, and a refusal by them stays an error.
+    "deprecated-op": anywhere,
+    "function-opset-mismatch": anywhere,
     "unknown-attribute": anywhere,
+    "unregistered-op": anywhere,
     "default-domain-spelling": anywhere,
     "duplicate-metadata-keys": anywhere,
     "empty-initializer-name": anywhere,
+    "external-data-link": anywhere,
+    "externally-stored-tensor-has-data": anywhere,
     "function-duplicate-attributes": anywhere,
     "graph-input-missing-shape": anywhere,
     "graph-output-missing-shape": anywhere,
@@ -44,5 +46,7 @@ TOLERANCE: Tolerance = {
     "initializer-not-an-input": anywhere,
     "ir-version-too-low": anywhere,
     "non-unique-initializer-name": anywhere,
+    "sparse-indices-not-lexicographic": anywhere,
     "unexpected-opset-import": anywhere,
+    "unsorted-sparse-indices": anywhere,
 }

@@ -1,0 +1,29 @@
+"""Where a runtime puts up with a breach of the specification."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from onnx_doctor.model.index import Declaration, Function, Graph, Model, Value
+
+Tolerance = Mapping[str, Callable[[Any], bool]]
+"""By the name of a rule, whether the runtime runs a model in spite of its finding about this subject."""
+
+
+def anywhere(_: object) -> bool:
+    return True
+
+
+def in_main_graph(graph: Graph) -> bool:
+    return graph.is_main
+
+
+def except_at_inputs(declared: Declaration | Value) -> bool:
+    """A value stands for its `value_info`."""
+    return getattr(declared, "role", None) != "input"
+
+
+def beside_other_opsets(importer: Model | Function) -> bool:
+    return importer.target_type == "model" and bool(importer.opsets)
