@@ -92,7 +92,7 @@ class Pattern(NamedTuple):
         """A telling size that does not work: past the greatest, else between two that do, else too small."""
         if self.greatest is not None:
             return self.greatest + self.lattice[2]
-        start = self.least + self.period * math.ceil(64 / self.period)
+        start = max(self.least, 64)
         sizes = (
             range(start, start + self.period) if self.period > 1 else range(self.least - 1, smallest - 1, -1)
         )
