@@ -35,7 +35,7 @@ def diagnose(
     model gives a `FILE` finding. Raises `ValueError` for sizes that the model does not declare, and
     for a target that is not on record.
     """
-    named = parse_targets([targets] if isinstance(targets, str) else targets)
+    named = parse_targets(targets)
     try:
         indexed = open_model(model)
     except UnreadableModelError as error:

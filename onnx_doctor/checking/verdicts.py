@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from onnx_doctor.diagnostics_providers import default_providers
 from onnx_doctor.lint.context import Context
@@ -25,7 +26,17 @@ class Verdict(NamedTuple):
     @property
     def on_cpu(self) -> list[Node]:
         """The nodes that fall back from a GPU, but for shape arithmetic."""
-        return [node for each in self.refusals if each.fails == "fallback" for node in each.nodes]
+        fallbacks = (each for each in self.refusals if each.fails == "fallback")
+        return list(dict.fromkeys(node for each in fallbacks for node in each.nodes))
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "target": self.target.label,
+            "outcome": self.outcome,
+            "reason": self.reason,
+            "nodes_on_cpu": dict(Counter(node.op_type for node in self.on_cpu).most_common()),
+            "summary": str(self),
+        }
 
     def __str__(self) -> str:
         if self.reason:

@@ -17,7 +17,7 @@ def target_option(purpose: str) -> Callable[[Command], Command]:
         metavar="NAME[@VERSION]",
         callback=_parsed,
         shell_complete=_complete,
-        help=f"{purpose} Repeatable. See `onnx-doctor targets`.",
+        help=f"{purpose} Repeatable, or `all`. See `onnx-doctor targets`.",
     )
 
 
@@ -37,7 +37,7 @@ def _parsed(
 def _complete(_context: click.Context, _option: click.Parameter, start: str) -> list[str]:
     from onnx_doctor.targets.names import TARGETS
 
-    return [name for name in TARGETS if name.startswith(start)]
+    return [name for name in (*TARGETS, "all") if name.startswith(start)]
 
 
 @click.command("targets")

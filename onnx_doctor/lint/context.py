@@ -30,10 +30,12 @@ class Options(NamedTuple):
 class Context:
     """One model under check."""
 
-    def __init__(self, model: Model, options: Options | None = None) -> None:
+    def __init__(
+        self, model: Model, options: Options | None = None, analysis: Analysis | None = None
+    ) -> None:
         self.model = model
         self.options = options or Options()
-        self._analysis: list[Analysis] = []
+        self._analysis: list[Analysis] = [analysis] if analysis else []
         """Empty until it is asked for. Contexts that differ only in their targets share the list."""
         self._shared: dict[object, Any] = {}
 

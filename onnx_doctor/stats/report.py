@@ -32,6 +32,7 @@ def sections(statistics: Statistics) -> list[Section]:
     """Every cell is printable, but not yet escaped for a format."""
     builders = (
         _overview,
+        _targets,
         _ports,
         _language_model,
         _parameters,
@@ -80,6 +81,10 @@ def _runtime(release: str | None) -> str:
         return "no known release loads it"
     is_first = release == spell(min(known_releases()))
     return f"{release} (the oldest on record) or later" if is_first else f"needs {release} or later"
+
+
+def _targets(statistics: Statistics) -> Section:
+    return Section("Targets", ("", ""), [(row["target"], row["summary"]) for row in statistics["targets"]])
 
 
 def _arithmetic(statistics: Statistics) -> Iterator[tuple[str, str]]:

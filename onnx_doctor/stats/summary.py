@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -23,6 +23,7 @@ from onnx_doctor.stats.builders import Builder, ShapeSource, analyse_with
 from onnx_doctor.stats.language_model import language_model
 from onnx_doctor.stats.profile import per_op_type, profile
 from onnx_doctor.storage.reader import ModelSource, open_model
+from onnx_doctor.targets.names import parse_targets
 from onnx_doctor.targets.onnxruntime.loading import oldest_release
 from onnx_doctor.text.wording import counted, decode
 
@@ -30,8 +31,7 @@ from onnx_doctor.text.wording import counted, decode
 class ModelStatistics:
     """Counts for a path, a `ModelProto`, an `ir.Model` or a graph builder, which is never changed.
 
-    `dims`, `input_shapes` and `input_values` are the command line's options. With `verbose`, each
-    step is announced on standard error.
+    The keywords are the command line's options. With `verbose`, each step is announced on standard error.
     """
 
     def __init__(
@@ -42,8 +42,10 @@ class ModelStatistics:
         dims: Mapping[str, Sizes] | None = None,
         input_shapes: Mapping[str, Sequence[int]] | None = None,
         input_values: Mapping[str, float] | None = None,
+        targets: Iterable[str] = (),
     ) -> None:
         self.verbose = verbose
+        self._targets = parse_targets(targets)
         self._shapes = model if isinstance(model, ShapeSource) else None
         self._model = open_model(model.to_onnx() if isinstance(model, Builder) else model)
         self._bindings = Bindings.for_model(self._model, dims, input_shapes, input_values)
@@ -91,6 +93,7 @@ class ModelStatistics:
             "profile": profile(analysis, costs, memory, may_infer=self._shapes is None),
             "accepted_sizes": Contract(analysis).by_input(),
             "language_model": language_model(analysis, nbytes),
+            "targets": self._verdicts() if self._targets else [],
             "tree_ensembles": list(rows.ensemble_rows(model)),
             "node_stats": rows.node_rows(nodes, analysis, costs),
         }
@@ -101,6 +104,13 @@ class ModelStatistics:
         if self._shapes is not None:
             return analyse_with(self._shapes, self._model, self._bindings)
         return analyse(self._model, self._bindings)
+
+    def _verdicts(self) -> list[dict[str, Any]]:
+        from onnx_doctor.checking.verdicts import verdicts
+        from onnx_doctor.lint.context import Context, Options
+
+        context = Context(self._model, Options(self._bindings), self._analysis)
+        return [verdict.as_json() for verdict in verdicts(context, self._targets)]
 
     def _announce(self, step: str) -> None:
         if self.verbose:
@@ -129,8 +139,9 @@ def model_statistics(
     dims: Mapping[str, Sizes] | None = None,
     input_shapes: Mapping[str, Sequence[int]] | None = None,
     input_values: Mapping[str, float] | None = None,
+    targets: Iterable[str] = (),
 ) -> dict[str, Any]:
     """What `onnx-doctor stats --output-format json` prints. See `ModelStatistics`."""
     return ModelStatistics(
-        model, verbose, dims=dims, input_shapes=input_shapes, input_values=input_values
+        model, verbose, dims=dims, input_shapes=input_shapes, input_values=input_values, targets=targets
     ).compute()

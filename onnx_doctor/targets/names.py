@@ -28,5 +28,7 @@ def parse_target(text: str) -> Target:
 
 
 def parse_targets(texts: Iterable[str]) -> tuple[Target, ...]:
-    """Each once. Raises `TargetError` for a name or a version that is not on record."""
-    return tuple({target.label: target for target in map(parse_target, texts)}.values())
+    """Each once; `all` is every one. Raises `TargetError` for a name or version that is not on record."""
+    given = [texts] if isinstance(texts, str) else texts
+    names = (name for text in given for name in (TARGETS if text == "all" else [text]))
+    return tuple({target.label: target for target in map(parse_target, names)}.values())
