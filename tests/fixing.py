@@ -11,6 +11,8 @@ from onnx_doctor.lint.fixer import Fixer
 from onnx_doctor.model.build import index_model
 from tests.models import checker_accepts, session
 
+PROVIDERS = builtin_providers()
+
 
 def fixed(model, *rule_names, unsafe=False):
     """A copy with the fixes of these rules applied, or else of the default ones."""
@@ -19,7 +21,7 @@ def fixed(model, *rule_names, unsafe=False):
         return rule.name in rule_names if rule_names else rule.default_enabled
 
     def find(indexed):
-        return lint(Context(indexed), builtin_providers(), enabled)
+        return lint(Context(indexed), PROVIDERS, enabled)
 
     fixer = Fixer(index_model(onnx.load_from_string(model.SerializeToString())), find, unsafe=unsafe)
     list(fixer.rounds())

@@ -30,10 +30,10 @@ def checker_accepts(model):
     return True
 
 
-def session(model):
-    """An ONNX Runtime session, without graph optimizations, for a proto or a path."""
+def session(model, level=onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL):
+    """An ONNX Runtime session, by default without graph optimizations, for a proto or a path."""
     options = onnxruntime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = 4, 1
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.graph_optimization_level = level
     source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else str(model)
     return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])

@@ -35,6 +35,7 @@ class FaultKind(StrEnum):
     ELEMENT_COUNT_MISMATCH = "element-count-mismatch"
     EMPTY_VALUE_NAME = "empty-value-name"
     FROZEN_DECLARATION = "frozen-declaration"
+    HALF_CONVERTED_CAST = "half-converted-cast"
     INDEX_OUT_OF_RANGE = "index-out-of-range"
     INFERENCE_FAILURE = "inference-failure"
     INVALID_ATTRIBUTE_VALUE = "invalid-attribute-value"

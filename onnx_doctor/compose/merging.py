@@ -1,17 +1,19 @@
 """Joining the second of two graphs to the first, in place."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from onnx import NodeProto
 
+from onnx_doctor.analysis.inference.assurance import assurance
 from onnx_doctor.compose import appending, overlap
 from onnx_doctor.compose.errors import CompositionError
 from onnx_doctor.compose.functions import reconcile_functions
-from onnx_doctor.compose.ports import Join, Pairs, choose, declared, joins_for, shared_defaults
+from onnx_doctor.compose.ports import Join, Pairs, analysis_of, choose, declared, joins_for, shared_defaults
 from onnx_doctor.compose.prefixing import Categories, prefix_model
 from onnx_doctor.compose.symbols import clear_negative_sizes, separate_symbols
 from onnx_doctor.compose.versions import require_equal_versions
+from onnx_doctor.editing.declarations import drop_false_sizes
 from onnx_doctor.editing.editor import Editor, append_copies
 from onnx_doctor.editing.names import rename_values, require_storable
 from onnx_doctor.editing.opsets import import_standard_opset, standard_opset, takes
@@ -42,6 +44,8 @@ def merge(first: Model, second: Model, request: Request) -> list[str]:
     first, second = _with_scopes_apart(first), _with_scopes_apart(second)
     joins = joins_for(first, second, request.io_map, request.shared_inputs)
     notes += shared_defaults(joins)
+    if not first.is_bare:
+        notes += _guard_shapes(first, second, joins)
     if clear_negative_sizes(first, second, joins):
         notes.append("Sizes of -1 are now left unknown, as the joined ports spell them differently.")
     if symbols := separate_symbols(first, second, joins):
@@ -82,6 +86,20 @@ def _require_mergeable(first: Model, second: Model) -> None:
 
 def _with_scopes_apart(model: Model) -> Model:
     return reindex(model) if Editor(model).separate_scopes() else model
+
+
+def _guard_shapes(first: Model, second: Model, joins: list[Join]) -> Iterator[str]:
+    """Across a join, a runtime infers the second model's shapes from the first's, and builds on them."""
+    for side, model in (("first", first), ("second", second)):
+        if nodes := assurance(model).disagreeing:
+            yield (
+                f"onnx infers another shape for {listing(node.label for node in nodes)} of the {side} model "
+                "than ONNX Runtime computes. Any edit can change which of the two it builds on, so compare "
+                "the results."
+            )
+    joined = [join.source.value for join in joins if join.source.role == "output"]
+    if count := drop_false_sizes(analysis_of(first), joined):
+        yield f"Cleared {counted(count, 'stale shape')} of the first model, which would mislead the second."
 
 
 def _keep_ports(first: Model, second: Model, joins: list[Join], request: Request) -> tuple[Model, Model]:

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from onnx_doctor.analysis.inference.result import analyse
+from onnx_doctor.analysis.inference.result import Analysis, analyse
 from onnx_doctor.analysis.value_facts import NOTHING, Info, from_proto, types_clash
 from onnx_doctor.compose.errors import CompositionError
 from onnx_doctor.model.equality import are_identical
 from onnx_doctor.model.index import Declaration, Model
+from onnx_doctor.model.memo import once_per_model
 from onnx_doctor.text.suggestions import did_you_mean
 from onnx_doctor.text.wording import listing, printable, quote
 
@@ -26,12 +27,17 @@ def declared(port: Declaration) -> Info:
     return from_proto(port.proto.type) if port.proto else NOTHING
 
 
+@once_per_model
+def analysis_of(model: Model) -> Analysis:
+    return analyse(model)
+
+
 def inferred_ports(model: Model) -> dict[Declaration, Info]:
     """Nothing can be inferred of a bare graph, whose opset is not known."""
     ports = (*model.graph.inputs, *model.graph.outputs)
     if model.is_bare:
         return dict.fromkeys(ports, NOTHING)
-    analysis = analyse(model)
+    analysis = analysis_of(model)
     return {port: analysis.info(port.value) for port in ports}
 
 

@@ -34,6 +34,7 @@ _PLAIN_RULES = (
     "model-too-large",
     "unknown-rank",
     "operand-not-constant",
+    "runtime-name-clash",
 )
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from onnx import AttributeProto, TensorProto
 
 from onnx_doctor.analysis.faults import Fault, FaultKind
-from onnx_doctor.analysis.structure.data_flow import downstream
+from onnx_doctor.analysis.structure.half_casts import half_casts
 from onnx_doctor.editing.declarations import redeclare
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.lint.checks import check, faults, finding_for, report_faults
@@ -34,9 +34,6 @@ def mistyped_operand(fault: Fault, context: Context) -> Iterator[Finding]:
 
 def _cure(fault: Fault, context: Context) -> str | None:
     operands = {value: context.analysis.info(value).dtype for value in fault.node.inputs if value}
-    missed = context.shared(_missed_casts)
-    if cast := next((missed[value] for value in operands if value in missed), None):
-        return _convert_cast(cast, fault.node)
     if fault.casts:
         position, dtype = next(iter(fault.casts.items()))
         stored = fault.node.inputs[position]
@@ -48,29 +45,6 @@ def _cure(fault: Fault, context: Context) -> str | None:
         if doubled and TensorProto.FLOAT in operands.values():
             return f"Cast {quote(doubled.name)} to float32.{_NUMPY}"
     return None
-
-
-def _missed_casts(context: Context) -> dict[Value, Node]:
-    """For each value, the Cast to float32 that it has its type from, where a converter declared float16."""
-    missed: dict[Value, Node] = {}
-
-    def is_still_wide(node: Node, result: Value) -> bool:
-        is_new = result not in missed and not node.is_op("Cast")
-        return is_new and context.analysis.info(result).dtype == TensorProto.FLOAT
-
-    for fault in context.analysis.faults.get(FaultKind.DECLARED_TYPE_MISMATCH, ()):
-        entry = fault.declaration
-        if not (entry and entry.proto and entry.value and (cast := entry.value.producer)):
-            continue
-        is_halved = entry.proto.type.tensor_type.elem_type == TensorProto.FLOAT16
-        if is_halved and cast.is_op("Cast") and cast.attribute("to") == TensorProto.FLOAT:
-            missed |= dict.fromkeys(downstream([entry.value], is_still_wide), cast)
-    return missed
-
-
-def _convert_cast(cast: Node, target: Node | None) -> str:
-    which = "this Cast" if cast is target else cast.label
-    return f"The conversion to float16 missed {which}. Set its 'to' to float16, or export in half precision."
 
 
 def _casting_fix(fault: Fault) -> Callable[[Editor], None] | None:
@@ -140,13 +114,29 @@ def _cast_constants(node: Node, casts: dict[int, tuple[Tensor, int]], editor: Ed
         editor.set_input(node, position, name)
 
 
+@check("half-converted-cast", on=faults(FaultKind.HALF_CONVERTED_CAST))
+def half_converted_cast(fault: Fault, context: Context) -> Iterator[Finding]:
+    node, (source, *_), (result, *_) = fault.node, fault.node.inputs or [None], fault.node.outputs
+    assert result
+    cast = half_casts(context.model)[result]
+
+    def retarget(editor: Editor) -> None:
+        node.attributes["to"].proto.i = cast.dtype
+
+    def bypass(editor: Editor) -> None:
+        assert source
+        for reader in result.consumers:
+            for position in (at for at, value in enumerate(reader.inputs) if value is result):
+                editor.set_input(reader, position, source.name)
+
+    yield finding_for(fault)._replace(fix=bypass if cast.is_for_output else retarget)
+
+
 @check("declared-type-mismatch", on=faults(FaultKind.DECLARED_TYPE_MISMATCH))
-def declared_type_mismatch(fault: Fault, context: Context) -> Iterator[Finding]:
+def declared_type_mismatch(fault: Fault) -> Iterator[Finding]:
     entry, inferred = fault.declaration, fault.inferred
     assert entry
     finding, proto = finding_for(fault), entry.proto
-    if entry.value and (cast := context.shared(_missed_casts).get(entry.value)):
-        finding = finding._replace(suggestion=_convert_cast(cast, entry.value.producer))
     is_interface = entry.graph.is_main and entry.role != "value_info"
     if proto and inferred and inferred.type_string and not is_interface and not fault.calls:
         finding = finding._replace(fix=lambda editor: redeclare(proto.type, inferred.without_shape()))

@@ -1,9 +1,16 @@
 """Changing the types and shapes that a model declares."""
 
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
 from onnx import TensorShapeProto, TypeProto
 
-from onnx_doctor.analysis.dims import Dim, plain, symbol_name
+from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, plain, symbol_name
+from onnx_doctor.analysis.inference.assurance import assurance
+from onnx_doctor.analysis.inference.result import Analysis
+from onnx_doctor.analysis.structure.usage import sources
 from onnx_doctor.analysis.value_facts import Info, to_proto
+from onnx_doctor.model.index import Declaration, Value
 
 
 def redeclare(declared: TypeProto, inferred: Info) -> None:
@@ -28,6 +35,72 @@ def redeclare(declared: TypeProto, inferred: Info) -> None:
         elif dim.HasField("dim_value") and not isinstance(size, int) and size.symbols:
             dim.ClearField("value")
             dim.MergeFrom(real)
+
+
+class Redeclaring(NamedTuple):
+    fix: Callable[[object], None]
+    is_unsafe: bool
+
+
+def redeclaring(wanted: Sequence[tuple[Declaration, Info]]) -> Redeclaring:
+    """A safe fix for as much of this as is assured. If nothing is, an unsafe one that writes it all."""
+    assured = [(entry, info) for entry, inferred in wanted if (info := _assured(entry, inferred))]
+
+    def fix(editor: object) -> None:
+        for entry, info in assured or wanted:
+            assert entry.proto
+            redeclare(entry.proto.type, info)
+
+    return Redeclaring(fix, is_unsafe=not assured)
+
+
+def _assured(entry: Declaration, inferred: Info) -> Info | None:
+    """What can be written into the entry without a change to any result, if that says something new."""
+    assert entry.proto
+    known = assurance(entry.graph.model)
+    info = known.info(entry.value)
+    if entry.value in known.delicate or (entry.value in known.disputed and str(info) != str(inferred)):
+        return None
+    is_read = entry.value and (entry.value.consumers or not entry.graph.is_main)
+    if is_read and not isinstance(info.size, int) and entry.value in known.misled:
+        return None
+    result = TypeProto()
+    result.CopyFrom(entry.proto.type)
+    redeclare(result, info := _with_type_of(inferred, info))
+    return None if result == entry.proto.type else info
+
+
+def _with_type_of(typed: Info, shaped: Info) -> Info:
+    return shaped._replace(dtype=typed.dtype) if shaped.kind == typed.kind else typed.without_shape()
+
+
+def drop_false_sizes(analysis: Analysis, values: Iterable[Value | None]) -> int:
+    """Clear the stale sizes that these values' shapes would be inferred from. Returns how many entries."""
+    count = 0
+    for value in sources(values):
+        real, is_fed = analysis.info(value).shape, value.graph.is_main and value.is_input
+        if real is not None and value.graph.root.is_main and not is_fed:
+            count += sum(
+                _drop_false_sizes(each.proto.type, real) for each in value.declarations if each.proto
+            )
+    return count
+
+
+def _drop_false_sizes(declared: TypeProto, real: Shape) -> bool:
+    if not declared.tensor_type.HasField("shape"):
+        return False
+    dims = declared.tensor_type.shape.dim
+    if len(dims) != len(real):
+        declared.tensor_type.shape.CopyFrom(TensorShapeProto(dim=[{}] * len(real)))
+        return True
+    false = [
+        dim
+        for dim, size in zip(dims, real, strict=True)
+        if dim.HasField("dim_value") and dim.dim_value >= 0 and size not in (dim.dim_value, UNKNOWN)
+    ]
+    for dim in false:
+        dim.ClearField("value")
+    return bool(false)
 
 
 def insert_axis(declared: TypeProto, axis: int) -> None:

@@ -189,10 +189,11 @@ class Editor:
     def separate_scopes(self) -> int:
         """Rename each value of a subgraph that is named like a later outer one. Returns how many."""
         namesakes = [] if self._are_scopes_apart else later_namesakes(self.model)
+        values = dict.fromkeys(each.inner for each in namesakes)
         self._are_scopes_apart = True
-        for value, _, _ in namesakes:
+        for value in values:
             self.rename(value, self.fresh_name(value.name))
-        return len(namesakes)
+        return len(values)
 
     @staticmethod
     def rename_declaration(declaration: Declaration, name: str) -> None:

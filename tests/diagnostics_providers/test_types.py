@@ -40,16 +40,6 @@ def test_a_long_chain_of_mistyped_weights_is_repaired():
     assert session(path).run(None, {"v0": np.zeros(1, np.float16)})[0] == layers
 
 
-def test_a_cast_that_a_converter_missed_is_named_wherever_it_clashes():
-    model = parse(
-        """g (float16[2] x, int64[2] n) => (float16[2] y) <float16[2] c, float16[2] r> {
-            [widen] c = Cast<to = 1>(n)  r = Sqrt(c)  y = Mul(x, r) }"""
-    )
-    cures = [each.suggestion.split(". ")[0] for each in diagnose(model)]
-    missed = "The conversion to float16 missed"
-    assert cures == [f"{missed} this Cast", f"{missed} Cast 'widen'", f"{missed} Cast 'widen'"]
-
-
 def test_a_mistyped_constant_is_named():
     [finding] = diagnose(parse("g (float[1] x) => (float[1] y) <double[1] k = {2}> { y = Mul(x, k) }"))
     assert finding.suggestion.startswith("Store 'k' as float32. NumPy")

@@ -7,6 +7,8 @@ only where inference has nothing to say.
 
 from __future__ import annotations
 
+from onnx import TensorProto
+
 from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.axis_conditions import Condition, condition_for
 from onnx_doctor.analysis.bindings import Bindings
@@ -15,6 +17,7 @@ from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.folding import folded
 from onnx_doctor.analysis.inference.frames import Frame
 from onnx_doctor.analysis.input_axes import input_axes, meaning_of
+from onnx_doctor.analysis.structure.half_casts import HalfCast, half_casts
 from onnx_doctor.analysis.value_facts import (
     NOTHING,
     Info,
@@ -22,6 +25,7 @@ from onnx_doctor.analysis.value_facts import (
     named_dim,
     refine,
     shapes_clash,
+    tensor,
     types_clash,
 )
 from onnx_doctor.model.index import Declaration, Function, Model, Value
@@ -102,6 +106,9 @@ class Declarations:
 
     def settle(self, frame: Frame, value: Value, inferred: Info, failed: bool = False) -> Info:
         """Compare, and return the facts to go on with."""
+        if inferred.dtype == TensorProto.FLOAT and (cast := half_casts(value.graph.model).get(value)):
+            frame.faults.append(_half_cast_fault(value, cast))
+            return inferred._replace(dtype=cast.dtype, data=None)
         own, heeded = self._entries(value)
         if heeded is None:
             return inferred
@@ -110,9 +117,13 @@ class Declarations:
         for entry in () if isinstance(value.graph, Function) else own:
             self._compare(frame, entry, inferred, is_heeded=entry is heeded)
         if failed or not inferred.type_string:
-            return refine(inferred, self._believed(declared))
+            return refine(inferred, self._stand_in(declared))
         self.says_more = self.says_more or _merged(inferred, declared) is not inferred
         return inferred
+
+    def _stand_in(self, declared: Info) -> Info:
+        """What a declaration is taken to say where inference has nothing."""
+        return self._believed(declared)
 
     def _entries(self, value: Value) -> tuple[list[Declaration], Declaration | None]:
         """Its declarations, and the one that onnx heeds: the output's, else the input's, else the last."""
@@ -211,6 +222,16 @@ def _merged(inferred: Info, declared: Info) -> Info:
 
 def _text(info: Info) -> str:
     return f"{info.kind}({_text(info.element)})" if info.element else str(info)
+
+
+def _half_cast_fault(result: Value, cast: HalfCast) -> Fault:
+    use = "is read" if cast.is_for_output else "is declared and used"
+    half = tensor(None, cast.dtype).type_text
+    message = f"{cast.node.label} casts to float32, but its result {quote(result.name)} {use} as {half}."
+    advice = "Let the nodes that read this output take the value from before the Cast."
+    return Fault(
+        FaultKind.HALF_CONVERTED_CAST, cast.node, message, suggestion=advice if cast.is_for_output else None
+    )
 
 
 def _fault(kind: FaultKind, entry: Declaration, declared: str, real: str, inferred: Info) -> Fault:

@@ -17,7 +17,7 @@ from onnx_doctor.analysis.inference.policy import AS_RUNTIME, Policy
 from onnx_doctor.analysis.inference.type_constraints import bind_types, check_result
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.table import inferences
-from onnx_doctor.analysis.schemas import Signature, first_signature, misfits_of, signature_of
+from onnx_doctor.analysis.schemas import RUNTIME_DOMAINS, Signature, first_signature, misfits_of, signature_of
 from onnx_doctor.analysis.value_facts import NOTHING, Info, of_tensor, shapes_clash
 from onnx_doctor.model.attributes import Attribute
 from onnx_doctor.model.dtypes import FLOATS
@@ -58,6 +58,8 @@ class Evaluation:
         self.declarations = policy.declarations(model, bindings)
         self.disputed = False
         """Whether `onnx.checker` may see a fault where this pass saw none."""
+        self.disagreeing: dict[Node, None] = {}
+        """The nodes for which onnx infers other shapes than the runtime computes."""
         self.used_defaults = False
         self.cut_short: Node | None = None
         """The first node whose body was beyond the limits."""
@@ -105,8 +107,11 @@ class Evaluation:
                 info = self._overridable(owner, info) if owner.is_input else info
             facts[owner] = info
         for node in graph.order:
-            outputs, failed, disputed = self._node(frame, node)
-            self.disputed |= disputed
+            result = self._node(frame, node)
+            outputs, failed = self._policy.outputs(frame, node, result), result.failed
+            self.disputed |= result.disputed
+            if result.agreed:
+                self.disagreeing[node] = None
             if failed:
                 frame.skipped.add(node)
                 if not (self._policy.knows_other_operators or node.function or signature_of(node)):
@@ -171,7 +176,8 @@ class Evaluation:
     def _is_inferable(self, op: Op) -> bool:
         node, formal = op.node, op.signature
         if formal is None:
-            return node.opset is not None and bool(inferences(node.domain, node.op_type))
+            is_imported = node.opset is not None or node.domain in RUNTIME_DOMAINS
+            return is_imported and bool(inferences(node.domain, node.op_type))
         if formal.deprecated or any(misfits_of(node, formal)):
             return False
         if any(attribute.reference or not attribute.is_sound for attribute in op.attributes.values()):

@@ -11,6 +11,7 @@ from onnx.shape_inference import InferenceError, infer_node_outputs
 
 from onnx_doctor.analysis.dims import LARGEST, UNKNOWN, Dim, Expr
 from onnx_doctor.analysis.faults import Fault, FaultKind, Halt
+from onnx_doctor.analysis.inference.disagreements import common_ground, is_rank_disputed
 from onnx_doctor.analysis.inference.type_constraints import bind_types, check_result, output_type
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.table import Output, inferences
@@ -22,7 +23,6 @@ from onnx_doctor.analysis.value_facts import (
     Info,
     from_proto,
     refine,
-    shapes_clash,
     tensor,
     to_proto,
 )
@@ -43,6 +43,8 @@ class Inferred(NamedTuple):
     failed: bool = False
     disputed: bool = False
     """onnx's inference refuses the node, or gives it other shapes."""
+    agreed: Sequence[Info] | None = None
+    """Where onnx infers other shapes than the runtime computes, what holds in both readings."""
 
 
 def infer(op: Op) -> Inferred:
@@ -63,7 +65,7 @@ def infer(op: Op) -> Inferred:
         return Inferred(
             [refine(mine, typed).without_data() for mine, typed in zip(own, types, strict=True)], True
         )
-    disputed = False
+    disputed, agreed = False, None
     if formal and is_typed:
         for index, mine in enumerate(own):
             check_result(op, formal.output(index), mine)
@@ -71,7 +73,10 @@ def infer(op: Op) -> Inferred:
             return Inferred([info._replace(data=None) for info in own], failed=True)
         try:
             types = [refine(*pair) for pair in zip(ask_onnx(op, formal), types, strict=True)]
-            disputed = any(map(shapes_clash, own, types))
+            agreed = common_ground(op, own, types)
+            disputed = agreed is not None
+            if is_rank_disputed(op):
+                types = [info.without_shape() for info in types]
         except Complaint as complaint:
             disputed = True
             if not inferences(op.node.domain, op.node.op_type):
@@ -79,7 +84,7 @@ def infer(op: Op) -> Inferred:
     outputs = [_combined(mine, theirs) for mine, theirs in zip(own, types, strict=True)]
     if outputs and outputs[0].dtype in INDEX_TYPES:
         outputs[0] = with_span(op, outputs[0])
-    return Inferred(outputs, False, disputed)
+    return Inferred(outputs, False, disputed, agreed)
 
 
 def infer_as_checker(op: Op) -> Inferred:

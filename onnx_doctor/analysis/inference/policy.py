@@ -1,11 +1,14 @@
-"""The two ways to read a model: as a runtime runs it, and as `onnx.checker` sees it."""
+"""The ways to read a model: as a runtime runs it, as `onnx.checker` sees it, and as both agree."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from onnx_doctor.analysis.inference.declarations import BelievedDeclarations, Declarations
+from onnx_doctor.analysis.inference.frames import Frame
 from onnx_doctor.analysis.inference.node import Inferred, infer, infer_as_checker
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.value_facts import Info
+from onnx_doctor.model.index import Node
 
 
 class Policy(NamedTuple):
@@ -19,11 +22,14 @@ class Policy(NamedTuple):
     """Whether it goes on at an operator that onnx has no schema for, and looks into its bodies."""
     minds_overriding: bool
     """Whether an initializer that is an input too may get another shape from the caller."""
+    outputs: Callable[[Frame, Node, Inferred], Sequence[Info]] = lambda frame, node, result: result.outputs
+    """What it goes on with after a node."""
 
 
 AS_RUNTIME = Policy(
     infer, Declarations, follows_values=True, knows_other_operators=True, minds_overriding=True
 )
+AS_BOTH = AS_RUNTIME._replace(outputs=lambda frame, node, result: result.agreed or result.outputs)
 AS_CHECKER = Policy(
     infer_as_checker,
     BelievedDeclarations,

@@ -14,15 +14,17 @@ from onnx_doctor.analysis.dims import ANONYMOUS
 from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.inference.evaluator import Evaluation
 from onnx_doctor.analysis.inference.frames import Frame, Reach, walk
-from onnx_doctor.analysis.inference.policy import AS_CHECKER
+from onnx_doctor.analysis.inference.policy import AS_BOTH, AS_CHECKER
+from onnx_doctor.analysis.structure.usage import downstream
 from onnx_doctor.model.index import Declaration
 from onnx_doctor.text.wording import listing, quote
 
-_FAILS_AT_LOAD = frozenset(
+FAILS_AT_LOAD = frozenset(
     {
         FaultKind.OPERAND_TYPE_NOT_ALLOWED,
         FaultKind.OPERAND_TYPES_DIFFER,
         FaultKind.DECLARED_TYPE_MISMATCH,
+        FaultKind.HALF_CONVERTED_CAST,
         FaultKind.BODY_TYPE_MISMATCH,
         FaultKind.BODY_SIGNATURE_MISMATCH,
         FaultKind.OMITTED_ARGUMENT,
@@ -46,6 +48,8 @@ def judge(evaluation: Evaluation) -> list[Fault]:
         overridden = Evaluation(evaluation.model, evaluation.bindings, use_defaults=False)
         remaining = {fault.target for fault, _ in _gather(overridden.main)} | rejected.keys()
         faults = [fault if fault.target in remaining else fault._replace(certain=False) for fault in faults]
+    if evaluation.disagreeing:
+        faults, rejected = _in_both_readings(faults, rejected, evaluation)
     if rejected and not any(map(_is_error, faults)):
         first = next(iter(rejected.values()))
         first = first._replace(
@@ -61,7 +65,7 @@ def _is_error(fault: Fault) -> bool:
 
 
 def _stops_a_node(fault: Fault) -> bool:
-    return _is_error(fault) and not fault.declaration and fault.kind not in _FAILS_AT_LOAD
+    return _is_error(fault) and not fault.declaration and fault.kind not in FAILS_AT_LOAD
 
 
 def _without_consequences(faults: list[Fault], evaluation: Evaluation) -> list[Fault]:
@@ -73,6 +77,23 @@ def _without_consequences(faults: list[Fault], evaluation: Evaluation) -> list[F
     return [fault for fault in faults if origin in (None, fault) or fault.target in at_any_size]
 
 
+def _in_both_readings(
+    faults: list[Fault], rejected: dict[object, Fault], evaluation: Evaluation
+) -> tuple[list[Fault], dict[object, Fault]]:
+    """After a node that onnx and the runtime infer differently, one reading alone makes no error.
+
+    A node that onnx's inference refuses is the exception, since the runtime then does not load.
+    """
+    both = Evaluation(evaluation.model, evaluation.bindings, policy=AS_BOTH)
+    agreed = {fault.target for fault, _ in _gather(both.main)} | rejected.keys()
+    disputed = downstream(value for node in evaluation.disagreeing for value in node.outputs)
+    excused = {entry for value in disputed for entry in value.declarations}
+    return (
+        [fault if fault.target in agreed else fault._replace(certain=False) for fault in faults],
+        {target: fault for target, fault in rejected.items() if fault.declaration not in excused},
+    )
+
+
 def _gather(main: Frame) -> Iterator[tuple[Fault, Reach]]:
     """Each fault, with whether its frame runs."""
     for frame, runs, calls in walk(main):
@@ -80,7 +101,7 @@ def _gather(main: Frame) -> Iterator[tuple[Fault, Reach]]:
 
 
 def _settle(fault: Fault, runs: Reach, is_rejected: bool) -> Fault | None:
-    if fault.kind in _FAILS_AT_LOAD or (fault.certain and is_rejected):
+    if fault.kind in FAILS_AT_LOAD or (fault.certain and is_rejected):
         return fault
     is_frozen_output = fault.kind == FaultKind.FROZEN_DECLARATION and isinstance(fault.target, Declaration)
     if runs == Reach.NEVER or (runs == Reach.SOMETIMES and not fault.certain and not is_frozen_output):

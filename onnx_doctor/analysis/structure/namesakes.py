@@ -1,5 +1,6 @@
 """Values of subgraphs whose names an outer graph gives out later."""
 
+from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -17,19 +18,23 @@ class Namesakes(NamedTuple):
 
 @once_per_model
 def later_namesakes(model: Model) -> list[Namesakes]:
-    """Those that only the order of the list keeps apart: the outer value could as well come first."""
+    """Those that only the order of the list keeps apart: the outer value could as well come first.
+
+    A value has an entry for each graph around it that reuses its name.
+    """
     following = cache(lambda owner: downstream(owner.outputs))
     found = []
     for graph in model.graphs:
         redefined = {value.name for value, _ in graph.redefinitions}
         for name, inner in graph.values.items() if graph.parent else ():
-            if name not in redefined and graph.parent and (outer := graph.parent.find(name)):
-                owner = _owner_in(outer.graph, graph)
-                if outer.producer is not owner and outer not in following(owner):
+            for owner in () if name in redefined else _owners(graph):
+                outer = owner.graph.values.get(name)
+                if outer and outer.producer is not owner and outer not in following(owner):
                     found.append(Namesakes(inner, outer, owner))
     return found
 
 
-def _owner_in(outer: Graph, inner: Graph) -> Node:
-    assert inner.owner
-    return inner.owner if inner.parent is outer else _owner_in(outer, inner.owner.graph)
+def _owners(graph: Graph) -> Iterator[Node]:
+    while graph.owner:
+        yield graph.owner
+        graph = graph.owner.graph

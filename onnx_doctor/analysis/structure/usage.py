@@ -1,6 +1,6 @@
 """What a model uses: what a value is computed from, and what falls away with a node."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Literal
 
@@ -83,6 +83,31 @@ def upstream(values: Iterable[Value | None], stop: Container[Value] = ()) -> tup
     return reached, nodes
 
 
+def sources(values: Iterable[Value | None]) -> set[Value]:
+    """Those values with all that they are computed from, into and out of subgraphs and functions."""
+    reached = {value for value in values if value}
+    waiting = list(reached)
+    while waiting:
+        value = waiting.pop()
+        if node := value.producer:
+            read = [*node.inputs, *(port.value for body in _bodies(node) for port in body.outputs)]
+        else:
+            read = [each for user in _users(value.graph) if value.is_input for each in user.inputs]
+        fresh = {each for each in read if each and each not in reached}
+        reached |= fresh
+        waiting += fresh
+    return reached
+
+
+def _bodies(node: Node) -> Sequence[Graph]:
+    return (node.function,) if node.function else node.subgraphs
+
+
+def _users(graph: Graph) -> Sequence[Node]:
+    """The nodes that run it."""
+    return graph.callers if isinstance(graph, Function) else [graph.owner] if graph.owner else []
+
+
 def downstream(values: Iterable[Value | None]) -> set[Value]:
     """Those values with all that is computed from them, into and out of subgraphs and functions."""
     reached = {value for value in values if value}
@@ -92,11 +117,9 @@ def downstream(values: Iterable[Value | None]) -> set[Value]:
         fed: list[Value | None] = []
         for node in set(value.consumers) - nodes:
             nodes.add(node)
-            bodies = (node.function,) if node.function else node.subgraphs
-            fed += [*node.outputs, *(port.value for body in bodies for port in body.inputs)]
+            fed += [*node.outputs, *(port.value for body in _bodies(node) for port in body.inputs)]
         for graph in (entry.graph for entry in value.declarations if entry.role == "output"):
-            around = graph.callers if isinstance(graph, Function) else filter(None, [graph.owner])
-            fed += [result for node in around for result in node.outputs]
+            fed += [result for node in _users(graph) for result in node.outputs]
         fresh = {each for each in fed if each and each not in reached}
         reached |= fresh
         waiting += fresh

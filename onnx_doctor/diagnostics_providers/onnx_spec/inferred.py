@@ -1,13 +1,12 @@
 """Breaches of the specification that show only while types and shapes are inferred."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.operators.table import inferences
 from onnx_doctor.analysis.schemas import signature_of
 from onnx_doctor.analysis.value_facts import Info, from_proto
-from onnx_doctor.editing.declarations import redeclare
-from onnx_doctor.editing.editor import Editor
+from onnx_doctor.editing.declarations import redeclaring
 from onnx_doctor.lint.checks import check, main_graph, report_faults, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
@@ -45,7 +44,7 @@ def _is_unknown(node: Node) -> bool:
 def graph_output_missing_type(graph: Graph, context: Context) -> Iterator[Finding]:
     for port in graph.outputs:
         if port.proto and not port.proto.type.WhichOneof("value"):
-            yield Finding(port, f"Output {quote(port.name)} has no type.", fix=_declaring_fix(port, context))
+            yield _undeclared(port, "type", context)
 
 
 @check("graph-output-missing-shape", on=main_graph)
@@ -56,17 +55,19 @@ def graph_output_missing_shape(graph: Graph, context: Context) -> Iterator[Findi
             and from_proto(port.proto.type).kind.endswith("tensor")
             and declared_dims(port.proto.type) is None
         ):
-            yield Finding(port, f"Output {quote(port.name)} has no shape.", fix=_declaring_fix(port, context))
+            yield _undeclared(port, "shape", context)
 
 
-def _declaring_fix(port: Declaration, context: Context) -> Callable[[Editor], None] | None:
+def _undeclared(port: Declaration, lacking: str, context: Context) -> Finding:
+    finding = Finding(port, f"Output {quote(port.name)} has no {lacking}.")
     proto, inferred = port.proto, context.analysis.info(port.value)
     if proto is None or context.options.bindings.narrows or not _is_complete(inferred):
-        return None
+        return finding
     declared = from_proto(proto.type)
     if declared.kind not in ("unknown", inferred.kind):
-        return None
-    return lambda editor: redeclare(proto.type, inferred._replace(dtype=declared.dtype or inferred.dtype))
+        return finding
+    fix, is_unsafe = redeclaring([(port, inferred._replace(dtype=declared.dtype or inferred.dtype))])
+    return finding._replace(fix=fix, is_unsafe=is_unsafe)
 
 
 def _is_complete(info: Info) -> bool:

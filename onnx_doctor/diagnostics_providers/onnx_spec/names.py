@@ -1,6 +1,6 @@
 """Names that are given twice."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from onnx_doctor.analysis.structure.namesakes import Namesakes, later_namesakes
@@ -101,7 +101,11 @@ def subgraph_variable_shadowing(graph: Graph) -> Iterator[Finding]:
             )
 
 
-@check("subgraph-name-reused", on=lambda context: later_namesakes(context.model))
+def _one_per_value(context: Context) -> Iterable[Namesakes]:
+    return {each.inner: each for each in later_namesakes(context.model)}.values()
+
+
+@check("subgraph-name-reused", on=_one_per_value)
 def subgraph_name_reused(namesakes: Namesakes) -> Iterator[Finding]:
     value, outer, _ = namesakes
     if value.producer:

@@ -1,6 +1,6 @@
 """Declared shapes against inferred ones."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from onnx import TensorShapeProto
@@ -9,7 +9,7 @@ from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.inference.declarations import NEGATIVE_VARINT
 from onnx_doctor.analysis.value_facts import shape_text
 from onnx_doctor.diagnostics_providers.shapes.lost_axes import lost_axes
-from onnx_doctor.editing.declarations import redeclare
+from onnx_doctor.editing.declarations import redeclaring
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.lint.checks import check, faults, finding_for, scopes, whole_model
 from onnx_doctor.lint.context import Context
@@ -19,16 +19,13 @@ from onnx_doctor.model.types import read_type
 from onnx_doctor.text.wording import counted, quote
 
 
-def _redeclaring_fix(stale: Sequence[Fault], context: Context) -> Callable[[Editor], None] | None:
-    def fix(editor: Editor) -> None:
-        for fault in stale:
-            assert fault.declaration and fault.declaration.proto and fault.inferred
-            redeclare(fault.declaration.proto.type, fault.inferred)
-
-    if any(fault.inferred is None for fault in stale):
-        return None
+def _with_fix(finding: Finding, stale: Sequence[Fault], context: Context) -> Finding:
+    wanted = [(fault.declaration, fault.inferred) for fault in stale if fault.declaration and fault.inferred]
     # What holds for one call, or for the sizes given on the command line, does not belong in the file.
-    return None if context.options.bindings.narrows or any(fault.calls for fault in stale) else fix
+    if len(wanted) < len(stale) or context.options.bindings.narrows or any(fault.calls for fault in stale):
+        return finding
+    fix, is_unsafe = redeclaring(wanted)
+    return finding._replace(fix=fix, is_unsafe=is_unsafe)
 
 
 @check("declared-shape-mismatch", on=faults(FaultKind.DECLARED_SHAPE_MISMATCH))
@@ -39,7 +36,7 @@ def declared_shape_mismatch(fault: Fault, context: Context) -> Iterator[Finding]
     if fault.declaration and fault.declaration.role == "output" and fault.declaration.graph.is_main:
         advice = "If the graph computes what you meant, correct the declaration. If not, mend the graph."
         fault = fault._replace(suggestion=advice)
-    yield finding_for(fault)._replace(fix=_redeclaring_fix([fault], context))
+    yield _with_fix(finding_for(fault), [fault], context)
 
 
 @check("frozen-declaration", on=whole_model)
@@ -56,7 +53,7 @@ def frozen_declaration(model: Model, context: Context) -> Iterator[Finding]:
         message = f"{first.text} That holds only for {condition.variable} = {condition.size}."
         if others:
             message += f" The same goes for {counted(len(others), 'more value')}."
-        yield Finding(first.target, message, fix=_redeclaring_fix([first, *others], context))
+        yield _with_fix(Finding(first.target, message), [first, *others], context)
 
 
 @check("negative-dimension", on=scopes)

@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.schemas import signature
 from onnx_doctor.model.index import Node
+from onnx_doctor.targets.onnxruntime.graphs import is_malformed
 from onnx_doctor.targets.onnxruntime.kernels import place
 from onnx_doctor.targets.onnxruntime.limits import LIMITS, limits_of
 from onnx_doctor.targets.onnxruntime.limits.registry import Finder
@@ -125,5 +126,5 @@ def first_release(accepts: Callable[[Release], bool], after: Release | None = No
 
 def oldest_release(analysis: Analysis) -> str | None:
     """The oldest known release whose CPU provider takes the model, as `X.Y`."""
-    version = first_release(Loading(analysis).succeeds_in)
+    version = None if is_malformed(analysis) else first_release(Loading(analysis).succeeds_in)
     return None if version is None else spell(version)

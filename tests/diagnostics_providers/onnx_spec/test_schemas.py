@@ -8,7 +8,7 @@ from tests.models import found, parse
 
 
 def graph(body, opset=21, ir_version=10, dtype="float", result=None):
-    ports = f"({dtype}[1, 4] x) => ({result or dtype + '[a, b]'} y)"
+    ports = f"({dtype}[1, 4] x) => ({result or dtype + '[?, ?]'} y)"
     return parse(f"main {ports} {{ {body} }}", opset, ir_version)
 
 
@@ -146,3 +146,10 @@ def test_a_model_of_only_ml_operators_needs_no_default_opset():
     model = graph("y = ai.onnx.ml.Binarizer(x)")
     del model.opset_import[0]
     assert diagnose(model) == []
+
+
+def test_a_runtime_operator_is_checked_and_imported_without_its_import():
+    model = parse("g (float[2,4] x, float[3] b) => (float[2,4] y) { y = com.microsoft.BiasGelu(x, b) }")
+    del model.opset_import[1:]
+    assert found(model) == ["missing-opset-for-domain", "dimension-mismatch"]
+    assert found(fixed(model)) == ["dimension-mismatch"]

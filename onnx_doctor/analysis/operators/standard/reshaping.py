@@ -122,7 +122,7 @@ def squeeze(op: Op) -> Outputs:
     if shape is None or axes is None:
         return None
     if not axes:
-        if op.has(1) or any(isinstance(dim, Expr) and dim.low <= 1 for dim in shape):
+        if any(isinstance(dim, Expr) and dim.low <= 1 for dim in shape):
             return Info("tensor", op.input(0).dtype)
         return _reshaped(op, [dim for dim in shape if dim != 1])
     squeezed = {op.axis(axis, len(shape)) for axis in axes}

@@ -117,8 +117,11 @@ def split_to_sequence(op: Op) -> Outputs:
     size, given = shape[axis], op.data(1) if op.has(1) else (1,)
     is_list = op.input(1).rank == 1
 
+    if op.has(1) and op.input(1).rank is None and not op.attribute("keepdims"):
+        return Info("sequence", element=tensor(None, dtype))
+
     def part(length: Dim) -> Info:
-        kept = [length] if op.has(1) or op.attribute("keepdims") else []
+        kept = [length] if is_list or op.attribute("keepdims") else []
         return tensor((*shape[:axis], *kept, *shape[axis + 1 :]), dtype)
 
     if not given:

@@ -1,0 +1,1 @@
+"""Seeded models whose results in ONNX Runtime must survive `--fix`, `prefix` and `merge`."""
