@@ -16,7 +16,7 @@ from onnx_doctor.model.index import Node, Value
 from onnx_doctor.text.wording import listing, quote
 
 _Cure = Callable[[Op, Context], str | None]
-_CURES: dict[str, list[_Cure]] = {}
+_CURES: dict[tuple[str, str], list[_Cure]] = {}
 _JOINING = ("Add", "Sub", "Mul", "Div", "Sum", "Max", "Min", "Where", "And", "Or", "Concat")
 _CHANNELS_FIRST = ("Conv", "ConvTranspose", "BatchNormalization", "InstanceNormalization")
 _UPSAMPLING = frozenset({"Resize", "Upsample", "ConvTranspose", "DepthToSpace", "MaxUnpool"})
@@ -25,10 +25,11 @@ _LAYOUT = frozenset({"Unsqueeze", "Squeeze", "Reshape", "Transpose", "Cast", "Id
 
 def cure_for(node: Node, context: Context) -> str | None:
     frames = context.analysis.frames.get(node.graph)
-    if not frames or len(frames) > 1 or node.domain or node.function:
+    if not frames or len(frames) > 1 or node.function:
         return None
     op = frames[0].op(node)
-    return next(filter(None, (cure(op, context) for cure in _CURES.get(node.op_type, ()))), None)
+    cures = _CURES.get((node.domain, node.op_type), ())
+    return next(filter(None, (cure(op, context) for cure in cures)), None)
 
 
 def freeing_batch(reshape: Op) -> str:
@@ -43,12 +44,12 @@ def freeing_batch(reshape: Op) -> str:
     return f"{advice} len(x), int() and literal numbers are traced to the example's size."
 
 
-def _cure(*op_types: str) -> Callable[[_Cure], _Cure]:
+def _cure(*op_types: str, domain: str = "") -> Callable[[_Cure], _Cure]:
     """They are tried in the order of this file."""
 
     def register(cure: _Cure) -> _Cure:
         for op_type in op_types:
-            _CURES.setdefault(op_type, []).append(cure)
+            _CURES.setdefault((domain, op_type), []).append(cure)
         return cure
 
     return register
@@ -71,8 +72,13 @@ def _channels(op: Op, context: Context) -> str | None:
     value = op.node.inputs[0]
     if value and is_fed(value) and len(shape) > 1 and shape[1] != channels:
         return f"Declare axis 1 of the input {op.name(0)} as {channels}, the layer's channels."
-    if len(shape) > 1 and isinstance(shape[1], int) and shape[1] != channels == op.dim(1, 1) and is_conv:
-        return f"Build the layer with in_channels={shape[1]}, or make the one before it give {channels}."
+    if (
+        len(shape) > 1
+        and isinstance(shape[1], int)
+        and shape[1] != channels
+        and op.attribute("group", 1) == 1
+    ):
+        return f"Build the layer for {shape[1]} channels, or make the one before it give {channels}."
     return None
 
 
@@ -243,4 +249,22 @@ def _split(op: Op, context: Context) -> str | None:
             "A loop, unbind or split over this axis was unrolled for the example. Work on the whole axis "
             "at once, or put the loop in a function under torch.jit.script."
         )
+    return None
+
+
+@_cure("GroupQueryAttention", "RotaryEmbedding", domain="com.microsoft")
+def _short_rotary_cache(op: Op, context: Context) -> str | None:
+    is_attention = op.node.op_type == "GroupQueryAttention"
+    tokens, rows = (op.scalar(6), op.dim(7, 0)) if is_attention else (op.dim(0, -2), op.dim(2, 0))
+    if isinstance(tokens, int) and isinstance(rows, int) and tokens > rows:
+        return f"Build the cosine and sine caches for at least {tokens} positions, or send fewer tokens."
+    return None
+
+
+@_cure("GroupQueryAttention", domain="com.microsoft")
+def _head_size(op: Op, context: Context) -> str | None:
+    features, heads = op.dim(0, 2), op.attribute("num_heads", 0)
+    heads += 0 if op.has(1) else 2 * op.attribute("kv_num_heads", 0)
+    if isinstance(features, int) and heads > 0 and features % (8 * heads):
+        return "Check num_heads and kv_num_heads. If they are right, export this attention without fusing it."
     return None

@@ -133,9 +133,9 @@ def _cure(limit: Limit, has_buffer: bool) -> str:
         return "Pad smaller inputs."
     if limit.requirement.node.domain == "ai.onnx.ml":
         return "Declare the axis as the number of features that the model was trained on."
-    if has_buffer or (
-        limit.requirement.cause in (Cause.INDEX, Cause.COUNT) and limit.pattern and limit.pattern.greatest
-    ):
+    is_fused = limit.requirement.node.domain == "com.microsoft" and _is_a_bound(limit)
+    has_table = is_fused or limit.requirement.cause in (Cause.INDEX, Cause.COUNT)
+    if has_buffer or (has_table and limit.pattern and limit.pattern.greatest):
         return "Truncate longer inputs, or export with a longer table."
     if _is_a_bound(limit):
         return "Derive the index or k from the size of the tensor, and export again."

@@ -9,6 +9,10 @@ from tests.models import parse
 
 WEIGHTS = {"kernel": (4, 3, 1, 1), "dense": (12, 2), "bias": (3,), "table": (1, 17, 3)}
 NUMBERS = "float[4] twice = {1, 1, 2, 2}, int64[1] one = {1}, int64[2] ones = {1, 1}"
+ROTARY = "y = com.microsoft.RotaryEmbedding(x, p, c, c)"
+GROUPED = (
+    "y, k, v = com.microsoft.GroupQueryAttention<num_heads = 4, kv_num_heads = 4>(x, x, x, , , p, total)"
+)
 UP = 'p = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(x) u = Resize<mode = "nearest">(p, , twice)'
 
 
@@ -31,7 +35,7 @@ def suggestions(inputs, body):
         ("float[1,8,8,3] x", "y = Conv(x, kernel)", "Transpose with perm [0,3,1,2]"),
         ("float[3,8,8] x", "y = Conv(x, kernel)", "lacks the batch axis"),
         ("float[1,1,8,8] x", "y = Conv(x, kernel)", "axis 1 of the input 'x' as 3"),
-        ("float[1,5,8,8] x", "r = Relu(x) y = Conv(r, kernel)", "in_channels=5"),
+        ("float[1,5,8,8] x", "r = Relu(x) y = Conv(r, kernel)", "for 5 channels"),
         ("float[1,7] x", "y = Gemm(x, dense)", "in_features=7"),
         ("float[1,3,5] x", reshape(-1, 12), "expects 12 elements in a sample, but 'x' has 15"),
         ("float[1,2] x", "y = Gemm(x, dense)", "Set transB to 1"),
@@ -42,6 +46,8 @@ def suggestions(inputs, body):
         ("float[1,3,8,8] x", "y = Add(x, bias)", "Reshape 'bias' to [3,1,1]"),
         ("float[2,6,8] x, float[2,6] mask", "y = Mul(x, mask)", "Unsqueeze 'mask' at axis 2"),
         ("float[1,2,4] x", "y = Squeeze(x, one)", "Remove the squeeze"),
+        ("float[1,9,8] x, int64[1,9] p, float[8,4] c", ROTARY, "caches for at least 9 positions"),
+        ("float[1,2,48] x, int32[1] p, int32[1] total", GROUPED, "Check num_heads"),
         ("float[4] x", "y, b = Split(x, ones)", "add up to 4"),
     ],
 )
@@ -62,6 +68,7 @@ def test_a_node_that_never_runs(inputs, body, cure):
         ("float[1,n] x", "y = Squeeze(x, one)", "Remove the squeeze"),
         ("float[batch,6,2] x", reshape(1, 3, 4), "Make the target [-1,3,4]"),
         ("float[1,seq,8] x", reshape(1, 6, 2, 4), "The 6 in the target was traced"),
+        ("float[1,seq,8] x, int64[1,seq] p, float[8,4] c", ROTARY, "Truncate longer inputs"),
         ("float[1,h] x", reshape(1, -1, 2), "Pad or resize"),
     ],
 )
