@@ -43,6 +43,25 @@ def blocks(path, count):
     onnx.save(_model(nodes, weights), path)
 
 
+def distinct(path, count):
+    """Each block is one column wider than the last, so that no node is like another."""
+    pads = helper.make_tensor("pads", TensorProto.INT64, [4], [0, 0, 0, 1])
+    nodes, x = [], "x"
+    for block in range(count // 5):
+        wide, turned, square, back, y = (
+            f"{stem}{block}" for stem in ("wide", "turned", "square", "back", "y")
+        )
+        nodes += [
+            helper.make_node("Pad", [x, "pads"], [wide]),
+            helper.make_node("Transpose", [wide], [turned]),
+            helper.make_node("MatMul", [turned, wide], [square]),
+            helper.make_node("MatMul", [wide, square], [back]),
+            helper.make_node("Softmax", [back], [y]),
+        ]
+        x = y
+    onnx.save(_model(nodes, [pads], ("batch", 4), ("batch", 4 + count // 5)), path)
+
+
 def faulty(path, count):
     """Every node has a finding: its name is taken, which has a fix."""
     names = ["x", *(f"v{index}" for index in range(count))]

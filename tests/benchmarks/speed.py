@@ -1,11 +1,12 @@
 """Times whole processes, side by side: python -m tests.benchmarks.speed [PART...]
 
-Each figure is the best of a few runs, taken in turn with those that it is compared with.
+Each figure is the median of a few runs, taken in turn with those that it is compared with.
 """
 
 import importlib.metadata
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -21,6 +22,7 @@ CHECKER = [sys.executable, "-c", "import onnx, sys; onnx.checker.check_model(sys
 PUBLISHED = {
     "MiniLM": ("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"),
     "Piper": ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
+    "Kokoro": ("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model_quantized.onnx"),
 }
 # A child's peak memory starts at its parent's, so a small process in between does the measuring.
 STOPWATCH = """
@@ -51,7 +53,7 @@ def measure(*commands, repeats=5):
             if status not in ("0", "1") or "Traceback" in result.stderr:
                 raise click.ClickException(f"{command} exited with {status}: {result.stderr}")
             results.append(Run(float(seconds), int(peak) / (1 << (20 if sys.platform == "darwin" else 10))))
-    return [min(results) for results in runs]
+    return [statistics.median_low(results) for results in runs]
 
 
 def row(*cells):
@@ -94,8 +96,10 @@ def compare(folder):
         "10 nodes": built(folder, models.blocks, 10),
         "MiniLM, 90 MB": published(folder, "MiniLM"),
         "Piper, 6,423 nodes": published(folder, "Piper"),
+        "Kokoro, quantized": published(folder, "Kokoro"),
         "1 GB of inline weights": built(folder, models.inline_weights),
-        "100,000 nodes": built(folder, models.blocks, 100_000),
+        "100,000 like nodes": built(folder, models.blocks, 100_000),
+        "20,000 different nodes": built(folder, models.distinct, 20_000),
     }
     other = baseline(folder)
     table("`check` on", "onnx.checker", "ONNX Doctor", "Ratio", "0.2.0's ratio")
@@ -128,7 +132,7 @@ def scaling(folder):
     ):
         paths = [built(folder, build, size) for size in (count, 10 * count)]
         pairs = [
-            measure(*([*DOCTOR, *command(path)] for path in paths), repeats=2)
+            measure(*([*DOCTOR, *command(path)] for path in paths), repeats=3)
             for command in commands.values()
         ]
         row(

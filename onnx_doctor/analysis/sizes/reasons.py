@@ -29,7 +29,6 @@ def point_text(point: Point, names: Iterable[str]) -> str:
 
 def failure_text(analysis: Analysis, requirement: Requirement, point: Point) -> str:
     """What the node has against these sizes. In numbers, if inferring it again with them gives a fault."""
-    point = {name: size for name, size in point.items() if name in symbols_in(requirement.clause)}
     for op in analysis.ops(requirement.node):
         sized = Op(op.node, op.signature, [info and _at(info, point) for info in op.inputs], op.attributes)
         infer(sized)

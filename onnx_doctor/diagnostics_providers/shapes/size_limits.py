@@ -91,10 +91,11 @@ def _finding(limit: Limit, context: Context) -> Finding:
     axes = [context.analysis.axes[name] for name in limit.names]
     subject = listing(map(_axis_text, axes))
     verb = "is" if len(axes) == 1 else "are"
+    own = {name: limit.failing[name] for name in limit.names}
     failing = str(limit.failing[limit.names[0]]) if len(axes) == 1 else point_text(limit.failing, limit.names)
     message = (
         f"{subject[0].upper()}{subject[1:]} {verb} declared dynamic, but {_what_works(limit)}: "
-        f"at {failing}, {failure_text(context.analysis, limit.requirement, limit.failing)}"
+        f"at {failing}, {failure_text(context.analysis, limit.requirement, own)}"
     )
     if buffer := short_buffer(context.analysis, limit):
         message += f" The cause is {buffer.node.label}, which cuts that length from {buffer.label(0)}."
