@@ -10,12 +10,27 @@ from onnx_doctor.lint.rule import Rule, RuleRegistry
 if TYPE_CHECKING:
     from onnx_doctor.checking.api import diagnose
     from onnx_doctor.contracts.api import contract
+    from onnx_doctor.surgery.api import edit, extract
 
 __version__ = "0.1.0"
-__all__ = ["DiagnosticsMessage", "DiagnosticsProvider", "Rule", "RuleRegistry", "contract", "diagnose"]
+__all__ = [
+    "DiagnosticsMessage",
+    "DiagnosticsProvider",
+    "Rule",
+    "RuleRegistry",
+    "contract",
+    "diagnose",
+    "edit",
+    "extract",
+]
 
 
-_HOMES = {"contract": "contracts.api", "diagnose": "checking.api"}
+_HOMES = {
+    "contract": "contracts.api",
+    "diagnose": "checking.api",
+    "edit": "surgery.api",
+    "extract": "surgery.api",
+}
 """These import onnx, which `--help` and `explain` do without."""
 
 

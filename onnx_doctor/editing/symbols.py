@@ -1,7 +1,7 @@
 """The names that a model gives to axes, and the expressions that exporters write as such names."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from onnx import TensorShapeProto
 
@@ -30,7 +30,7 @@ def symbols_among(names: set[str], expressions: set[str]) -> set[str]:
     return plain.union(*map(_VARIABLE.findall, expressions))
 
 
-def substitute(expression: str, symbols: dict[str, str]) -> str:
+def substitute(expression: str, symbols: Mapping[str, str]) -> str:
     return _VARIABLE.sub(lambda match: symbols.get(match[0], match[0]), expression)
 
 

@@ -83,13 +83,18 @@ def upstream(values: Iterable[Value | None], stop: Container[Value] = ()) -> tup
     return reached, nodes
 
 
-def sources(values: Iterable[Value | None]) -> set[Value]:
-    """Those values with all that they are computed from, into and out of subgraphs and functions."""
+def sources(values: Iterable[Value | None], *, through_shapes: bool = True) -> set[Value]:
+    """Those values with all that they are computed from, into and out of subgraphs and functions.
+
+    Without `through_shapes`, a tensor does not count where only its shape is read.
+    """
     reached = {value for value in values if value}
     waiting = list(reached)
     while waiting:
         value = waiting.pop()
         if node := value.producer:
+            if not through_shapes and (node.is_op("Shape") or node.is_op("Size")):
+                continue
             read = [*node.inputs, *(port.value for body in _bodies(node) for port in body.outputs)]
         else:
             read = [each for user in _users(value.graph) if value.is_input for each in user.inputs]
