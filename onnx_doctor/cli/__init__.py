@@ -26,6 +26,8 @@ COMMANDS = {
     "dot": "Draw a model with Graphviz.",
     "view": "Open a model in the offline viewer.",
     "vscode": "Write or install the VS Code extension.",
+    "extract": "Cut a part out of a model.",
+    "edit": "Change a model's input shapes, names, versions or storage.",
     "merge": "Join two models into one.",
     "prefix": "Put a prefix on a model's names.",
     "expand-out-dim": "Add an axis of 1 to every output.",

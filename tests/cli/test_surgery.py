@@ -1,0 +1,61 @@
+"""The flags of `extract` and `edit`. What they do is tested in tests/surgery."""
+
+import onnx
+import pytest
+
+from tests import examples
+from tests.compose.running import BRANCHING, dims, invoke, names, save
+from tests.models import parse
+
+PAGE = (examples.ROOT / "docs/editing.md").read_text("utf-8")
+
+
+@pytest.fixture(autouse=True)
+def model(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save(parse(BRANCHING), tmp_path / "in.onnx")
+
+
+def test_the_page_shows_real_output():
+    examples.write_files(PAGE)
+    for command, output in examples.commands(PAGE):
+        assert examples.run(command).stdout == output
+    (program,) = [text for language, _, text in examples.blocks(PAGE) if language == "python"]
+    exec(program, {})
+
+
+@pytest.mark.parametrize("flags", ["--inputs t x c", "--inputs t,x,c", "--inputs t --inputs x,c"])
+def test_names_may_be_listed_in_any_way(flags):
+    invoke("extract", "in.onnx", *flags.split(), "-o", "out.onnx")
+    assert names(onnx.load("out.onnx").graph.input) == ["t", "x", "c"]
+
+
+def test_changes_combine_and_use_the_old_names():
+    flags = (
+        "--input-shape x=N,3 --input-shape c= --rename x=image --rename-dim N=batch --opset 13 --ir-version 7"
+    )
+    invoke("edit", "in.onnx", "-o", "in.onnx", *flags.split())
+    edited = onnx.load("in.onnx")
+    assert (edited.graph.input[0].name, dims(edited.graph.input[0])) == ("image", ["batch", 3])
+    assert (edited.ir_version, edited.opset_import[0].version) == (7, 13)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ("extract", "Give --inputs"),
+        ("extract --depth 1", "needs --around"),
+        ("extract --inputs t", "Nothing was written"),
+        ("edit", "No change"),
+        ("edit --dim N", "takes NAME=N"),
+        ("edit --dim N=1..8", "one whole number"),
+        ("edit --dim N=1 --dim N=2", "twice"),
+        ("edit --input-shape x=1.5,3", "whole numbers, names"),
+        ("edit --input-shape x=,3", "whole numbers, names"),
+        ("edit --external-data --inline-data", "not both"),
+    ],
+)
+def test_bad_flags_write_nothing(arguments, said, tmp_path):
+    command, *flags = arguments.split()
+    assert said in invoke(command, "in.onnx", "-o", "out.onnx", *flags, code=2)
+    assert not (tmp_path / "out.onnx").exists()
