@@ -122,6 +122,8 @@ def scaling(folder):
         "stats": lambda path: ["stats", path],
         "dot": lambda path: ["dot", path],
         "merge": lambda path: ["merge", path, path, "--share-input", "x", "--prefix2", "b_", "-o", out],
+        "extract": lambda path: ["extract", path, "--random-weights", "-o", out],
+        "edit": lambda path: ["edit", path, "--dim", "batch=2", "--rename", "x=input", "-o", out],
     }
     table("Ten times the nodes", *(f"`{name}`" for name in commands))
     for build, count in (
@@ -148,6 +150,8 @@ def weights(folder):
         "`check`, 1 GB inline": ["check", inline],
         "`check --weights`, 1 GB inline": ["check", inline, "--weights"],
         "`check --fix -o`, 1 GB inline": ["check", inline, "--fix", "-o", out],
+        "`extract --random-weights`, 1 GB inline": ["extract", inline, "--random-weights", "-o", out],
+        "`edit --dim`, 1 GB inline": ["edit", inline, "--dim", "batch=1", "-o", out],
         "`check`, 20 KiB external": ["check", small],
         "`check`, 20 GiB external": ["check", large],
     }

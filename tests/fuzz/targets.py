@@ -114,6 +114,20 @@ def _run(*arguments):
     return result
 
 
+def _surgeries(path):
+    """Calls of `extract` and `edit`, with names that the model has."""
+    yield ["edit", "--opset=11", "--external-data"]
+    yield ["edit", "--opset=23", "--ir-version=11", "--inline-data"]
+    with suppress(UnreadableModelError):
+        graph = read_model(path).graph
+        for name in list(graph.values)[-2:-1]:
+            yield from (["extract", f"--inputs={name}"], ["extract", f"--outputs={name}"])
+        for port in graph.inputs[:1]:
+            rank = len(port.proto.type.tensor_type.shape.dim)
+            for sizes in (["3"] * rank, [f"n{axis}" for axis in range(rank)]):
+                yield ["edit", f"--input-shape={port.name}={','.join(sizes)}", f"--rename={port.name}=y"]
+
+
 def commands(data, folder):
     """No command breaks down, and fixing twice is fixing once."""
     path, out = folder / "in.onnx", folder / "out.onnx"
@@ -128,6 +142,10 @@ def commands(data, folder):
     _run("view", path, "-o", folder / "page.html")
     _run("prefix", path, "p_", "-o", out)
     _run("expand-out-dim", path, "0", "-o", out)
+    _run("extract", path, "--random-weights", "-o", out)
+    _run("extract", path, f"--around=graph:node/{len(data) % 3}", f"--depth={len(data) % 2}", "-o", out)
+    for command, *flags in _surgeries(path):
+        _run(command, path, *flags, "-o", out)
     _run("merge", path, path, "--prefix2", "p_", "-o", out)
     _run(*check, "--fix", "-o", folder / f"out{list(TEXT_SUFFIXES)[len(data) % 3]}")
     diff = _run(*check, "--diff", "--unsafe-fixes")
