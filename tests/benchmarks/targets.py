@@ -24,6 +24,7 @@ from onnx_doctor.targets.judging import Ruling
 from onnx_doctor.targets.names import parse_targets
 from onnx_doctor.targets.target import spell
 from tests.targets import breaches
+from tests.targets.cases import CASES
 
 MOST_SIZES = 64
 
@@ -35,6 +36,13 @@ def operator_tests(folder):
             for case in collect_testcases(None):
                 onnx.save(case.model, folder / f"{case.name}.onnx")
     return sorted(folder.iterdir())
+
+
+def cases(folder):
+    folder.mkdir(exist_ok=True)
+    for name, case in CASES.items():
+        onnx.save(case.model(), folder / f"{name}.onnx")
+    return [folder / f"{name}.onnx" for name in CASES]
 
 
 def rulings(target, models, kept):
@@ -115,13 +123,14 @@ def main(names, models, keep):
         groups = {
             "operator tests": operator_tests(folder / "operator-tests"),
             "breaches": [breaches.write(name, folder / "breaches") for name in breaches.NAMES],
+            "cases": cases(folder / "cases"),
             "real models": real,
         }
         for target in parse_targets(names):
             every = [path for paths in groups.values() for path in paths]
             ruled = rulings(target, every, folder / f"{target.label}.json")
             for title, paths in groups.items():
-                agreed.append(compare(target, title, {path: ruled[path] for path in paths}, paths is real))
+                agreed.append(compare(target, title, {path: ruled[path] for path in paths}, title in ("cases", "real models")))
     sys.exit(not all(agreed))
 
 

@@ -54,6 +54,8 @@ def summarized(fallbacks: Iterable[Refusal], analysis: Analysis) -> Iterator[Ref
 def _cure(refusal: Refusal, node: Node, analysis: Analysis) -> str:
     if node.op_type.startswith(_INTEGER_OPERATORS):
         return _INTEGER_CURE
+    if node.op_type == "QuantizeLinear" and refusal.rule == "operator-unsupported":
+        return "Use the float or float16 model, or quantize only the weights."
     if node.domain == "ai.onnx.ml":
         return "Run this model on the CPU, or convert it to tensor operators."
     if refusal.rule == "operator-version-unsupported":
