@@ -43,6 +43,7 @@ class Shared(NamedTuple):
 
     refusal: Refusal
     targets: tuple[Target, ...]
+    """The one whose words these are comes first."""
 
 
 def _shared_refusals(context: Context) -> list[Shared]:
@@ -55,10 +56,12 @@ def _shared_refusals(context: Context) -> list[Shared]:
             key = refusal.rule, refusal.subject, refusal.is_fatal, refusal.nodes, cause
             seen[key] += 1
             faults.setdefault((key, seen[key]), {})[target] = refusal
-    return [
-        Shared(min(each.values(), key=lambda refusal: refusal.at_most or 0), tuple(each))
-        for each in faults.values()
-    ]
+    return [_shared(each) for each in faults.values()]
+
+
+def _shared(refusals: dict[Target, Refusal]) -> Shared:
+    targets = sorted(refusals, key=lambda target: (not target.is_tested, refusals[target].at_most or 0))
+    return Shared(refusals[targets[0]], tuple(targets))
 
 
 def _refusals(rule_name: str) -> Subjects[Shared]:
@@ -72,7 +75,9 @@ def _finding(shared: Shared) -> Finding:
     assert refusal.subject is not None
     message = refusal.sentence
     if any(target.is_named for target in shared.targets):
-        message += f" Target{'s' * (len(names) > 1)}: {listing(names)}."
+        untested = labels(target for target in shared.targets if not target.is_tested)
+        others = [name + " (not tested)" * (name in untested) for name in names[1:]]
+        message += f" Target: {names[0]}{f', and likewise {listing(others)}' * bool(others)}."
     return Finding(
         refusal.subject,
         message,

@@ -130,7 +130,14 @@ def main(names, models, keep):
             every = [path for paths in groups.values() for path in paths]
             ruled = rulings(target, every, folder / f"{target.label}.json")
             for title, paths in groups.items():
-                agreed.append(compare(target, title, {path: ruled[path] for path in paths}, title in ("cases", "real models")))
+                agreed.append(
+                    compare(
+                        target,
+                        title,
+                        {path: ruled[path] for path in paths},
+                        title in ("cases", "real models"),
+                    )
+                )
     sys.exit(not all(agreed))
 
 

@@ -49,7 +49,7 @@ def test_an_unknown_target_is_a_usage_error(target, reason):
     write("pyproject.toml", f'[tool.onnx-doctor]\ntargets = ["{target}"]')
     for result in (by_flag, check(path)):
         assert (result.exit_code, reason in result.stderr) == (2, True)
-    with pytest.raises(ValueError, match="target|record|version"):
+    with pytest.raises(ValueError, match=r"target|record|version"):
         diagnose(path, targets=[target])
 
 
@@ -69,7 +69,7 @@ def test_a_shared_fault_is_reported_once_and_names_its_targets():
 
 def test_a_shared_finding_still_says_which_target_is_untested():
     path = save("m.onnx", CASES["map-output"].model())
-    (finding,) = findings(path, "--target", "onnxruntime-web,tensorrt", "--select", "ORT016")
+    (finding,) = findings(path, "--target", "tensorrt,onnxruntime-web", "--ignore", "ORT001")
     assert finding["message"].endswith("likewise tensorrt@10.15 (not tested).")
 
 
@@ -87,7 +87,9 @@ def test_there_is_no_hint_where_the_runtime_refuses_something_else():
 
 def test_stats_has_a_line_for_each_target():
     path = save("m.onnx", CASES["machine-learning"].model())
-    lines = invoke("stats", path, "--target", "all").stdout.split("Targets\n")[1].split("\n\n")[0].splitlines()
+    lines = (
+        invoke("stats", path, "--target", "all").stdout.split("Targets\n")[1].split("\n\n")[0].splitlines()
+    )
     said = {label.split("@")[0]: text for label, text in (line.split(None, 1) for line in lines)}
     assert list(said) == list(TARGETS)
     assert (said["onnxruntime"], said["onnxruntime-cuda"]) == ("runs", "runs with 1 node on the CPU")

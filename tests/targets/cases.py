@@ -48,7 +48,7 @@ CASES = {
         {WEBGPU: FALLS_BACK},
     ),
     "machine-learning": Case(
-        'g (float[n,2] x) => (float[n,2] y) { y = ai.onnx.ml.Binarizer<threshold = 1.0>(x) }',
+        "g (float[n,2] x) => (float[n,2] y) { y = ai.onnx.ml.Binarizer<threshold = 1.0>(x) }",
         {CUDA: FALLS_BACK, WEBGPU: NO_OPERATOR, "openvino": NO_OPERATOR, "tensorrt": NO_PLUGIN},
     ),
     "map-output": Case(
@@ -83,7 +83,7 @@ CASES = {
     ),
     "volume-grid-sample": Case(
         "g (float[1,1,2,2,2] x, float[1,2,2,2,3] at) => (float[1,1,2,2,2] y) { y = GridSample(x, at) }",
-        {"openvino": LIMIT, "tensorrt": DOUBTED_LIMIT},
+        {WEBGPU: FALLS_BACK, "openvino": LIMIT, "tensorrt": DOUBTED_LIMIT},
     ),
     "branches-differ-in-rank": Case(
         """g (bool c, float[1,4] x) => (float[1,4] y) <int64[1] first = {0}> {

@@ -22,7 +22,9 @@ def runs(path):
     types = {port.name: port.type.tensor_type.elem_type for port in onnx.load(path, None, False).graph.input}
     dtypes = {name: onnx.helper.tensor_dtype_to_np_dtype(code) for name, code in types.items()}
     if all(dtype.isbuiltin == 1 for dtype in dtypes.values()):  # it takes no arrays of the other types
-        sizes = {port.name: [n if isinstance(n, int) else 2 for n in port.shape] for port in loaded.get_inputs()}
+        sizes = {
+            port.name: [n if isinstance(n, int) else 2 for n in port.shape] for port in loaded.get_inputs()
+        }
         loaded.run(None, {name: np.ones(shape, dtypes[name]) for name, shape in sizes.items()})
     return True
 

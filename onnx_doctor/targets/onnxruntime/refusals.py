@@ -20,7 +20,9 @@ _OLDEST_GUARANTEED_OPSET = 7
 
 def refusals(analysis: Analysis, release: Release, provider: str, own: DeviceLimits) -> list[Refusal]:
     loading = Loading(analysis)
-    of_nodes = [_with_outlook(refusal, provider) for refusal in loading.node_refusals(release, provider, own)]
+    of_nodes = [
+        _with_outlook(each, release, provider) for each in loading.node_refusals(release, provider, own)
+    ]
     found = [*_of_ir_version(loading, release), *_of_imports(loading, release), *name_clashes(loading.model)]
     found += [each for each in of_nodes if each.fails != "fallback"]
     if fallbacks := [each for each in of_nodes if each.fails == "fallback"]:
@@ -45,8 +47,8 @@ def _of_contrib_operands(analysis: Analysis, refused: Container[object]) -> Iter
             yield Refusal(text, fault.suggestion, "run", "runtime-schema-violation", node, is_echo=True)
 
 
-def _with_outlook(refusal: Refusal, provider: str) -> Refusal:
-    if not (refusal.is_fatal and refusal.lifted):
+def _with_outlook(refusal: Refusal, release: Release, provider: str) -> Refusal:
+    if not (refusal.is_fatal and refusal.lifted and release.has_usual_kernels):
         return refusal
     where = "" if provider == CPU else " on the CPU"
     outlook = f"The first release to take it{where} is {spell(refusal.lifted)}."
@@ -60,7 +62,7 @@ def _of_ir_version(loading: Loading, release: Release) -> Iterator[Refusal]:
         yield Refusal(text, rule=_IR_VERSION, subject=model, is_echo=True)
     elif version > release.ir_version:
         upgrade = _upgrade(loading, release, lambda later: later.ir_version >= version)
-        text = f"The IR version is {version}, but {release} takes at most {release.ir_version}. {upgrade}"
+        text = f"The IR version is {version}, but {release} takes at most {release.ir_version}.{upgrade}"
         yield Refusal(text, rule=_IR_VERSION, subject=model, at_most=release.ir_version)
 
 
@@ -80,7 +82,7 @@ def _of_new_opset(loading: Loading, release: Release, domain: str) -> Refusal:
     upgrade = _upgrade(loading, release, lambda later: domain not in loading.opsets_beyond(later))
     text = (
         f"The model imports opset {loading.model.opsets[domain]} of {quote(domain_name(domain))}, "
-        f"but {release} takes at most {release.opsets[domain]}. {upgrade}"
+        f"but {release} takes at most {release.opsets[domain]}.{upgrade}"
     )
     return Refusal(text, rule=_OPSET, subject=loading.model, at_most=release.opsets[domain])
 
@@ -93,8 +95,10 @@ def _of_old_opset(model: Model, release: Release) -> Iterator[Refusal]:
 
 
 def _upgrade(loading: Loading, release: Release, takes_version: Callable[[Release], bool]) -> str:
+    if not release.has_usual_kernels:
+        return ""
     if first := first_release(loading.succeeds_in, after=release):
-        return f"The first release to take this model is {spell(first)}."
+        return f" The first release to take this model is {spell(first)}."
     if first := first_release(takes_version, after=release):
-        return f"The first release to take that is {spell(first)}, but none takes the whole model."
-    return "No known release takes it."
+        return f" The first release to take that is {spell(first)}, but none takes the whole model."
+    return " No known release takes it."

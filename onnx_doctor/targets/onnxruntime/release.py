@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from onnx_doctor.targets.target import Operator, Version, spell
 from onnx_doctor.targets.type_names import parse_types
 
+TITLE = "ONNX Runtime"
 CPU = "CPUExecutionProvider"
 CUDA = "CUDAExecutionProvider"
 WEBGPU = "WebGPUExecutionProvider"
@@ -45,7 +46,7 @@ class Release:
         limits: Mapping[str, Any],
         schemas: Mapping[Operator, Sequence[Row]],
         kernels: Mapping[str, Kernels],
-        title: str = "ONNX Runtime",
+        title: str = TITLE,
     ) -> None:
         self.version = version
         self._title = title
@@ -58,6 +59,11 @@ class Release:
 
     def __str__(self) -> str:
         return f"{self._title} {spell(self.version)}"
+
+    @property
+    def has_usual_kernels(self) -> bool:
+        """Whether its CPU provider is that of the wheels, so that the later ones on record speak for it."""
+        return self._title == TITLE
 
     def rebuilt(self, kernels: Mapping[str, Kernels], title: str | None = None) -> Release:
         """Another build of it, with these kernels for these providers."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, ClassVar
 
-from onnx_doctor.targets.onnxruntime.release import CPU, Release
+from onnx_doctor.targets.onnxruntime.release import CPU, TITLE, Release
 from onnx_doctor.targets.onnxruntime.tolerance import TOLERANCE
 from onnx_doctor.targets.target import Refusal, Target, Version
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 class OnnxRuntimeBuild(Target):
     """What the builds of ONNX Runtime share. They differ in their kernels."""
 
-    title = "ONNX Runtime"
+    title = TITLE
     tolerance = TOLERANCE
     device: ClassVar[str] = CPU
     """The execution provider that gets the first pick of nodes."""
