@@ -7,13 +7,12 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from onnx_doctor.checking.git import GitError, git
+
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
-# A repository's own configuration may name a file system monitor, which git would run.
-_LIST_IGNORED = "git -c core.fsmonitor= ls-files -z --others --ignored --exclude-standard --directory"
-_HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
-"""Git sets them for a hook. They hold for that repository and that working directory only."""
+_LIST_IGNORED = "ls-files -z --others --ignored --exclude-standard --directory"
 
 
 def ignores_under(root: Path) -> Ignores:
@@ -39,16 +38,11 @@ def ignores_under(root: Path) -> Ignores:
 
 
 def _ask_git(folder: Path) -> list[str] | None:
-    import subprocess
-
-    variables = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
     try:
-        answer = subprocess.run(
-            _LIST_IGNORED.split(), cwd=folder, env=variables, capture_output=True, check=True
-        )
-    except (OSError, subprocess.CalledProcessError):
+        answer = git(folder, *_LIST_IGNORED.split())
+    except GitError:
         return None
-    return [os.fsdecode(name) for name in answer.stdout.split(b"\0") if name]
+    return [os.fsdecode(name) for name in answer.split(b"\0") if name]
 
 
 class Listing(NamedTuple):

@@ -21,11 +21,11 @@ def errors_first(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
 
 
 def render(diagnostics: Sequence[Diagnostic]) -> str:
-    files = {file: _annotated_path(file) for file in {each.file for each in diagnostics}}
+    files = {file: annotated_path(file) for file in {each.file for each in diagnostics}}
     return "".join(_command(each, files[each.file]) for each in errors_first(diagnostics))
 
 
-def _annotated_path(file: str) -> str:
+def annotated_path(file: str) -> str:
     """GitHub takes a relative path as relative to the workspace, whatever the step's working directory."""
     workspace = os.environ.get("GITHUB_WORKSPACE")
     if workspace and not Path(file).is_absolute():
@@ -34,13 +34,17 @@ def _annotated_path(file: str) -> str:
 
 
 def _command(diagnostic: Diagnostic, file: str) -> str:
-    rule = diagnostic.rule
     lines = [f"{diagnostic.location}: {diagnostic.message}", diagnostic.suggestion]
     if diagnostic.source:
         lines.append(f"source: {diagnostic.source}")
+    return annotation(diagnostic.severity, file, diagnostic.rule.code, lines)
+
+
+def annotation(severity: str, file: str, title: str, lines: Sequence[str | None]) -> str:
+    """`file` is an `annotated_path`."""
     data = "\n".join(printable(line) for line in lines if line).translate(_DATA)
-    properties = f"file={well_formed(file).translate(_PROPERTY)},title={rule.code.translate(_PROPERTY)}"
-    return f"::{_COMMANDS[diagnostic.severity]} {properties}::{data}\n"
+    properties = f"file={well_formed(file).translate(_PROPERTY)},title={title.translate(_PROPERTY)}"
+    return f"::{_COMMANDS[severity]} {properties}::{data}\n"
 
 
 def inert(line: str) -> str:

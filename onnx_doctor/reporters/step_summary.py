@@ -21,6 +21,13 @@ def append(path: Path, diagnostics: Sequence[Diagnostic], headline: str) -> None
         file.write(render(diagnostics, headline, LIMIT - path.stat().st_size))
 
 
+def append_text(path: Path, text: str) -> None:
+    """Whole, or not at all."""
+    content = f"\n{text}".encode()
+    with path.open("ab") as file:
+        file.write(content if len(content) <= LIMIT - path.stat().st_size else b"")
+
+
 def render(diagnostics: Sequence[Diagnostic], headline: str, room: int) -> bytes:
     """As many rows as fit in `room` bytes, errors first."""
     parts = [f"\n## ONNX Doctor\n\n{headline}\n{_HEADER if diagnostics else ''}".encode()]
@@ -40,11 +47,11 @@ def render(diagnostics: Sequence[Diagnostic], headline: str, room: int) -> bytes
 
 def _row(each: Diagnostic) -> str:
     texts = (each.severity, each.rule.code, each.file, each.location, each.message, each.suggestion or "")
-    cells = list(map(_cell, texts))
+    cells = list(map(cell, texts))
     if each.source:
-        cells[3] += f"<br>source: {_cell(str(each.source))}"
+        cells[3] += f"<br>source: {cell(str(each.source))}"
     return f"| {' | '.join(cells)} |\n"
 
 
-def _cell(text: str) -> str:
+def cell(text: str) -> str:
     return markdown(printable(text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}..."))

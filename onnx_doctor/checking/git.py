@@ -1,0 +1,38 @@
+"""Running git."""
+
+import os
+from pathlib import Path
+from typing import BinaryIO
+
+# A repository's own configuration may name a file system monitor, which git would run.
+_COMMAND = ("git", "--no-optional-locks", "-c", "core.fsmonitor=")
+_HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+"""Git sets them for a hook. They hold for that repository and that working directory only."""
+
+
+class GitError(Exception):
+    """Git is missing or has failed. The text says why."""
+
+
+def git(folder: Path, *arguments: str, output: BinaryIO | None = None) -> bytes:
+    """What it prints, unless that goes to `output`."""
+    import subprocess
+
+    variables = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
+    try:
+        answer = subprocess.run(
+            [*_COMMAND, *arguments],
+            cwd=folder,
+            env=variables,
+            stdin=subprocess.DEVNULL,
+            stdout=output or subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            check=True,
+        )
+    except OSError as error:
+        raise GitError(f"git cannot be run: {error.strerror}.") from error
+    except subprocess.CalledProcessError as error:
+        raise GitError(
+            f"`git {arguments[0]}` failed: {' '.join(os.fsdecode(error.stderr).split())}"
+        ) from error
+    return answer.stdout or b""
