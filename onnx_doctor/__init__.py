@@ -9,6 +9,7 @@ from onnx_doctor.lint.rule import Rule, RuleRegistry
 
 if TYPE_CHECKING:
     from onnx_doctor.checking.api import diagnose
+    from onnx_doctor.comparison.api import diff
     from onnx_doctor.contracts.api import contract
     from onnx_doctor.surgery.api import edit, extract
 
@@ -20,6 +21,7 @@ __all__ = [
     "RuleRegistry",
     "contract",
     "diagnose",
+    "diff",
     "edit",
     "extract",
 ]
@@ -28,6 +30,7 @@ __all__ = [
 _HOMES = {
     "contract": "contracts.api",
     "diagnose": "checking.api",
+    "diff": "comparison.api",
     "edit": "surgery.api",
     "extract": "surgery.api",
 }

@@ -8,7 +8,7 @@ import yaml
 from tests.examples import ROOT, blocks, run, session, write_file
 
 
-@pytest.mark.parametrize("page", ["check", "settings", "baseline", "plugins", "python-api", "ci"])
+@pytest.mark.parametrize("page", ["check", "settings", "baseline", "plugins", "python-api", "ci", "diff"])
 def test_page(page, tmp_path, monkeypatch):
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")

@@ -14,7 +14,7 @@ class GitError(Exception):
     """Git is missing or has failed. The text says why."""
 
 
-def git(folder: Path, *arguments: str, output: BinaryIO | None = None) -> bytes:
+def git(folder: Path, *arguments: str, feed: bytes = b"", output: BinaryIO | None = None) -> bytes:
     """What it prints, unless that goes to `output`."""
     import subprocess
 
@@ -24,7 +24,7 @@ def git(folder: Path, *arguments: str, output: BinaryIO | None = None) -> bytes:
             [*_COMMAND, *arguments],
             cwd=folder,
             env=variables,
-            stdin=subprocess.DEVNULL,
+            input=feed,
             stdout=output or subprocess.PIPE,
             stderr=subprocess.PIPE,
             check=True,

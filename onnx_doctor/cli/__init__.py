@@ -26,6 +26,7 @@ COMMANDS = {
     "dot": "Draw a model with Graphviz.",
     "view": "Open a model in the offline viewer.",
     "vscode": "Write or install the VS Code extension.",
+    "diff": "Show what differs between two models.",
     "extract": "Cut a part out of a model.",
     "edit": "Change a model's input shapes, names, versions or storage.",
     "merge": "Join two models into one.",

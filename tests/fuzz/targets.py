@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from random import Random
 from typing import NamedTuple
 from unittest import mock
 
@@ -141,12 +142,18 @@ def commands(data, folder):
     _run("dot", path, "--subgraphs", "--findings")
     _run("view", path, "-o", folder / "page.html")
     _run("prefix", path, "p_", "-o", out)
+    assert _run("diff", path, path, "--weights", "--fail-on", "any").exit_code != 1
     _run("expand-out-dim", path, "0", "-o", out)
     _run("extract", path, "--random-weights", "-o", out)
     _run("extract", path, f"--around=graph:node/{len(data) % 3}", f"--depth={len(data) % 2}", "-o", out)
     for command, *flags in _surgeries(path):
         _run(command, path, *flags, "-o", out)
     _run("merge", path, path, "--prefix2", "p_", "-o", out)
+    other = folder / "other.onnx"
+    other.write_bytes(mutate_model(data, Random(data)))
+    form = ("text", "json", "markdown", "github")[len(data) % 4]
+    _run("diff", path, other, "--weights", "--output-format", form)
+    _run("diff", other, path, "--target", "onnxruntime")
     _run(*check, "--fix", "-o", folder / f"out{list(TEXT_SUFFIXES)[len(data) % 3]}")
     diff = _run(*check, "--diff", "--unsafe-fixes")
     assert path.read_bytes() == data

@@ -1,0 +1,154 @@
+"""The inputs that only one of two models accepts.
+
+One model's requirements are rewritten for the axes of the other, and the solver looks for sizes that meet
+the other's own and not those. So each change comes with sizes that show it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from onnx_doctor.analysis import dims
+from onnx_doctor.analysis.clauses import Clause, Requirement, is_known, substituted, symbols_in
+from onnx_doctor.analysis.inference.result import Analysis
+from onnx_doctor.analysis.sizes.contract import Contract
+from onnx_doctor.analysis.sizes.lines import OutOfEffortError
+from onnx_doctor.analysis.sizes.predicates import Point
+from onnx_doctor.analysis.sizes.reasons import point_text
+from onnx_doctor.analysis.sizes.solver import Solver, solve
+from onnx_doctor.comparison.changes import Change, label
+from onnx_doctor.model.index import Declaration
+from onnx_doctor.text.wording import listing, quote
+
+_ANCHORS = (64, 0, 1024)
+"""Where the other axes stay while one varies."""
+_LONGEST = 1 << 28
+
+
+class Side(NamedTuple):
+    solver: Solver
+    contract: Contract
+
+
+class Witness(NamedTuple):
+    """Sizes that one model accepts and the other refuses."""
+
+    axis: str
+    sizes: str
+    requirement: Requirement
+
+
+def size_changes(old: Analysis, new: Analysis, ports: Mapping[Declaration, Declaration]) -> Iterator[Change]:
+    """`ports` leads both ways. Sizes that an input declares as fixed are a matter of the interface."""
+    before, after = (Side(solve(analysis), Contract(analysis)) for analysis in (old, new))
+    yield from _lookup_changes(old, before.contract, after.contract, ports)
+    if before.contract.obstacle:
+        return
+    doubts = len(before.contract.undecided) - len(after.contract.undecided)
+    narrowed = set()
+    forth = _translation(after.solver, before.solver, ports)
+    for axis, sizes, requirement in _witnesses(before.solver, after.solver, forth):
+        narrowed.add(axis)
+        ranges = _ranges(axis, before, after, forth, "fewer")
+        text = f"{ranges} It fails with {sizes}, at {label(requirement.node)}."
+        doubt = " Whether the old model ran with that could not be decided." * (doubts > 0)
+        yield Change("sizes", requirement.node.location, text + doubt, breaking=not doubt)
+    yield from _ties(before.solver, after.solver, ports)
+    if after.contract.obstacle or doubts < 0:  # a limit may only have gone out of sight
+        return
+    back = _translation(before.solver, after.solver, ports)
+    for axis, sizes, _ in _witnesses(after.solver, before.solver, back):
+        if (own := dims.symbol_name(forth.get(axis, dims.UNKNOWN))) and own not in narrowed:
+            text = f"{_ranges(own, before, after, forth, 'more')} It failed with {sizes}."
+            yield Change("sizes", after.solver.axes[axis].places[0][0].location, text)
+
+
+def _counterparts(
+    name: str, source: Solver, target: Solver, ports: Mapping[Declaration, Declaration]
+) -> Iterator[dims.Dim]:
+    """What `target` has in the places of that axis of `source`."""
+    for port, at in source.axes[name].places:
+        other = ports.get(port)
+        shape = target.analysis.main.info(other.value).shape if other else None
+        if shape and len(shape) == source.analysis.main.info(port.value).rank:
+            yield shape[at]
+
+
+def _translation(
+    source: Solver, target: Solver, ports: Mapping[Declaration, Declaration]
+) -> dict[str, dims.Dim]:
+    return {name: next(_counterparts(name, source, target, ports), dims.UNKNOWN) for name in source.axes}
+
+
+def _witnesses(taker: Solver, refuser: Solver, translation: Mapping[str, dims.Dim]) -> Iterator[Witness]:
+    """At most one for each axis of `taker`."""
+    translated = (
+        each._replace(clause=clause)
+        for each in refuser.requirements
+        if (clause := substituted(each.clause, translation)) and is_known(clause)
+    )
+    followers = {name: relation.size for name, relation in taker.relations.items()}
+    further = {
+        clause: each
+        for clause, each in taker.reduce(translated, followers).items()
+        if clause not in taker.reduced
+    }
+    for group in taker.groups if further else ():
+        for name in group:
+            with suppress(OutOfEffortError):
+                concerned = [clause for clause in further if name in symbols_in(clause)]
+                if point := concerned and _failing_point(taker, group, name, concerned):
+                    clause = taker.first_failing(concerned, point)
+                    names = [each for each in taker.axes if each in symbols_in(clause)]
+                    yield Witness(name, point_text(point, names), further[clause])
+                    further = {each: rest for each, rest in further.items() if name not in symbols_in(each)}
+
+
+def _failing_point(taker: Solver, group: tuple[str, ...], name: str, clauses: list[Clause]) -> Point | None:
+    for size in _ANCHORS:
+        if anchor := taker.example(dict.fromkeys(taker.axes, size)):
+            line = taker.line(taker.over(*group), name, anchor, but=clauses)
+            if (found := line.first(range(1, _LONGEST), working=True)) is not None:
+                return {**anchor, name: found}
+    return None
+
+
+def _ranges(name: str, old: Side, new: Side, forth: Mapping[str, dims.Dim], amount: str) -> str:
+    """`name` is an axis of the old model."""
+    was = old.contract.pattern(name).short()
+    patterns = (new.contract.pattern(own) for own, size in forth.items() if dims.symbol_name(size) == name)
+    now = next((pattern.short() for pattern in patterns), was)
+    axis = quote(old.solver.axes[name].label)
+    return (
+        f"Axis {axis} accepts {amount} sizes."
+        if was == now
+        else f"Axis {axis} accepted {was}, and now {now}."
+    )
+
+
+def _ties(old: Solver, new: Solver, ports: Mapping[Declaration, Declaration]) -> Iterator[Change]:
+    """Axes that had nothing to do with one another, and now have one name."""
+    groups = {name: group for group in old.groups for name in group}
+    for name, axis in new.axes.items():
+        names = (dims.symbol_name(size) for size in _counterparts(name, new, old, ports))
+        apart = {groups[each]: quote(old.axes[each].label) for each in names if each in groups}
+        if len(apart) > 1:
+            text = (
+                f"The axes {listing(apart.values())} could differ, and are now one axis, {quote(axis.label)}."
+            )
+            yield Change("sizes", axis.places[0][0].location, text, breaking=True)
+
+
+def _lookup_changes(
+    analysis: Analysis, old: Contract, new: Contract, ports: Mapping[Declaration, Declaration]
+) -> Iterator[Change]:
+    """Inputs such as token ids, whose table has another number of rows."""
+    for port in filter(ports.__contains__, analysis.model.graph.inputs):
+        was, now = old.lookups.get(port.name), new.lookups.get(ports[port].name)
+        if was and now and was.rows != now.rows:
+            text = (
+                f"Input {quote(port.name)} accepted the values 0..{was.rows - 1}, and now 0..{now.rows - 1}."
+            )
+            yield Change("sizes", now.node.location, text, breaking=now.rows < was.rows)
