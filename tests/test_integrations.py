@@ -12,6 +12,7 @@ from onnx_doctor.checking.file_names import DATA_NAMES
 from tests.command_line import HEALTHY, save, write
 from tests.examples import ROOT, blocks, environment, run
 from tests.external_weights import save_with_data
+from tests.repository import commit, git
 
 ACTION = ROOT / ".github/actions/check"
 DEFINITION = yaml.safe_load((ACTION / "action.yml").read_text())
@@ -93,6 +94,33 @@ def test_documented_workflows(name, status, product):
     [job] = EXAMPLES[f".github/workflows/{name}.yml"]["jobs"].values()
     assert run_action(**job["steps"][1]["with"]).returncode == status
     assert "ONNX001" in Path(product).read_text()
+
+
+@pytest.mark.parametrize(
+    ("inputs", "status", "is_compared"),
+    [
+        ({"base": "origin/trunk"}, 1, True),
+        ({"base": "trunk", "diff-args": "--fail-on never"}, 0, True),
+        ({"base": "0" * 40}, 0, False),
+        ({"base": "nowhere"}, 2, False),
+    ],
+)
+def test_the_action_fetches_its_base_into_a_shallow_checkout(inputs, status, is_compared, monkeypatch):
+    checkout, origin = Path.cwd(), Path.cwd().parent / "origin"
+    save(origin / "models/m.onnx", HEALTHY)
+    monkeypatch.chdir(origin)
+    git("init -q -b trunk")
+    commit()
+    git("switch -qc work")
+    save("models/m.onnx", HEALTHY.replace("x", "z"))
+    commit()
+    monkeypatch.chdir(checkout)
+    git(f"clone -q --depth 1 {origin.as_uri()} .")
+    [job] = EXAMPLES[".github/workflows/review.yml"]["jobs"].values()
+    result = run_action(**job["steps"][1]["with"] | inputs)
+    assert result.returncode == status, result.stderr
+    assert ("file=models/m.onnx,title=Breaking change" in result.stdout) == is_compared
+    assert ("## Model changes" in Path("summary.md").read_text()) == is_compared
 
 
 def configure(**extra):

@@ -11,6 +11,12 @@ inputs:
   args:
     description: More arguments for `onnx-doctor check`, quoted as in a shell.
     default: ""
+  base:
+    description: A git revision to compare the models with. A breaking change fails the step.
+    default: ""
+  diff-args:
+    description: More arguments for `onnx-doctor diff`, quoted as in a shell.
+    default: ""
   python-version:
     description: The Python to run on, 3.11 or newer.
     default: "3.12"
@@ -40,6 +46,8 @@ runs:
         PYTHON: ${{ steps.python.outputs.python-path }}
         INPUT_PATHS: ${{ inputs.paths }}
         INPUT_ARGS: ${{ inputs.args }}
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_DIFF_ARGS: ${{ inputs.diff-args }}
       run: |
         source "$GITHUB_ACTION_PATH/environment.sh"
         "$own_python" "$GITHUB_ACTION_PATH/check.py"

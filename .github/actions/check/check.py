@@ -1,12 +1,15 @@
-"""Runs `onnx-doctor check` on the action's inputs, which no shell ever evaluates."""
+"""Runs `onnx-doctor check` and `diff` on the action's inputs, which no shell ever evaluates."""
 
 import glob
 import os
 import shlex
+import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 
-from onnx_doctor.cli import run
+from onnx_doctor.checking.git import GitError, git
 
 
 def split(name: str, text: str) -> list[str]:
@@ -25,8 +28,33 @@ def paths(text: str) -> Iterator[str]:
             yield from matches or [word]
 
 
+def fetched(base: str) -> str:
+    """A checkout is shallow unless it is told otherwise. `diff` says so if the revision stays missing."""
+    here = Path.cwd()
+    with suppress(GitError):
+        git(here, "rev-parse", "--verify", "--end-of-options", f"{base}^{{commit}}")
+        return base
+    try:
+        depth = ["--depth=1"] if git(here, "rev-parse", "--is-shallow-repository").strip() == b"true" else []
+        git(here, "fetch", "--no-tags", *depth, "--end-of-options", "origin", base.removeprefix("origin/"))
+        return git(here, "rev-parse", "FETCH_HEAD").decode().strip()
+    except GitError as error:
+        print(f"The input `base` cannot be fetched: {error}", file=sys.stderr)
+        return base
+
+
+def run(command: str, arguments: list[str], models: list[str]) -> int:
+    """With `-P`, no file of the checkout can stand in for a module."""
+    doctor = [sys.executable, "-P", "-m", "onnx_doctor", command, "--output-format", "github"]
+    return abs(subprocess.call([*doctor, *arguments, "--", *models]))
+
+
 if __name__ == "__main__":
-    arguments = split("args", os.environ.get("INPUT_ARGS", ""))
+    check_arguments = split("args", os.environ.get("INPUT_ARGS", ""))
+    diff_arguments = split("diff-args", os.environ.get("INPUT_DIFF_ARGS", ""))
     models = list(paths(os.environ.get("INPUT_PATHS", ""))) or ["."]
-    sys.argv[1:] = ["check", "--output-format", "github", *arguments, "--", *models]
-    run()
+    status = run("check", check_arguments, models)
+    base = os.environ.get("INPUT_BASE", "").strip()
+    if base.strip("0"):  # GitHub gives zeros for what came before a new branch
+        status = max(status, run("diff", [f"--base={fetched(base)}", *diff_arguments], models))
+    sys.exit(status)
