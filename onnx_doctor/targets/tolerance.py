@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from onnx_doctor.model.index import Declaration, Function, Graph, Model, Value
+    from onnx_doctor.model.index import Declaration, Function, Graph, Model, Node, Value
 
 Tolerance = Mapping[str, Callable[[Any], bool]]
 """By the name of a rule, whether the runtime runs a model in spite of its finding about this subject."""
@@ -20,9 +20,9 @@ def in_main_graph(graph: Graph) -> bool:
     return graph.is_main
 
 
-def except_at_inputs(declared: Declaration | Value) -> bool:
-    """A value stands for its `value_info`."""
-    return getattr(declared, "role", None) != "input"
+def except_at_inputs(declared: Declaration | Value | Node) -> bool:
+    """A value stands for its `value_info`. A node is blamed only where it fails at the declared shapes."""
+    return getattr(declared, "role", None) != "input" and not hasattr(declared, "op_type")
 
 
 def beside_other_opsets(importer: Model | Function) -> bool:

@@ -111,14 +111,14 @@ def _explain(node: Node, may_guess: bool) -> tuple[str, str | None]:
         )
     missing = f"is no operator of {domain_label(node.domain)} in any opset."
     if not node.domain and node.op_type in ONLY_IN_ONNX_RUNTIME:
-        runner = (
-            "TensorRT runs it, also from ONNX Runtime"
-            if node.op_type.endswith("_TRT")
-            else "ONNX Runtime runs it"
-        )
+        if node.op_type.endswith("_TRT"):
+            return (
+                f"{missing} Only TensorRT runs it, also from ONNX Runtime.",
+                "For any other runtime, export without TensorRT's plugins. Else ignore this rule.",
+            )
         return (
-            f"{missing} Only {runner}.",
-            "For any other runtime, use the model from before it was optimized. Else ignore this rule.",
+            f"{missing} Only ONNX Runtime runs it.",
+            "For other runtimes, export without fusing operators. With --target onnxruntime it is no error.",
         )
     if domain is not None:
         return f"{missing} It is in {domain_label(domain)}.", f"Set the node's domain to {quote(domain)}."

@@ -10,7 +10,7 @@ from onnx import TensorProto
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.ranges.interval import Mark, lowest_mask
 from onnx_doctor.analysis.ranges.selecting import MOVING, REQUANTIZING
-from onnx_doctor.analysis.ranges.tracing import ARITHMETIC, LAYERS, operator_of, source
+from onnx_doctor.analysis.ranges.tracing import ARITHMETIC, LAYERS, operator_of, readers, source
 from onnx_doctor.lint.checks import check, nodes, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
@@ -102,7 +102,8 @@ def collapsed_ranges(context: Context) -> Iterator[Finding]:
         for part, how in _parts(node.inputs[0], context):
             if part and _collapses(part, step, context):
                 values = context.ranges.of(part)
-                yield _collapse(node, step, f"{quote(part.name)}{how}", values.high - values.low)
+                finding = _collapse(node, step, f"{quote(part.name)}{how}", values.high - values.low)
+                yield finding._replace(suggestion=_excluding(node))
                 break
 
 
@@ -115,6 +116,19 @@ def collapsed_operands(context: Context) -> Iterator[Finding]:
             span = (_step(node, position + 1, context) or math.inf) * 255
             if span <= _FEWEST_STEPS * step:
                 yield _collapse(node, step, quote(node.input_names[position]), span)
+
+
+def _excluding(quantize: Node) -> str | None:
+    """A tensor stays in floating point only if the nodes on both sides of it do, and all that move it."""
+    maker = source(quantize.inputs[0], MOVING | REQUANTIZING)
+    if maker is None:
+        return None
+    after = readers(maker, MOVING | REQUANTIZING)
+    kept = [maker, *(each for each in after if each.op_type not in REQUANTIZING)]
+    if not all(node.name for node in kept):
+        return None
+    names = ", ".join(quote(node.name) for node in kept)
+    return f"Quantize again with nodes_to_exclude=[{names}], and likewise wherever this repeats."
 
 
 def _collapse(node: Node, step: float, part: str, span: float) -> Finding:
@@ -192,4 +206,4 @@ def clipped_masks(context: Context) -> Iterator[Finding]:
                 f"holds a span of only {span:.2g}, and so cuts off the mask {quote(mask.constant.name)}: "
                 f"{softmax.label} gives weight to masked positions."
             )
-            yield Finding(quantize, f"{quantize.label} {message}")
+            yield Finding(quantize, f"{quantize.label} {message}", _excluding(quantize))

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from onnx_doctor.analysis.sizes.patterns import Pattern
     from onnx_doctor.analysis.sizes.solver import Limit
 
+_USUAL_SIZE = 32
 _USUAL_GREATEST = 1024
 
 
@@ -89,7 +90,7 @@ def _finding(limit: Limit, context: Context) -> Finding:
     from onnx_doctor.analysis.sizes.reasons import failure_text, point_text, short_buffer
 
     axes = [context.analysis.axes[name] for name in limit.names]
-    subject = listing(map(_axis_text, axes))
+    subject = _axes_text(axes)
     verb = "is" if len(axes) == 1 else "are"
     own = {name: limit.failing[name] for name in limit.names}
     failing = str(limit.failing[limit.names[0]]) if len(axes) == 1 else point_text(limit.failing, limit.names)
@@ -98,13 +99,20 @@ def _finding(limit: Limit, context: Context) -> Finding:
         f"at {failing}, {failure_text(context.analysis, limit.requirement, own)}"
     )
     if buffer := short_buffer(context.analysis, limit):
-        message += f" The cause is {buffer.node.label}, which cuts that length from {buffer.label(0)}."
+        message += f" {buffer.node.label} cuts that length from {buffer.label(0)}."
     return Finding(limit.requirement.node, message, _cure(limit, bool(buffer)))
 
 
-def _axis_text(axis: Axis) -> str:
-    port, at = axis.places[0]
-    return f"axis {at}{f' ({printable(axis.name)})' * (axis.label == axis.name)} of input {quote(port.name)}"
+def _axes_text(axes: list[Axis]) -> str:
+    by_input: dict[str, list[str]] = {}
+    for axis in axes:
+        port, at = axis.places[0]
+        name = f" ({printable(axis.name)})" if axis.label == axis.name else ""
+        by_input.setdefault(port.name, []).append(f"{at}{name}")
+    return listing(
+        f"{'axis' if len(own) == 1 else 'axes'} {listing(own)} of input {quote(name)}"
+        for name, own in by_input.items()
+    )
 
 
 def _what_works(limit: Limit) -> str:
@@ -138,8 +146,10 @@ def _cure(limit: Limit, has_buffer: bool) -> str:
     has_table = is_fused or limit.requirement.cause in (Cause.INDEX, Cause.COUNT)
     if has_buffer or (has_table and limit.pattern and limit.pattern.greatest):
         return "Truncate longer inputs, or export with a longer table."
+    if _is_a_bound(limit) and limit.requirement.node.is_op("TopK"):
+        return "Cap k at the size of the axis with torch.minimum, as min() is traced to a number."
     if _is_a_bound(limit):
-        return "Derive the index or k from the size of the tensor, and export again."
+        return "Derive the index from the size of the tensor, and export again."
     if limit.pattern and limit.pattern.period > 1:
         return "Pad or resize inputs to such a size."
     return "Compute the size from the tensor instead of a Python number, and export again."
@@ -147,13 +157,23 @@ def _cure(limit: Limit, has_buffer: bool) -> str:
 
 def _with_flags(finding: Finding, limit: Limit, context: Context) -> Finding:
     """Ends the suggestion with how to declare the sizes that work."""
-    axes = [context.analysis.axes[name] for name in limit.names]
-    if limit.pattern is None:
-        flags = " ".join(f"--dim {shlex.quote(f'{axis.label}=SIZES')}" for axis in axes)
-    else:
-        flags = f"--dim {shlex.quote(f'{axes[0].label}={_as_set(limit.pattern)}')}"
-    declaring = f"Where callers keep to the limit, pass {printable(flags)}."
+    pattern, axes = limit.pattern, context.analysis.axes
+    sizes = {limit.names[0]: _as_set(pattern)} if pattern else context.shared(_example)
+    if not sizes.keys() >= set(limit.names):
+        return finding
+    flags = " ".join("--dim " + shlex.quote(f"{axes[name].label}={sizes[name]}") for name in limit.names)
+    verb = "pass" if pattern and pattern.greatest is not None else "pass their sizes, as in"
+    declaring = f"Where callers keep to the limit, {verb} {printable(flags)}."
     return finding._replace(suggestion=f"{finding.suggestion} {declaring}")
+
+
+def _example(context: Context) -> dict[str, str]:
+    """A size for each axis, with which the model runs. Empty if none was found."""
+    from onnx_doctor.analysis.sizes.solver import solve
+
+    solver = solve(context.analysis)
+    point = solver.example(dict.fromkeys(solver.axes, _USUAL_SIZE)) or {}
+    return {name: str(size) for name, size in point.items()}
 
 
 def _as_set(pattern: Pattern) -> str:

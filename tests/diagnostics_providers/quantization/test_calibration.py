@@ -1,10 +1,14 @@
 """What ONNX Runtime's quantizer makes of models and calibration data that do not suit it."""
 
+import re
+from ast import literal_eval
+
 import numpy as np
 import onnx
 import pytest
 from onnxruntime.quantization import CalibrationDataReader, QuantFormat, quantize_static
 
+from onnx_doctor import diagnose
 from tests.models import found, parse, session
 
 X = np.random.default_rng(0).normal(size=(16, 2)).astype(np.float32)
@@ -36,6 +40,31 @@ class Reader(CalibrationDataReader):
     ],
 )
 def test_a_finding_means_wrong_results(tmp_path, nodes, x, keep, form, expected):
+    quantized, is_wrong = quantize(tmp_path, nodes, x, keep, form)
+    assert [name for name in found(quantized) if "unused" not in name] == expected
+    assert is_wrong == bool(expected)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "keep"),
+    [
+        (DETECTOR.format("pixels"), ALL),
+        (ATTENTION, ALL),
+        (ATTENTION, HALF),
+        (ATTENTION.replace("y = Softmax(s)", "t = Transpose <perm = [0, 1]> (s) y = Softmax(t)"), ALL),
+    ],
+)
+def test_excluding_the_suggested_nodes_mends_the_results(tmp_path, nodes, keep):
+    quantized, _ = quantize(tmp_path, nodes, X, keep, QuantFormat.QDQ)
+    [suggestion] = [each.suggestion for each in diagnose(quantized) if each.error_code.startswith("QNT")]
+    names = literal_eval(re.search(r"nodes_to_exclude=(\[.*\])", suggestion)[1])
+    quantized, is_wrong = quantize(tmp_path, nodes, X, keep, QuantFormat.QDQ, nodes_to_exclude=names)
+    assert [name for name in found(quantized) if "unused" not in name] == []
+    assert not is_wrong
+
+
+def quantize(tmp_path, nodes, x, keep, form, **options):
+    """The quantized file, and whether its results are far from those of the model."""
     stored = (
         "float[2,2] w = {0.3, -0.2, 0.1, 0.4}, float pixels = {640}, float one = {1}, float fill = {-10000}"
     )
@@ -43,12 +72,13 @@ def test_a_finding_means_wrong_results(tmp_path, nodes, x, keep, form, expected)
     for index, node in enumerate(model.graph.node):
         node.name = f"n{index}"
     onnx.save(model, source := tmp_path / "float.onnx")
-    quantize_static(source, quantized := tmp_path / "int8.onnx", Reader({"x": x, "keep": keep}), form)
-    assert [name for name in found(quantized) if "unused" not in name] == expected
+    quantize_static(
+        source, quantized := tmp_path / "int8.onnx", Reader({"x": x, "keep": keep}), form, **options
+    )
 
     feed = {"x": X, "keep": np.concatenate([ALL[:8], HALF[:8]])}
     exact, rounded = (session(each).run(None, feed)[0][:, -2:] for each in (source, quantized))
-    assert (abs(exact - rounded).max() > 0.05) == bool(expected)
+    return quantized, abs(exact - rounded).max() > 0.05
 
 
 def requantized(first, second, third):

@@ -1,10 +1,13 @@
 """Each cause of a clash gets a suggestion of its own."""
 
+import re
+
 import numpy as np
 import pytest
 from onnx import numpy_helper
 
 from onnx_doctor import diagnose
+from tests.command_line import findings, save
 from tests.models import parse
 
 WEIGHTS = {"kernel": (4, 3, 1, 1), "dense": (12, 2), "bias": (3,), "table": (1, 17, 3)}
@@ -70,6 +73,7 @@ def test_a_node_that_never_runs(inputs, body, cure):
         ("float[1,seq,8] x", reshape(1, 6, 2, 4), "The 6 in the target was traced"),
         ("float[1,seq,8] x, int64[1,seq] p, float[8,4] c", ROTARY, "Truncate longer inputs"),
         ("float[1,h] x", reshape(1, -1, 2), "Pad or resize"),
+        ("float[n] x", "k = Constant<value_ints = [5]>() y, i = TopK(x, k)", "torch.minimum"),
     ],
 )
 def test_a_node_that_pins_an_axis(inputs, body, cure):
@@ -86,3 +90,20 @@ def test_a_forest_with_a_dynamic_number_of_features():
     )
     [suggestion] = suggestions("float[1,n] x", f"y = ai.onnx.ml.TreeEnsembleRegressor<{tree}>(x)")
     assert "number of features" in suggestion
+
+
+@pytest.mark.parametrize(
+    ("body", "start"),
+    [
+        (reshape(1, 48), "Axes 1 (h) and 2 (w) of input 'x' are"),
+        (reshape(1, 0, -1, 4), "Axis 2 (w) of input 'x' is"),
+        ("f = Flatten(x) k = Constant<value_ints = [2000]>() y, i = TopK(f, k)", "Axes 1 (h) and 2 (w)"),
+    ],
+)
+def test_the_suggested_flags_settle_the_finding(tmp_path, body, start):
+    rank = "?,?,?,?" if "-1" in body else "?,?"
+    path = save(tmp_path / "m.onnx", parse(f"g (float[1,h,w] x) => (float[{rank}] y) {{ {body} }}"))
+    [finding] = findings(path, "--select", "SHAPE")
+    assert finding["message"].startswith(start)
+    flags = re.search(r"as in (--dim .*)\.$", finding["suggestion"])[1].split()
+    assert findings(path, "--select", "SHAPE", *flags) == []

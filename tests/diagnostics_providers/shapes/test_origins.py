@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.command_line import check, findings, save
-from tests.models import checker_accepts, parse
+from tests.models import checker_accepts, parse, session
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
@@ -43,6 +44,14 @@ def test_a_squeeze_is_blamed_for_the_axis_that_declarations_still_have():
     assert not checker_accepts(parse(SQUEEZE))
     assert places(SQUEEZE) == [("SHAPE011", "graph:node/0(needless)", False)]
     assert places(SQUEEZE, "--ignore", "SHAPE011") == [("SHAPE008", "graph:node/0(needless)", False)]
+
+
+def test_no_target_tolerates_the_squeeze():
+    path = save("m.onnx", parse(SQUEEZE))
+    with pytest.raises(Exception, match="Squeeze"):
+        session(path).run(None, {"x": np.ones((1, 2), np.float32)})
+    assert "tolerates" not in check(path).output
+    assert check(path, "--target", "onnxruntime").exit_code == 1
 
 
 def test_no_fix_hides_the_lost_axis():

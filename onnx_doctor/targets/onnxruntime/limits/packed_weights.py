@@ -7,6 +7,7 @@ from onnx import TensorProto
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.microsoft.experts import LAYERS
 from onnx_doctor.analysis.operators.microsoft.operands import MICROSOFT
+from onnx_doctor.analysis.value_facts import shape_text
 from onnx_doctor.model.dtypes import FLOATS
 from onnx_doctor.targets.onnxruntime.limits.registry import limit, not_implemented
 from onnx_doctor.targets.target import Refusal
@@ -40,7 +41,9 @@ def weight_layout(op: Op) -> Iterator[Refusal]:
         )
         # Stored weights are repacked at load, which at first went round this check.
         since = (1, 28) if op.tensor(1) else (1, 23)
-        yield Refusal(text, "Reshape the weights. Their bytes stay as they are.", since=since)
+        block, bits = max(op.attribute("block_size", 0), 1), op.attribute("bits", 4)
+        shape = shape_text((op.attribute("N", 0), -(-op.attribute("K", 0) // block), block * bits // 8))
+        yield Refusal(text, f"Reshape the weights to {shape}. Their bytes stay as they are.", since=since)
     if op.attribute("weight_prepacked"):
         text = "has weights that are packed for CUDA, which {runtime} reads on the CPU as if they were not."
         yield Refusal(text, "Use the export for the CPU.", fails="maybe")
