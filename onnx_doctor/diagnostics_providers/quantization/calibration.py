@@ -186,7 +186,7 @@ def uncalibrated_scale(_: Model, context: Context) -> Iterator[Finding]:
 
 def _mask_before(quantize: Node, context: Context) -> Mark | None:
     """The mask that goes into its operand, even if that has been quantized on its own."""
-    masking = source(quantize.inputs[0], MOVING)
+    masking = source(quantize.inputs[0], MOVING | REQUANTIZING)
     if not masking or operator_of(masking) not in ("Add", "Where"):
         return None
     origins = filter(None, (source(each, MOVING | REQUANTIZING) for each in masking.inputs))

@@ -17,6 +17,8 @@ LAYERS = "p = MatMul(x, w) y = MatMul(p, w)"
 DETECTOR = "p = MatMul(x, w) s = Sigmoid(p) b = Mul(s, {}) y = Concat <axis = 1> (b, s)"
 ATTENTION = "p = MatMul(x, w) d = Sub(one, keep) m = Mul(d, fill) s = Add(p, m) y = Softmax(s)"
 
+MOVED = ATTENTION.replace("y = Softmax(s)", "t = Transpose <perm = [0, 1]> (s) y = Softmax(t)")
+
 
 class Reader(CalibrationDataReader):
     def __init__(self, feed):
@@ -36,6 +38,7 @@ class Reader(CalibrationDataReader):
         (DETECTOR.format("pixels"), X, ALL, QuantFormat.QOperator, ["collapsed-range"]),
         (DETECTOR.format("one"), X, ALL, QuantFormat.QDQ, []),
         (ATTENTION, X, ALL, QuantFormat.QDQ, ["clipped-mask"]),
+        (MOVED, X, ALL, QuantFormat.QDQ, ["clipped-mask"]),
         (ATTENTION, X, HALF, QuantFormat.QDQ, ["collapsed-range"]),
     ],
 )
@@ -51,7 +54,7 @@ def test_a_finding_means_wrong_results(tmp_path, nodes, x, keep, form, expected)
         (DETECTOR.format("pixels"), ALL),
         (ATTENTION, ALL),
         (ATTENTION, HALF),
-        (ATTENTION.replace("y = Softmax(s)", "t = Transpose <perm = [0, 1]> (s) y = Softmax(t)"), ALL),
+        (MOVED, ALL),
     ],
 )
 def test_excluding_the_suggested_nodes_mends_the_results(tmp_path, nodes, keep):
