@@ -25,6 +25,16 @@ NEVER_RUNS = {
         """(float[3] x) => (float[4] y) <int64[2] pads = {1, 0}, float[«0|1»] fill = {«|1»}>
         {[culprit] y = Pad(x, pads, fill)}""",
     ),
+    "shape-padded-with-the-wrong-size": (
+        "element-count-mismatch",
+        """(float[2,3] x) => (float[?,?,?] y) <int64[2] pads = {0, 1}, int64 fill = {«2|1»}> {
+        shape = Shape(x) target = Pad(shape, pads, fill) [culprit] y = Reshape(x, target)}""",
+    ),
+    "norm-after-the-last-axis": (
+        "axis-out-of-range",
+        "(float[2,3] x) => (float[2,3] y) {[culprit] y = LpNormalization <axis = «2|1»> (x)}",
+        13,
+    ),
     "conv-transpose-output-too-large": (
         "dimension-mismatch",
         """(float[N,1,4] x, float[1,1,3] w) => (float[N,1,?] y)

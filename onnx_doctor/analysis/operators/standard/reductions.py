@@ -87,7 +87,8 @@ allow("LpNormalization", p=one_of(1, 2))
 @operator("Softmax", "LogSoftmax", "Hardmax", "LpNormalization")
 def along_axis(op: Op) -> Outputs:
     shape, axis = op.shape(0), op.attribute("axis")
-    if shape is None or (op.version < 11 and axis == len(shape)):  # the first version splits before `axis`
+    splits_before_axis = op.version < 11 and op.node.op_type != "LpNormalization"
+    if shape is None or (splits_before_axis and axis == len(shape)):
         return shape
     op.axis(axis, len(shape))
     return shape

@@ -15,6 +15,7 @@ from onnx_doctor.analysis.operators.requirements import one_element
 from onnx_doctor.analysis.operators.standard.generators import shape_operand
 from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
 from onnx_doctor.analysis.value_facts import Info, shape_text, tensor
+from onnx_doctor.model.dtypes import INTEGERS
 from onnx_doctor.text.wording import counted, quote
 
 
@@ -258,7 +259,16 @@ def pad(op: Op) -> Outputs:
             op.require(
                 message, Comparison(needed, "<=", kept), Comparison(widest, "<=", 0), cause=Cause.WINDOW
             )
-    return tuple(result)
+    return tensor(result, op.input(0).dtype, _padded_list(op, pads) if is_small(tuple(result)) else None)
+
+
+def _padded_list(op: Op, pads: Sequence[Any]) -> tuple[Any, ...] | None:
+    """The elements of a list, such as a shape, with a constant before and after them."""
+    data, counts, fill = op.data(0), known(pads), op.data(2) if op.has(2) else (0,)
+    is_plain = op.input(0).rank == 1 and op.input(0).dtype in INTEGERS and op.attribute("mode") == "constant"
+    if not (is_plain and counts and min(counts) >= 0 and fill and len(fill) == 1) or data is None:
+        return None
+    return (*fill * counts[0], *data, *fill * counts[1])
 
 
 def _unpadded(shape: Shape, axes: list[int]) -> Shape:
