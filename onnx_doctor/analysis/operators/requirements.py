@@ -1,17 +1,35 @@
 """Requirements that operators of several families state in the same words."""
 
+from collections.abc import Iterable
+from itertools import product
+
 from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.clauses import Cause, Comparison
-from onnx_doctor.analysis.dims import UNKNOWN, Dim
+from onnx_doctor.analysis.clauses import Cause, Comparison, is_known, simplified
+from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op, Operand
+from onnx_doctor.analysis.spans import span_of
 from onnx_doctor.analysis.value_facts import Span, shape_text
 from onnx_doctor.text.wording import counted, listing, quote
 
 
-def static(dim: Dim) -> Dim:
-    """The size if it is a number. For lengths that only the caller can keep in step, such as a cache's."""
-    return dim if isinstance(dim, int) else UNKNOWN
+def any_of(
+    op: Op, message: str, *alternatives: Comparison, kind: FaultKind = FaultKind.DIMENSION_MISMATCH
+) -> None:
+    """One of these must hold."""
+    if is_known(alternatives) and simplified(alternatives) == ():
+        op.fail(kind, message)
+    op.require(message, *alternatives)
+
+
+def any_shape_of(op: Op, operand: Operand, shapes: Iterable[Shape], message: str) -> None:
+    """Keep, for the contract, that the operand has one of these shapes. `UNKNOWN` in them takes any size."""
+    own = op.shape(operand)
+    if own is None:
+        return
+    alike = [zip(own, shape, strict=True) for shape in shapes if len(shape) == len(own)]
+    for pairs in product(*alike) if alike else ():
+        op.require(message, *(Comparison(size, "==", wanted) for size, wanted in pairs))
 
 
 def positive(op: Op, attribute: str, default: int = 0) -> int:
@@ -95,9 +113,7 @@ def length_operand(op: Op, operand: Operand, what: str, least: int = 1) -> Dim:
 
 
 def indices_below(op: Op, operand: Operand, size: Dim, what: str) -> None:
-    """The constant elements of an operand must count from 0 among `size` things."""
-    if span := op.input(operand).span:
-        index_within(op, operand, span, size, f"the {what}")
+    """The elements of an operand, as far as they are known, must count from 0 among `size` things."""
     for index in op.data(operand) or ():
         if not isinstance(index, int):
             continue
@@ -108,6 +124,8 @@ def indices_below(op: Op, operand: Operand, size: Dim, what: str) -> None:
                 FaultKind.INDEX_OUT_OF_RANGE,
                 f"has the index {index} in {op.name(operand)}, but only {size} {what}.",
             )
+    if span := span_of(op.input(operand)):
+        index_within(op, operand, span, size, f"the {what}")
 
 
 def together(op: Op, first: Operand, second: Operand, what: str) -> None:

@@ -14,6 +14,7 @@ from onnx_doctor.analysis.operators.microsoft.operands import (
     writes,
 )
 from onnx_doctor.analysis.operators.requirements import (
+    any_shape_of,
     head_size,
     length_operand,
     one_element,
@@ -25,6 +26,7 @@ from onnx_doctor.analysis.operators.standard.attention import attention_work, ca
 from onnx_doctor.analysis.operators.standard.quantization import check_parameters, fits
 from onnx_doctor.analysis.operators.table import Outputs, cost, operator
 from onnx_doctor.analysis.value_facts import shape_text, tensor
+from onnx_doctor.text.wording import listing
 
 
 def _check_padding_mask(op: Op, position: int, scores: Shape, *other_forms: Shape) -> None:
@@ -33,15 +35,14 @@ def _check_padding_mask(op: Op, position: int, scores: Shape, *other_forms: Shap
     batch, _, length, keys = scores
     usual: list[Shape] = [(batch,), (batch, keys), (batch, length, keys)]
     forms = [form for form in (*usual, (3 * batch + 2,), *other_forms) if fits(op.shape(position), form)]
+    wanted = listing(map(shape_text, usual), "or")
+    message = f"needs a shape such as {wanted} for the mask {op.label(position)}."
     if not forms:
-        wanted = f"{shape_text(usual[0])}, {shape_text(usual[1])} or {shape_text(usual[2])}"
-        op.fail(
-            FaultKind.DIMENSION_MISMATCH, f"needs a shape such as {wanted} for the mask {op.label(position)}."
-        )
+        op.fail(FaultKind.DIMENSION_MISMATCH, message)
     if len(forms) == 1:
         op.expect(position, forms[0])
-    elif op.input(position).rank == 2:
-        op.broadcast_to(position, (batch, keys))
+    else:
+        any_shape_of(op, position, forms, message)
 
 
 def check_attention_bias(op: Op, position: int, scores: Shape) -> None:

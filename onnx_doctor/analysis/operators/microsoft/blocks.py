@@ -12,7 +12,8 @@ from onnx_doctor.analysis.operators.microsoft.operands import (
     int32_operands,
     shared_type,
 )
-from onnx_doctor.analysis.operators.requirements import indices_below, positive
+from onnx_doctor.analysis.operators.requirements import any_shape_of, indices_below, positive
+from onnx_doctor.analysis.operators.standard.indexing import check_index_range
 from onnx_doctor.analysis.operators.standard.linear_algebra import packed_matmul_cost
 from onnx_doctor.analysis.operators.standard.quantization import SCALE, ZERO_POINT, fits
 from onnx_doctor.analysis.operators.table import Outputs, cost, operator
@@ -38,8 +39,12 @@ def _bits(op: Op) -> int:
 
 def _check_stored(op: Op, position: int, wanted: Shape, kind: FaultKind, layout: str) -> None:
     """An operand that the attributes lay out. Older exports store it flat."""
-    if not op.faults and not any(fits(op.shape(position), form) for form in (wanted, (product(wanted),))):
-        op.report(kind, f"needs the shape {shape_text(wanted)} for {op.label(position)}, as it has {layout}.")
+    forms = wanted, (product(wanted),)
+    message = f"needs the shape {shape_text(wanted)} for {op.label(position)}, as it has {layout}."
+    if any(fits(op.shape(position), form) for form in forms):
+        any_shape_of(op, position, forms, message)
+    elif not op.faults:
+        op.report(kind, message)
 
 
 def _product_shape(op: Op, inner: int, columns: int) -> Shape | None:
@@ -132,6 +137,7 @@ def gather_block_quantized(op: Op) -> Outputs:
     blocked = op.axis(op.attribute("quantize_axis", 1), len(data), "quantize_axis")
     per_byte = _elements_per_byte(op, gathered, blocked) if stored == TensorProto.UINT8 else 1
     data = (*data[:-1], data[-1] * per_byte)
+    check_index_range(op, gathered)
     if stored in INTEGERS:
         size = block_size(op, 128)
         wanted = (*data[:blocked], ceil_divide(data[blocked], size), *data[blocked + 1 :])

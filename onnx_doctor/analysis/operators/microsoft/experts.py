@@ -8,7 +8,13 @@ from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import Words, one_of
 from onnx_doctor.analysis.operators.formulas import Formula, Work, integer, per
 from onnx_doctor.analysis.operators.microsoft.blocks import block_size
-from onnx_doctor.analysis.operators.microsoft.operands import MICROSOFT, float_type, is_on, require
+from onnx_doctor.analysis.operators.microsoft.operands import (
+    MICROSOFT,
+    doubt_if_dynamic,
+    float_type,
+    is_on,
+    require,
+)
 from onnx_doctor.analysis.operators.requirements import positive
 from onnx_doctor.analysis.operators.standard.quantization import SCALE, ZERO_POINT
 from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
@@ -44,9 +50,8 @@ def _check_router(op: Op) -> Shape:
     """Returns the numbers of tokens and of experts."""
     tokens = UNKNOWN if op.shape(0) is None else product(op.ranked(0, 2, 3)[:-1])
     routes, chosen = op.expect(1, (tokens, UNKNOWN)), positive(op, "k", 1)
-    if isinstance(routes[1], int) and chosen > routes[1]:
-        message = f"has k {chosen}, but {op.label(1)} routes among {routes[1]} experts."
-        op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, message)
+    message = f"has k {chosen}, but {op.label(1)} routes among {routes[1]} experts."
+    op.at_most(chosen, routes[1], message, FaultKind.INVALID_ATTRIBUTE_VALUE)
     if is_on(op, "use_sparse_mixer") and chosen != 2:
         op.fail(FaultKind.CONFLICTING_ARGUMENTS, f"has k {chosen}, but use_sparse_mixer needs it to be 2.")
     return routes
@@ -60,6 +65,7 @@ def _matrices(op: Op, experts: Dim) -> dict[Layer, tuple[Dim, Dim]]:
     hidden = op.expect(second.bias, (experts, op.dim(0, -1)))[1]
     _, rows, columns = op.ranked(second.weights, 3)
     if not (isinstance(hidden, int) and isinstance(rows, int) and isinstance(columns, int)):
+        doubt_if_dynamic(op, hidden, rows, columns, what="the features of its experts")
         return {}
     stored = rows * columns * 8 // second.bits(op)
     if not hidden or stored % hidden:
@@ -149,6 +155,9 @@ def quantized_mixture_of_experts(op: Op) -> Outputs:
             if op.has(layer.weights):
                 require(op, f"has the weights {op.name(layer.weights)}", {layer.scales: "scales for them"})
         _check_scales(op, routes[1], _matrices(op, routes[1]))
+    else:
+        parameters = (op.input(position).size for position in range(2, 14))
+        doubt_if_dynamic(op, op.dim(0, -1), routes[1], *parameters, what="the features of its experts")
     return tensor(op.shape(0), dtype)
 
 

@@ -6,7 +6,7 @@ from onnx_doctor.analysis.dims import UNKNOWN
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.formulas import Work, no_arithmetic, per_input, per_output
 from onnx_doctor.analysis.operators.microsoft.operands import MICROSOFT, float_type, shared_type
-from onnx_doctor.analysis.operators.requirements import positive
+from onnx_doctor.analysis.operators.requirements import indices_below, positive
 from onnx_doctor.analysis.operators.standard.strings import check_pattern
 from onnx_doctor.analysis.operators.standard.vision import grid_sample_cost, roi_align_cost
 from onnx_doctor.analysis.operators.table import Outputs, cost, operator
@@ -17,6 +17,8 @@ from onnx_doctor.analysis.value_facts import tensor
 def tokenizer(op: Op) -> Outputs:
     shared_type(op, [0], [TensorProto.STRING])
     check_pattern(op, "tokenexp")
+    if "mincharnum" in op.attributes:
+        positive(op, "mincharnum")
     return tensor(None if op.shape(0) is None else (*op.ranked(0, 1, 2), UNKNOWN), TensorProto.STRING)
 
 
@@ -39,8 +41,9 @@ def distances_cost(op: Op) -> Work:
 
 @operator("CropAndResize", domain=MICROSOFT)
 def crop_and_resize(op: Op) -> Outputs:
-    channels = op.ranked(0, 4)[1]
+    batch, channels, _, _ = op.ranked(0, 4)
     (regions,) = op.expect(2, op.expect(1, (UNKNOWN, 4))[:1])
+    indices_below(op, 2, batch, f"images in {op.name(0)}")
     op.expect(3, (2,))
     return tensor((regions, channels, *(op.data(3) or (UNKNOWN, UNKNOWN))), op.input(0).dtype)
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from onnx import TensorProto
 
+from onnx_doctor.analysis.clauses import Comparison
 from onnx_doctor.analysis.dims import LARGEST, UNKNOWN, Dim, Shape, maximum
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
@@ -12,6 +13,7 @@ from onnx_doctor.analysis.operators.formulas import Formula, Work, best, integer
 from onnx_doctor.analysis.operators.microsoft.attention import check_attention_bias
 from onnx_doctor.analysis.operators.microsoft.operands import (
     MICROSOFT,
+    doubt_if_dynamic,
     float_type,
     int32_operands,
     is_on,
@@ -21,6 +23,7 @@ from onnx_doctor.analysis.operators.microsoft.operands import (
 )
 from onnx_doctor.analysis.operators.microsoft.rotary import check_first_position
 from onnx_doctor.analysis.operators.requirements import (
+    any_of,
     head_size,
     indices_below,
     length_operand,
@@ -94,6 +97,7 @@ def _cache_shape(op: Op, step: Step) -> Shape:
     for side, scale in (("k", 12), ("v", 13)):
         if (word := cache_quantization(op, side)) in _QUANTIZATIONS.split():
             require(op, f"has {side}_quant_type {word}", {scale: f"{side}_scale"})
+            doubt_if_dynamic(op, op.input(scale).size, what=f"the scale {op.label(scale)}")
     return cache
 
 
@@ -104,7 +108,7 @@ def _check_new_keys(op: Op, step: Step) -> None:
     if not op.has(3) or op.has(16) or (isinstance(new, int) and new):
         op.equal(new, step.length, message)
     else:
-        op.at_most(new, step.length, message)
+        any_of(op, message, Comparison(new, "==", step.length), Comparison(new, "==", 0))
 
 
 def _check_total_length(op: Op, step: Step, past: Dim) -> None:
@@ -114,14 +118,10 @@ def _check_total_length(op: Op, step: Step, past: Dim) -> None:
     if not is_on(op, "sliding_window_cache"):
         op.at_most(new, total, f"has a total length of {total}, but gets {new} new tokens in {op.label(0)}.")
         message = f"has a total length of {total}, but {past} past and {new} new tokens."
-        op.at_most(total, past + new, message)
-        if isinstance(total, int) and isinstance(past, int) and total > past:
-            op.equal(total, past + new, message)
-    if isinstance(batch, int) and isinstance(length, int) and min(batch, length) > 1:
-        message = (
-            f"can go on from past tokens with several new ones for one sample only, but gets {op.label(0)}."
-        )
-        op.equal(total, length, message)
+        any_of(op, message, Comparison(total, "==", past + new), Comparison(total, "<=", past))
+    message = f"can go on from past tokens with several new ones for one sample only, but gets {op.label(0)}."
+    is_prompt = Comparison(total, "==", length)
+    any_of(op, message, Comparison(batch, "<=", 1), Comparison(length, "<=", 1), is_prompt)
 
 
 def _check_window(op: Op, room: Dim) -> None:
@@ -147,12 +147,16 @@ def _check_lengths(op: Op, step: Step, room: Dim) -> None:
         op.expect(16, (step.batch,))
         most = max(op.numbers(16) or (0,))
         op.at_most(most, step.length, f"has the length {most} in {op.name(16)}, but gets {op.label(0)}.")
+        for last, new in zip(op.numbers(5) or (), op.numbers(16) or (), strict=False):
+            kept = last + 1 - new
+            op.at_most(kept, op.dim(3, 2), f"goes on from {kept} tokens, which {op.label(3)} does not hold.")
         return
     indices_below(op, 5, UNKNOWN if is_on(op, "sliding_window_cache") else room, "positions in its cache")
     last, length = min(op.numbers(5) or (LARGEST,)), step.length
-    if isinstance(length, int) and last + 1 < length and op.dim(1, 1) != 0:  # only a first prompt is padded
+    if last < LARGEST and op.dim(1, 1) != 0:  # only a first prompt is padded
         message = f"gets {length} new tokens, but {op.name(5)} says that a sample has {last + 1} in all."
-        op.equal(step.total, length, message, FaultKind.INVALID_OPERAND_VALUE)
+        cases = Comparison(length, "<=", last + 1), Comparison(step.total, "==", length)
+        any_of(op, message, *cases, kind=FaultKind.INVALID_OPERAND_VALUE)
     if is_on(op, "do_rotary"):
         indices_below(op, 5, op.dim(7, 0), f"positions in {op.name(7)}")
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 
 from onnx import TensorProto
 
+from onnx_doctor.analysis.dims import Dim, symbols
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op, Operand
 from onnx_doctor.model.dtypes import FLOATS, dtype_name
@@ -65,6 +66,12 @@ def require(op: Op, feature: str, operands: dict[int, str]) -> None:
     """With `feature`, such as "has do_rotary", these optional operands are needed. Each has its noun."""
     if missing := [noun for position, noun in operands.items() if not op.has(position)]:
         op.fail(FaultKind.CONFLICTING_ARGUMENTS, f"{feature}, but no {listing(missing, 'or')}.")
+
+
+def doubt_if_dynamic(op: Op, *sizes: Dim, what: str) -> None:
+    """For sizes that are only checked as numbers, since weights fix them in any real model."""
+    if any(map(symbols, sizes)):
+        op.doubt(f"has a dynamic size in {what}.")
 
 
 class Rearranged(Op):

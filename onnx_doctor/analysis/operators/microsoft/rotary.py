@@ -2,15 +2,24 @@
 
 from onnx import TensorProto
 
+from onnx_doctor.analysis.clauses import Comparison
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import FLAG, at_least
 from onnx_doctor.analysis.operators.formulas import integers, per_element
 from onnx_doctor.analysis.operators.microsoft.operands import MICROSOFT, float_type, is_on, shared_type
-from onnx_doctor.analysis.operators.requirements import head_size, indices_below, positive
+from onnx_doctor.analysis.operators.requirements import (
+    any_of,
+    head_size,
+    index_within,
+    indices_below,
+    one_element,
+    positive,
+)
 from onnx_doctor.analysis.operators.standard.quantization import may_be_single
 from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
+from onnx_doctor.analysis.spans import span_of
 from onnx_doctor.analysis.value_facts import shape_text, tensor
 
 
@@ -25,6 +34,14 @@ def check_first_position(op: Op, position: int, length: Dim, cache: int) -> None
     op.at_most(
         first + length, rows, f"reaches position {last}, but {op.label(cache)} has only {rows} positions."
     )
+
+
+def _check_positions(op: Op) -> None:
+    """Each is a row of the caches. Their range is a matter of sizes unless the caller gives them."""
+    rows, what = op.dim(2, 0), f"positions in {op.name(2)}"
+    indices_below(op, 1, rows, what)
+    if span_of(op.input(1)) is None:
+        index_within(op, 1, None, rows, what)
 
 
 def _rotated_pairs(op: Op, shape: Shape, pairs: Dim) -> Dim:
@@ -45,8 +62,8 @@ def _rotated_pairs(op: Op, shape: Shape, pairs: Dim) -> Dim:
         op.equal(pairs, width // 2, f"needs {width // 2} columns in {op.label(2)} for heads of {width}.")
         return width // 2
     op.at_most(rotated, width, f"has rotary_embedding_dim {rotated}, but each head has {width} features.")
-    if isinstance(pairs, int) and isinstance(width, int) and pairs not in (width // 2, rotated // 2):
-        op.fail(FaultKind.DIMENSION_MISMATCH, f"needs {rotated // 2} columns in {op.label(2)}.")
+    message = f"needs {rotated // 2} columns in {op.label(2)}."
+    any_of(op, message, Comparison(pairs, "==", rotated // 2), Comparison(pairs, "==", width // 2))
     return int(rotated) // 2
 
 
@@ -76,10 +93,11 @@ def rotary_embedding(op: Op) -> Outputs:
     dtype = float_type(op, 0, 2, 3)
     _check_rotation(op)
     if may_be_single(op, 1):
+        one_element(op, 1)
         check_first_position(op, 1, op.dim(0, -2), 2)
     else:
         op.expect(1, (op.dim(0, 0), op.dim(0, -2)))
-        indices_below(op, 1, op.dim(2, 0), f"positions in {op.name(2)}")
+    _check_positions(op)
     return tensor(op.shape(0), dtype)
 
 
@@ -101,7 +119,7 @@ def multimodal_rotary_embedding(op: Op) -> Outputs:
         op.fail(FaultKind.INVALID_ATTRIBUTE_VALUE, message)
     op.equal(sum(sections), pairs, message, FaultKind.INVALID_ATTRIBUTE_VALUE)
     op.expect(1, (3, op.dim(0, 0), op.dim(0, -2)))
-    indices_below(op, 1, op.dim(2, 0), f"positions in {op.name(2)}")
+    _check_positions(op)
     return tensor(op.shape(0), dtype)
 
 

@@ -2,6 +2,7 @@
 
 from onnx import TensorProto
 
+from onnx_doctor.analysis.clauses import Comparison
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, product
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
@@ -14,7 +15,7 @@ from onnx_doctor.analysis.operators.microsoft.operands import (
     shared_type,
     writes,
 )
-from onnx_doctor.analysis.operators.requirements import head_size, positive, together
+from onnx_doctor.analysis.operators.requirements import any_of, head_size, positive, together
 from onnx_doctor.analysis.operators.standard.attention import linear_attention_cost
 from onnx_doctor.analysis.operators.standard.convolution import conv_cost
 from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
@@ -39,10 +40,9 @@ def _state(op: Op, position: int, shape: Shape) -> Shape:
 
 
 def _check_gate(op: Op, position: int, tokens: Shape, *widths: Dim) -> None:
-    own = op.expect(position, (*tokens, UNKNOWN))[-1]
-    if all(isinstance(size, int) for size in (own, *widths)) and own not in widths:
-        wanted = " or ".join(map(str, dict.fromkeys(widths)))
-        op.fail(FaultKind.DIMENSION_MISMATCH, f"needs {wanted} for the last axis of {op.label(position)}.")
+    own, wanted = op.expect(position, (*tokens, UNKNOWN))[-1], " or ".join(map(str, dict.fromkeys(widths)))
+    message = f"needs {wanted} for the last axis of {op.label(position)}."
+    any_of(op, message, *(Comparison(own, "==", width) for width in widths))
 
 
 allow("LinearAttention", domain=MICROSOFT, update_rule=Words({1: _UPDATE_RULES}), state_window=_WINDOW)
@@ -171,7 +171,10 @@ def packed_causal_conv(op: Op) -> Outputs:
     dtype, (tokens, channels) = float_type(op, 0, 1, 3, 4), op.ranked(0, 2)
     channels, _, kernel = op.expect(1, (channels, 1, UNKNOWN))
     op.expect(3, (channels,))
-    state = op.expect(4, (op.ranked(2, 1)[0] - 1, channels, (kernel - 1) * positive(op, "dilation", 1)))
+    batch, end = op.ranked(2, 1)[0] - 1, (op.data(2) or (UNKNOWN,))[-1]
+    op.at_most(batch, tokens, f"needs a token in {op.label(0)} for each of {batch} samples.")
+    op.equal(end, tokens, f"needs {op.name(2)} to end at the number of tokens in {op.label(0)}.")
+    state = op.expect(4, (batch, channels, (kernel - 1) * positive(op, "dilation", 1)))
     return [tensor((tokens, channels), dtype), tensor(state, dtype)]
 
 

@@ -45,7 +45,7 @@ def _per_axis(data: Sequence[Any] | None, depth: int) -> list[Span | None]:
     return [span_of_elements(column) if column else None for column in columns]
 
 
-def _check_range(op: Op, first: int, depth: int = 1) -> None:
+def check_index_range(op: Op, first: int, depth: int = 1) -> None:
     """The indices address `depth` axes of operand 0, from `first`."""
     for axis, span in enumerate(_index_spans(op, depth), first):
         if op.input(1).size != 0 and (op.dim(0, axis) == 0 or op.input(0).size != 0):
@@ -58,7 +58,7 @@ def gather(op: Op) -> Outputs:
     if shape is None:
         return None
     axis = op.axis(op.attribute("axis"), len(shape))
-    _check_range(op, axis)
+    check_index_range(op, axis)
     if chosen is None:
         return None
     result = (*shape[:axis], *chosen, *shape[axis + 1 :])
@@ -89,7 +89,7 @@ def by_elements(op: Op) -> Outputs:
                 op.at_most(
                     count, size, f"has indices {op.label(1)} larger than {op.label(0)} on axis {other}."
                 )
-        _check_range(op, axis)
+        check_index_range(op, axis)
     if chosen is not None and not is_gather:
         op.expect(2, chosen)
     return chosen if is_gather else shape
@@ -105,7 +105,7 @@ def _addressed(op: Op, batch: int) -> Shape | None:
             FaultKind.RANK_MISMATCH,
             f"indexes {batch + depth} axes with {op.label(1)}, but {op.label(0)} has {len(shape)}.",
         )
-    _check_range(op, batch, depth)
+    check_index_range(op, batch, depth)
     return (*chosen[:-1], *shape[batch + depth :])
 
 

@@ -4,6 +4,7 @@ from onnx_doctor.analysis.dims import UNKNOWN, Shape, ceil_divide
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.formulas import per_element
+from onnx_doctor.analysis.operators.requirements import any_shape_of
 from onnx_doctor.analysis.operators.standard.convolution import AUTO_PAD, conv_cost, conv_shape
 from onnx_doctor.analysis.operators.standard.linear_algebra import matmul_cost, matmul_shape
 from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
@@ -13,6 +14,7 @@ from onnx_doctor.model.dtypes import dtype_name
 SCALE = FaultKind.SCALE_SHAPE_MISMATCH
 ZERO_POINT = FaultKind.ZERO_POINT_SHAPE_MISMATCH
 _NOUNS = {SCALE: "scale", ZERO_POINT: "zero point"}
+_SINGLE = (None, (), (1,))
 
 
 def may_be_single(op: Op, position: int) -> bool:
@@ -38,20 +40,27 @@ def check_parameters(op: Op, scale: int | None, zero_point: int | None, *shapes:
     The output's shape does not depend on them, so inference goes on.
     """
     for position, kind in ((scale, SCALE), (zero_point, ZERO_POINT)):
-        if position is None or may_be_single(op, position) or any(fault.certain for fault in op.faults):
+        if position is None or op.shape(position) in _SINGLE or any(fault.certain for fault in op.faults):
             continue
-        if not any(fits(op.shape(position), wanted) for wanted in shapes):
-            choices = " or ".join(["a single number", *map(shape_text, dict.fromkeys(shapes))])
-            op.report(kind, f"needs {choices} for the {_NOUNS[kind]} {op.label(position)}.")
+        choices = " or ".join(["a single number", *map(shape_text, dict.fromkeys(shapes))])
+        message = f"needs {choices} for the {_NOUNS[kind]} {op.label(position)}."
+        if any(fits(op.shape(position), wanted) for wanted in ((1,), *shapes)):
+            any_shape_of(op, position, ((1,), *shapes), message)
+        else:
+            op.report(kind, message)
 
 
 def check_pair(op: Op, scale: int, zero_point: int) -> None:
     """A zero point must have the shape of its scale."""
     shape = op.shape(scale)
-    if op.faults or shape is None or (may_be_single(op, scale) and may_be_single(op, zero_point)):
+    if op.faults or shape is None or op.shape(zero_point) in (None, shape):
         return
-    if not fits(op.shape(zero_point), shape):
-        message = f"needs the shape of the scale {op.label(scale)} for the zero point {op.label(zero_point)}."
+    message = f"needs the shape of the scale {op.label(scale)} for the zero point {op.label(zero_point)}."
+    if may_be_single(op, scale) and may_be_single(op, zero_point):
+        op.equal(op.input(scale).size, op.input(zero_point).size, message, ZERO_POINT)
+    elif fits(op.shape(zero_point), shape):
+        any_shape_of(op, zero_point, [shape], message)
+    else:
         op.report(ZERO_POINT, message)
 
 
@@ -83,6 +92,10 @@ def check_linear_quantization(op: Op, axis: int, block: int = 0) -> None:
         _check_blocks(op, x, scale, op.axis(axis, len(x)), block)
     elif not block and scale is not None and not may_be_single(op, 1):
         _check_channels(op, x, scale, axis)
+    elif x is not None and scale not in _SINGLE:
+        channels = [(x[axis],)] if -len(x) <= axis < len(x) else []
+        message = f"needs one scale in {op.label(1)}, or one for each channel of {op.label(0)}."
+        any_shape_of(op, 1, [(1,), *channels], message)
     check_pair(op, 1, 2)
 
 
