@@ -116,11 +116,11 @@ def _check_total_length(op: Op, step: Step, past: Dim) -> None:
     batch, length, total = step.batch, step.length, step.total
     new = op.dim(1, 1) if op.has(1) else length
     if not is_on(op, "sliding_window_cache"):
-        op.at_most(new, total, f"has a total length of {total}, but gets {new} new tokens in {op.label(0)}.")
         message = f"has a total length of {total}, but {past} past and {new} new tokens."
         any_of(op, message, Comparison(total, "==", past + new), Comparison(total, "<=", past))
+        op.at_most(new, total, f"has a total length of {total}, but gets {new} new tokens in {op.label(0)}.")
     message = f"can go on from past tokens with several new ones for one sample only, but gets {op.label(0)}."
-    is_prompt = Comparison(total, "==", length)
+    is_prompt = Comparison(total - length, "==", 0)
     any_of(op, message, Comparison(batch, "<=", 1), Comparison(length, "<=", 1), is_prompt)
 
 
