@@ -70,6 +70,12 @@ def is_known(clause: Clause) -> bool:
     return not any(dims.UNKNOWN in (a, b) for a, _, b in clause)
 
 
+def is_choice(clause: Clause) -> bool:
+    """Whether it has three or more cases, each about another axis: one sample, one token, or no past."""
+    cases = [symbols_in((comparison,)) for comparison in clause]
+    return all(len(names) == 1 for names in cases) and len(set(cases)) == len(cases) > 2
+
+
 class Cause(Enum):
     """What kind of requirement it is. The node fails unless it holds, for the first three."""
 

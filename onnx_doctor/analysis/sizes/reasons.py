@@ -52,6 +52,8 @@ def combination_text(limit: Limit) -> str:
     """What the sizes of several axes must come to."""
     if limit.greatest is not None:
         return f"{' + '.join(labels(limit.names))} at most {limit.greatest}"
+    if limit.cases:
+        return printable(listing(map(str, limit.cases), "or"))
     first = limit.requirement.clause[0]
     is_plain = len(str(first)) <= _LONGEST_FORMULA and symbols_in((first,)) == set(limit.names)
     return printable(str(first)) if is_plain else f"certain combinations of {listing(labels(limit.names))}"
@@ -76,6 +78,8 @@ def short_reason(analysis: Analysis, limit: Limit) -> str:
     """For a table."""
     if buffer := short_buffer(analysis, limit):
         return f"the length is cut from {buffer.label(0)}"
+    if limit.cases:
+        return f"{limit.requirement.node.op_type} takes no other case"
     return need_of(analysis, limit.requirement)
 
 

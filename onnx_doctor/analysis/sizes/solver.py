@@ -9,7 +9,15 @@ from itertools import combinations
 from typing import NamedTuple, cast
 
 from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.clauses import Cause, Clause, Requirement, is_known, substituted, symbols_in
+from onnx_doctor.analysis.clauses import (
+    Cause,
+    Clause,
+    Requirement,
+    is_choice,
+    is_known,
+    substituted,
+    symbols_in,
+)
 from onnx_doctor.analysis.inference.evaluator import Evaluation
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.sizes.gathering import Undecided, blind_spots, indexes_by_data, requirements_of
@@ -36,6 +44,8 @@ class Limit(NamedTuple):
     greatest: int | None = None
     """For several axes: the greatest sum of their sizes, if that is the limit."""
     is_empty: bool = False
+    cases: Clause = ()
+    """For several axes: one of these must hold, if that is the limit."""
 
 
 def solve(analysis: Analysis) -> Solver:
@@ -126,18 +136,29 @@ class Solver:
             return alone
         if len(group) > _MOST_JOINED or (anchor := self.working(group, dict.fromkeys(group, _USUAL))) is None:
             raise OutOfEffortError
+        choices = self._choices(group, clauses)
+        clauses = [clause for clause in clauses if clause not in choices]
         lines = {name: self.line(clauses, name, anchor) for name in group}
         if (tangled := self._tangled(lines, clauses, anchor)) is None:
-            return [
-                limit for name, line in lines.items() if (limit := self._limit(name, line, clauses, anchor))
-            ]
+            limits = (self._limit(name, line, clauses, anchor) for name, line in lines.items())
+            return [*filter(None, limits), *choices.values()]
         shared = [clause for clause in clauses if len(symbols_in(clause)) > 1]
         culprit = self.first_failing(shared, tangled)
         names = tuple(name for name in group if name in symbols_in(culprit))
         return [
             *alone,
             Limit(names, None, self.reduced[culprit], tangled, self._greatest_sum(names, shared, anchor)),
+            *choices.values(),
         ]
+
+    def _choices(self, group: tuple[str, ...], clauses: list[Clause]) -> dict[Clause, Limit]:
+        """Each is a limit by itself, which lines and pairs of axes would mistake for a limit on one axis."""
+        small, found = dict.fromkeys(group, 2), {}
+        for clause in filter(is_choice, clauses):
+            if not predicate((clause,))(small):
+                names = tuple(name for name in group if name in symbols_in(clause))
+                found[clause] = Limit(names, None, self.reduced[clause], small, cases=clause)
+        return found
 
     def _limit(self, name: str, line: Line, clauses: list[Clause], point: Point) -> Limit | None:
         least, pattern = self.axes[name].least, line.pattern

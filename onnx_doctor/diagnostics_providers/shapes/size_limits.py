@@ -88,15 +88,16 @@ def bounded_dynamic_axis(limit: Limit, context: Context) -> Iterator[Finding]:
 
 def _finding(limit: Limit, context: Context) -> Finding:
     from onnx_doctor.analysis.sizes.reasons import failure_text, point_text, short_buffer
+    from onnx_doctor.analysis.sizes.solver import solve
 
+    point = solve(context.analysis).with_followers({name: limit.failing[name] for name in limit.names})
     axes = [context.analysis.axes[name] for name in limit.names]
     subject = _axes_text(axes)
     verb = "is" if len(axes) == 1 else "are"
-    own = {name: limit.failing[name] for name in limit.names}
     failing = str(limit.failing[limit.names[0]]) if len(axes) == 1 else point_text(limit.failing, limit.names)
     message = (
         f"{subject[0].upper()}{subject[1:]} {verb} declared dynamic, but {_what_works(limit)}: "
-        f"at {failing}, {failure_text(context.analysis, limit.requirement, own)}"
+        f"at {failing}, {failure_text(context.analysis, limit.requirement, point)}"
     )
     if buffer := short_buffer(context.analysis, limit):
         message += f" {buffer.node.label} cuts that length from {buffer.label(0)}."
@@ -142,9 +143,11 @@ def _cure(limit: Limit, has_buffer: bool) -> str:
         return "Pad smaller inputs."
     if limit.requirement.node.domain == "ai.onnx.ml":
         return "Declare the axis as the number of features that the model was trained on."
+    if limit.cases:
+        return "Split other inputs into several runs."
     is_fused = limit.requirement.node.domain == "com.microsoft" and _is_a_bound(limit)
     has_table = is_fused or limit.requirement.cause in (Cause.INDEX, Cause.COUNT)
-    if has_buffer or (has_table and limit.pattern and limit.pattern.greatest):
+    if has_buffer or (has_table and (limit.pattern.greatest if limit.pattern else limit.greatest)):
         return "Truncate longer inputs, or export with a longer table."
     if _is_a_bound(limit) and limit.requirement.node.is_op("TopK"):
         return "Cap k at the size of the axis with torch.minimum, as min() is traced to a number."

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis.clauses import Comparison
+from onnx_doctor.analysis.clauses import Cause, Comparison
 from onnx_doctor.analysis.dims import LARGEST, UNKNOWN, Dim, Shape, maximum
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
@@ -77,11 +77,11 @@ def _check_rotary_caches(op: Op, cosines: int, step: Step) -> None:
     op.divisible(width, 16, f"has heads of {width} features, but needs a multiple of 16 to rotate them.")
     op.at_most(2 * pairs, width, f"rotates {2 * pairs} features by {cache}, but each head has {width}.")
     op.divisible(pairs, 8, f"needs a multiple of 8 columns in {cache}.")
-    op.at_most(
-        step.total, rows, f"has a total length of {step.total}, but {cache} has only {rows} positions."
-    )
+    message = f"has a total length of {step.total}, but {cache} has only {rows} positions."
+    op.at_most(step.total, rows, message, cause=Cause.INDEX)
     if step.total is UNKNOWN and not op.has(16) and op.dim(1, 1) != 0:
-        op.at_most(step.length, rows, f"gets {step.length} tokens, but {cache} has only {rows} positions.")
+        message = f"gets {step.length} tokens, but {cache} has only {rows} positions."
+        op.at_most(step.length, rows, message, cause=Cause.INDEX)
 
 
 def cache_quantization(op: Op, side: str = "k") -> str:

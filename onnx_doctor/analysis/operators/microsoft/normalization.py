@@ -2,6 +2,7 @@
 
 from onnx import TensorProto
 
+from onnx_doctor.analysis.clauses import Cause
 from onnx_doctor.analysis.dims import UNKNOWN, product
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
@@ -88,7 +89,7 @@ def embed_layer_normalization(op: Op) -> Outputs:
         indices_below(op, 8, positions, f"positions in {op.name(3)}")
     else:
         message = f"has {length} tokens in {op.label(0)}, but {op.label(3)} has only {positions} positions."
-        op.at_most(length, positions, message, FaultKind.INDEX_OUT_OF_RANGE)
+        op.at_most(length, positions, message, FaultKind.INDEX_OUT_OF_RANGE, Cause.INDEX)
     for ids, table in ((0, 2), (1, 4)):
         indices_below(op, ids, op.dim(table, 0), f"rows in {op.name(table)}")
     result = tensor((batch, length, hidden), dtype)

@@ -2,7 +2,7 @@
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis.clauses import Comparison
+from onnx_doctor.analysis.clauses import Cause, Comparison
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
@@ -31,9 +31,8 @@ def check_first_position(op: Op, position: int, length: Dim, cache: int) -> None
     if isinstance(first, int) and first < 0:
         op.fail(FaultKind.INDEX_OUT_OF_RANGE, f"has the negative position {first} in {op.name(position)}.")
     last = first + length - 1
-    op.at_most(
-        first + length, rows, f"reaches position {last}, but {op.label(cache)} has only {rows} positions."
-    )
+    message = f"reaches position {last}, but {op.label(cache)} has only {rows} positions."
+    op.at_most(first + length, rows, message, cause=Cause.INDEX)
 
 
 def _check_positions(op: Op) -> None:
@@ -75,7 +74,8 @@ def _check_rotation(op: Op) -> Dim:
         return UNKNOWN
     shape = op.ranked(0, 3, 4)
     if not is_on(op, "is_packed_batching"):
-        op.at_most(shape[-2], rows, f"gets {shape[-2]} tokens, but {op.label(2)} has only {rows} positions.")
+        message = f"gets {shape[-2]} tokens, but {op.label(2)} has only {rows} positions."
+        op.at_most(shape[-2], rows, message, cause=Cause.INDEX)
     return _rotated_pairs(op, shape, pairs)
 
 
