@@ -24,6 +24,7 @@ from onnx_doctor.storage.corruption import is_model
 from onnx_doctor.storage.reader import read_model
 from onnx_doctor.storage.splicing import stored_tensors, whole_proto
 from onnx_doctor.storage.writer import write_model
+from onnx_doctor.targets.names import TARGETS as RUNTIMES
 from tests.fuzz.model_mutation import mutate_model
 from tests.fuzz.wire_mutation import mutate_wire
 
@@ -134,8 +135,11 @@ def commands(data, folder):
     path, out = folder / "in.onnx", folder / "out.onnx"
     path.write_bytes(data)
     check = ("check", path, "--isolated")
-    report = _run(*check, "--select", "ALL", "--ort", "--weights", "--output-format", "json")
-    assert "internal-error" not in [finding["rule_name"] for finding in json.loads(report.stdout)]
+    for flags in (["--select", "ALL", "--ort", "--weights"], ["--target", "all"]):
+        report = _run(*check, *flags, "--output-format", "json")
+        assert "internal-error" not in [finding["rule_name"] for finding in json.loads(report.stdout)]
+    _run(*check, "--target", list(RUNTIMES)[len(data) % len(RUNTIMES)], "--fix", "-o", out)
+    _run("stats", path, "--target", "all")
     _run(*check, "--output-format", ("text", "github", "sarif")[len(data) % 3])
     _run("stats", path, "--weights", "--output-format", ("text", "json", "markdown", "csv")[len(data) % 4])
     _run("inspect", path, *([], ["--lifetimes"], ["out_scores", "--doc"])[len(data) % 3])
