@@ -35,6 +35,7 @@ _PLAIN_RULES = (
     "unknown-rank",
     "operand-not-constant",
     "runtime-name-clash",
+    "runtime-structure-refused",
 )
 
 

@@ -11,9 +11,11 @@ from typing import NamedTuple, Self
 from onnx import TensorProto
 
 from onnx_doctor.model.files import Snapshot
+from onnx_doctor.model.payloads import MARKER
 from onnx_doctor.text.wording import decode
 
 _NUMBER = re.compile(r"-0+|0*([0-9]{1,19})")
+_KNOWN_KEYS = frozenset({"location", "offset", "length", "checksum", MARKER})
 
 
 class Obstacle(Enum):
@@ -52,6 +54,11 @@ class ExternalData(NamedTuple):
         }
         malformed = tuple((key, text) for key, text in given.items() if key not in numbers)
         return cls(entries.get("location", ""), numbers.get("offset", 0), numbers.get("length"), malformed)
+
+
+def unknown_key(tensor: TensorProto) -> str:
+    """The first key in `external_data` that the specification does not have; empty if there is none."""
+    return next((decode(entry.key) for entry in tensor.external_data if entry.key not in _KNOWN_KEYS), "")
 
 
 def hub_blobs(model_path: Path) -> Path | None:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from onnx_doctor.analysis.inference.result import Analysis
-    from onnx_doctor.model.index import Declaration, Model, Node
+    from onnx_doctor.model.index import Node
     from onnx_doctor.model.index import Target as Subject
     from onnx_doctor.targets.tolerance import Tolerance
 
@@ -67,7 +67,7 @@ class Refusal(NamedTuple):
     fails: Failure = "load"
     rule: str = "kernel-limit"
     """The name of the rule that reports it."""
-    subject: Node | Declaration | Model | None = None
+    subject: Subject | None = None
     """None only inside a target, while the refusal stands for all nodes that are alike."""
     since: Version = (0, 0)
     lifted: Version | None = None

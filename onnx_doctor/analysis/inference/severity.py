@@ -12,6 +12,7 @@ from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.clauses import symbols_in
 from onnx_doctor.analysis.dims import ANONYMOUS
 from onnx_doctor.analysis.faults import Fault, FaultKind
+from onnx_doctor.analysis.inference.branches import in_every_branch
 from onnx_doctor.analysis.inference.evaluator import Evaluation
 from onnx_doctor.analysis.inference.frames import Frame, Reach, walk
 from onnx_doctor.analysis.inference.policy import AS_BOTH, AS_CHECKER
@@ -44,6 +45,8 @@ def judge(evaluation: Evaluation) -> list[Fault]:
     faults = list(_first_per_axis(faults, evaluation))
     if evaluation.bindings.narrows and len(faults) > 1 and any(map(_stops_a_node, faults)):
         faults = _without_consequences(faults, evaluation)
+    if in_doubt:
+        faults = in_every_branch(faults, evaluation)
     if evaluation.used_defaults and any(map(_is_error, faults)):
         overridden = Evaluation(evaluation.model, evaluation.bindings, use_defaults=False)
         remaining = {fault.target for fault, _ in _gather(overridden.main)} | rejected.keys()

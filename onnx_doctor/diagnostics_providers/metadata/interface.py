@@ -100,4 +100,8 @@ def placeholder_dimension_name(graph: Graph) -> Iterator[Finding]:
 @check("no-graph-outputs", on=main_graph)
 def no_graph_outputs(graph: Graph) -> Iterator[Finding]:
     if not graph.outputs:
-        yield Finding(graph, "The graph has no outputs, so a run gives nothing.")
+        yield Finding(
+            graph,
+            "The graph has no outputs, so a run gives nothing.",
+            gives_way_to="runtime-structure-refused",
+        )

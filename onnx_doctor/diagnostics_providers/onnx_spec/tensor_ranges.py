@@ -10,14 +10,12 @@ from onnx_doctor.lint.checks import check, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.dtypes import dtype_name
-from onnx_doctor.model.external import ExternalData, Obstacle
+from onnx_doctor.model.external import ExternalData, Obstacle, unknown_key
 from onnx_doctor.model.files import Snapshot
 from onnx_doctor.model.index import Model
-from onnx_doctor.model.payloads import MARKER
 from onnx_doctor.model.tensors import LARGEST_SIZE, Tensor
 from onnx_doctor.text.wording import byte_size, counted, decode, quote
 
-_KNOWN_KEYS = frozenset({"location", "offset", "length", "checksum", MARKER})
 _COARSEST_ALIGNMENT = 2 << 20
 _FINAL_ALIGNMENT = 64
 
@@ -52,9 +50,15 @@ def invalid_entry(tensor: Tensor) -> Iterator[Finding]:
             yield Finding(
                 tensor.owner, f"{subject} has a second location, {quote(overridden)}, that is unusable."
             )
-    if key := next((entry.key for entry in entries if entry.key not in _KNOWN_KEYS), ""):
+    if key := unknown_key(tensor.proto):
         message = f"{subject} has the unknown key {quote(key)}, which ONNX Runtime refuses."
-        yield Finding(tensor.owner, message, "Remove the entry.", severity="warning")
+        yield Finding(
+            tensor.owner,
+            message,
+            "Remove the entry.",
+            severity="warning",
+            gives_way_to="runtime-structure-refused",
+        )
 
 
 @check("external-data-length-mismatch", on=_external_tensors)

@@ -12,7 +12,8 @@ from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.inference.severity import FAILS_AT_LOAD
 from onnx_doctor.analysis.structure.namesakes import later_namesakes
 from onnx_doctor.analysis.structure.usage import usage
-from onnx_doctor.model.index import Graph, Model, Node, Value
+from onnx_doctor.model.external import unknown_key
+from onnx_doctor.model.index import Function, Graph, Model, Node, Value
 from onnx_doctor.targets.target import Refusal
 from onnx_doctor.text.wording import quote
 
@@ -34,6 +35,25 @@ def name_clashes(model: Model) -> Iterator[Refusal]:
                 )
                 advice = "Rename the value in the subgraph, as --fix does."
                 yield Refusal(text, advice, rule="runtime-name-clash", subject=inner.producer)
+
+
+def structure_refusals(model: Model) -> Iterator[Refusal]:
+    """What onnx.checker lets pass in a file, and the runtime does not."""
+    rule = "runtime-structure-refused"
+    if not model.graph.outputs:
+        text = "The graph has no outputs, but ONNX Runtime needs one to run it."
+        yield Refusal(text, "List the results in graph.output.", "run", rule, model.graph)
+    for tensor in model.tensors:
+        if tensor.external and (key := unknown_key(tensor.proto)) and _is_loaded(tensor.owner):
+            text = f"external data with the unknown key {quote(key)}, which ONNX Runtime refuses."
+            text = f"has {text}" if isinstance(tensor.owner, Node) else f"The {tensor.label} has {text}"
+            yield Refusal(text, "Remove the entry.", rule=rule, subject=tensor.owner)
+
+
+def _is_loaded(owner: Value | Node | Function) -> bool:
+    """The runtime drops a constant that nothing reads, and may drop a branch or a function."""
+    value = owner.outputs[0] if isinstance(owner, Node) and owner.outputs else owner
+    return isinstance(value, Value) and value.graph.is_main and bool(value.consumers or value.is_output)
 
 
 def _places(graph: Graph) -> dict[Node, int]:
@@ -65,7 +85,7 @@ def _producers(node: Node) -> list[Node]:
 def is_malformed(analysis: Analysis) -> bool:
     """Whether loading stops at the wiring, the tensors, the types, or onnx's inference."""
     model = analysis.model
-    if any(map(_is_miswired, analysis.frames)) or any(name_clashes(model)):
+    if any(map(_is_miswired, analysis.frames)) or any(name_clashes(model)) or any(structure_refusals(model)):
         return True
     if usage(model).blank_variadic_inputs or any(not (each.field or each.external) for each in model.tensors):
         return True

@@ -8,7 +8,7 @@ from itertools import chain
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.model.index import Model, Node
 from onnx_doctor.targets.onnxruntime.fallback import summarized
-from onnx_doctor.targets.onnxruntime.graphs import name_clashes
+from onnx_doctor.targets.onnxruntime.graphs import name_clashes, structure_refusals
 from onnx_doctor.targets.onnxruntime.loading import DeviceLimits, Loading, first_release
 from onnx_doctor.targets.onnxruntime.release import CPU, Release
 from onnx_doctor.targets.target import Refusal, spell
@@ -24,6 +24,7 @@ def refusals(analysis: Analysis, release: Release, provider: str, own: DeviceLim
         _with_outlook(each, release, provider) for each in loading.node_refusals(release, provider, own)
     ]
     found = [*_of_ir_version(loading, release), *_of_imports(loading, release), *name_clashes(loading.model)]
+    found += structure_refusals(loading.model)
     found += [each for each in of_nodes if each.fails != "fallback"]
     if fallbacks := [each for each in of_nodes if each.fails == "fallback"]:
         found += summarized(fallbacks, analysis)

@@ -1,5 +1,6 @@
 """What is an error, what a warning and what nothing, each held against the real tools."""
 
+import contextlib
 from pathlib import Path
 
 import numpy as np
@@ -136,6 +137,33 @@ def test_a_branch_that_cannot_run_is_a_warning_unless_the_checker_rejects_it():
     rejected = parse(text.replace("Reshape(x, four)", "MatMul(x, x)"))
     assert not checker_accepts(rejected)
     assert found(rejected, "error") == ["dimension-mismatch"]
+
+
+FORKED = """g (bool c, float[3,4] x{more}) => (float[?] y) <int64[1] four = {{4}}, int64[1] five = {{5}}, int64[1] all = {{12}}> {{
+    y = If(c) <then_branch = t () => (a) {{ a = Reshape(x, four) }}, else_branch = e () => (b) {{ b = {other} }}>
+}}"""
+NESTED = "If(c) <then_branch = p () => (u) {{ u = Reshape(x, five) }}, else_branch = q () => (v) {{ v = Reshape(x, {}) }}>"
+
+
+@pytest.mark.parametrize(
+    ("other", "more", "errors"),
+    [
+        ("Reshape(x, five)", "", 2),
+        (NESTED.format("five"), "", 3),
+        (NESTED.format("all"), "", 0),
+        ("Reshape(x, five)", ", int64[1] five", 0),
+    ],
+)
+def test_faults_that_leave_no_way_through_an_if_are_errors(other, more, errors):
+    model = parse(FORKED.format(other=other, more=more))
+    assert checker_accepts(model)
+    feeds = {"x": np.ones((3, 4), np.float32)} | ({"five": np.array([12])} if more else {})
+    working = 0
+    for condition in (True, False):
+        with contextlib.suppress(Exception):
+            working += bool(session(model).run(None, feeds | {"c": np.array(condition)}))
+    assert bool(working) != bool(errors)
+    assert found(model, "error") == ["element-count-mismatch"] * errors
 
 
 def test_a_default_that_callers_can_override_gives_no_error():

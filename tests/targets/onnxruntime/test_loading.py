@@ -203,6 +203,25 @@ def test_external_shape_operand(tmp_path, is_input):
     assert errors(tmp_path / "m.onnx") == ([] if is_input else ["external-shape-operand"])
 
 
+@pytest.mark.parametrize("is_read", [True, False])
+def test_an_unknown_key_of_external_data(tmp_path, is_read):
+    stored = model("float[2] x", "y = Add(x, w)" if is_read else "y = Neg(x)")
+    weight = stored.graph.initializer.add(name="w", dims=[2], data_type=1, data_location="EXTERNAL")
+    weight.external_data.add(key="location", value="w.bin")
+    weight.external_data.add(key="basepath", value=".")
+    (tmp_path / "w.bin").write_bytes(bytes(8))
+    (path := tmp_path / "m.onnx").write_bytes(stored.SerializeToString())
+    assert really_runs(path) != is_read
+    said = [each.rule.name for each in diagnose(path, builtin_providers()) if "basepath" in each.message]
+    assert said == ["runtime-structure-refused" if is_read else "external-data-invalid-entry"]
+
+
+@pytest.mark.parametrize("text", ["g () => () {}", "g (float[2] x) => () { y = Relu(x) }"])
+def test_a_graph_without_outputs(text):
+    assert not really_runs(parse(text))
+    assert errors(parse(text)) == ["runtime-structure-refused"]
+
+
 def test_a_default_rule_is_not_repeated():
     mixed = model("float[2] x, double[2] z", "y = Add(x, z)")
     names = [each.rule.name for each in diagnose(mixed, builtin_providers()) if each.target_type == "node"]
