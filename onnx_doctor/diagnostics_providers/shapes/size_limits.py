@@ -18,8 +18,10 @@ if TYPE_CHECKING:
     from onnx_doctor.analysis.input_axes import Axis
     from onnx_doctor.analysis.sizes.declared import Verdict
     from onnx_doctor.analysis.sizes.patterns import Pattern
+    from onnx_doctor.analysis.sizes.predicates import Point
     from onnx_doctor.analysis.sizes.solver import Limit
 
+_LONGEST_FORMULAS = 40
 _USUAL_SIZE = 32
 _USUAL_GREATEST = 1024
 
@@ -34,11 +36,11 @@ def _limits(context: Context) -> list[Limit]:
     solver = solve(analysis)
     faulty = {fault.target for faults in analysis.faults.values() for fault in faults}
     limits = [limit for limit in solver.limits if not solver.declared.keys() >= set(limit.names)]
-    limited = {name for limit in limits if not _is_a_window(limit) for name in limit.names}
     for hazard in solver.hazards:
         (name,), pattern = hazard.names, hazard.pattern
         ends = [end for part in solver.declared.get(name, ()) for end in (part[0], part[-1])]
-        if name not in limited and not (pattern and ends and all(end in pattern for end in ends)):
+        is_first = all(_comes_before(hazard, limit) for limit in limits if name in limit.names)
+        if is_first and not (pattern and ends and all(end in pattern for end in ends)):
             limits = [limit for limit in limits if limit.names != hazard.names] + [hazard]
     tangled = {name for limit in limits if len(limit.names) > 1 for name in limit.names}
     return [
@@ -47,6 +49,14 @@ def _limits(context: Context) -> list[Limit]:
         if limit.requirement.node not in faulty
         and not (limit.names[0] in tangled and limit.pattern and _is_a_window(limit))
     ]
+
+
+def _comes_before(hazard: Limit, limit: Limit) -> bool:
+    """Whether callers meet the hazard first, so that keeping to the limit would not help them."""
+    if _is_a_window(limit):
+        return True
+    own, other = (each.pattern and _is_a_bound(each) and each.pattern.greatest for each in (hazard, limit))
+    return bool(own and other and own < other)
 
 
 def _is_a_window(limit: Limit) -> bool:
@@ -87,21 +97,34 @@ def bounded_dynamic_axis(limit: Limit, context: Context) -> Iterator[Finding]:
 
 
 def _finding(limit: Limit, context: Context) -> Finding:
-    from onnx_doctor.analysis.sizes.reasons import failure_text, point_text, short_buffer
-    from onnx_doctor.analysis.sizes.solver import solve
+    from onnx_doctor.analysis.sizes.reasons import short_buffer
 
-    point = solve(context.analysis).with_followers({name: limit.failing[name] for name in limit.names})
     axes = [context.analysis.axes[name] for name in limit.names]
     subject = _axes_text(axes)
     verb = "is" if len(axes) == 1 else "are"
-    failing = str(limit.failing[limit.names[0]]) if len(axes) == 1 else point_text(limit.failing, limit.names)
-    message = (
-        f"{subject[0].upper()}{subject[1:]} {verb} declared dynamic, but {_what_works(limit)}: "
-        f"at {failing}, {failure_text(context.analysis, limit.requirement, point)}"
-    )
+    claim = f"{subject} {verb} declared dynamic, but {_what_works(limit)}"
+    if len({axis.places[0][0] for axis in axes}) > 1 and all(axis.label == axis.name for axis in axes):
+        claim = _what_works(limit)  # which names each axis
+    message = f"{claim[0].upper()}{claim[1:]}: {_failure(limit, context)}"
     if buffer := short_buffer(context.analysis, limit):
         message += f" {buffer.node.label} cuts that length from {buffer.label(0)}."
     return Finding(limit.requirement.node, message, _cure(limit, bool(buffer)))
+
+
+def _failure(limit: Limit, context: Context) -> str:
+    """A size that fails, and how. The other axes keep their names, unless that takes long formulas."""
+    from onnx_doctor.analysis.sizes.reasons import failure_text, point_text
+    from onnx_doctor.analysis.sizes.solver import solve
+
+    def text_at(point: Point) -> str:
+        sizes = point_text(point, point) if len(point) > 1 else str(*point.values())
+        whole = solve(context.analysis).with_followers(point)
+        return f"at {sizes}, {failure_text(context.analysis, limit.requirement, whole)}"
+
+    own = {name: limit.failing[name] for name in limit.names}
+    batches = {name: 1 for name, axis in context.analysis.axes.items() if axis.is_batch}
+    in_names, in_numbers = text_at(own), text_at({**own, **batches, **limit.failing})
+    return in_numbers if len(in_names) > len(in_numbers) + _LONGEST_FORMULAS else in_names
 
 
 def _axes_text(axes: list[Axis]) -> str:
@@ -175,8 +198,8 @@ def _example(context: Context) -> dict[str, str]:
     from onnx_doctor.analysis.sizes.solver import solve
 
     solver = solve(context.analysis)
-    point = solver.example(dict.fromkeys(solver.axes, _USUAL_SIZE)) or {}
-    return {name: str(size) for name, size in point.items()}
+    point = solver.example({name: 1 if axis.is_batch else _USUAL_SIZE for name, axis in solver.axes.items()})
+    return {name: str(size) for name, size in (point or {}).items()}
 
 
 def _as_set(pattern: Pattern) -> str:

@@ -64,3 +64,39 @@ def test_no_fix_hides_the_lost_axis():
 def test_a_declaration_that_is_wrong_for_another_reason_is_still_blamed():
     text = "g (float[n,4] x) => (float[1,4] y) <int64[1] axes = {0}> { y = Squeeze(x, axes) }"
     assert ("SHAPE011", "graph:output/0(y)", True) in places(text)
+
+
+def test_of_two_tables_the_one_that_ends_first_for_real_tokens_is_blamed():
+    text = """g (int64[1,seq] ids, float[6,2] table, float[1,6,2] buffer) => (float[1,seq,2] y)
+    <int64 one = {1}, int64[1] start = {0}, int64[1] axis = {1}> {
+      padding = Equal(ids, one)
+      real = Not(padding)
+      mask = Cast <to = 7> (real)
+      counts = CumSum(mask, one)
+      positions = Add(counts, one)
+      [lookup] rows = Gather(table, positions)
+      length = Shape <start = 1> (ids)
+      cut = Slice(buffer, start, length, axis)
+      y = Add(rows, cut)
+    }"""
+    path = save("m.onnx", parse(text))
+    [finding] = findings(path, "--select", "SHAPE")
+    assert finding["location"].endswith("(lookup)")
+    assert finding["suggestion"].endswith("--dim seq=1..4.")
+    tables = {"table": np.ones((6, 2), np.float32), "buffer": np.ones((1, 6, 2), np.float32)}
+    session(path).run(None, {"ids": np.full((1, 4), 9), **tables})
+    with pytest.raises(Exception, match="Gather"):
+        session(path).run(None, {"ids": np.full((1, 5), 9), **tables})
+
+
+def test_numbers_stand_in_for_long_formulas():
+    text = """g (float[batch,1,height,width] x) => (float[?,?,?,?] y) <float[4] twice = {1, 1, 2, 2}> {
+      a = MaxPool <kernel_shape = [3, 3], strides = [2, 2], pads = [1, 1, 1, 1]> (x)
+      b = MaxPool <kernel_shape = [3, 3], strides = [2, 2], pads = [1, 1, 1, 1]> (a)
+      up = Resize(b, , twice)
+      shape = Shape(a)
+      y = Reshape(up, shape)
+    }"""
+    first, _ = findings(save("m.onnx", parse(text)), "--select", "SHAPE008")
+    assert "width=" in first["message"]
+    assert "//" not in first["message"]
