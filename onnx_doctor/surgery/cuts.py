@@ -43,7 +43,9 @@ def cut_at(model: Model, input_names: Sequence[str], output_names: Sequence[str]
     elif missing := [value for value in required if value in needed and value not in given]:
         joining = (node for node in graph.nodes if node in nodes and not fed.isdisjoint(node.reads))
         read = dict.fromkeys([*(value for node in joining for value in node.reads), *outputs])
-        raise _undefined(missing, [value for value in read if value in lacking and value not in fed])
+        crossing = [value for value in read if value in lacking and value not in fed]
+        complete = [] if output_names else [value for value in outputs if value not in lacking]
+        raise _undefined(missing, crossing, complete)
     elif idle := [value for value in inputs if value not in needed]:
         notes.append(f"No output needs {_names(idle)}.")
     return Cut(inputs, outputs, notes)
@@ -58,12 +60,14 @@ def _following(graph: Graph, sources: set[Value], given: set[Value]) -> set[Valu
     return reached
 
 
-def _undefined(missing: list[Value], crossing: list[Value]) -> EditError:
+def _undefined(missing: list[Value], crossing: list[Value], complete: list[Value]) -> EditError:
     pronoun = "it" if len(missing) == 1 else "them"
     message = f"The cut leaves {_names(missing)} undefined. Add {pronoun} to --inputs"
     if set(crossing) != set(missing):
         message += f", or else the {counted(len(crossing), 'value')} that the part gets from there: "
         message += _names(crossing)
+    if complete:
+        message += f". Or give --outputs: the inputs are enough for {_names(complete)}"
     return EditError(f"{message}.")
 
 

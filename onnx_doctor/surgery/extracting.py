@@ -2,24 +2,48 @@
 
 from onnx import ValueInfoProto
 
+from onnx_doctor.analysis.faults import FaultKind
+from onnx_doctor.analysis.inference.result import analyse
 from onnx_doctor.analysis.structure.usage import upstream, usage
 from onnx_doctor.analysis.value_facts import from_proto, refine, shapes_clash, to_proto
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.editing.errors import EditError
 from onnx_doctor.editing.names import require_storable
 from onnx_doctor.editing.prune import prune_ports
-from onnx_doctor.model.index import Model, Role, Value, canonical_domain
+from onnx_doctor.model.index import Declaration, Model, Role, Value, canonical_domain
 from onnx_doctor.model.types import read_type
 from onnx_doctor.surgery.cuts import Cut
 from onnx_doctor.surgery.known import Known, spell
-from onnx_doctor.text.wording import quote
+from onnx_doctor.text.wording import counted, quote
 
 
-def extract_part(model: Model, cut: Cut, known: Known) -> Model:
+def extract_part(model: Model, cut: Cut, known: Known) -> tuple[Model, list[str]]:
+    harmless = [entry.proto for entry in _wrong_shapes(model, are_errors=False)]
     model = _move_ports(model, cut, known)
     graph = model.graph
     model, _ = prune_ports(model, {*graph.inputs, *graph.outputs}, (), sweep=True)
-    return _drop_unused(model)
+    model = _drop_unused(model)
+    return _drop_exposed(model, {id(proto) for proto in harmless}) if harmless else (model, [])
+
+
+def _wrong_shapes(model: Model, *, are_errors: bool) -> list[Declaration]:
+    if not any(graph.value_info for graph in model.graphs):
+        return []
+    faults = analyse(model).faults.get(FaultKind.DECLARED_SHAPE_MISMATCH, ())
+    entries = dict.fromkeys(fault.declaration for fault in faults if fault.certain == are_errors)
+    return [entry for entry in entries if entry and entry.role == "value_info"]
+
+
+def _drop_exposed(part: Model, harmless: set[int]) -> tuple[Model, list[str]]:
+    """`onnx.checker` sees nothing after an unknown operator, until a cut takes that operator away."""
+    exposed = [entry for entry in _wrong_shapes(part, are_errors=True) if id(entry.proto) in harmless]
+    if not exposed:
+        return part, []
+    editor = Editor(part)
+    for entry in exposed:
+        editor.remove_declaration(entry)
+    wrong = counted(len(exposed), "wrong declaration")
+    return editor.commit(), [f"Left out {wrong} of inner shapes, which the part would be rejected for."]
 
 
 def _move_ports(model: Model, cut: Cut, known: Known) -> Model:

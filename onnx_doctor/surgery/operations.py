@@ -67,7 +67,8 @@ def prepare_extract(model: Model, output: Path, selection: Selection) -> Prepare
             f"The rank of {listing(vague)} is not known. ONNX Runtime takes such a port, "
             "but `onnx.checker` and `onnx-doctor check` do not."
         )
-    part = extract_part(model, cut, known)
+    part, said = extract_part(model, cut, known)
+    notes += said
     if selection.random_weights:
         from onnx_doctor.surgery.anonymizing import anonymize
 

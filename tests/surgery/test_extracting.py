@@ -55,6 +55,7 @@ def test_a_side_that_is_left_out_keeps_the_ports_that_are_needed(out):
     ("options", "match"),
     [
         ({"inputs": ["b"]}, "leaves 'skip' undefined.*'s'"),
+        ({"inputs": ["a"]}, "leaves 'skip' undefined.*enough for 'early'"),
         ({"inputs": ["b"], "outputs": ["early"]}, "leaves 'x' undefined"),
         ({"outputs": ["earl"]}, "Did you mean 'early'"),
         ({"outputs": ["scale"]}, "Mul 'scale' makes 'b'"),
@@ -121,6 +122,14 @@ def test_a_port_of_unknown_rank_is_written_with_a_warning_and_one_of_unknown_typ
     out.unlink()
     model = parse("g (float[3] x) => (float[3] y) { a = custom.Op(x)  y = Relu(a) }")
     assert_refused(extract, model, out, "type of 'a' is not known", inputs=["a"])
+
+
+def test_a_wrong_declaration_that_an_unknown_operator_hid_is_left_out(out):
+    model = parse("""g (float[3] x) => (float[3] y) <float[3] a, float[7] b> {
+        a = custom.Op(x)  b = Relu(a)  y = Neg(b) }""")
+    assert "declared-shape-mismatch" not in found(model, "error")
+    assert "Left out 1 wrong declaration" in extract(model, out, inputs=["a"])[-1]
+    assert run(out, a=X[0])["y"].tolist() == [-1, 0, -3]
 
 
 def test_only_the_part_s_share_of_the_external_data_is_written(out):
