@@ -63,18 +63,30 @@ def _layer_normalization(f: _Formula) -> str:
     return f("Add", scaled, f.operand(2)) if draft.has(2) else scaled
 
 
-EXPANSIONS: dict[str, Callable[[_Formula], str]] = {
+_FORMULAS: dict[str, Callable[[_Formula], str]] = {
     "Gelu": _gelu,
     "HardSwish": _hard_swish,
     "Mish": _mish,
     "LayerNormalization": _layer_normalization,
 }
+_COMPARISONS = {"LessOrEqual": "Less", "GreaterOrEqual": "Greater"}
+WRITTEN_OUT = frozenset({*_FORMULAS, *_COMPARISONS})
 
 
 def expand(draft: Draft) -> None:
-    """The new nodes are valid in every opset from 9 up to the one that brought the operator."""
-    formula = _Formula(draft)
-    result = EXPANSIONS[draft.op_type](formula)
-    if formula.dtype != TensorProto.FLOAT:
-        formula("Cast", result, to=formula.dtype)
+    """The new nodes are valid in the target opset."""
+    if strict := _COMPARISONS.get(draft.op_type):
+        _or_equal(draft, strict)
+    else:
+        formula = _Formula(draft)
+        result = _FORMULAS[draft.op_type](formula)
+        if formula.dtype != TensorProto.FLOAT:
+            formula("Cast", result, to=formula.dtype)
     draft.become_last()
+
+
+def _or_equal(draft: Draft, strict: str) -> None:
+    """The negation of the opposite comparison would be true for a NaN."""
+    if draft.target < 11 and draft.operand(0).dtype not in (TensorProto.INT32, TensorProto.INT64):
+        raise NoWayDownError("below opset 11, it is written out only for int32 and int64")
+    draft.compute("Or", [draft.compute(op_type, draft.inputs) for op_type in (strict, "Equal")])

@@ -13,7 +13,7 @@ from onnx import TensorProto, helper
 from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.schemas import Signature, signature
 from onnx_doctor.surgery.draft import Draft, NoWayDownError
-from onnx_doctor.surgery.expansions import EXPANSIONS, expand
+from onnx_doctor.surgery.expansions import WRITTEN_OUT, expand
 from onnx_doctor.text.wording import quote
 
 Step = Callable[[Draft], None]
@@ -41,7 +41,7 @@ def step_down(draft: Draft) -> None:
     for step in _STEPS.get(key, ()):
         step(draft)
     old = signature("", draft.op_type, new.version - 1)
-    if old is None and draft.op_type in EXPANSIONS:
+    if old is None and draft.op_type in WRITTEN_OUT:
         expand(draft)
         return
     if old is None or old.deprecated:

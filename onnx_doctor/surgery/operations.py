@@ -16,7 +16,7 @@ from onnx_doctor.surgery.extracting import extract_part
 from onnx_doctor.surgery.input_shapes import reshape_inputs
 from onnx_doctor.surgery.known import Known
 from onnx_doctor.surgery.renaming import rename_dims, rename_ports
-from onnx_doctor.surgery.versions import set_ir_version, set_opset
+from onnx_doctor.surgery.versions import set_versions
 from onnx_doctor.text.wording import counted, listing, quote
 
 _UNTYPED_PORTS = ("graph-input-missing-shape", "graph-output-missing-shape", "graph-output-missing-type")
@@ -106,10 +106,8 @@ def prepare_edit(model: Model, output: Path, changes: Changes) -> Prepared:
         model = noted(rename_dims(model, changes.rename_dims))
     if changes.rename:
         model = noted(rename_ports(model, changes.rename))
-    if changes.opset is not None:
-        model = noted(set_opset(model, changes.opset))
-    if changes.ir_version is not None:
-        model = noted(set_ir_version(model, changes.ir_version))
+    if changes.opset is not None or changes.ir_version is not None:
+        model = noted(set_versions(model, changes.opset, changes.ir_version))
     if changes.external_data is not None:
         model = place_data(model, external=changes.external_data)
         if changes.external_data and not any(each.external for each in model.payloads.values()):

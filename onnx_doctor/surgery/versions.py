@@ -3,6 +3,7 @@
 from onnx import IR_VERSION
 from onnx.helper import OP_SET_ID_VERSION_MAP
 
+from onnx_doctor.analysis.inference.result import analyse
 from onnx_doctor.analysis.schemas import LATEST_OPSETS
 from onnx_doctor.analysis.structure.versions import ir_needs
 from onnx_doctor.editing.errors import EditError
@@ -10,11 +11,30 @@ from onnx_doctor.editing.upgrading import upgrade
 from onnx_doctor.model.build import side_graphs
 from onnx_doctor.model.index import Model
 from onnx_doctor.surgery.lowering import OLDEST_OPSET, lower
+from onnx_doctor.targets.onnxruntime.target import OnnxRuntimeCpu
 
 _OLDEST_IR_VERSION = 3
 
 
-def set_opset(model: Model, opset: int) -> tuple[Model, list[str]]:
+def set_versions(model: Model, opset: int | None, ir_version: int | None) -> tuple[Model, list[str]]:
+    """None keeps a version. The result may be meant for another runtime, so losing this one only warns."""
+    did_load, notes = not _objection(model), list[str]()
+    for setter, version in ((_set_opset, opset), (_set_ir_version, ir_version)):
+        if version is not None:
+            model, said = setter(model, version)
+            notes += said
+    if did_load and (objection := _objection(model)):
+        notes.append(f"Warning: {OnnxRuntimeCpu()} takes the original, but not this. {objection}")
+    return model, notes
+
+
+def _objection(model: Model) -> str | None:
+    runtime = OnnxRuntimeCpu()
+    fatal = (each for each in runtime.refusals(analyse(model)) if each.is_fatal)
+    return next((each.said_of(runtime).sentence for each in fatal), None)
+
+
+def _set_opset(model: Model, opset: int) -> tuple[Model, list[str]]:
     """Of the default domain, in the functions too. The IR version is raised if the opset needs that."""
     old, old_ir_version = model.opsets.get(""), model.proto.ir_version
     if old is None:
@@ -36,7 +56,7 @@ def set_opset(model: Model, opset: int) -> tuple[Model, list[str]]:
     return model, notes
 
 
-def set_ir_version(model: Model, version: int) -> tuple[Model, list[str]]:
+def _set_ir_version(model: Model, version: int) -> tuple[Model, list[str]]:
     old = model.proto.ir_version
     if not _OLDEST_IR_VERSION <= version <= IR_VERSION:
         raise EditError(f"The IR version must be from {_OLDEST_IR_VERSION} to {IR_VERSION}, not {version}.")

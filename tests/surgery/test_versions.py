@@ -4,7 +4,7 @@ import pytest
 
 from onnx_doctor import edit
 from tests.compose.running import EXPORTED, X, names, run
-from tests.models import parse
+from tests.models import parse, session
 from tests.surgery.comparing import assert_close, assert_refused, assert_same, op_types, sample
 
 
@@ -63,6 +63,21 @@ def test_a_node_is_said_in_the_older_way(model, opset, out):
     edit(model, out, opset=opset)
     x = sample(1, 4, 5, 6)
     assert_close(run(out, x=x).values(), run(model, x=x).values(), 1e-5)
+
+
+@pytest.mark.parametrize("op_type", ["LessOrEqual", "GreaterOrEqual"])
+def test_a_comparison_is_written_out_also_for_nan(op_type, out):
+    model = parse(f"g (float[4] a, float b) => (bool[4] y) {{ y = {op_type}(a, b) }}", 16)
+    assert_refused(edit, model, out, "only for int32 and int64", opset=10)
+    edit(model, out, opset=11)
+    assert_same(model, out, a=np.array([0, 1, 2, np.nan], np.float32), b=np.ones((), np.float32))
+
+
+def test_an_opset_that_onnx_runtime_has_no_kernel_for_is_written_with_a_warning(out):
+    model = single("y = RandomNormalLike(x)", 21)
+    assert "takes the original, but not this. RandomNormalLike" in edit(model, out, opset=22)[-1]
+    with pytest.raises(Exception, match="NOT_IMPLEMENTED"):
+        session(out)
 
 
 def test_constants_that_became_attributes_are_removed(out):
