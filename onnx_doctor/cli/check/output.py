@@ -51,7 +51,8 @@ class Output(NamedTuple):
     ) -> None:
         """`preface` says what was checked against, and `problems` which plugins are missing."""
         diagnostics = [each for report in reports for each in report.diagnostics]
-        opening = [*preface, *(text.fixes(report) for report in reports if report.fixed)]
+        opening = ["\n".join(preface)] if preface else []
+        opening += [text.fixes(report) for report in reports if report.fixed]
         summary = text.summary(diagnostics)
         if not diagnostics and (problems or any(report.failure for report in reports)):
             summary = "Found nothing, but the run was incomplete."
