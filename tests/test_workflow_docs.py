@@ -8,7 +8,9 @@ import yaml
 from tests.examples import ROOT, blocks, run, session, write_file
 
 
-@pytest.mark.parametrize("page", ["check", "settings", "baseline", "plugins", "python-api", "ci", "diff"])
+@pytest.mark.parametrize(
+    "page", ["check", "settings", "baseline", "plugins", "python-api", "ci", "diff", "targets"]
+)
 def test_page(page, tmp_path, monkeypatch):
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
