@@ -4,8 +4,13 @@ import os
 from pathlib import Path
 from typing import BinaryIO
 
-# A repository's own configuration may name a file system monitor, which git would run.
-_COMMAND = ("git", "--no-optional-locks", "-c", "core.fsmonitor=")
+_SETTINGS = (
+    "core.fsmonitor=",  # a repository's own configuration may name a monitor, which git would run
+    "core.bigFileThreshold=16m",  # larger files are streamed
+    "core.packedGitWindowSize=16m",
+    "core.packedGitLimit=32m",
+)
+_COMMAND = ("git", "--no-optional-locks", *(word for setting in _SETTINGS for word in ("-c", setting)))
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 """Git sets them for a hook. They hold for that repository and that working directory only."""
 

@@ -69,7 +69,7 @@ def _compare(
     analyses = _at_any_size(before), _at_any_size(after)
     changes = [
         *interface_changes(*analyses, ports),
-        *size_changes(*analyses, matching.ports),
+        *size_changes(*analyses, counterparts),
         *version_changes(before, after, matching, new_checker.settings.targets),
         *structure_changes(matching, operands),
         *weight_changes(matching, operands, values=weights, progress=progress),

@@ -46,7 +46,8 @@ class Revision:
         self._commit = found.decode().strip()
         entries = (entry.split("\t", 1) for entry in self._listing("ls-tree", "-r", "-z", self._commit))
         self._modes = {name: head.split()[0] for head, name in entries}
-        self._changed = set(self._listing("diff", "--name-only", "--no-renames", "-z", self._commit, "--"))
+        self._touched = set(self._listing("diff-index", "--name-only", "-z", self._commit, "--"))
+        """Changed, or only written again. `git diff` would tell which, but holds each file in memory."""
 
     def _listing(self, *arguments: str) -> list[str]:
         return [os.fsdecode(entry) for entry in git(self._top, *arguments).split(b"\0") if entry]
@@ -76,7 +77,7 @@ class Revision:
 
     def _lost_models(self, paths: Iterable[Path]) -> Iterator[Path]:
         names = [self.name_of(path) for path in paths]
-        for name in sorted(self._changed & self._modes.keys()):
+        for name in sorted(self._touched & self._modes.keys()):
             is_wanted = has_model_name(name) and any(map(Path(name).is_relative_to, names))
             if is_wanted and not os.path.lexists(self._top / name):
                 yield Path(os.path.relpath(self._top / name))
@@ -84,7 +85,17 @@ class Revision:
     def differs(self, name: str, model: Model) -> bool:
         """Whether the working tree's `model`, or one of its data files, is another than the revision's."""
         names = [name, *(_beside(name, location) for location in data_locations(model))]
-        return not self.has(name) or any(not self._changed.isdisjoint(self._links(each)) for each in names)
+        return not self.has(name) or any(
+            self._is_changed(link) for each in names for link in self._links(each)
+        )
+
+    def _is_changed(self, name: str) -> bool:
+        if name not in self._touched:
+            return False
+        if self._modes.get(name) in (None, _LINK, _SUBMODULE) or not (self._top / name).is_file():
+            return True
+        stored = git(self._top, "rev-parse", f"{self._commit}:{name}")
+        return stored != git(self._top, "hash-object", "--", name)
 
     @contextmanager
     def model(self, name: str) -> Iterator[Model]:

@@ -19,6 +19,7 @@ from onnx_doctor.analysis.sizes.predicates import Point
 from onnx_doctor.analysis.sizes.reasons import point_text
 from onnx_doctor.analysis.sizes.solver import Solver, solve
 from onnx_doctor.comparison.changes import Change, label
+from onnx_doctor.comparison.counterparts import Counterparts
 from onnx_doctor.model.index import Declaration
 from onnx_doctor.text.wording import listing, quote
 
@@ -36,12 +37,14 @@ class Witness(NamedTuple):
     """Sizes that one model accepts and the other refuses."""
 
     axis: str
+    size: int
     sizes: str
     requirement: Requirement
 
 
-def size_changes(old: Analysis, new: Analysis, ports: Mapping[Declaration, Declaration]) -> Iterator[Change]:
-    """`ports` leads both ways. Sizes that an input declares as fixed are a matter of the interface."""
+def size_changes(old: Analysis, new: Analysis, counterparts: Counterparts) -> Iterator[Change]:
+    """Sizes that an input declares as fixed are a matter of the interface."""
+    ports = counterparts.matching.ports
     before, after = (Side(solve(analysis), Contract(analysis)) for analysis in (old, new))
     yield from _lookup_changes(old, before.contract, after.contract, ports)
     if before.contract.obstacle:
@@ -49,23 +52,26 @@ def size_changes(old: Analysis, new: Analysis, ports: Mapping[Declaration, Decla
     doubts = len(before.contract.undecided) - len(after.contract.undecided)
     narrowed = set()
     forth = _translation(after.solver, before.solver, ports)
-    for axis, sizes, requirement in _witnesses(before.solver, after.solver, forth):
+    for axis, size, sizes, requirement in _witnesses(before.solver, after.solver, forth):
         narrowed.add(axis)
-        ranges = _ranges(axis, before, after, forth, "fewer")
+        ranges = _ranges(axis, size, before, after, forth, wider=False)
         text = f"{ranges} It fails with {sizes}, at {label(requirement.node)}."
         doubt = " Whether the old model ran with that could not be decided." * (doubts > 0)
         yield Change("sizes", requirement.node.location, text + doubt, breaking=not doubt)
     yield from _ties(before.solver, after.solver, ports)
-    if after.contract.obstacle or doubts < 0:  # a limit may only have gone out of sight
+    if after.contract.obstacle:
+        return
+    if doubts < 0:  # a limit may only have gone out of sight
+        yield from _new_doubts(before.contract, after.contract, counterparts)
         return
     back = _translation(before.solver, after.solver, ports)
-    for axis, sizes, _ in _witnesses(after.solver, before.solver, back):
+    for axis, size, sizes, _ in _witnesses(after.solver, before.solver, back):
         if (own := dims.symbol_name(forth.get(axis, dims.UNKNOWN))) and own not in narrowed:
-            text = f"{_ranges(own, before, after, forth, 'more')} It failed with {sizes}."
+            text = f"{_ranges(own, size, before, after, forth, wider=True)} It failed with {sizes}."
             yield Change("sizes", after.solver.axes[axis].places[0][0].location, text)
 
 
-def _counterparts(
+def _sizes_there(
     name: str, source: Solver, target: Solver, ports: Mapping[Declaration, Declaration]
 ) -> Iterator[dims.Dim]:
     """What `target` has in the places of that axis of `source`."""
@@ -79,7 +85,7 @@ def _counterparts(
 def _translation(
     source: Solver, target: Solver, ports: Mapping[Declaration, Declaration]
 ) -> dict[str, dims.Dim]:
-    return {name: next(_counterparts(name, source, target, ports), dims.UNKNOWN) for name in source.axes}
+    return {name: next(_sizes_there(name, source, target, ports), dims.UNKNOWN) for name in source.axes}
 
 
 def _witnesses(taker: Solver, refuser: Solver, translation: Mapping[str, dims.Dim]) -> Iterator[Witness]:
@@ -102,7 +108,7 @@ def _witnesses(taker: Solver, refuser: Solver, translation: Mapping[str, dims.Di
                 if point := concerned and _failing_point(taker, group, name, concerned):
                     clause = taker.first_failing(concerned, point)
                     names = [each for each in taker.axes if each in symbols_in(clause)]
-                    yield Witness(name, point_text(point, names), further[clause])
+                    yield Witness(name, point[name], point_text(point, names), further[clause])
                     further = {each: rest for each, rest in further.items() if name not in symbols_in(each)}
 
 
@@ -115,24 +121,30 @@ def _failing_point(taker: Solver, group: tuple[str, ...], name: str, clauses: li
     return None
 
 
-def _ranges(name: str, old: Side, new: Side, forth: Mapping[str, dims.Dim], amount: str) -> str:
-    """`name` is an axis of the old model."""
-    was = old.contract.pattern(name).short()
-    patterns = (new.contract.pattern(own) for own, size in forth.items() if dims.symbol_name(size) == name)
-    now = next((pattern.short() for pattern in patterns), was)
+def _ranges(name: str, size: int, old: Side, new: Side, forth: Mapping[str, dims.Dim], wider: bool) -> str:
+    """`name` is an axis of the old model. The patterns are given only if they show `size`."""
+    was = old.contract.pattern(name)
+    patterns = (new.contract.pattern(own) for own, each in forth.items() if dims.symbol_name(each) == name)
+    now = next(patterns, was)
     axis = quote(old.solver.axes[name].label)
-    return (
-        f"Axis {axis} accepts {amount} sizes."
-        if was == now
-        else f"Axis {axis} accepted {was}, and now {now}."
-    )
+    taker, refuser = (now, was) if wider else (was, now)
+    if taker.rounded(size) == size and size not in refuser:
+        return f"Axis {axis} accepted {was.short()}, and now {now.short()}."
+    return f"Axis {axis} {'accepts sizes that it refused' if wider else 'refuses sizes that it accepted'}."
+
+
+def _new_doubts(old: Contract, new: Contract, counterparts: Counterparts) -> Iterator[Change]:
+    known = {counterparts.of(each.target) for each in old.undecided}
+    if doubts := [each for each in new.undecided if each.target not in known]:
+        text = f"It may accept fewer sizes, which could not be decided: {doubts[0].reason}"
+        yield Change("sizes", doubts[0].target.location, text)
 
 
 def _ties(old: Solver, new: Solver, ports: Mapping[Declaration, Declaration]) -> Iterator[Change]:
     """Axes that had nothing to do with one another, and now have one name."""
     groups = {name: group for group in old.groups for name in group}
     for name, axis in new.axes.items():
-        names = (dims.symbol_name(size) for size in _counterparts(name, new, old, ports))
+        names = (dims.symbol_name(size) for size in _sizes_there(name, new, old, ports))
         apart = {groups[each]: quote(old.axes[each].label) for each in names if each in groups}
         if len(apart) > 1:
             text = (

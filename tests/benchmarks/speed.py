@@ -73,6 +73,13 @@ def built(folder, build, *arguments):
     return path
 
 
+def prefixed(path):
+    copy = path.with_suffix(".prefixed.onnx")
+    if not copy.exists():
+        subprocess.run([*DOCTOR, "prefix", path, "p_", "-o", copy], check=True, capture_output=True)
+    return copy
+
+
 def published(folder, name):
     from huggingface_hub import hf_hub_download
 
@@ -122,6 +129,7 @@ def scaling(folder):
         "stats": lambda path: ["stats", path],
         "dot": lambda path: ["dot", path],
         "merge": lambda path: ["merge", path, path, "--share-input", "x", "--prefix2", "b_", "-o", out],
+        "diff": lambda path: ["diff", path, prefixed(path)],
         "extract": lambda path: ["extract", path, "--random-weights", "-o", out],
         "edit": lambda path: ["edit", path, "--dim", "batch=2", "--rename", "x=input", "-o", out],
     }
@@ -150,6 +158,7 @@ def weights(folder):
         "`check`, 1 GB inline": ["check", inline],
         "`check --weights`, 1 GB inline": ["check", inline, "--weights"],
         "`check --fix -o`, 1 GB inline": ["check", inline, "--fix", "-o", out],
+        "`diff --weights`, 1 GB inline": ["diff", inline, prefixed(inline), "--weights"],
         "`extract --random-weights`, 1 GB inline": ["extract", inline, "--random-weights", "-o", out],
         "`edit --dim`, 1 GB inline": ["edit", inline, "--dim", "batch=1", "-o", out],
         "`check`, 20 KiB external": ["check", small],

@@ -37,7 +37,8 @@ def test_changed_new_and_deleted_models(monkeypatch):
         save(f"models/{name}.onnx", HEALTHY)
     write("onnx-doctor.toml", 'exclude = ["vendor"]')
     commit()
-    assert since() == []
+    os.utime("models/same.onnx", (0, 0))
+    assert invoke("diff", "--base", "HEAD").stdout == "No changes.\n"
     save("models/changed.onnx", BREAKING)
     save("models/new.onnx", HEALTHY)
     shutil.rmtree("models/gone")

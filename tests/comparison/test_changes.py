@@ -99,6 +99,27 @@ def test_wider_sizes_do_not_break():
     assert not any(each["breaking"] for each in found)
 
 
+def test_ranges_are_left_out_where_they_would_not_show_the_size():
+    body = """
+        small = MaxPool<kernel_shape=[1], strides=[{0}]>(x)
+        times = Constant<value_ints=[1, 1, {0}]>()
+        large = Tile(small, times)
+        half = MaxPool<kernel_shape=[1], strides=[{1}]>(x)
+        twice = MaxPool<kernel_shape=[1], strides=[{1}]>(large)
+        y = Concat<axis=1>(half, twice)
+    """
+    old, new = (graph(body.format(*each), "float[1,1,n] x", "float[1,2,?] y") for each in ((4, 2), (2, 1)))
+    assert messages(old, new, "sizes")[0].startswith(
+        "Axis 'n' refuses sizes that it accepted. It fails with n=3"
+    )
+
+
+def test_a_requirement_that_is_new_and_undecided_is_shown():
+    old, new = (graph(body, "float[n] x", "float[?] y") for body in ("y = Relu(x)", "y = custom.Op(x)"))
+    [change] = changes(old, new, "sizes")
+    assert ("could not be decided" in change["message"], change["breaking"]) == (True, False)
+
+
 def test_given_sizes_do_not_hide_narrower_ones():
     assert changes(positions(512), positions(128), "sizes", dims={"tokens": 8})[0]["breaking"]
 
