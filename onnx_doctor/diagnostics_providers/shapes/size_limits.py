@@ -184,13 +184,22 @@ def _cure(limit: Limit, has_buffer: bool) -> str:
 def _with_flags(finding: Finding, limit: Limit, context: Context) -> Finding:
     """Ends the suggestion with how to declare the sizes that work."""
     pattern, axes = limit.pattern, context.analysis.axes
-    sizes = {limit.names[0]: _as_set(pattern)} if pattern else context.shared(_example)
-    if not sizes.keys() >= set(limit.names):
+    sizes = {limit.names[0]: _as_set(pattern)} if pattern else _example_for(limit, context)
+    if not sizes:
         return finding
-    flags = " ".join("--dim " + shlex.quote(f"{axes[name].label}={sizes[name]}") for name in limit.names)
+    flags = " ".join("--dim " + shlex.quote(f"{axes[name].label}={sizes[name]}") for name in sizes)
     verb = "pass" if pattern and pattern.greatest is not None else "pass their sizes, as in"
     declaring = f"Where callers keep to the limit, {verb} {printable(flags)}."
     return finding._replace(suggestion=f"{finding.suggestion} {declaring}")
+
+
+def _example_for(limit: Limit, context: Context) -> dict[str, str]:
+    """Sizes that work for its axes, and for the axes whose sizes follow from those."""
+    from onnx_doctor.analysis.sizes.solver import solve
+
+    example = context.shared(_example)
+    names = solve(context.analysis).with_followers({name: limit.failing[name] for name in limit.names})
+    return {name: example[name] for name in names} if example.keys() >= names.keys() else {}
 
 
 def _example(context: Context) -> dict[str, str]:

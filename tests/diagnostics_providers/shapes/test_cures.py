@@ -107,3 +107,19 @@ def test_the_suggested_flags_settle_the_finding(tmp_path, body, start):
     assert finding["message"].startswith(start)
     flags = re.search(r"as in (--dim .*)\.$", finding["suggestion"])[1].split()
     assert findings(path, "--select", "SHAPE", *flags) == []
+
+
+def test_the_suggested_flags_include_an_axis_that_follows(tmp_path):
+    text = """g (float[past] a, float[new] b, float[total] mask, float[100] table) => (float[?] y)
+    <int64[1] start = {0}> {
+      both = Concat <axis = 0> (a, b)
+      shape = Shape(both)
+      masked = Reshape(mask, shape)
+      cut = Slice(table, start, shape)
+      y = Add(masked, cut)
+    }"""
+    path = save(tmp_path / "m.onnx", parse(text))
+    [finding] = findings(path, "--select", "SHAPE")
+    flags = re.search(r"as in (--dim .*)\.$", finding["suggestion"])[1].split()
+    assert [flag.partition("=")[0] for flag in flags[1::2]] == ["past", "new", "total"]
+    assert findings(path, "--select", "SHAPE", *flags) == []
