@@ -166,6 +166,19 @@ def test_faults_that_leave_no_way_through_an_if_are_errors(other, more, errors):
     assert found(model, "error") == ["element-count-mismatch"] * errors
 
 
+@pytest.mark.parametrize(
+    ("transposed", "rows", "columns"), [(0, 4, 2), (0, 3, 2), (0, 4, 3), (1, 1, 2), (1, 4, 2)]
+)
+def test_a_vector_that_gemm_takes_for_a_row_must_fit(transposed, rows, columns):
+    model = parse(f"""g (float[4] x, float[{rows},{columns}] w, float[2] b) => (float[?,?] y) {{
+        s = Shape(x)  a = Abs(s)  lost = Sub(a, a)
+        u = Unsqueeze(x, lost)  v = Squeeze(u)
+        y = Gemm<transA = {transposed}>(v, w, b)
+    }}""")
+    assert checker_accepts(model)
+    assert bool(found(model, "error")) != runs(model, 1)
+
+
 def test_a_default_that_callers_can_override_gives_no_error():
     model = parse("g (float[6] x, int64[1] s) => (float[?] y) <int64[1] s = {4}> { y = Reshape(x, s) }")
     assert session(model).run(None, {"x": np.ones(6, np.float32), "s": np.array([6])})[0].shape == (6,)

@@ -126,6 +126,7 @@ BROKEN = {
         nodes.BY_ROW.but(expert_weight_bits=5),
         nodes.LINEAR.but(update_rule="mamba"),
         nodes.CAUSAL_CONV.but(activation="relu"),
+        nodes.PACKED_CONV.but(state_update_capacity=-1),
         nodes.GATED_NORM.but(activation="gelu"),
         nodes.SKIP.but(epsilon=-1.0),
     ],

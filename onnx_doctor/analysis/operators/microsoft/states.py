@@ -162,7 +162,12 @@ def causal_conv_with_state(op: Op) -> Outputs:
 cost("CausalConvWithState", domain=MICROSOFT)(conv_cost(1, 2))
 
 
-allow("VarlenCausalConvWithState", domain=MICROSOFT, activation=Words({1: "none silu swish"}))
+allow(
+    "VarlenCausalConvWithState",
+    domain=MICROSOFT,
+    activation=Words({1: "none silu swish"}),
+    state_update_capacity=_WINDOW,
+)
 
 
 @operator("VarlenCausalConvWithState", domain=MICROSOFT)

@@ -27,12 +27,15 @@ def matmul_shape(op: Op, a: int, b: int) -> Shape | None:
 def gemm_shape(op: Op, a: int, b: int, c: int) -> Shape | None:
     if op.version < 29 and op.input(a).rank == 1:
         # ONNX Runtime takes a vector as one row, if it does not see the rank while it loads.
+        _gemm_result(op, (1, op.dim(a, 0)), a, b, c)
         op.report(FaultKind.RANK_MISMATCH, f"needs rank 2 for {op.label(a)}, which has rank 1.")
         op.faults[-1] = op.faults[-1]._replace(needs_checker=True)
         return None
     left = op.at_least(a, 1) if op.version >= 29 else op.ranked(a, 2)
-    if left is None:
-        return None
+    return None if left is None else _gemm_result(op, left, a, b, c)
+
+
+def _gemm_result(op: Op, left: Shape, a: int, b: int, c: int) -> Shape:
     if op.attribute("transA", 0):
         left = (*left[:-2], *reversed(left[-2:]))
     right = op.ranked(b, 2)[:: -1 if op.attribute("transB", 0) else 1]
