@@ -70,8 +70,19 @@ GATED_NORM = case("ms.GatedRMSNorm", "f[2,3,8] f[4] f[2,3,8]")
 GATED_ADD = case("ms.GatedAdd", "f[2,3,8] f[2,3,8] f[2,3,1]")
 SKIP = case("ms.SkipSimplifiedLayerNormalization", "f[3,8] f[3,8] f[8]")
 EMBED = case("ms.EmbedLayerNormalization", "i[2,3]=1 i[2,3]=1 f[9,8] f[5,8] f[2,8] f[8] f[8]", 2)
+ROUTER = case("ms.MoEGroupRouter", "f[2,3,8] f[8]", top_k=2, n_group=4, topk_group=2)
+BRANCH_NORM = case("ms.BranchwiseRMSNorm", "f[2,3,4] f[3,4]")
+PRE_MIX = case("ms.HyperConnectionPreMix", "f[2,3,4] f[2,3]")
+POST_MIX = case("ms.HyperConnectionPostMix", "f[2,3,4] f[2,4] f[2,3,1] f[2,3,3]")
+SILU = case("ms.ScaledSiLU", "f[2,3] f[]")
+UNFOLD = case("ms.UnfoldTensor", "f[2,9,3]", dim=1, size=4, step=2)
+WARPING = case("ms.DynamicTimeWarping", "f[1,4,5]")
 
 HEALTHY = [
+    *(ROUTER, BRANCH_NORM, PRE_MIX, POST_MIX, SILU, UNFOLD),
+    BRANCH_NORM.but(_0="f[2,12]", _1="f[4]", num_branches=3),
+    PRE_MIX.but(_0="f[2,12]", _1="f[2,12]", num_branches=3),
+    POST_MIX.but(_0="f[2,12]", _2="f[2,3,4]", num_branches=3),
     *(GROUPED, ROTATING, PROMPT, CHUNK, SLIDING, BYTE_CACHE, MULTI_HEAD, GROWING, FIXED, DECODER, CROSS),
     *(PROJECTING, REMEMBERING, STANDARD, PADDED, ROTARY, MULTIMODAL, N_BITS, TABLE, EXPERTS, GATED_EXPERTS),
     *(BY_ROW, BY_BLOCK, LINEAR, CAUSAL_CONV, GATE, GATED_NORM, GATED_ADD, SKIP, EMBED),

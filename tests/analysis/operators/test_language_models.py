@@ -60,6 +60,14 @@ BROKEN = {
         nodes.DELTA_NET.but(_1="f[2,3,4,4]"),
         nodes.DELTA_NET.but(_6="f[2,4,4,6]"),
         nodes.PACKED_CONV.but(_4="f[3,4,2]"),
+        nodes.ROUTER.but(n_group=3),
+        nodes.ROUTER.but(_1="f[4]"),
+        nodes.BRANCH_NORM.but(_1="f[3]"),
+        nodes.PRE_MIX.but(_1="f[2,4]"),
+        nodes.PRE_MIX.but(num_branches=3),
+        nodes.POST_MIX.but(_3="f[2,3,4]"),
+        nodes.UNFOLD.but(size=10),
+        nodes.WARPING.but(_0="f[2,4,5]"),
         nodes.GATE.but(_1="f[3]"),
         nodes.GATED_NORM.but(_1="f[5]"),
         nodes.GATED_ADD.but(_2="f[2,3,8]"),
@@ -70,6 +78,7 @@ BROKEN = {
         GROUPED.but(_10="f[4,1,6]"),
         nodes.DECODER.but(_3="i[2]"),
         nodes.SKIP.but(_1="f[1,3,8]"),
+        nodes.SILU.but(_1="f[3]"),
         case("ms.FusedGemm", "f[3] f[3,4]", activation="Relu"),
         case("ms.FastGelu", "f[3,3] f[3,3]"),
     ],
@@ -108,6 +117,7 @@ BROKEN = {
         nodes.LINEAR.but(_5="-"),
         nodes.CAUSAL_CONV.but(3),
         nodes.DELTA_NET.but(update_rule="linear"),
+        nodes.DELTA_NET.but(state_update_capacity=3),
         nodes.GATE.but(_3="-"),
     ],
     "invalid-attribute-value": [
@@ -128,6 +138,7 @@ BROKEN = {
         nodes.CAUSAL_CONV.but(activation="relu"),
         nodes.PACKED_CONV.but(state_update_capacity=-1),
         nodes.GATED_NORM.but(activation="gelu"),
+        nodes.ROUTER.but(topk_group=5),
         nodes.SKIP.but(epsilon=-1.0),
     ],
     "invalid-block-size": [
@@ -159,6 +170,10 @@ def test_outputs_match_a_real_run(node):
 )
 def test_what_the_runtime_refuses_is_an_error(node, rule):
     assert_broken(node, rule)
+
+
+def test_the_length_of_a_warping_path_is_not_known():
+    assert_sound(nodes.WARPING, unknown=1)
 
 
 def test_sparse_attention_gets_as_far_as_its_caches():

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from onnx import TensorProto
+
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, ceil_divide, product, total
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
@@ -15,7 +17,7 @@ from onnx_doctor.analysis.operators.microsoft.operands import (
     is_on,
     require,
 )
-from onnx_doctor.analysis.operators.requirements import positive
+from onnx_doctor.analysis.operators.requirements import positive, quotient
 from onnx_doctor.analysis.operators.standard.quantization import SCALE, ZERO_POINT
 from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
 from onnx_doctor.analysis.value_facts import tensor
@@ -159,6 +161,31 @@ def quantized_mixture_of_experts(op: Op) -> Outputs:
         parameters = (op.input(position).size for position in range(2, 14))
         doubt_if_dynamic(op, op.dim(0, -1), routes[1], *parameters, what="the features of its experts")
     return tensor(op.shape(0), dtype)
+
+
+@operator("MoEGroupRouter", domain=MICROSOFT)
+def group_router(op: Op) -> Outputs:
+    """It gives the routes for MoE, or in its other two outputs the scores of all experts."""
+    dtype, shape = float_type(op, 0, 2), op.ranked(0, 2) if op.has(2) else op.at_least(0, 2)
+    experts = op.expect(2, (UNKNOWN, op.dim(0, -1)))[0] if op.has(2) else op.dim(0, -1)
+    experts = op.equal(
+        experts, op.input(1).size, f"needs a bias in {op.label(1)} for each of {experts} experts."
+    )
+    groups, kept = positive(op, "n_group", 1), positive(op, "topk_group", 1)
+    positive(op, "top_k")
+    positive(op, "group_topk", 2)
+    quotient(op, experts, groups, "experts", "groups")
+    op.at_most(
+        kept, groups, f"has topk_group {kept}, but n_group {groups}.", FaultKind.INVALID_ATTRIBUTE_VALUE
+    )
+    routes = (UNKNOWN if shape is None else product(shape[:-1]), experts)
+    return [tensor(routes, dtype), *[tensor(routes, TensorProto.FLOAT)] * 2]
+
+
+@cost("MoEGroupRouter", domain=MICROSOFT)
+def group_router_cost(op: Op) -> Work:
+    scores = op.dim(0, 0) * op.dim(2, 0) if op.has(2) else op.input(0).size
+    return Work(scores * op.dim(2, 1) if op.has(2) else 0, 2 * scores)
 
 
 def _experts_cost(*weights: int, packed: bool = False) -> Formula:

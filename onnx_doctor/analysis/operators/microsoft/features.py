@@ -2,6 +2,7 @@
 
 from onnx import TensorProto
 
+from onnx_doctor.analysis.clauses import Cause
 from onnx_doctor.analysis.dims import UNKNOWN
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.formulas import Work, no_arithmetic, per_input, per_output
@@ -87,6 +88,30 @@ def greedy_search(op: Op) -> Outputs:
     return tensor((op.dim(0, 0), UNKNOWN), TensorProto.INT32)
 
 
+@operator("UnfoldTensor", domain=MICROSOFT)
+def unfold(op: Op) -> Outputs:
+    size, step, shape = positive(op, "size"), positive(op, "step", 1), op.shape(0)
+    if shape is None:
+        return tensor(None, op.input(0).dtype)
+    axis = op.axis(op.attribute("dim", -1), len(shape), "dim")
+    message = f"has windows of {size}, but axis {axis} of {op.label(0)} is shorter."
+    op.at_most(size, shape[axis], message, cause=Cause.WINDOW)
+    windows = (shape[axis] - size) // step + 1
+    return tensor((*shape[:axis], windows, *shape[axis + 1 :], size), op.input(0).dtype)
+
+
+@operator("DynamicTimeWarping", domain=MICROSOFT)
+def dynamic_time_warping(op: Op) -> Outputs:
+    float_type(op, 0)
+    if len(op.ranked(0, 2, 3)) == 3:
+        op.expect(0, (1, UNKNOWN, UNKNOWN))
+    return tensor((2, UNKNOWN), TensorProto.INT32)
+
+
+cost("UnfoldTensor", domain=MICROSOFT)(no_arithmetic)
+cost("DynamicTimeWarping", domain=MICROSOFT)(per_input(3))
+
+
 @operator("MemcpyFromHost", "MemcpyToHost")
 def copy_between_devices(op: Op) -> Outputs:
     return op.input(0)
@@ -96,6 +121,6 @@ cost("MemcpyFromHost", "MemcpyToHost")(no_arithmetic)
 
 
 # These have no inference of their own.
-cost("ExpandDims", "GatherND", "Pad", "UnfoldTensor", domain=MICROSOFT)(no_arithmetic)
+cost("ExpandDims", "GatherND", "Pad", domain=MICROSOFT)(no_arithmetic)
 cost("Range", domain=MICROSOFT)(per_output(1))
 cost("Unique", domain=MICROSOFT)(per_input(1))

@@ -111,6 +111,9 @@ def gated_delta_net(op: Op) -> Outputs:
         if rule in _UPDATE_RULES.split() and (word in rule) != op.has(position):
             message = f"{'takes no' if op.has(position) else 'needs a'} {gate} for update_rule '{rule}'."
             op.fail(FaultKind.CONFLICTING_ARGUMENTS, message)
+    if (op.attribute("state_update_capacity", 0) > 0) != op.has(9):
+        message = "needs both a positive state_update_capacity and a capture count or neither."
+        op.fail(FaultKind.CONFLICTING_ARGUMENTS, message)
     per_head = (*tokens, heads)
     op.expect(4, (*per_head, width) if op.input(4).rank == len(per_head) + 1 else per_head)
     op.expect(5, per_head)
@@ -215,3 +218,13 @@ def gated_add(op: Op) -> Outputs:
 
 
 cost("GatedAdd", domain=MICROSOFT)(per_output(2))
+
+
+@operator("ScaledSiLU", domain=MICROSOFT)
+def scaled_silu(op: Op) -> Outputs:
+    dtype, _ = float_type(op, 0), float_type(op, 1)
+    op.ranked(1, 0)
+    return tensor(op.shape(0), dtype)
+
+
+cost("ScaledSiLU", domain=MICROSOFT)(per_output(3))
