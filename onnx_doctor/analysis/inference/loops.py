@@ -12,7 +12,7 @@ from onnx_doctor.analysis.clauses import Cause
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.inference.bodies import Bodies, body_of, carry, single, stack
-from onnx_doctor.analysis.inference.frames import Frame
+from onnx_doctor.analysis.inference.frames import Frame, walk
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.value_facts import NOTHING, Info, Span, either, shapes_clash, tensor, types_clash
 from onnx_doctor.text.wording import counted, quote
@@ -69,16 +69,28 @@ def _fixed_point(
             break
         carried = widened if attempt < _WIDENINGS - 1 else [info.without_shape() for info in widened]
         body = run(controls + carried)
-    # The first iteration runs too, and its sizes may show a fault that the vaguer ones hide.
-    blamed = {fault.target for fault in body.faults}
-    body.faults += [
-        fault
-        for fault in first.faults
-        if fault.target not in blamed and not fault.needs_checker and not fault.declaration
-    ]
-    if body is not first:  # but its indices are those of all iterations
+    if body is not first:
+        _add_faults(body, first)
+        # The first iteration's indices are those of all iterations.
         body.requirements += [each for each in first.requirements if each.cause == Cause.SHAPE]
     return body, carried
+
+
+def _add_faults(body: Frame, first: Frame) -> None:
+    """The first iteration runs too, and its sizes may show a fault that the vaguer ones hide."""
+
+    def is_entered(frame: Frame) -> bool:
+        return frame.runs is not False and frame.graph.owner is not None
+
+    vague = {visit.frame.graph: visit.frame for visit in walk(body, is_entered)}
+    for exact, _, _ in walk(first, is_entered):
+        if frame := vague.get(exact.graph):
+            blamed = {fault.target for fault in frame.faults}
+            frame.faults += [
+                fault
+                for fault in exact.faults
+                if fault.target not in blamed and not fault.needs_checker and not fault.declaration
+            ]
 
 
 def _check_controls(op: Op, body: Frame, declared_condition: Info) -> None:

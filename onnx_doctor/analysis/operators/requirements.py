@@ -79,6 +79,12 @@ def one_element(op: Op, operand: Operand, *, flat: bool = False) -> None:
         op.ranked(operand, 0, 1)
 
 
+def list_of(op: Op, operand: Operand, count: Dim, what: str) -> None:
+    """The operand, whose values may not be known, must have so many: "needs 4 `what`"."""
+    if isinstance(size := op.input(operand).size, int) and isinstance(count, int) and size != count:
+        op.fail(FaultKind.INVALID_OPERAND_VALUE, f"needs {count} {what}, but gets {op.label(operand)}.")
+
+
 def index_within(op: Op, operand: Operand, span: Span | None, size: Dim, axis: str) -> None:
     """The operand's elements index `size` things, from either end. `axis` names those things."""
     if span is None or UNKNOWN in (span.low, span.high):

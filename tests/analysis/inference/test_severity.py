@@ -179,6 +179,17 @@ def test_a_vector_that_gemm_takes_for_a_row_must_fit(transposed, rows, columns):
     assert bool(found(model, "error")) != runs(model, 1)
 
 
+def test_a_branch_that_fails_in_the_first_iteration_of_a_loop():
+    model = parse("""g (bool go, float[2,4] x) => (float[?,?] y) <int64 n = {3}, int64[2] s = {3, 4}> {
+        y = Loop(n, "", x) <body = b (int64 i, bool c, v) => (d, w) {
+            d = Identity(c)
+            w = If(go) <then_branch = t () => (p) { p = Reshape(v, s) }, else_branch = e () => (q) { q = Concat<axis=0>(v, v) }>
+        }>
+    }""")
+    assert not runs(model, 1)
+    assert found(model, "warning") == ["element-count-mismatch"] and found(model, "error") == []
+
+
 def test_a_default_that_callers_can_override_gives_no_error():
     model = parse("g (float[6] x, int64[1] s) => (float[?] y) <int64[1] s = {4}> { y = Reshape(x, s) }")
     assert session(model).run(None, {"x": np.ones(6, np.float32), "s": np.array([6])})[0].shape == (6,)

@@ -163,3 +163,23 @@ def test_operators_newer_than_the_runtime_follow_the_specification(node, shapes,
 )
 def test_what_the_runtime_tolerates_is_a_warning(node, rule):
     assert_doubtful(node, rule)
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        case("Resize", "f[1,2,3,3] - f[2,100]"),
+        case("Slice", "f[3,3] l[1] l[200]"),
+        case("Pad", "f[3,3] l[200]"),
+        case("Pad", "f[3,3] l[2] f[] l[2]"),
+        case("Tile", "f[3,3] l[200]"),
+        case("Split", "f[2,3] l[200]", 2),
+    ],
+    ids=str,
+)
+def test_a_list_of_unknown_values_has_the_wrong_length(node):
+    assert_broken(node, "invalid-operand-value")
+
+
+def test_range_takes_no_matrix_of_one_element():
+    assert_broken(case("Range", "l[] l[1,1] l[]"), "rank-mismatch")

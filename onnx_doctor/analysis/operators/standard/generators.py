@@ -114,7 +114,7 @@ def size_of(op: Op) -> Outputs:
 @operator("Range")
 def range_of(op: Op) -> Outputs:
     for position in range(3):
-        one_element(op, position)
+        one_element(op, position, flat=True)
     start, limit, delta = (op.scalar(position) for position in range(3))
     if delta == 0:
         op.fail(FaultKind.INVALID_OPERAND_VALUE, f"has a step of 0 in {op.name(2)}.")

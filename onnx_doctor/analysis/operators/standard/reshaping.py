@@ -11,7 +11,7 @@ from onnx_doctor.analysis.folding import is_small, pick, sizes, spread
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import Words, also
 from onnx_doctor.analysis.operators.formulas import no_arithmetic
-from onnx_doctor.analysis.operators.requirements import one_element
+from onnx_doctor.analysis.operators.requirements import list_of, one_element
 from onnx_doctor.analysis.operators.standard.generators import shape_operand
 from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
 from onnx_doctor.analysis.value_facts import Info, shape_text, tensor
@@ -184,6 +184,8 @@ def tile(op: Op) -> Outputs:
         return None
     op.ranked(1, 1)
     shape, repeats = op.shape(0), shape_operand(op, 1)
+    if shape is not None and repeats is None:
+        list_of(op, 1, len(shape), f"repeats for {op.label(0)}")
     if shape is None or repeats is None:
         return None if shape is None else (UNKNOWN,) * len(shape)
     if len(repeats) != len(shape):
@@ -234,6 +236,7 @@ def pad(op: Op) -> Outputs:
         return None
     given = known(op.elements(3)) if op.has(3) else range(len(shape))
     if given is None or pads is None:
+        list_of(op, 1, 2 * (op.input(3).size if op.has(3) else len(shape)), f"pads for {op.label(0)}")
         return (UNKNOWN,) * len(shape) if given is None else _unpadded(shape, op.axes(given, len(shape)))
     axes = op.axes(given, len(shape))
     if len(pads) != 2 * len(axes):

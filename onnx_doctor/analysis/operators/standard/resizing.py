@@ -13,6 +13,7 @@ from onnx_doctor.analysis.folding import convert
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import LAX_FLAG, Words, also
 from onnx_doctor.analysis.operators.formulas import Work
+from onnx_doctor.analysis.operators.requirements import list_of
 from onnx_doctor.analysis.operators.standard.generators import shape_operand
 from onnx_doctor.analysis.operators.standard.reshaping import listed
 from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
@@ -63,6 +64,8 @@ def resize(op: Op) -> Outputs:
     if shape is None:
         return None
     axes = op.axes(op.attribute("axes") or range(len(shape)), len(shape))
+    if scales is None and op.input("scales").size != 0:
+        list_of(op, "scales", len(axes), f"scales for {op.label(0)}")
     given: Sequence[Any] = sizes or scales or (UNKNOWN,) * len(axes)
     if len(given) != len(axes):
         noun = "size" if sizes else "scale"

@@ -10,6 +10,7 @@ from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import folded, is_small, pick, sizes
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.formulas import no_arithmetic
+from onnx_doctor.analysis.operators.requirements import list_of
 from onnx_doctor.analysis.operators.standard.reshaping import known, listed
 from onnx_doctor.analysis.operators.table import Output, Outputs, cost, operator
 from onnx_doctor.analysis.value_facts import Info, shape_text, tensor
@@ -28,6 +29,7 @@ def slice_of(op: Op) -> Outputs:
         op.fail(FaultKind.INVALID_OPERAND_VALUE, f"has a step of 0 in {op.name(4)} = {shape_text(steps)}.")
     lists = {"starts": starts, "ends": ends, "axes": axes or None, "steps": steps or None}
     lengths = {name: len(values) for name, values in lists.items() if values is not None}
+    lengths |= {name: size for name in lists if isinstance(size := op.input(name).size, int) and size}
     if len(set(lengths.values())) > 1:
         counts = ", ".join(f"{count} {name}" for name, count in lengths.items())
         op.fail(FaultKind.INVALID_OPERAND_VALUE, f"needs lists of one length, but has {counts}.")
@@ -101,6 +103,8 @@ def split(op: Op) -> Outputs:
             FaultKind.INVALID_OPERAND_VALUE,
             f"has the sizes {shape_text(parts)} for {counted(count, 'output')}.",
         )
+    if parts is None and op.version > 1:
+        list_of(op, 1, count, "sizes, one for each output")
     if shape is None:
         return None
     axis = op.axis(op.attribute("axis", 0), len(shape))
