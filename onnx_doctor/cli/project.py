@@ -10,6 +10,7 @@ from onnx_doctor.cli.options import Failure, plugins_for
 from onnx_doctor.lint.plugins import Plugins
 from onnx_doctor.settings.files import SettingsError, SettingsFinder
 from onnx_doctor.settings.selection import selector_problem
+from onnx_doctor.targets.target import Target
 from onnx_doctor.text.wording import printable
 
 
@@ -19,10 +20,10 @@ def settings_finder(plugins: Plugins, flags: Mapping[str, object]) -> SettingsFi
     )
 
 
-def checker_for(path: Path, bindings: Bindings) -> Checker:
-    """With the nearest settings file and the installed plugins."""
+def checker_for(path: Path, bindings: Bindings, targets: tuple[Target, ...] | None = None) -> Checker:
+    """With the nearest settings file and the installed plugins. `targets` replace those of the settings."""
     plugins = plugins_for(())
     try:
-        return Checker(path, settings_finder(plugins, {}).for_file(path), bindings, plugins)
+        return Checker(path, settings_finder(plugins, {"targets": targets}).for_file(path), bindings, plugins)
     except SettingsError as error:
         raise Failure(printable(str(error))) from error

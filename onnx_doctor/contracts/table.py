@@ -22,10 +22,7 @@ def _lines(contract: Contract) -> Iterator[str]:
     lookups = contract.lookups.items()
     rows = [
         *contract.rows,
-        *(
-            Row((name,), f"values 0..{each.rows - 1}", f"the table {quote(each.table)}")
-            for name, each in lookups
-        ),
+        *(Row((name,), each.text, f"the table {quote(each.table)}") for name, each in lookups),
     ]
     first = max((len(printable(row.label)) for row in rows), default=0)
     second = max((len(printable(row.sizes)) for row in rows), default=0)

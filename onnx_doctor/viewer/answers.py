@@ -9,6 +9,7 @@ from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.dims import LARGEST
 from onnx_doctor.analysis.inference.frames import Frame
 from onnx_doctor.analysis.inference.result import Analysis
+from onnx_doctor.analysis.sizes.contract import Contract
 from onnx_doctor.checking.checker import Checker
 from onnx_doctor.diagnostics_providers import builtin_providers
 from onnx_doctor.inspection.inspector import Inspector
@@ -16,6 +17,7 @@ from onnx_doctor.inspection.plain import text
 from onnx_doctor.inspection.report import describe_finding
 from onnx_doctor.inspection.value_types import inferred_type
 from onnx_doctor.lint.plugins import Plugins
+from onnx_doctor.lint.runtimes import labels
 from onnx_doctor.model.errors import UnreadableModelError
 from onnx_doctor.model.external import Obstacle
 from onnx_doctor.model.index import Declaration, Graph, Model, Node, Target, Value
@@ -23,6 +25,7 @@ from onnx_doctor.settings.values import Settings
 from onnx_doctor.viewer.arithmetic import computed_elements
 from onnx_doctor.viewer.calls import by_call
 from onnx_doctor.viewer.costs import describe_costs
+from onnx_doctor.viewer.placement import describe_placements
 from onnx_doctor.viewer.redaction import without_values
 from onnx_doctor.viewer.structure import Json, Structure, TypeTable, filled
 
@@ -66,7 +69,8 @@ class ViewedModel:
         return [*(model.folder / each for each in inside if model.folder), *filter(None, [settings])]
 
     def structure(self) -> Json:
-        return Structure(self._inspector, self._name).describe()
+        targets = labels(self._checker.settings.targets)
+        return {**Structure(self._inspector, self._name).describe(), "targets": targets}
 
     def shapes(self) -> Json:
         analysis, inspector, table = self._analysis, self._inspector, TypeTable()
@@ -98,11 +102,23 @@ class ViewedModel:
 
     def sizes(self) -> Json:
         computed = computed_elements(self._analysis, weight_values=self._inspector.weight_values)
-        ids = self._inspector.value_ids
+        ids, contract = self._inspector.value_ids, Contract(self._analysis)
+        limits = contract.by_input()
+        for name, lookup in contract.lookups.items():
+            limits.setdefault(name, []).append(lookup.text)
         return {
             "computed": {ids[value]: text(elements) for value, elements in computed.items()},
-            "accepted": {},
+            "accepted": {
+                ids[port.value]: [*map(text, limits[port.name])]
+                for port in self._model.graph.inputs
+                if port.value and port.name in limits
+            },
         }
+
+    def placements(self) -> Json:
+        if not self._checker.settings.targets:
+            return {}
+        return describe_placements(self._checker.context(self._model))
 
     def findings(self) -> list[Json]:
         found = self._checker.findings(self._model)
@@ -132,6 +148,7 @@ PARTS: dict[str, Callable[[ViewedModel], Any]] = {
     "lifetimes": ViewedModel.lifetimes,
     "costs": ViewedModel.costs,
     "sizes": ViewedModel.sizes,
+    "placements": ViewedModel.placements,
 }
 
 

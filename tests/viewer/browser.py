@@ -9,8 +9,10 @@ SETTING = "ONNX_DOCTOR_CHROMIUM"
 NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 NO_BROWSER = f"The viewer's tests need Chromium: put it on PATH, or name it in {SETTING}."
 VIEWPORT = {"width": 1400, "height": 900}
+PATIENCE = 120_000
+"""Milliseconds. Only a test that fails waits this long, however busy the machine is."""
 
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=PATIENCE)
 
 
 def chromium_path():
@@ -19,9 +21,8 @@ def chromium_path():
 
 
 def launch(playwright):
-    return playwright.chromium.launch(
-        executable_path=chromium_path(), args=["--disable-background-networking", "--disable-gpu"]
-    )
+    offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    return playwright.chromium.launch(executable_path=chromium_path(), args=[*offline, "--disable-gpu"])
 
 
 class Viewer:

@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 from onnx_doctor.storage.reader import open_model
 from onnx_doctor.viewer.answers import ViewedModel
 from onnx_doctor.viewer.server import Server
-from tests.viewer.browser import NO_BROWSER, VIEWPORT, Viewer, chromium_path, launch
+from tests.viewer.browser import NO_BROWSER, PATIENCE, VIEWPORT, Viewer, chromium_path, launch
 
 
 @pytest.fixture(scope="package")
@@ -17,7 +17,9 @@ def shared_page():
     if chromium_path() is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(NO_BROWSER)
     with sync_playwright() as playwright, launch(playwright) as browser:
-        yield browser.new_page(viewport=VIEWPORT)
+        page = browser.new_page(viewport=VIEWPORT)
+        page.set_default_timeout(PATIENCE)
+        yield page
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """What keeps a large graph readable: folding, the main path, the minimap, edges and panels."""
 
+import re
+
 import pytest
 from onnx import TensorProto, helper
 from playwright.sync_api import expect
@@ -113,9 +115,9 @@ def test_long_names_and_shapes_keep_their_end(view):
         const [outer, inner] = [clip, clip.firstChild].map(each => each.getBoundingClientRect());
         return [inner.left < outer.left - 1, inner.right > outer.right + 1];
     }"""
-    assert (
-        box.locator(".title").evaluate(overhangs) == box.locator(".end").evaluate(overhangs) == [True, False]
-    )
+    assert box.locator(".title").evaluate(overhangs) == [True, False]
+    assert box.locator(".end").evaluate(overhangs) == [False, False]
+    expect(box.locator(".label")).to_have_text(re.compile(r"float32\[\S*size,…\w*heads,…\w*length,128\]"))
 
 
 def test_panels_take_room_only_while_they_have_something_to_say(view):

@@ -29,6 +29,10 @@ class Lookup(NamedTuple):
     node: Node
     table: str
 
+    @property
+    def text(self) -> str:
+        return f"values 0..{self.rows - 1}"
+
 
 def index_inputs(analysis: Analysis) -> dict[str, Lookup]:
     """By input, the smallest table that it indexes."""

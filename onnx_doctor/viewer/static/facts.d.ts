@@ -3,11 +3,14 @@
 type Pair = [key: string, text: string];
 type Severity = "error" | "warning" | "info";
 
+/** A size, a symbol, or null for an unknown size. */
+type Dimension = string | { symbol: string } | null;
+
 interface ValueType {
   /** `float32`, or such as `sequence(int64)`. */
   element: string;
-  /** Sizes, symbols, and null for an unknown size. Null if the rank is unknown; absent if it is no tensor. */
-  shape?: (string | { symbol: string } | null)[] | null;
+  /** Null if the rank is unknown; absent if it is no tensor. */
+  shape?: Dimension[] | null;
 }
 
 /** One graph on the way to another, and the node that leads into it. Null for no call in particular. */
@@ -120,6 +123,8 @@ interface Structure {
   values: ValueFacts[];
   operators: OperatorFacts[];
   declared: Typing;
+  /** The runtimes that the command or the settings name, as `--target` takes them. */
+  targets: string[];
 }
 
 type Subject = { kind: "node" | "value" | "graph"; id: number };
@@ -182,11 +187,23 @@ interface Costs {
 interface Sizes {
   /** The elements of each result of shape arithmetic, such as `[batch,seq,12,32]`. */
   computed: Record<number, string>;
-  /** For an input, the limits on its axes. */
+  /** For an input, the limits on its axes and its elements. */
   accepted: Record<number, string[]>;
 }
 
+/** `aside`: it becomes a constant, or works out shapes. */
+type Verdict = "refused" | "doubtful" | "cpu" | "supported" | "aside";
+
+interface Placement {
+  /** By node. */
+  nodes: Verdict[];
+  /** What the target has against the model as a whole. */
+  refusals: string[];
+}
+
 interface Parts {
+  /** By target. */
+  placements: Record<string, Placement>;
   structure: Structure;
   findings: Finding[];
   shapes: Typing;

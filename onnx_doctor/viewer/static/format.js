@@ -3,6 +3,7 @@
 import { element, titled } from "./dom.js";
 
 const MOST_BREAKS = 100;
+const SYMBOL_LENGTH = { least: 6, most: 60 };
 
 /** @param {ValueType | null} type */
 export function typeText(type) {
@@ -14,14 +15,19 @@ export function typeText(type) {
   return `${type.element}[${dims.join(",")}]`;
 }
 
-/** The same text, with a style for each kind of dimension. @param {ValueType | null} type */
-export function typeView(type) {
+/**
+ * The same text, with a style for each kind of dimension.
+ * @param {ValueType | null} type @param {number} length Beyond this, long symbols give way to the numbers.
+ */
+export function typeView(type, length = Infinity) {
   if (!type) return element("span", "type", titled(element("span", "unknown", "?"), "Unknown type"));
   const view = titled(element("span", "type", element("span", "element", type.element)), typeText(type));
   if (type.shape === null) {
     view.append(titled(element("span", "unknown", "[…]"), "Unknown rank"));
   } else if (type.shape?.length) {
-    type.shape.forEach((dim, axis) => view.append(axis ? "," : "[", element("wbr", ""), dimView(dim)));
+    shortened(type.shape, typeText(type).length - length).forEach((dim, axis) =>
+      view.append(axis ? "," : "[", element("wbr", ""), dimView(dim)),
+    );
     view.append("]");
   } else if (type.shape) {
     view.append(" ", element("span", "scalar", "scalar"));
@@ -29,7 +35,20 @@ export function typeView(type) {
   return view;
 }
 
-/** @param {string | {symbol: string} | null} dim */
+/** The longest symbols lose their start. @param {Dimension[]} shape @param {number} excess In characters. */
+function shortened(shape, excess) {
+  const symbols = shape.map((dim) => (typeof dim === "string" ? "" : (dim?.symbol ?? "")));
+  const saved = (/** @type {number} */ most) =>
+    symbols.reduce((sum, { length }) => sum + Math.max(length - most, 0), 0);
+  if (excess <= 0) return shape;
+  let most = SYMBOL_LENGTH.most;
+  while (most > SYMBOL_LENGTH.least && saved(most) < excess) most--;
+  return shape.map((dim, axis) =>
+    symbols[axis].length > most ? { symbol: `…${symbols[axis].slice(1 - most)}` } : dim,
+  );
+}
+
+/** @param {Dimension} dim */
 function dimView(dim) {
   if (typeof dim === "string") return element("span", "size", dim);
   return dim ? element("span", "symbol", dim.symbol) : element("span", "unknown", "?");

@@ -28,6 +28,8 @@ export class Model {
     this.lifetimes = null;
     /** @type {Costs | null} */
     this.costs = null;
+    /** @type {Parts["placements"]} */
+    this.placements = {};
     /** @type {Sizes} */
     this.sizes = { computed: {}, accepted: {} };
     /** @type {Map<number, number>} */
@@ -91,6 +93,17 @@ export class Model {
   /** @param {number} value */
   isComputedShape(value) {
     return Boolean(this.nodes[this.producers.get(value) ?? -1]?.arithmetic);
+  }
+
+  /** Some nodes, and those in their subgraphs and functions. @param {number[]} nodes */
+  withInner(nodes) {
+    const reached = new Set(nodes);
+    for (const node of reached) {
+      for (const { graph } of this.nodes[node].entries ?? []) {
+        for (const inner of this.graphs[graph].nodes) reached.add(inner);
+      }
+    }
+    return [...reached];
   }
 
   /** @param {Subject} subject */

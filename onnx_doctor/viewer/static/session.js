@@ -15,7 +15,6 @@ const MOST_SPELLED_OUT = 40;
  * `scene`: other boxes are shown. `facts`: more is known, or it is shown differently.
  * `geometry`: boxes or the camera moved. `frame`: the stage has another size.
  * @typedef {"scene" | "facts" | "selection" | "geometry" | "frame" | "status"} Change
- * @typedef {"operator" | "flops" | "bytes"} Colouring
  */
 
 export class Session {
@@ -26,7 +25,7 @@ export class Session {
   /** Counts the moves that Back undoes. */
   jumps = 0;
   showMetadata = false;
-  /** @type {Colouring} */
+  /** `operator`, `flops`, `bytes`, or one of the model's targets. */
   colouring = "operator";
   /** @type {Set<{text: string}>} */
   tasks = new Set();
@@ -185,11 +184,15 @@ export class Session {
     if (this.showMetadata && !this.view?.model.lifetimes) this.refreshMetadata();
   }
 
-  /** @param {Colouring} colouring */
+  /** @param {string} colouring */
   colourBy(colouring) {
-    this.colouring = colouring;
+    const model = this.view?.model;
+    const isTarget = model?.structure.targets.includes(colouring);
+    this.colouring = isTarget || ["flops", "bytes"].includes(colouring) ? colouring : "operator";
     this.emit("facts");
-    if (colouring === "flops" && !this.view?.model.costs) this.countFlops({});
+    if (isTarget && !model?.placements[colouring])
+      this.#fetch("Placing nodes", "placements", (asked, found) => (asked.placements = found));
+    if (colouring === "flops" && !model?.costs) this.countFlops({});
   }
 
   /** @param {Record<string, number | undefined>} sizes They add to those that the user gave before. */

@@ -3,11 +3,13 @@
 import { button, element, titled } from "../dom.js";
 import { counted, typeView } from "../format.js";
 import { worst } from "../model.js";
-import { MOST_ROWS, mostLabels } from "./measure.js";
+import { MOST_ROWS, labelLength, mostLabels } from "./measure.js";
 
 /** @import { Model } from "../model.js" */
 /** @import { Session } from "../session.js" */
 /** @import { Overlay } from "./overlays.js" */
+
+const MOST_LIMITS = 3;
 
 /** @param {Session} session @param {Model} model @param {Box} box @param {Overlay} overlay */
 export function boxElement(session, model, box, overlay) {
@@ -25,6 +27,7 @@ export function boxElement(session, model, box, overlay) {
     box.rows.length > 0 &&
       element("div", "rows", ...capped(box.rows, MOST_ROWS, (row) => rowView(model, row))),
     element("div", "labels"),
+    box.kind === "input" && acceptedView(box.results.flatMap((value) => model.sizes.accepted[value] ?? [])),
     badge(overlay.findings),
     overlay.cost && element("span", "cost", overlay.cost),
     unusedStub(model, box, overlay.unused),
@@ -53,6 +56,15 @@ export function boxElement(session, model, box, overlay) {
 function capped(items, most, view) {
   if (items.length <= most) return items.map(view);
   return [...items.slice(0, most - 1).map(view), element("div", "more", `${items.length - most + 1} more`)];
+}
+
+/** It stands over the input, where no edge is. @param {string[]} limits */
+function acceptedView(limits) {
+  const lines = capped([...new Set(limits)], MOST_LIMITS, (limit) => keepingEnd(element("span", "", limit)));
+  return (
+    lines.length > 0 &&
+    titled(element("div", "accepted", ...lines), `The model accepts\n${limits.join("\n")}`)
+  );
 }
 
 /** @param {Model} model @param {Row} row */
@@ -127,7 +139,7 @@ export function labelElements(model, box, unused, released) {
       "div",
       "label",
       struck(value) && keepingEnd(element("span", "name released", name)),
-      (type || isPort) && keepingEnd(typeView(type)),
+      (type || isPort) && keepingEnd(typeView(type, labelLength(box))),
     );
     label.dataset.value = String(value);
     return titled(label, name);

@@ -3,6 +3,7 @@
 import { button, byId, element, fill, titled } from "../dom.js";
 import { counted } from "../format.js";
 import { flops, flopsLabel } from "./overlays.js";
+import { GRAVEST_FIRST, VERDICTS } from "./placement.js";
 
 /** @import { Session } from "../session.js" */
 /** @import { Drawing } from "./drawing.js" */
@@ -21,8 +22,11 @@ export function setUpLegend(session, drawing) {
     const costs = colouring === "flops" ? model.costs : null;
     const { nodes } = model.graphs[graph];
     const gaps = costs ? nodes.filter((node) => flops(model, [node]).isPartial).length : 0;
+    const placement = model.placements[colouring];
     fill(byId("scale"), [
-      element("div", "line", "0", element("span", "ramp"), drawing.overlays.highest),
+      ...(placement ? placementLines(placement) : []),
+      drawing.overlays.highest &&
+        element("div", "line", "0", element("span", "ramp"), drawing.overlays.highest),
       gaps > 0 &&
         element("div", "line", element("span", "hatched"), `${counted(gaps, "node")} not fully counted`),
       costs && element("b", "", `In all: ${flopsLabel(flops(model, nodes))}`),
@@ -33,6 +37,19 @@ export function setUpLegend(session, drawing) {
     fill(byId("sizes"), costs?.sizes.slice(0, MOST_SIZES).flatMap((size) => sizeField(session, size)) ?? []);
     [...byId("sizes").querySelectorAll("input")].find((field) => field.ariaLabel === focused)?.focus();
   });
+}
+
+/** The counts are those of the whole model. @param {Placement} placement */
+function placementLines({ nodes, refusals }) {
+  const lines = GRAVEST_FIRST.map((verdict) => {
+    const count = nodes.filter((each) => each === verdict).length;
+    const swatch = element("span", "swatch");
+    swatch.style.background = VERDICTS[verdict].tint;
+    return (
+      count > 0 && element("div", "line", swatch, `${VERDICTS[verdict].text}: ${counted(count, "node")}`)
+    );
+  });
+  return [...lines, ...refusals.slice(0, 1).map((refusal) => element("div", "missing", refusal))];
 }
 
 /** @param {Session} session @param {AssumedSize} assumed */

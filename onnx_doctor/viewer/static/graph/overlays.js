@@ -1,7 +1,8 @@
-// What is laid over the boxes: colour by operator or by cost, findings, and lifetimes.
+// What is laid over the boxes: colour by operator, cost or placement, findings, and lifetimes.
 
 import { distinct } from "../collections.js";
 import { bytesText, flopsText } from "../format.js";
+import { VERDICTS, verdictOn } from "./placement.js";
 
 /** @import { Model } from "../model.js" */
 /** @import { Session } from "../session.js" */
@@ -36,13 +37,7 @@ function familyColour(model, box) {
  * @param {Model} model @param {number[]} nodes
  */
 export function parameterBytes(model, nodes) {
-  const reached = new Set(nodes);
-  for (const node of reached) {
-    for (const { graph } of model.nodes[node].entries ?? []) {
-      for (const inner of model.graphs[graph].nodes) reached.add(inner);
-    }
-  }
-  const reads = [...reached].flatMap((node) => model.nodes[node].inputs);
+  const reads = model.withInner(nodes).flatMap((node) => model.nodes[node].inputs);
   return distinct(reads).reduce((sum, value) => sum + (model.values[value].bytes ?? 0), 0);
 }
 
@@ -66,7 +61,7 @@ export function flopsLabel({ amount, isPartial }) {
   return !isPartial ? flopsText(amount) : amount ? `≥ ${flopsText(amount)}` : "?";
 }
 
-/** @type {Record<"flops" | "bytes", {of(model: Model, nodes: number[]): Sum, text(sum: Sum): string}>} */
+/** @type {Record<string, {of(model: Model, nodes: number[]): Sum, text(sum: Sum): string} | undefined>} */
 const MEASURES = {
   flops: { of: flops, text: flopsLabel },
   bytes: {
@@ -98,13 +93,18 @@ function unusedFinder({ model, graph }, lifetimes) {
 /** An overlay for each box, and the text of the highest cost. @param {View} view @param {Session} session */
 export function overlaysOf(view, { colouring, showMetadata }) {
   const { model, scene } = view;
-  const measure = colouring === "operator" ? null : MEASURES[colouring];
+  const measure = MEASURES[colouring];
+  const placement = model.placements[colouring];
   const sums = measure ? scene.boxes.map((box) => measure.of(model, [...box.nodes, ...box.folded])) : [];
   const highest = sums.reduce((a, b) => (b.amount > a.amount ? b : a), { amount: 0, isPartial: false });
   const unusedOf = showMetadata && model.lifetimes ? unusedFinder(view, model.lifetimes) : () => [];
   /** @type {Overlay[]} */
   const boxes = scene.boxes.map((box) => {
     const [findings, unused] = [findingsIn(model, box), unusedOf(box)];
+    if (placement && box.nodes.length) {
+      const { tint, mark } = VERDICTS[verdictOn(model, placement, [...box.nodes, ...box.folded])];
+      return { tint, heat: mark ? 0.8 : null, cost: mark, isPartial: false, findings, unused };
+    }
     if (!measure || !box.nodes.length)
       return { tint: familyColour(model, box), heat: null, cost: "", isPartial: false, findings, unused };
     const { amount, isPartial } = sums[box.index];

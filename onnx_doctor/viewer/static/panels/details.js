@@ -113,6 +113,8 @@ export function valuePage(context, id) {
       "",
       field("Declared", typeView(model.type(id, declared))),
       model.inferred && field("Inferred", typeView(model.type(id))),
+      id in model.sizes.accepted &&
+        field("Accepts", ...model.sizes.accepted[id].map((limit) => element("div", "accepted", limit))),
       id in model.sizes.computed && field("Elements", element("code", "", model.sizes.computed[id])),
       storage && field("Storage", storage),
       typeof bytes === "number" && field("Size", bytesText(bytes)),

@@ -72,6 +72,7 @@ export function valueView({ session, model }, value, ...marks) {
     "value",
     element("div", "", titled(button("link name", reveal, breakable(name)), "Show this value"), ...marks),
     missing ? element("span", "missing", "undefined") : typeView(model.type(value)),
+    ...(model.sizes.accepted[value] ?? []).map((limit) => element("div", "accepted", limit)),
     storage && element("span", "muted storage", storage),
     literal && element("code", "storage", `= ${literal}`),
   );

@@ -5,7 +5,7 @@ import { byId, onClick, typedById } from "../dom.js";
 import { counted } from "../format.js";
 import { setUpCatalogue } from "./catalogue.js";
 
-/** @import { Colouring, Session } from "../session.js" */
+/** @import { Session } from "../session.js" */
 
 /** @param {Session} session */
 export function setUpToolbar(session) {
@@ -21,12 +21,19 @@ export function setUpToolbar(session) {
   onClick("metadata", () => session.toggleMetadata());
   onClick("dismiss", () => session.report(""));
   const colouring = typedById("colouring", HTMLSelectElement);
-  colouring.addEventListener("change", () => session.colourBy(/** @type {Colouring} */ (colouring.value)));
+  const standard = [...colouring.options];
+  colouring.addEventListener("change", () => session.colourBy(colouring.value));
   // After a choice with the pointer, the keys go back to the graph.
   let byPointer = false;
   colouring.addEventListener("pointerdown", () => (byPointer = true));
   colouring.addEventListener("keydown", () => (byPointer = false));
   colouring.addEventListener("change", () => byPointer && byId("stage").focus());
+  session.on(["scene"], () => {
+    const targets = session.view?.model.structure.targets ?? [];
+    const choices = targets.map((target) => new Option(`Colour by placement on ${target}`, target));
+    colouring.replaceChildren(...standard, ...choices);
+  });
+  session.on(["scene", "facts"], () => (colouring.value = session.colouring));
   if (!session.host.inEditor) setUpTheme(session);
   session.on(["scene", "facts"], () => showModel(session));
   session.on(["status"], () => showStatus(session));
