@@ -10,15 +10,16 @@ import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from zipfile import ZipFile
 
-from playwright.sync_api import TimeoutError, expect
+from playwright.sync_api import expect
 
-from tests.viewer.browser import Viewer
+from tests.viewer.browser import PATIENCE, Viewer
 
 SETTING = "ONNX_DOCTOR_CODE_SERVER"
 NO_CODE_SERVER = (
     f"The extension's tests need code-server: put it on PATH, or name it in {SETTING}. "
-    "`.ci/install-code-server` installs it."
+    "conda-forge has it, and `.ci/run` installs it with micromamba or conda."
 )
 PROGRAM = Path(sys.executable).with_name("onnx-doctor")
 USER_SETTINGS = {
@@ -54,7 +55,8 @@ class CodeServer:
 
     def __init__(self, home):
         self.home = home
-        flags = f'--user-data-dir "{home}/data" --extensions-dir "{home}/extensions" --disable-telemetry --disable-update-check'
+        folders = f'--user-data-dir "{home}/data" --extensions-dir "{home}/extensions"'
+        flags = f"{folders} --disable-telemetry --disable-update-check"
         program = Path(code_server_path())
         # conda-forge's launcher needs the Node.js beside it.
         self._code = script(home / "bin/code", f'PATH="{program.parent}:$PATH" exec "{program}" {flags} "$@"')
@@ -70,10 +72,30 @@ class CodeServer:
         (home / ".profile").write_text(f"PATH={shlex.quote(self.environment['PATH'])}\n")
         self.configure()
 
-    def configure(self, settings=()):
-        path = self.home / "data/User/settings.json"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(USER_SETTINGS | dict(settings)))
+    def configure(self, settings=(), remote=()):
+        """The workspace is a remote one, so a path on its machine belongs in the `remote` settings."""
+        for scope, values in [("User", USER_SETTINGS | dict(settings)), ("Machine", dict(remote))]:
+            path = self.home / "data" / scope / "settings.json"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(json.dumps(values))
+
+    def run(self, *command):
+        subprocess.run(command, env=self.environment, check=True)
+
+    def install_stand_in(self, identifier, source):
+        """An extension of one file."""
+        publisher, name = identifier.split(".")
+        about = {"publisher": publisher, "name": name, "version": "1.0.0", "engines": {"vscode": "^1.90.0"}}
+        with ZipFile(self.home / "stand-in.vsix", "w") as archive:
+            archive.writestr("extension/main.js", source)
+            archive.writestr(
+                "extension/package.json", json.dumps({**about, "main": "main.js", "activationEvents": []})
+            )
+        self.run(self._code, "--install-extension", self.home / "stand-in.vsix")
+
+    def has_extensions(self):
+        logs = self.home.glob("data/logs/*/exthost*/remoteexthost.log")
+        return any("Eager extensions activated" in log.read_text() for log in logs)
 
     @contextmanager
     def running(self):
@@ -100,35 +122,43 @@ class CodeServer:
 
 
 class Window:
-    def __init__(self, page, url, folder):
-        self.page, self.folder = page, folder
+    def __init__(self, page, server, folder):
+        self.page = page
+        page.set_default_timeout(PATIENCE)
         self.tabs = page.locator(".tabs-container .tab")
         self.problems = page.locator(".markers-panel .monaco-list-row")
-        self.notifications = page.locator(".notifications-toasts")
-        page.goto(f"{url}/?folder={folder}")
-        self.command("ONNX Doctor: Open Graph", run=False)  # it is listed once the extension is known
+        page.goto(f"{server.url}/?folder={folder}")
+        deadline = time.monotonic() + PATIENCE / 1000
+        while not server.has_extensions():  # until then, a model would open in the text editor
+            assert time.monotonic() < deadline, "VS Code did not start its extensions."
+            page.wait_for_timeout(200)
 
-    def command(self, title, run=True):
-        field = self.page.locator(".quick-input-box input")
-        row = self.page.locator(".quick-input-list .label-name").get_by_text(title, exact=True)
-        for _ in range(60):  # commands and keys come to life in their own time
-            self.page.locator(".part.statusbar").click(position={"x": 600, "y": 10})
-            self.page.keyboard.press("F1")
-            try:
-                field.fill(f">{title}", timeout=2000)
-                row.first.wait_for(timeout=2000)
-                break
-            except TimeoutError:
-                continue
-        row.first.click() if run else self.page.keyboard.press("Escape")
+    def command(self, title):
+        self.page.locator(".command-center-center").click()
+        self.page.locator(".quick-input-box input").fill(f">{title}")
+        self.choose(title)
+
+    def choose(self, label):
+        self.page.locator(".quick-input-list .label-name").get_by_text(label, exact=True).first.click()
 
     def open(self, name):
         self.page.locator(".explorer-folders-view").get_by_role("treeitem", name=name).click()
 
-    def viewer(self, showing):
-        """The page in the visible tab, once it shows that box."""
+    def drag(self, element, dx, dy):
+        corner = element.bounding_box()
+        x, y = corner["x"] + 10, corner["y"] + 8
+        self.page.mouse.move(x, y)
+        self.page.mouse.down()
+        self.page.mouse.move(x + dx, y + dy, steps=2)
+        self.page.mouse.up()
+
+    def showing(self, selector):
+        """The page in the visible tab, once it has that."""
         frame = self.page.frame_locator("iframe.webview.ready:visible").frame_locator("#active-frame")
-        expect(frame.locator(f'.box[data-name="{showing}"]')).to_be_attached(timeout=90_000)
-        viewer = Viewer(frame.owner.element_handle().content_frame())
+        expect(frame.locator(selector).first).to_be_visible()
+        return frame.owner.element_handle().content_frame()
+
+    def viewer(self, box):
+        viewer = Viewer(self.showing(f'.box[data-name="{box}"]'))
         viewer.settle()
         return viewer
