@@ -55,11 +55,14 @@ class Matching:
         self._waiting: list[deque[Lead]] = [deque() for _ in range(len(self._steps) + 1)]
         """By the step that they come to next. The last have been through all."""
         self._fresh: list[tuple[Node, Node]] = []
+        self._dead_ends: list[Lead] = []
+        """Leads of one node on either side, which are not alike."""
         self._pair_graphs(old.graph, new.graph, ports.items())
         self._pair_functions(lambda function: function.id)
         self._follow_leads()
         self._pair_functions(self._body)
         self._pair_the_rest()
+        self._pair_substitutes()
 
     def value(self, value: Value) -> Value | None:
         """The counterpart of an input or of a node's result."""
@@ -140,11 +143,17 @@ class Matching:
             if at == len(self._steps):
                 self._widen(lead)
                 continue
+            if at == 0 and lead.onward and self._operators(lead.old).isdisjoint(self._operators(lead.new)):
+                self._waiting[-1].append(lead)  # every likeness includes the operator
+                continue
             for before, after in self._groups(lead, self._steps[at].likeness):
                 if len(before) == len(after) == 1:
                     self._pair(before[0], after[0])
             if lead.onward:
                 self._waiting[at + 1].append(lead)
+
+    def _operators(self, nodes: Iterable[Node]) -> set[int]:
+        return {self._prints.operator[node] for node in nodes}
 
     def _groups(self, lead: Lead, likeness: Likeness) -> Iterator[tuple[list[Node], list[Node]]]:
         """The nodes that are alike, and in graphs that are a pair."""
@@ -156,6 +165,8 @@ class Matching:
         return alike(lead.old, lead.new, key)
 
     def _widen(self, lead: Lead) -> None:
+        if lead.hops == len(lead.old) == len(lead.new) == 1:
+            self._dead_ends.append(lead)
         if (onward := lead.onward) and lead.hops < _MOST_HOPS and len(lead.old + lead.new) <= _WIDEST_LEAD:
             old, new = (
                 [*nodes, *islice(chain.from_iterable(map(onward, nodes)), _WIDEST_LEAD)]
@@ -172,6 +183,16 @@ class Matching:
                 still_unpaired = ((node for node in nodes if node not in self.nodes) for nodes in group)
                 for pair in zip(*still_unpaired, strict=False):
                     self._pair(*pair)
+                    self._follow_leads()
+
+    def _pair_substitutes(self) -> None:
+        """Two nodes in one place, beyond which both models go on with the same operators."""
+        while self._dead_ends:
+            [old], [new], onward, _ = self._dead_ends.pop()
+            if onward and len(self.unpaired([old, new])) == 2 and self.graphs.get(old.graph) is new.graph:
+                before, after = (self._operators(self.unpaired(onward(node))) for node in (old, new))
+                if before and before == after and len(old.inputs) == len(new.inputs):
+                    self._pair(old, new)
                     self._follow_leads()
 
     def _as_old(self, value: Value | None) -> Value | None:

@@ -6,7 +6,7 @@ the other's own and not those. So each change comes with sizes that show it.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -101,23 +101,27 @@ def _witnesses(taker: Solver, refuser: Solver, translation: Mapping[str, dims.Di
         for clause, each in taker.reduce(translated, followers).items()
         if clause not in taker.reduced
     }
-    for group in taker.groups if further else ():
+    if not further:
+        return
+    anchors = [*filter(None, (taker.example(dict.fromkeys(taker.axes, size)) for size in _ANCHORS))]
+    for group in taker.groups:
         for name in group:
             with suppress(OutOfEffortError):
                 concerned = [clause for clause in further if name in symbols_in(clause)]
-                if point := concerned and _failing_point(taker, group, name, concerned):
+                if point := concerned and _failing_point(taker, taker.over(*group), name, concerned, anchors):
                     clause = taker.first_failing(concerned, point)
                     names = [each for each in taker.axes if each in symbols_in(clause)]
                     yield Witness(name, point[name], point_text(point, names), further[clause])
                     further = {each: rest for each, rest in further.items() if name not in symbols_in(each)}
 
 
-def _failing_point(taker: Solver, group: tuple[str, ...], name: str, clauses: list[Clause]) -> Point | None:
-    for size in _ANCHORS:
-        if anchor := taker.example(dict.fromkeys(taker.axes, size)):
-            line = taker.line(taker.over(*group), name, anchor, but=clauses)
-            if (found := line.first(range(1, _LONGEST), working=True)) is not None:
-                return {**anchor, name: found}
+def _failing_point(
+    taker: Solver, own: list[Clause], name: str, clauses: list[Clause], anchors: Sequence[Point]
+) -> Point | None:
+    for anchor in anchors:
+        line = taker.line(own, name, anchor, but=clauses)
+        if (found := line.first(range(1, _LONGEST), working=True)) is not None:
+            return {**anchor, name: found}
     return None
 
 

@@ -179,6 +179,16 @@ def test_structure(was, now, expected):
     assert messages(graph(CHAIN), graph(CHAIN.replace(was, now)), "structure") == expected
 
 
+def test_other_operators_in_a_chain_of_equal_nodes_with_other_names():
+    def chain(stem, operators):
+        names = ["x", *(f"{stem}{at}" for at in range(len(operators) - 1)), "y"]
+        return graph(" ".join(f"{names[at + 1]} = {op}({names[at]})" for at, op in enumerate(operators)))
+
+    found = messages(chain("a", ["Neg"] * 44), chain("b", (["Neg"] * 10 + ["Abs"]) * 4), "structure")
+    assert sum(each.startswith(("Changed Abs", "Added Abs")) for each in found) == 4
+    assert len(found) <= 8  # here a substitution may also be read as one node added and one removed
+
+
 def test_a_change_in_a_branch_or_a_function_is_located_there():
     text = """
         main (bool c, float[2] x) => (float[2] y) {
