@@ -6,6 +6,7 @@ finds that block's model in `model`. A rule about the run itself has a `console`
 as `tests/examples.py` describes.
 """
 
+import inspect
 import json
 import re
 from pathlib import Path
@@ -20,6 +21,7 @@ from onnx_doctor.editing.editor import Editor
 from onnx_doctor.lint.checks import CHECKS
 from onnx_doctor.lint.context import Context, Options
 from onnx_doctor.lint.engine import lint
+from onnx_doctor.lint.rule import MAY_RISE_TO_ERRORS
 from onnx_doctor.model.errors import UnreadableModelError
 from onnx_doctor.storage.reader import open_model
 from onnx_doctor.targets.names import parse_targets
@@ -116,3 +118,15 @@ def test_example_of_a_run(rule, heading):
         assert (result.returncode == 2) == (rule.severity == "error")
     else:
         assert (found, result.returncode) == ([], 0)
+
+
+def test_a_check_that_raises_its_findings_to_errors_is_listed():
+    """Else `--severity error` and the check of a changed model would skip its rule."""
+    raising = set()
+    for provider in builtin_providers():
+        provider.load_checks()
+        for rule in provider.rules:
+            sources = (inspect.getsource(each.function) for each in CHECKS.get(rule.name, ()))
+            if rule.severity != "error" and any(re.search(r'(?<![=!]= )"error"', each) for each in sources):
+                raising.add(rule.name)
+    assert raising == MAY_RISE_TO_ERRORS

@@ -16,7 +16,7 @@ from onnx_doctor.lint.engine import lint
 from onnx_doctor.lint.finding import Finding, file_finding, in_file_order
 from onnx_doctor.lint.new_errors import anchor_of
 from onnx_doctor.lint.plugins import Plugins
-from onnx_doctor.lint.rule import Rule, Severity, builtin_rules, reaches
+from onnx_doctor.lint.rule import Rule, Severity, gravest, reaches
 from onnx_doctor.lint.runtimes import excused, is_tolerated, refusals_by_target
 from onnx_doctor.model.index import Model
 from onnx_doctor.settings.globs import absolute
@@ -43,6 +43,7 @@ class Checker:
         """By message, the `FILE` findings of every round so far."""
         self._context: Context | None = None
         self._hidden: dict[tuple[str, object], object] = {}
+        self._has_baseline = bool(known)
         self._bindings = bindings
         self._plugins = plugins
         self._selection = settings.selection(whole)
@@ -119,9 +120,9 @@ class Checker:
 
     def _runs(self, rule: Rule) -> bool:
         selected, override, _ = self._policy(rule)
-        # A plugin's message may be graver than its rule.
-        gravest = override or (rule.severity if rule.name in builtin_rules() else "error")
-        return rule.family == "FILE" or (selected and reaches(gravest, self.settings.severity))
+        return rule.family == "FILE" or (
+            selected and reaches(override or gravest(rule), self.settings.severity)
+        )
 
     def _counted(self, findings: Iterable[Finding]) -> Iterator[Finding]:
         # Fixes move and rename nodes. What was suppressed in one round must not get fixed in the next.
@@ -137,7 +138,10 @@ class Checker:
                 self.suppressed.update(matching)
                 self._hidden |= _identities(finding)
             elif selected and reaches(override or finding.level, self.settings.severity):
-                yield finding._replace(severity=override) if override else finding
+                # A sequel may be exempt, so then each has to come up as a finding of its own.
+                is_stepwise = finding.sequels and (suppressions or self._has_baseline)
+                counted = finding._replace(sequels=None) if is_stepwise else finding
+                yield counted._replace(severity=override) if override else counted
 
     def _rightful(self, findings: list[Finding], model: Model) -> Iterator[Finding]:
         """Without those under a code that belongs to a built-in rule or to another plugin."""

@@ -12,6 +12,8 @@ from os.path import realpath
 from pathlib import Path
 from typing import NamedTuple
 
+from onnx import ModelProto
+
 from onnx_doctor.checking.checker import Checker
 from onnx_doctor.checking.report import FileReport
 from onnx_doctor.diagnostics_providers import default_providers
@@ -21,7 +23,8 @@ from onnx_doctor.lint.diagnostic import Diagnostic
 from onnx_doctor.lint.engine import lint
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.lint.fixer import ContextOf, Find, Fixer, FixError, FixFailedError
-from onnx_doctor.lint.new_errors import Anchored, errors_among, new_errors
+from onnx_doctor.lint.new_errors import Anchored, anchors_in, errors_among, new_errors
+from onnx_doctor.lint.rule import Rule, gravest
 from onnx_doctor.model.build import index_model
 from onnx_doctor.model.errors import UnwritableModelError
 from onnx_doctor.model.index import Model
@@ -35,7 +38,7 @@ _MOST_SHOWN = 5
 
 class Outcome(NamedTuple):
     model: Model
-    """What is on disk now: the result if it was written, else the original."""
+    """The result if it was written, else the original."""
     remaining: Sequence[Finding]
     """The findings on that."""
     fixed: Sequence[Diagnostic] = ()
@@ -72,10 +75,10 @@ def fix_file(
     except (FixError, UnwritableModelError) as error:
         original = read_model(source)
         return Outcome(original, find(original), refusal=_refusal(error))
-    written = read_model(output)
-    # A copy has data files of its own, which may have other findings.
-    is_same = output is source or not any(tensor.external for tensor in written.tensors)
-    return Outcome(written, fixer.findings if is_same else find(written), fixed, notes=fixer.notes)
+    if output is source or not any(tensor.external for tensor in fixer.model.tensors):
+        return Outcome(fixer.model, fixer.findings, fixed, notes=fixer.notes)
+    written = read_model(output)  # a copy has data files of its own, which may have other findings
+    return Outcome(written, find(written), fixed, notes=fixer.notes)
 
 
 def diff_file(
@@ -101,9 +104,12 @@ def diff_file(
 
 def errors_of(model: Model, found: Sequence[Finding] = (), context_of: ContextOf = Context) -> list[Anchored]:
     """The errors of all default rules, whatever is selected or suppressed, and those among `found`."""
-    # A rule of a lower severity runs too, since a single finding of it may be an error.
-    default = lint(context_of(model), default_providers())
+    default = lint(context_of(model), default_providers(), _may_be_an_error)
     return errors_among([*default, *(finding for finding in found if not finding.original)])
+
+
+def _may_be_an_error(rule: Rule) -> bool:
+    return rule.default_enabled and gravest(rule) == "error"
 
 
 def _repair(model: Model, find: Find, unsafe: bool, context_of: ContextOf) -> tuple[Fixer, list[Diagnostic]]:
@@ -187,8 +193,12 @@ class Rewrite:
         self._output = output
         # Two models may give their data files one name, so a merged model gets a file of its own.
         self.sources = [detach(source) for source in sources] if len(sources) > 1 else list(sources)
-        self._before = [error for source in self.sources for error in errors_of(source)]
+        # A model that came from no file holds its weights, and a copy would double them.
+        self._originals = [(each, each.proto.SerializeToString()) for each in self.sources if each.snapshot]
+        self._known = [error for each in self.sources if not each.snapshot for error in errors_of(each)]
         self._nodes = sum(len(source.nodes) for source in self.sources)
+        self.result: Context | None = None
+        """What was written, with its analysis."""
         self.inherited_errors = 0
         self.announced: Collection[str] = ()
         """The rules whose errors the command has told the user to expect."""
@@ -198,12 +208,31 @@ class Rewrite:
         first = self.sources[0]
         payloads = {key: payload for source in self.sources for key, payload in source.payloads.items()}
         result = index_model(first.proto, payloads=payloads, snapshot=first.snapshot)
-        errors = [error for error in errors_of(result) if error.diagnostic.rule.name not in self.announced]
-        if added := new_errors(self._before, errors, dropped_nodes=len(result.nodes) < self._nodes):
+        self.result = Context(result)
+        found = errors_among(lint(self.result, default_providers(), _may_be_an_error))
+        errors = [error for error in found if error.rule.name not in self.announced]
+        before = self._errors_before({error.rule.code for error in errors})
+        if added := new_errors(before, errors, dropped_nodes=len(result.nodes) < self._nodes):
             lines = [f"The result would have {counted(len(added), 'new error')}:"]
             raise EditError("\n".join(lines + [f"  {error}" for error in added[:_MOST_SHOWN]]))
         self.inherited_errors = len(errors)
         return write_model(result, self._output, spill=True, progress=progress)
+
+    def _errors_before(self, codes: Collection[str]) -> list[Anchored]:
+        """Most results have no error, so the sources are checked only now, as copies from before the edit."""
+        errors = list(self._known)
+        for source, serialized in self._originals if codes else ():
+            proto = ModelProto.FromString(serialized)
+            copy = index_model(
+                proto, payloads=source.payloads, snapshot=source.snapshot, folder=source.folder
+            )
+            found = errors_among(lint(Context(copy), default_providers(), lambda rule: rule.code in codes))
+            edited = dict(zip(map(id, anchors_in(copy)), anchors_in(source), strict=True)) if found else {}
+            errors += [
+                Anchored(rule, location, message, edited.get(id(anchor), anchor), operator)
+                for rule, location, message, anchor, operator in found
+            ]
+        return errors
 
 
 def _require_data(model: Model, output: Path) -> None:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -54,11 +56,11 @@ def command(first: Path, second: Path, output: Path, **flags: Any) -> None:
     """
     from onnx_doctor.checking.repair import Rewrite
     from onnx_doctor.compose.appending import stamp
-    from onnx_doctor.compose.merging import Request, merge
+    from onnx_doctor.compose.merging import Request, caution, merge
     from onnx_doctor.compose.ports import guess_io_map
     from onnx_doctor.compose.versions import align
 
-    with refusals():
+    with refusals(), _without_collections():
         rewrite = Rewrite(output, load(first), load(second))
         a, b = rewrite.sources
         prefixes = flags["prefix1"] or "", flags["prefix2"] or ""
@@ -83,6 +85,22 @@ def command(first: Path, second: Path, output: Path, **flags: Any) -> None:
             a.proto, *(flags[key] for key in ("producer_name", "producer_version", "domain", "model_version"))
         )
         save(rewrite, notes)
+        if rewrite.result and (warning := caution(rewrite.result.analysis)):
+            click.echo(f"Warning: {printable(warning)}", err=True)
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """All three indexes are needed until the end, so looking through them for garbage only takes time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()  # with the next line, this counts them as old, so that no collection follows at once
+        gc.unfreeze()
+        if was_enabled:
+            gc.enable()
 
 
 def _pairs(given: Sequence[str], first: Model, second: Model) -> list[tuple[str, str]]:

@@ -15,6 +15,8 @@ def reconcile_functions(first: Model, second: Model, *, rename: bool) -> tuple[l
     Two functions are one if their bytes are equal and so are those of all that they call. Nor may a
     function take over what the other model leaves to a runtime's custom operator.
     """
+    if not (first.functions or second.functions):
+        return [], 0
     fresh = FreshNames(
         first.nodes_by_op, second.nodes_by_op, (f.name for f in first.functions + second.functions)
     )

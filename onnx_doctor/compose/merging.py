@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from onnx import NodeProto
 
-from onnx_doctor.analysis.inference.assurance import assurance
+from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.compose import appending, overlap
 from onnx_doctor.compose.errors import CompositionError
 from onnx_doctor.compose.functions import reconcile_functions
@@ -15,7 +15,7 @@ from onnx_doctor.compose.symbols import clear_negative_sizes, separate_symbols
 from onnx_doctor.compose.versions import require_equal_versions
 from onnx_doctor.editing.declarations import drop_false_sizes
 from onnx_doctor.editing.editor import Editor, append_copies
-from onnx_doctor.editing.names import rename_values, require_storable
+from onnx_doctor.editing.names import follow_renames, rename_values, require_storable
 from onnx_doctor.editing.opsets import import_standard_opset, standard_opset, takes
 from onnx_doctor.editing.prune import prune_ports
 from onnx_doctor.model.build import reindex
@@ -45,7 +45,7 @@ def merge(first: Model, second: Model, request: Request) -> list[str]:
     joins = joins_for(first, second, request.io_map, request.shared_inputs)
     notes += shared_defaults(joins)
     if not first.is_bare:
-        notes += _guard_shapes(first, second, joins)
+        notes += _guard_shapes(first, joins)
     if clear_negative_sizes(first, second, joins):
         notes.append("Sizes of -1 are now left unknown, as the joined ports spell them differently.")
     if symbols := separate_symbols(first, second, joins):
@@ -74,6 +74,16 @@ def merge(first: Model, second: Model, request: Request) -> list[str]:
     return notes
 
 
+def caution(merged: Analysis) -> str | None:
+    """Why the merged model may compute something else than its parts did."""
+    if not merged.disagreeing:
+        return None
+    return (
+        f"onnx infers another shape for {listing(node.label for node in merged.disagreeing)} than ONNX "
+        "Runtime computes. Any edit can change which of the two it builds on, so compare the results."
+    )
+
+
 def _require_mergeable(first: Model, second: Model) -> None:
     require_equal_versions(first, second)
     for side, model in (("first", first), ("second", second)):
@@ -88,17 +98,10 @@ def _with_scopes_apart(model: Model) -> Model:
     return reindex(model) if Editor(model).separate_scopes() else model
 
 
-def _guard_shapes(first: Model, second: Model, joins: list[Join]) -> Iterator[str]:
+def _guard_shapes(first: Model, joins: list[Join]) -> Iterator[str]:
     """Across a join, a runtime infers the second model's shapes from the first's, and builds on them."""
-    for side, model in (("first", first), ("second", second)):
-        if nodes := assurance(model).disagreeing:
-            yield (
-                f"onnx infers another shape for {listing(node.label for node in nodes)} of the {side} model "
-                "than ONNX Runtime computes. Any edit can change which of the two it builds on, so compare "
-                "the results."
-            )
     joined = [join.source.value for join in joins if join.source.role == "output"]
-    if count := drop_false_sizes(analysis_of(first), joined):
+    if joined and (count := drop_false_sizes(analysis_of(first), joined)):
         yield f"Cleared {counted(count, 'stale shape')} of the first model, which would mislead the second."
 
 
@@ -116,14 +119,19 @@ def _keep_ports(first: Model, second: Model, joins: list[Join], request: Request
         second, needed = prune_ports(second, ports, (), sweep=True)
         feeding = [join.source for join in joins if join.target.value in needed]
     sweep = len(feeding) < len(joins) or not (ports | sources).issuperset((*a.inputs, *a.outputs))
-    return prune_ports(first, ports, feeding, sweep=sweep)[0], second
+    if sweep or sources - ports:
+        first, _ = prune_ports(first, ports, feeding, sweep=sweep)
+    return first, second
 
 
 def _prefixed(model: Model, prefix: str | None, keep: Sequence[str]) -> tuple[Model, dict[str, str]]:
     if not prefix:
         return model, {}
     renames = prefix_model(model, prefix, Categories(), keep=keep)
-    return reindex(model), renames
+    if model.functions:
+        return reindex(model), renames
+    follow_renames(model, renames)
+    return model, renames
 
 
 def _connect(first: Model, second: Model, sources: dict[str, str], request: Request) -> int:
@@ -169,4 +177,7 @@ def _drop_joined_inputs(first: Model, second: Model, sources: dict[str, str]) ->
             )
         import_standard_opset(first, opset)
         editor.add_node(graph, NodeProto(op_type="Identity", input=[sources[name]], output=[name]))
-    editor.commit()
+    if passed:
+        editor.commit()
+    else:
+        editor.apply()

@@ -83,6 +83,8 @@ def names_apart(
             f"Both models have a port named {listing(map(quote, ports))}. "
             f"Tell them apart with --prefix1 or --prefix2{share}."
         )
+    if not clashes:
+        return {}, {}
     fresh = FreshNames(value_names(first), value_names(second))
     return (
         {name: fresh(name) for name in clashes if name in second_ports},
@@ -99,8 +101,8 @@ def _fed(model: Model) -> set[str]:
 def rename_clashing_nodes(first: Graph, second: Graph) -> int:
     """ONNX Runtime refuses a graph in which two nodes have one name. Returns how many were renamed."""
     taken = {node.name for node in first.nodes} - {""}
-    fresh = FreshNames(taken, (node.name for node in second.nodes))
     clashing = [node for node in second.nodes if node.name in taken]
+    fresh = FreshNames(taken, (node.name for node in second.nodes)) if clashing else FreshNames()
     for node in clashing:
         node.proto.name = fresh(node.name)
     return len(clashing)

@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from onnx_doctor.analysis.inference.result import Analysis, analyse
+from onnx_doctor.analysis.bindings import Bindings
+from onnx_doctor.analysis.inference.evaluator import Evaluation
+from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.value_facts import NOTHING, Info, from_proto, types_clash
 from onnx_doctor.compose.errors import CompositionError
 from onnx_doctor.model.equality import are_identical
@@ -29,7 +31,8 @@ def declared(port: Declaration) -> Info:
 
 @once_per_model
 def analysis_of(model: Model) -> Analysis:
-    return analyse(model)
+    """Its shapes only. Judging its faults would take further passes."""
+    return Analysis(Evaluation(model, Bindings()), [])
 
 
 def inferred_ports(model: Model) -> dict[Declaration, Info]:
@@ -44,12 +47,14 @@ def inferred_ports(model: Model) -> dict[Declaration, Info]:
 def joins_for(first: Model, second: Model, io_map: Pairs, shared: Sequence[str]) -> list[Join]:
     """One per joined input of the second graph."""
     sources = {"output": _by_name(first.graph.outputs), "input": _by_name(first.graph.inputs)}
-    targets, inferred = _by_name(second.graph.inputs), inferred_ports(first)
+    targets = _by_name(second.graph.inputs)
+    inferred = inferred_ports(first) if io_map or _has_defaults(first, shared) else {}
     joins: dict[str, Join] = {}
     wanted = [("output", *pair) for pair in io_map] + [("input", name, name) for name in shared]
     for role, source_name, target_name in wanted:
         source = _port(sources[role], source_name, f"The first graph has no {role}")
-        join = Join(source, _port(targets, target_name, "The second graph has no input"), inferred[source])
+        target = _port(targets, target_name, "The second graph has no input")
+        join = Join(source, target, inferred.get(source, NOTHING))
         earlier = joins.setdefault(target_name, join).source
         if earlier is not source:
             raise CompositionError(
@@ -58,6 +63,11 @@ def joins_for(first: Model, second: Model, io_map: Pairs, shared: Sequence[str])
             )
         _require_fit(join)
     return list(joins.values())
+
+
+def _has_defaults(model: Model, inputs: Sequence[str]) -> bool:
+    """Of an input without one, nothing is known beyond its declaration."""
+    return any(value.initializer for name in inputs if (value := model.graph.values.get(name)))
 
 
 def shared_defaults(joins: Iterable[Join]) -> Iterator[str]:

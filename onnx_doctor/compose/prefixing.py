@@ -78,6 +78,8 @@ def _inner_names(model: Model, categories: Categories) -> Iterator[str]:
 
 
 def _require_distinct(names: set[str], renames: dict[str, str]) -> None:
+    if len({renames.get(name, name) for name in names}) == len(names):
+        return
     old_names: dict[str, str] = {}
     for name in sorted(names):
         new = renames.get(name, name)

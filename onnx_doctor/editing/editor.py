@@ -200,11 +200,15 @@ class Editor:
         """Rename this entry alone."""
         Mention.of(declaration).rename(name)
 
-    def commit(self) -> Model:
-        """Apply what waits, and index the result."""
+    def apply(self) -> None:
+        """Apply what waits. After a change to the nodes, `commit` has to follow."""
         for edit in self._lists.values():
             edit.commit()
         self._lists.clear()
+
+    def commit(self) -> Model:
+        """Apply what waits, and index the result."""
+        self.apply()
         model = reindex(self.model)
         return reindex(model) if self._changes_nodes and Editor(model).separate_scopes() else model
 

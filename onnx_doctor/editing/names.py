@@ -63,15 +63,21 @@ class Mention(NamedTuple):
 
 
 def mentions(graph: Graph) -> Iterator[Mention]:
-    """Every place in one scope that names a value. All renaming goes by this list."""
+    """Every place in one scope that names a value."""
+    for node in graph.nodes:
+        for names, values in ((node.proto.input, node.inputs), (node.proto.output, node.outputs)):
+            yield from (Mention(names, position, value) for position, value in enumerate(values))
+    yield from _side_mentions(graph)
+
+
+def _side_mentions(graph: Graph) -> Iterator[Mention]:
+    """All but the operands and results of nodes. All renaming goes by this list."""
     captured = {value.name: value for value in graph.captures}
 
     def find(name: str) -> Value | None:
         return graph.values.get(name) or captured.get(name) or graph.find(name)
 
     for node in graph.nodes:
-        for names, values in ((node.proto.input, node.inputs), (node.proto.output, node.outputs)):
-            yield from (Mention(names, position, value) for position, value in enumerate(values))
         for configuration in node.proto.device_configurations:
             own = {value.name: value for value in (*node.outputs, *node.inputs) if value}
             for spec in configuration.sharding_spec:
@@ -110,17 +116,47 @@ def rename_values(model: Model, outer: Renames, inner: Renames | None = None) ->
 
     All renames happen at once, so two names can be swapped. The index is out of date afterwards.
     """
+    if not any(old != new for renames in (outer, inner or {}) for old, new in renames.items()):
+        return
     for part in (model, *map(index_graph, training_graphs(model))):
-        for mention in (each for graph in part.main_scopes for each in mentions(graph)):
-            is_inner = mention.value and not mention.value.graph.is_main
-            renames = inner if is_inner and inner is not None else outer
-            if (name := mention.name) and (new := renames.get(name)):
-                mention.rename(new)
+        renames = {graph: outer if inner is None or graph.is_main else inner for graph in part.main_scopes}
+        for graph in renames:
+            _rename_in(graph, renames, outer)
     for info in model.proto.training_info:
         for binding in (*info.initialization_binding, *info.update_binding):
             for field in ("key", "value"):
                 if new := outer.get(decode(getattr(binding, field))):
                     setattr(binding, field, new)
+
+
+def _rename_in(graph: Graph, renames: Mapping[Graph, Renames], undefined: Renames) -> None:
+    """`renames` goes by the scope that defines a value."""
+    others = list(_side_mentions(graph))
+    others += [Mention(node.proto.input, operand, None) for node, operand in graph.dangling]
+    for node in graph.nodes:  # a `Mention` for each operand would take three times as long
+        for position, value in enumerate(node.inputs):
+            if value and (new := renames[value.graph].get(value.name)):
+                node.proto.input[position] = new
+        for position, value in enumerate(node.outputs):
+            if value and (new := renames[graph].get(value.name)):
+                node.proto.output[position] = new
+    for mention in others:
+        chosen = renames[mention.value.graph] if mention.value else undefined
+        if (name := mention.name) and (new := chosen.get(name)):
+            mention.rename(new)
+
+
+def follow_renames(model: Model, renames: Renames) -> None:
+    """Bring the index up to date after `rename_values`, if that kept all different names different."""
+    model.facts.clear()
+    for graph in model.main_scopes:
+        hidden = (earlier for _, earlier in graph.redefinitions if earlier.graph is graph)
+        for value in (*graph.values.values(), *hidden):
+            value.name = renames.get(value.name, value.name)
+        for entry in (*graph.inputs, *graph.outputs, *graph.value_info):
+            entry.name = renames.get(entry.name, entry.name)
+        graph.values = {value.name: value for value in graph.values.values()}
+        vars(graph).pop("location", None)
 
 
 def _annotated(graph: Graph) -> Iterator[tuple[Any, str]]:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from onnx_doctor.analysis.bindings import Bindings
+from onnx_doctor.model.build import dismantle
 
 if TYPE_CHECKING:
     from onnx_doctor.analysis.inference.result import Analysis
@@ -56,6 +57,13 @@ class Context:
     @property
     def is_analysed(self) -> bool:
         return bool(self._analysis)
+
+    def release(self) -> None:
+        """Free the index and all that was worked out. Only the proto is of use afterwards."""
+        self._analysis.clear()
+        self._shared.clear()
+        vars(self).pop("ranges", None)
+        dismantle(self.model)
 
     def for_targets(self, *targets: Target) -> Context:
         other = Context(self.model, self.options._replace(targets=targets))

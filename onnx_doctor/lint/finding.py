@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from onnx_doctor.editing.editor import Editor
     from onnx_doctor.model.index import Model, Node, Target
 
+    Fix = Callable[[Editor], object]
+
 
 class Finding(NamedTuple):
     """A check gives the fields up to `runtimes`, and its provider adds the rest."""
@@ -22,7 +24,7 @@ class Finding(NamedTuple):
     message: str
     suggestion: str | None = None
     """Replaces the suggestion on the rule's page."""
-    fix: Callable[[Editor], object] | None = None
+    fix: Fix | None = None
     """As safe as the rule's page says, unless `is_unsafe`."""
     severity: Severity | None = None
     """Replaces the rule's severity, where this case is less certain or less grave."""
@@ -34,6 +36,8 @@ class Finding(NamedTuple):
     """False where the line of source behind the target has no part in the fault."""
     is_unsafe: bool = False
     """Whether this fix may change a result, although those of its rule usually do not."""
+    sequels: Callable[[], Iterable[tuple[Target, Fix]]] | None = None
+    """The like faults that this one hides, with their fixes, so that a chain is mended in one round."""
     runtimes: tuple[str, ...] = ()
     """The labels of the targets that it speaks for."""
     rule: Rule = Rule("", "", "")

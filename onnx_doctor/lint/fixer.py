@@ -49,6 +49,7 @@ class Fixer:
         self._find = find
         self._allowed = ("safe", "unsafe") if unsafe else ("safe",)
         self._context_of = context_of
+        self._states: list[bytes] = []
         self.notes: tuple[str, ...] = ()
         """Why the fixes of plugins were left out."""
 
@@ -61,12 +62,12 @@ class Fixer:
 
     def rounds(self) -> Iterator[list[Diagnostic]]:
         """Do one round that changes the model, say what it fixed, and so on."""
-        states = [_state(self.model)]
+        states = self._states = [_state(self.model)]
         counts: Counter[str] = Counter()
         # A fault can hide the next one downstream, as in a chain of mistyped weights. Each takes a round.
         nodes = len(self.model.nodes) or 1
         most = max(USUAL_ROUNDS, min(USUAL_ROUNDS + nodes, MOST_NODE_VISITS // nodes))
-        while fixed := self._change(states):
+        while fixed := self._change():
             code = fixed[0].rule.code
             counts[code] += 1
             if states[-1] in states[:-1]:
@@ -76,10 +77,10 @@ class Fixer:
             self.findings = self._find(self.model)
             yield fixed
 
-    def _change(self, states: list[bytes]) -> list[Diagnostic]:
+    def _change(self) -> list[Diagnostic]:
         for attempt in self._attempts():
-            if (state := _state(attempt.model)) != states[-1]:
-                states.append(state)
+            if (state := _state(attempt.model)) != self._states[-1]:
+                self._states.append(state)
                 self.model = attempt.model
                 return attempt.fixed
         return []
@@ -90,6 +91,7 @@ class Fixer:
             yield self._apply([finding for finding in self._fixable() if _turn(finding) == turn])
 
     def _apply(self, batch: list[Finding]) -> Round:
+        batch = batch + [each for finding in batch for each in _sequels(finding)]
         fixed = [finding.as_diagnostic() for finding in batch]
         is_builtin = all(finding.original is None for finding in batch)
         return Round(self._edit(batch) if is_builtin else self._run_plugins(batch), fixed)
@@ -100,6 +102,9 @@ class Fixer:
             for finding in batch:
                 assert finding.fix
                 finding.fix(editor)
+            editor.apply()
+            if _state(self.model) != self._states[-1]:
+                self._context_of(self.model).release()  # else two indexes would be in memory at once
             return editor.commit()
         except Exception as error:
             raise FixFailedError(f"the fix of {batch[0].rule.code} failed with {error!r}.") from error
@@ -114,6 +119,14 @@ class Fixer:
             return self.model
         except PluginFixError as error:
             raise FixFailedError(str(error)) from error
+
+
+def _sequels(finding: Finding) -> list[Finding]:
+    try:
+        later = list(finding.sequels()) if finding.sequels else []
+    except Exception as error:
+        raise FixFailedError(f"the fix of {finding.rule.code} failed with {error!r}.") from error
+    return [finding._replace(target=target, fix=fix) for target, fix in later]
 
 
 def _turn(finding: Finding) -> tuple[int, bool, str]:

@@ -91,12 +91,11 @@ def _caused_errors(old: Model, before: list[Anchored], new: Model, after: list[A
     stopped = _stopped_at(old, {name_of(error.anchor) for error in gone})
     hidden = _names(stopped) | (_names(_following(stopped)) - edited)
     # Many rules report only the first of several like faults, so the next one takes its place.
-    rules = {error.diagnostic.rule for error in gone}
+    rules = {error.rule for error in gone}
     return [
         error
         for error in added
-        if (name := name_of(error.anchor)) not in hidden
-        and (name in edited or error.diagnostic.rule not in rules)
+        if (name := name_of(error.anchor)) not in hidden and (name in edited or error.rule not in rules)
     ]
 
 

@@ -4,28 +4,29 @@ Errors are told apart by their rule and by what they are about, never by their w
 """
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from onnx import NodeProto, SparseTensorProto
 
-from onnx_doctor.lint.diagnostic import Diagnostic
 from onnx_doctor.lint.finding import Finding
-from onnx_doctor.model.index import Declaration, Node, Target, Value
+from onnx_doctor.lint.rule import Rule
+from onnx_doctor.model.index import Declaration, Model, Node, Target, Value
 from onnx_doctor.text.wording import printable
 
 
 class Anchored(NamedTuple):
     """An error as it read before any later edit, and what it can be recognized by afterwards."""
 
-    diagnostic: Diagnostic
+    rule: Rule
+    location: str
+    message: str
     anchor: object
     """The proto at fault. An edit in place keeps it the same object, wherever it moves."""
     operator: str
 
     def __str__(self) -> str:
-        error = self.diagnostic
-        return printable(f"{error.location}: {error.rule.code} {error.message}")
+        return printable(f"{self.location}: {self.rule.code} {self.message}")
 
 
 def errors_among(findings: Iterable[Finding]) -> list[Anchored]:
@@ -36,7 +37,9 @@ def errors_among(findings: Iterable[Finding]) -> list[Anchored]:
             node = target.producer if isinstance(target, Value) else target
             operator = node.op_type if isinstance(node, Node) else ""
             key = finding.rule.code, target, finding.message
-            errors[key] = Anchored(finding.as_diagnostic(), anchor_of(target), operator)
+            errors[key] = Anchored(
+                finding.rule, finding.location, finding.message, anchor_of(target), operator
+            )
     return list(errors.values())
 
 
@@ -47,10 +50,19 @@ def anchor_of(target: Target) -> object:
     return (target.proto or target.graph.proto) if isinstance(target, Declaration) else target.proto
 
 
+def anchors_in(model: Model) -> Iterator[object]:
+    """Every proto that can be an anchor, in an order that a copy of the model shares."""
+    yield model.proto
+    for graph in model.graphs:
+        yield graph.proto
+        for part in (*graph.inputs, *graph.outputs, *graph.value_info, *graph.initializers, *graph.nodes):
+            yield part.proto
+
+
 def name_of(anchor: object) -> Hashable:
     """What the proto is called now. Unlike its `id`, this survives a copy."""
     if isinstance(anchor, NodeProto):
-        return "node", anchor.op_type, *anchor.output
+        return "node", anchor.op_type, *anchor.output[:]
     named = anchor.values if isinstance(anchor, SparseTensorProto) else anchor
     return type(anchor).__name__, getattr(named, "name", "")
 
@@ -67,18 +79,19 @@ def new_errors(
         lambda error: name_of(error.anchor),
         lambda error: id(error.anchor) if dropped_nodes and error.operator else error.operator,
     ):
-        before, after = _unpaired(before, after, likeness), _unpaired(after, before, likeness)
+        old, new = ([(error.rule.code, likeness(error)) for error in errors] for errors in (before, after))
+        before, after = _unpaired(before, old, new), _unpaired(after, new, old)
     return list(after)
 
 
 def _unpaired(
-    errors: Sequence[Anchored], others: Sequence[Anchored], likeness: Callable[[Anchored], Hashable]
+    errors: Sequence[Anchored], keys: Sequence[Hashable], others: Sequence[Hashable]
 ) -> list[Anchored]:
-    partners = Counter((other.diagnostic.rule.code, likeness(other)) for other in others)
+    partners = Counter(others)
     left = []
-    for error in errors:
-        key = error.diagnostic.rule.code, likeness(error)
-        partners[key] -= 1
-        if partners[key] < 0:
+    for error, key in zip(errors, keys, strict=True):
+        if partners.get(key):
+            partners[key] -= 1
+        else:
             left.append(error)
     return left

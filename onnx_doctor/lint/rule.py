@@ -58,6 +58,15 @@ class Rule(NamedTuple):
         )
 
 
+MAY_RISE_TO_ERRORS = frozenset({"division-by-zero", "empty-value-name"})
+"""The built-in rules of a lower severity that report their gravest cases as errors."""
+
+
+def gravest(rule: Rule) -> Severity:
+    """The highest severity that a finding of the rule can have. A plugin's message may have any."""
+    return rule.severity if rule.name in builtin_rules() and rule.name not in MAY_RISE_TO_ERRORS else "error"
+
+
 @cache
 def builtin_rules() -> dict[str, Rule]:
     """The rules that have a page, by name."""

@@ -5,6 +5,7 @@ in the innermost scope that has one. Failing that it resolves to a later definit
 early read, or else it dangles.
 """
 
+import gc
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
@@ -30,6 +31,7 @@ from onnx_doctor.model.tensors import SparseTensor, Tensor
 from onnx_doctor.text.wording import decode, quote
 
 _NESTED = frozenset({"t", "g", "sparse_tensor", "tensors", "graphs", "sparse_tensors"})
+_WORTH_COLLECTING = 20_000
 
 Unresolved = list[tuple[str, Node | Declaration, int]]
 """Name, reader and operand position."""
@@ -60,6 +62,21 @@ def index_model(
 def reindex(model: Model) -> Model:
     """A fresh index of a model whose proto was edited."""
     return index_model(model.proto, payloads=model.payloads, snapshot=model.snapshot, folder=model.folder)
+
+
+def dismantle(model: Model) -> None:
+    """Cut the links of an outdated index, so that whoever still holds a part does not keep it all alive.
+
+    `reindex` still works on it.
+    """
+    is_large = len(model.nodes) + len(model.tensors) > _WORTH_COLLECTING
+    for node in model.nodes:
+        node.inputs, node.outputs = [], []
+    for graph in model.graphs:
+        graph.nodes, graph.initializers, graph.value_info, graph.values = [], [], [], {}
+    model.nodes, model.tensors, model.nodes_by_op, model.facts = [], [], {}, {}
+    if is_large:
+        gc.collect()
 
 
 def index_graph(graph: GraphProto, around: ModelProto | None = None) -> Model:

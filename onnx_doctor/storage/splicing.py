@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from google.protobuf.message import Message
 from onnx import ModelProto, TensorProto
@@ -89,6 +90,13 @@ def stored_tensors(proto: Message, kind: str = "model") -> Iterator[TensorProto]
         return
     routes = ROUTES[kind]
     for field, value in proto.ListFields():
-        if field.number in routes:
-            for inner in [value] if isinstance(value, Message) else value:
-                yield from stored_tensors(inner, routes[field.number])
+        route = routes.get(field.number)
+        if route is None:
+            continue
+        messages: list[Any] = [value] if isinstance(value, Message) else value[:]
+        if route == "tensor":
+            yield from messages
+            continue
+        for inner in messages:
+            if route != "node" or inner.attribute:
+                yield from stored_tensors(inner, route)

@@ -188,6 +188,19 @@ def test_an_error_that_was_there_is_only_mentioned(merge):
     assert "inherits 1 error" in merge(unary("Relu", "x", "y", "float[2,3]"), b, "--prefix2", "b_")
 
 
+def test_errors_are_inherited_through_a_prefix_although_nodes_are_dropped(merge):
+    ports = "(float[2,3] x) => (float[?,1] y, float[2,3] z) <float[4,1] w = {1, 2, 3, 4}>"
+    a = parse(f"g {ports} {{ y = MatMul(x, w)  z = Neg(x) }}")
+    flags = "--io-map", "y=i", "--outputs", "o", "--prefix1", "a_"
+    assert "inherits 1 error" in merge(a, unary("Relu", "i", "o", "float[?,1]"), *flags)
+
+
+def test_a_node_that_onnx_and_the_runtime_infer_differently_gets_a_warning(merge):
+    pooling = "MaxPool<kernel_shape = [1], strides = [3], ceil_mode = 1>"
+    b = parse(f"g (float[2,1,3] i) => (float[?,?,?] o) {{ o = {pooling}(i) }}")
+    assert "compare the results" in merge(unary("Relu", "x", "y", "float[2,1,3]"), b)
+
+
 def scaling(path, factor, external=True):
     model = parse("g (float[N,1024] x) => (float[N,1024] y) { y = Mul(x, w) }")
     model.graph.initializer.append(numpy_helper.from_array(np.full(1024, factor, np.float32), "w"))

@@ -1,10 +1,18 @@
-"""`python -m tests.differential FIRST_SEED COUNT` compares more models than the tests do."""
+"""`python -m tests.differential FIRST_SEED COUNT` goes on until that many models have loaded."""
 
+import gc
 import sys
+from collections import Counter
 
 from tests.differential.comparing import compare
 
-first, count = map(int, sys.argv[1:])
-harms, counts = compare(range(first, first + count))
-print(*harms, f"{len(harms)} harmed of {dict(counts)}", sep="\n")
-sys.exit(bool(harms))
+BATCH = 250
+
+seed, wanted = map(int, sys.argv[1:])
+gc.set_threshold(100_000)
+harmed, totals = 0, Counter()
+while totals["loaded"] < wanted:
+    harms, counts = compare(range(seed, seed + BATCH))
+    seed, harmed, totals = seed + BATCH, harmed + len(harms), totals + counts
+    print(*harms, f"Below seed {seed}: {harmed} harmed of {dict(totals)}", sep="\n", flush=True)
+sys.exit(bool(harmed))

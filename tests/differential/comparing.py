@@ -8,7 +8,8 @@ import numpy as np
 import onnxruntime
 
 from onnx_doctor import RuleRegistry, compose
-from onnx_doctor.compose.merging import Request, merge
+from onnx_doctor.analysis.inference.result import analyse
+from onnx_doctor.compose.merging import Request, caution, merge
 from onnx_doctor.model.build import index_model
 from tests.differential.generator import feeds, generate
 from tests.fixing import fixed
@@ -73,14 +74,14 @@ def harms_by_composing(first, second, counts):
     """The first model gets a prefix, and its `y` feeds the second one's `x`."""
     merged = compose.add_prefix(first.model, "a/")
     try:
-        notes = merge(index_model(merged), index_model(deepcopy(second.model)), Request([("a/y", "x")]))
+        merge(index_model(merged), index_model(deepcopy(second.model)), Request([("a/y", "x")]))
     except ValueError:
         return not first.is_stale  # `y` may be declared unlike `x`
     counts["merged"] += 1
     if not differs(first, second, load(merged)):
         return False
     # Where its own inference is wrong, the runtime's results depend on how often its optimizer runs.
-    is_warned = any("compare the results" in note for note in notes)
+    is_warned = bool(caution(analyse(index_model(merged))))
     counts["changed as the merge warned"] += is_warned
     return not is_warned
 

@@ -22,6 +22,8 @@ class Analysis:
         self.bindings = evaluation.bindings
         self.axes = evaluation.declarations.axes
         """The dynamic axes of the inputs that the bindings leave open, by symbol."""
+        self.disagreeing = list(evaluation.disagreeing)
+        """The nodes for which onnx infers other shapes than ONNX Runtime computes."""
         self.memo: dict[object, object] = {}
         """What others work out from it, kept for all who ask."""
         self.main = main = evaluation.main

@@ -1,10 +1,17 @@
 """Why a dynamic axis takes only some sizes: the node at the origin, and the cure for that cause."""
 
+from functools import partial
+
 from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.dims import Dim
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.structure.data_flow import downstream
-from onnx_doctor.diagnostics_providers.shapes.baked_reshapes import baking_reshape, blame, freeing_fix
+from onnx_doctor.diagnostics_providers.shapes.baked_reshapes import (
+    baking_reshape,
+    blame,
+    freeing_fix,
+    later_fixes,
+)
 from onnx_doctor.diagnostics_providers.shapes.cures import cure_for, freeing_batch
 from onnx_doctor.diagnostics_providers.shapes.traced_sizes import mixing_reshapes
 from onnx_doctor.lint.context import Context
@@ -27,6 +34,7 @@ def with_cause(finding: Finding, axis: Dim, size: int | None, context: Context) 
                 message=finding.message + ("" if reshape.node is node else blame(reshape)),
                 suggestion=freeing_batch(reshape),
                 fix=freeing_fix(baking) if baking else None,
+                sequels=partial(later_fixes, baking, context.analysis) if baking else None,
             )
     op = next(iter(context.analysis.ops(node)), None)
     cure = cure_for(node, context)

@@ -181,3 +181,8 @@ def test_a_check_that_was_cut_short_never_passes():
     result = check(costly, "--isolated", "--select", "SHAPE", "--severity", "error", "--ignore", "FILE")
     assert RuleRegistry()["analysis-cut-short"].code in result.stdout
     assert "All checks passed" not in result.stdout
+
+
+def test_an_error_of_a_rule_that_usually_warns_passes_the_severity_filter():
+    save("m.onnx", "g (int64[2] x) => (int64[2] y) <int64 zero = {0}> { y = Div(x, zero) }")
+    assert codes("m.onnx", "--severity", "error") == ["NUM002"]

@@ -1,4 +1,6 @@
 import errno
+import gc
+import tracemalloc
 from unittest import mock
 
 import onnx
@@ -90,3 +92,22 @@ def test_metadata_does_not_keep_the_ir_version_up():
     assert codes(save("m.onnx", model), "--ort-version", "1.17", "--fix", "--unsafe-fixes") == []
     model.ir_version = 8
     assert onnx.load("m.onnx") == model
+
+
+def test_a_fix_holds_one_index_at_a_time():
+    weights = ", ".join(f"float[2] w{at} = {{{at}, 1}}" for at in range(1001))
+    nodes = " ".join(f"v{at + 1} = Add(v{at}, w{at})" for at in range(1000))
+    save("m.onnx", f"g (float[2] v0) => (float[2] v1000) <{weights}> {{ {nodes} }}")
+
+    def peak(*flags):
+        gc.collect()
+        tracemalloc.start()
+        try:
+            assert check("m.onnx", *flags).exit_code == 0
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    check("m.onnx", "--fix", "-o", "imports.onnx")
+    with mock.patch("onnx_doctor.model.build._WORTH_COLLECTING", 0):
+        assert peak("--fix", "-o", "new.onnx") < 1.4 * peak()
