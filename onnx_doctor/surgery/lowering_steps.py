@@ -269,6 +269,8 @@ def _clip(draft: Draft) -> None:
     _require(draft.operand(0).dtype == TensorProto.FLOAT, "its bounds are float32 before")
     for position, name in ((1, "min"), (2, "max")):
         _to_attribute(draft, position, name, single=True)
+    if {"min", "max"} <= draft.attributes.keys():
+        _require(draft.get("min") <= draft.get("max"), "its minimum may not be above its maximum before")
 
 
 @_leaving(11, "Pad")

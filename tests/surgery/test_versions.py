@@ -138,3 +138,8 @@ def test_the_ir_version_goes_as_low_as_the_model_allows(out):
     edit(model, out, opset=13, ir_version=7)
     assert onnx.load(out).ir_version == 7
     assert_same(model, out, x=np.ones((1, 4, 5, 6), np.float32))
+
+
+def test_a_clip_with_crossed_bounds_does_not_go_where_they_are_attributes(out):
+    model = single("y = Clip(x, low, high)", 13, constants="float low = {2}, float high = {1}")
+    assert_refused(edit, model, out, "above its maximum", opset=10)
