@@ -1,6 +1,8 @@
 """Running `check` in this process, on small models in the working directory."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import onnx
@@ -47,3 +49,14 @@ def codes(*arguments):
 
 def files(*arguments):
     return [finding["file"] for finding in findings(*arguments)]
+
+
+def peak_mebibytes(*arguments):
+    """The resident memory of a command in a process of its own, on Linux."""
+    status = "open('/proc/self/status').read().split('VmHWM:')[1].split()[0]"
+    program = (
+        f"import atexit; atexit.register(lambda: print({status})); from onnx_doctor.cli import run; run()"
+    )
+    said = subprocess.run([sys.executable, "-c", program, *arguments], capture_output=True, check=True).stdout
+    print(said.decode())
+    return int(said.split()[-1]) >> 10

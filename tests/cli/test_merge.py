@@ -1,5 +1,4 @@
 import os
-import subprocess
 import sys
 
 import numpy as np
@@ -9,6 +8,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from onnx_doctor.cli import composing
 from onnx_doctor.storage import writer
+from tests.command_line import peak_mebibytes
 from tests.compose.running import (
     BRANCHING,
     EXPORTED,
@@ -301,15 +301,8 @@ def test_memory_does_not_grow_with_the_weights(rows, tmp_path, out):
         del table
         onnx.save(model, tmp_path / f"{name}.onnx")
     del model
-    peak = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]))"
-    program = f"{peak}; from onnx_doctor.cli import run; run()"
-    arguments = ["merge", tmp_path / "a.onnx", tmp_path / "b.onnx", "-o", out]
     try:
-        said = subprocess.run(
-            [sys.executable, "-c", program, *arguments], capture_output=True, check=True
-        ).stdout
-        print(said.decode())
-        assert int(said.split()[-1]) < 110 << 10
+        assert peak_mebibytes("merge", tmp_path / "a.onnx", tmp_path / "b.onnx", "-o", out) < 110
         assert session(out).run(None, {"x": np.eye(1, 1024, dtype=np.float32)})[0].argmax() == 16
     finally:
         for path in tmp_path.iterdir():

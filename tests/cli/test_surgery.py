@@ -1,9 +1,14 @@
 """The flags of `extract` and `edit`. What they do is tested in tests/surgery."""
 
+import os
+import sys
+
 import onnx
 import pytest
 
 from tests import examples
+from tests.benchmarks.models import external_weights
+from tests.command_line import peak_mebibytes
 from tests.compose.running import BRANCHING, dims, invoke, names, save
 from tests.models import parse
 
@@ -59,3 +64,17 @@ def test_bad_flags_write_nothing(arguments, said, tmp_path):
     command, *flags = arguments.split()
     assert said in invoke(command, "in.onnx", "-o", "out.onnx", *flags, code=2)
     assert not (tmp_path / "out.onnx").exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
+@pytest.mark.parametrize("flags", ["extract --random-weights", "edit --dim batch=1 --external-data"])
+def test_memory_does_not_grow_with_the_weights(flags, tmp_path):
+    """With 80 MB of weights, or with 2.2 GB if `ONNX_DOCTOR_BIG` is set."""
+    width = 5300 if "ONNX_DOCTOR_BIG" in os.environ else 1024
+    external_weights(tmp_path / "large.onnx", width)
+    try:
+        assert peak_mebibytes(*flags.split(), "large.onnx", "-o", "out.onnx") < 110
+        assert (tmp_path / "out.onnx.data").stat().st_size >= 20 * 4 * width * width
+    finally:
+        for path in tmp_path.iterdir():
+            path.unlink()
