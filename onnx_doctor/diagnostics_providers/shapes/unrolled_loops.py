@@ -22,8 +22,11 @@ _MANY_STEPS = 6
 
 class _Step(NamedTuple):
     op: Op
+    """Its first operand has the axis."""
     start: int
     end: int
+    node: Node
+    """The one that gives the piece."""
 
 
 class Loop(NamedTuple):
@@ -39,6 +42,9 @@ def unrolled_loops(context: Context) -> list[Loop]:
     for op in ops("Gather", "Slice")(context):
         if (found := _step(op)) and dims.symbols(op.dim(0, found[0])):
             groups.setdefault((op.node.inputs[0], found[0]), []).append(found[1])
+    for op in ops("SplitToSequence")(context):
+        if (rank := op.input(0).rank) and dims.symbols(op.dim(0, axis := op.attribute("axis", 0) % rank)):
+            groups.setdefault((op.node.inputs[0], axis), []).extend(_pieces(op, context))
     return [loop for (_, axis), steps in groups.items() if (loop := _loop(steps, axis, context))]
 
 
@@ -49,14 +55,29 @@ def _step(op: Op) -> tuple[int, _Step] | None:
     if op.node.op_type == "Gather":
         index = op.scalar(1)
         return (
-            (op.attribute("axis", 0) % rank, _Step(op, index, index + 1)) if isinstance(index, int) else None
+            (op.attribute("axis", 0) % rank, _Step(op, index, index + 1, op.node))
+            if isinstance(index, int)
+            else None
         )
     starts, ends = known(listed(op, "starts")), known(listed(op, "ends"))
     axes, strides = known(listed(op, "axes")), known(listed(op, "steps"))
     if not starts or not ends or len(starts) > 1 or axes is None or strides not in ([], [1]):
         return None
     is_closed = 0 <= starts[0] < ends[0] < 2**31 - 1
-    return ((axes or [0])[0] % rank, _Step(op, starts[0], ends[0])) if is_closed else None
+    return ((axes or [0])[0] % rank, _Step(op, starts[0], ends[0], op.node)) if is_closed else None
+
+
+def _pieces(split: Op, context: Context) -> list[_Step]:
+    """What `unbind` gives, if it is only ever read at constant positions."""
+    sequence = split.node.outputs[0] if split.node.outputs else None
+    if not sequence or sequence.is_output or (split.has(1) and (split.shape(1), split.scalar(1)) != ((), 1)):
+        return []
+    steps = []
+    for op in (op for reader in readers(sequence) for op in context.analysis.ops(reader)):
+        if not op.node.is_op("SequenceAt") or not isinstance(position := op.scalar(1), int):
+            return []
+        steps.append(_Step(split, position, position + 1, op.node))
+    return steps
 
 
 def _loop(steps: list[_Step], axis: int, context: Context) -> Loop | None:
@@ -80,7 +101,7 @@ def _loop(steps: list[_Step], axis: int, context: Context) -> Loop | None:
 
 def _alike(a: _Step, b: _Step) -> bool:
     """Of one length, and read by the same operators. The first step of a sum may have fewer readers."""
-    ours, theirs = _uses(a.op.node), _uses(b.op.node)
+    ours, theirs = _uses(a.node), _uses(b.node)
     return a.end - a.start == b.end - b.start and (ours <= theirs or theirs <= ours)
 
 

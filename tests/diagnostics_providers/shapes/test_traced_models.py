@@ -61,6 +61,7 @@ def test_counts_that_the_data_cannot_break(body):
 
 
 STEPS = "a = Gather<axis = 1>(x, i0) b = Gather<axis = 1>(x, i1)"
+UNBOUND = "s = SplitToSequence<axis = 1>(x) a = SequenceAt(s, i0) b = SequenceAt(s, i1) c = SequenceAt(s, i2)"
 
 
 @pytest.mark.parametrize(
@@ -69,6 +70,8 @@ STEPS = "a = Gather<axis = 1>(x, i0) b = Gather<axis = 1>(x, i1)"
         ("a = Gather(x, i0) y = Relu(a)", True),
         ("a = Slice(x, s0, s1) b = Slice(x, s1, s2) y = Concat<axis = 0>(a, b)", True),
         (f"{STEPS} c = Gather<axis = 1>(x, i2) y = Sum(a, b, c)", True),
+        (f"{UNBOUND} y = Sum(a, b, c)", True),
+        (f"{UNBOUND} d = ConcatFromSequence<axis = 1>(s) y = Sum(a, b, c, d)", False),
         ("a = Gather(x, i0) y = Add(x, a)", False),
         ("y = Gather<axis = 1>(x, i0)", False),
         (f"{STEPS} y = Add(a, b)", False),
