@@ -78,7 +78,9 @@ def harms_by_composing(first, second, counts):
     except ValueError:
         return not first.is_stale  # `y` may be declared unlike `x`
     counts["merged"] += 1
-    if not differs(first, second, load(merged)):
+    if (loaded := load(merged)) is None:
+        return True
+    if not differs(first, second, loaded):
         return False
     # Where its own inference is wrong, the runtime's results depend on how often its optimizer runs.
     is_warned = bool(caution(analyse(index_model(merged))))
@@ -87,8 +89,6 @@ def harms_by_composing(first, second, counts):
 
 
 def differs(first, second, loaded):
-    if loaded is None:
-        return True
     own = len(first.model.graph.output) - 1
     for feed in FEEDS:
         before = run(first.loaded, feed)

@@ -1,4 +1,4 @@
-"""Values of subgraphs whose names an outer graph gives out later."""
+"""Values of subgraphs whose names an outer graph gives out too."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -32,6 +32,20 @@ def later_namesakes(model: Model) -> list[Namesakes]:
                 if outer and outer.producer is not owner and outer not in following(owner):
                     found.append(Namesakes(inner, outer, owner))
     return found
+
+
+def idle_shadows(model: Model) -> list[Value]:
+    """The results in subgraphs that are named like an earlier outer result, which is not read there.
+
+    That is invalid, but ONNX Runtime loads it for as long as its own order puts the outer node last.
+    """
+    return [
+        inner
+        for graph in model.graphs
+        for inner, outer in graph.redefinitions
+        if inner.producer and outer.producer and outer.graph is not graph and outer not in graph.captures
+        if not inner.producer.is_op("Constant") and graph.values[inner.name] is inner
+    ]
 
 
 def _owners(graph: Graph) -> Iterator[Node]:

@@ -52,6 +52,21 @@ def test_a_name_that_an_outer_graph_reuses_survives_a_merge():
     assert outputs(merged) == outputs(parse(REUSED))[::-1]
 
 
+def test_a_name_that_a_subgraph_takes_from_an_earlier_outer_value_survives_a_merge():
+    second = parse(
+        """g (float[2] i, bool c) => (float[2] o, float[2] w) {
+            t = Abs(i)
+            o = If(c) <then_branch = a () => (float[2] t) { t = Neg(i) },
+                       else_branch = b () => (float[2] u) { u = Relu(i) }>
+            w = Neg(t)
+        }"""
+    )
+    first = parse("g (float[2] x) => (float[2] y) { y = Identity(x) }")
+    merged = compose.merge_models(first, second, [("y", "i")])
+    assert checker_accepts(merged)
+    assert outputs(merged) == [[1, -2], [-1, -2]]
+
+
 def test_sharding_specs_and_annotations_follow_a_rename():
     model = parse(
         """g (float[2] x, bool c) => (float[2] y) {
