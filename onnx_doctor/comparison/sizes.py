@@ -67,7 +67,7 @@ def size_changes(old: Analysis, new: Analysis, counterparts: Counterparts) -> It
     back = _translation(before.solver, after.solver, ports)
     for axis, size, sizes, _ in _witnesses(after.solver, before.solver, back):
         if (own := dims.symbol_name(forth.get(axis, dims.UNKNOWN))) and own not in narrowed:
-            text = f"{_ranges(own, size, before, after, forth, wider=True)} It failed with {sizes}."
+            text = f"{_ranges(own, size, before, after, forth, wider=True)} The old model refused {sizes}."
             yield Change("sizes", after.solver.axes[axis].places[0][0].location, text)
 
 
@@ -78,7 +78,7 @@ def _sizes_there(
     for port, at in source.axes[name].places:
         other = ports.get(port)
         shape = target.analysis.main.info(other.value).shape if other else None
-        if shape and len(shape) == source.analysis.main.info(port.value).rank:
+        if shape and at < len(shape) == source.analysis.main.info(port.value).rank:
             yield shape[at]
 
 

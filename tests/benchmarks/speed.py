@@ -153,7 +153,7 @@ def scaling(folder):
 
 def weights(folder):
     inline, out = built(folder, models.inline_weights), folder / "out.onnx"
-    small, large = (built(folder, models.external_weights, width) for width in (16, 16384))
+    small, medium, large = (built(folder, models.external_weights, width) for width in (16, 6144, 16384))
     cases = {
         "`check`, 1 GB inline": ["check", inline],
         "`check --weights`, 1 GB inline": ["check", inline, "--weights"],
@@ -161,6 +161,7 @@ def weights(folder):
         "`diff --weights`, 1 GB inline": ["diff", inline, prefixed(inline), "--weights"],
         "`extract --random-weights`, 1 GB inline": ["extract", inline, "--random-weights", "-o", out],
         "`edit --dim`, 1 GB inline": ["edit", inline, "--dim", "batch=1", "-o", out],
+        "`diff --weights`, 2.8 GiB external": ["diff", medium, medium, "--weights"],
         "`check`, 20 KiB external": ["check", small],
         "`check`, 20 GiB external": ["check", large],
     }

@@ -135,6 +135,13 @@ def test_a_table_of_another_length(rows, breaking):
     assert change["breaking"] == breaking
 
 
+def test_an_input_whose_default_has_a_lower_rank():
+    old, new = (parse(ports(f"float[{shape}] x", "float[?] y")) for shape in ("n", "n,m"))
+    for model in (old, new):
+        model.graph.initializer.append(numpy_helper.from_array(np.ones(2, np.float32), "x"))
+    assert changes(old, new, "interface")[0]["breaking"]
+
+
 def test_axes_that_could_differ_and_now_cannot():
     old, new = (
         graph("a = Relu(x) b = Neg(z)", f"float[n] x, float[{m}] z", f"float[n] a, float[{m}] b")
