@@ -100,9 +100,11 @@ def _fed(model: Model) -> set[str]:
 
 def rename_clashing_nodes(first: Graph, second: Graph) -> int:
     """ONNX Runtime refuses a graph in which two nodes have one name. Returns how many were renamed."""
-    taken = {node.name for node in first.nodes} - {""}
-    clashing = [node for node in second.nodes if node.name in taken]
-    fresh = FreshNames(taken, (node.name for node in second.nodes)) if clashing else FreshNames()
+    taken = {node.proto.name for node in first.nodes} - {""}
+    clashing = [node for node in second.nodes if node.proto.name in taken]
+    if not clashing:
+        return 0
+    fresh = FreshNames(node.name for node in (*first.nodes, *second.nodes))
     for node in clashing:
         node.proto.name = fresh(node.name)
     return len(clashing)

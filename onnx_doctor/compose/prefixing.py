@@ -51,7 +51,7 @@ def prefix_model(
     rename_values(model, renames)
     for graph in model.main_scopes if categories.nodes else ():
         for node in graph.nodes:
-            node.proto.name = node.name and prefix + valid_unicode(node.name)
+            node.proto.name = (name := node.name) and prefix + valid_unicode(name)
     if name_map is not None:
         name_map.update(chosen)
     return renames
