@@ -74,8 +74,9 @@ class Op:
         return self.position(operand) is not None
 
     def input(self, operand: Operand) -> Info:
-        position = self.position(operand)
-        return NOTHING if position is None else self.inputs[position] or NOTHING
+        if isinstance(operand, str):
+            operand = self.signature.input_positions.get(operand, -1) if self.signature else -1
+        return (0 <= operand < len(self.inputs) and self.inputs[operand]) or NOTHING
 
     def output(self, position: int = 0) -> Info:
         return self.outputs[position] if position < len(self.outputs) else NOTHING

@@ -9,7 +9,7 @@ import gc
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from onnx import (
     IR_VERSION,
@@ -17,6 +17,7 @@ from onnx import (
     FunctionProto,
     GraphProto,
     ModelProto,
+    NodeProto,
     OperatorSetIdProto,
     SparseTensorProto,
     TensorProto,
@@ -32,6 +33,9 @@ from onnx_doctor.text.wording import decode, quote
 
 _NESTED = frozenset({"t", "g", "sparse_tensor", "tensors", "graphs", "sparse_tensors"})
 _WORTH_COLLECTING = 20_000
+_FIELDS = NodeProto.DESCRIPTOR.fields_by_name
+_INPUT, _OUTPUT, _ATTRIBUTE = _FIELDS["input"], _FIELDS["output"], _FIELDS["attribute"]
+_ANNOTATIONS = frozenset(_FIELDS[name] for name in ("doc_string", "metadata_props", "device_configurations"))
 
 Unresolved = list[tuple[str, Node | Declaration, int]]
 """Name, reader and operand position."""
@@ -167,31 +171,34 @@ def _fill_nodes(graph: Graph) -> Unresolved:
     model, values, is_root = graph.model, graph.values, graph.parent is None
     unresolved: Unresolved = []
     for index, proto in enumerate(graph.proto.node[:]):
-        node = Node(proto, graph, index)
+        # Asking a message for an empty list costs 350 bytes for as long as the message is held.
+        fields: dict[object, Any] = dict(proto.ListFields())
+        reads, writes = fields.get(_INPUT, ())[:], fields.get(_OUTPUT, ())[:]
+        node = Node(proto, graph, index, len(reads), len(writes))
+        if not _ANNOTATIONS.isdisjoint(fields):
+            model.annotated_nodes.append(node)
         graph.nodes.append(node)
         model.nodes.append(node)
         model.nodes_by_op.setdefault(node.op_type, []).append(node)
-        for name in proto.input[:]:
-            value = values.get(name)
-            node.inputs.append(value)
+        for at, name in enumerate(reads):
+            value = node.inputs[at] = values.get(name)
             if value:
                 value.consumers.append(node)
             elif name:
                 name = decode(name)
                 if value := graph.find(name):
-                    _connect(value, node, len(node.inputs) - 1)
+                    _connect(value, node, at)
                 else:
-                    unresolved.append((name, node, len(node.inputs) - 1))
-        if proto.attribute:
+                    unresolved.append((name, node, at))
+        if _ATTRIBUTE in fields:
             node.attributes = _attributes(proto.attribute[:], node)
             for subgraph in node.subgraphs:
                 unresolved += _fill_graph(subgraph)
-        for name in proto.output[:]:
+        for at, name in enumerate(writes):
             if is_root and name not in values and name and type(name) is str:
-                value = values[name] = Value(name, graph, node, len(node.outputs))
-            else:
-                value = _define(Value(decode(name), graph, node, len(node.outputs))) if name else None
-            node.outputs.append(value)
+                node.outputs[at] = values[name] = Value(name, graph, node, at)
+            elif name:
+                node.outputs[at] = _define(Value(decode(name), graph, node, at))
     return unresolved
 
 

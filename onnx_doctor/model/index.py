@@ -151,15 +151,15 @@ class Node:
     )
     target_type = "node"
 
-    def __init__(self, proto: NodeProto, graph: Graph, index: int) -> None:
+    def __init__(self, proto: NodeProto, graph: Graph, index: int, inputs: int, outputs: int) -> None:
         self.proto = proto
         self.graph = graph
         self.index = index
         self.op_type = sys.intern(decode(proto.op_type))
         self.domain = canonical_domain(domain) if (domain := proto.domain) else ""
-        self.inputs: list[Value | None] = []
+        self.inputs: list[Value | None] = [None] * inputs
         """None for an omitted operand, and for a name that nothing defines."""
-        self.outputs: list[Value | None] = []
+        self.outputs: list[Value | None] = [None] * outputs
         """None for an omitted result."""
         self.attributes = _NO_ATTRIBUTES
         """By name; of two with one name, the last."""
@@ -339,6 +339,8 @@ class Model:
         self.nodes: list[Node] = []
         """Every node of every scope."""
         self.nodes_by_op: dict[str, list[Node]] = {}
+        self.annotated_nodes: list[Node] = []
+        """Those with a doc string, metadata or a device configuration."""
         self.tensors: list[Tensor] = []
         """Every dense tensor, and the parts of the sparse ones."""
         self.sparse_tensors: list[SparseTensor] = []

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, cast
 
 from onnx import SparseTensorProto, TensorProto
@@ -32,10 +33,10 @@ DATA_FIELDS = (
 _FIELD_NAMES: dict[object, str] = {field: field.name for field in TensorProto.DESCRIPTOR.fields}
 LARGEST_SIZE = 2**63 - 1
 _MOST_DIMS_SHOWN = 32
+_NO_PAYLOADS: Mapping[str, Payload] = MappingProxyType({})
 _CONTINUATION_BYTES = bytes(range(0x80, 0x100))
 
 
-@lru_cache(maxsize=1024)
 def element_count(dims: tuple[int, ...]) -> int | None:
     """The product of `dims`; None if one is negative or it does not fit in 64 bits."""
     if min(dims, default=0) < 0:
@@ -46,6 +47,14 @@ def element_count(dims: tuple[int, ...]) -> int | None:
         return None
     count = math.prod(dims)
     return count if count <= LARGEST_SIZE else None
+
+
+@lru_cache(maxsize=1024)
+def _layout(
+    dims: tuple[int, ...], *filled: tuple[str, int]
+) -> tuple[tuple[int, ...], int | None, Mapping[str, int]]:
+    """Like tensors share these, which saves a tenth of a big model's index."""
+    return dims, element_count(dims), dict(filled)
 
 
 def _segment_size(segment: TensorProto.Segment, size: int | None) -> int | None:
@@ -62,6 +71,11 @@ def dims_text(dims: tuple[int, ...]) -> str:
 class Tensor:
     """An initializer, a tensor in an attribute, or the values or indices of a sparse tensor."""
 
+    __slots__ = (
+        *("dims", "dtype", "external", "filled", "has_notes", "model", "owner"),
+        *("payloads", "proto", "role", "size", "stored_size"),
+    )
+
     def __init__(self, proto: TensorProto, model: Model, owner: Value | Node | Function, role: str) -> None:
         self.proto = proto
         self.model = model
@@ -70,27 +84,29 @@ class Tensor:
         self.role = role
         """`initializer`, or such as `attribute 'value'` and `indices of the initializer`."""
         self.dtype: int = proto.data_type
-        self.dims: tuple[int, ...] = ()
-        self.filled: dict[str, int] = {}
-        """The length of each data field that is not empty."""
-        self.payloads: dict[str, Payload] = {}
+        self.payloads = _NO_PAYLOADS
         """The data that the reader left in the file, by field."""
         self.external: ExternalData | None = None
-        is_segment = False
+        dims: tuple[int, ...] = ()
+        filled: dict[str, int] = {}
+        self.has_notes = is_segment = False
         for descriptor, value in proto.ListFields():  # one call, since a model can have 100,000 tensors
             name = _FIELD_NAMES[descriptor]
             if name == "dims":
-                self.dims = tuple(value[:])
+                dims = tuple(value[:])
             elif name in DATA_FIELDS and len(value):
-                self.filled[name] = len(value)
+                filled[name] = len(value)
             elif name == "external_data":
                 self.payloads = payloads_of(proto, model.payloads)
-                self.filled |= {field: payload.entries for field, payload in self.payloads.items()}
+                filled |= {field: payload.entries for field, payload in self.payloads.items()}
             elif name == "data_location":
                 self.external = ExternalData.of(proto)
             elif name == "segment":
                 is_segment = True
-        self.size = element_count(self.dims)
+            elif name in ("doc_string", "metadata_props"):
+                self.has_notes = True
+        self.dims, self.size, self.filled = _layout(dims, *filled.items())
+        """`filled` has the length of each data field that is not empty."""
         self.stored_size = _segment_size(proto.segment, self.size) if is_segment else self.size
         """The elements that it should hold: `size`, or those of its segment. None if that is invalid."""
 
@@ -148,7 +164,7 @@ class Tensor:
             file = self.model.data_file(self.external.location)
             if self.field and isinstance(file, Snapshot):
                 yield from file.chunks(self.external.offset, self.nbytes or 0)
-        elif self.field in self.payloads:
+        elif self.field and self.field in self.payloads:
             yield from self.payloads[self.field].chunks()
         else:
             raw = self.proto.raw_data
@@ -180,6 +196,10 @@ class Tensor:
             return struct.unpack(f"<{self.size}{code}", raw)
         if field not in self.payloads and (field == "string_data" or code in tuple("fdqiQ")):
             return tuple(getattr(self.proto, field)[:])
+        if field not in self.payloads and field == "int32_data" and code:  # the low bytes of each entry
+            entries = struct.pack(f"<{self.size}i", *self.proto.int32_data)
+            layout = f"<{code}{4 - struct.calcsize(code)}x"
+            return tuple([element for (element,) in struct.iter_unpack(layout, entries)])
         from onnx_doctor.model.arrays import chunks
 
         return tuple(element for chunk in chunks(self, widen=True) for element in chunk.tolist())

@@ -15,6 +15,7 @@ Size = int | str | None
 """A number, a name, or neither."""
 
 TENSOR_KINDS = ("tensor", "sparse_tensor")
+_TENSOR_STRINGS = {dtype: f"tensor({name.lower()})" for dtype, name in ONNX_NAMES.items() if dtype}
 
 
 class Type(NamedTuple):
@@ -110,6 +111,8 @@ def type_text(typed: Typed, style: Style = _IN_MESSAGES) -> str:
 
 def type_string(typed: Typed) -> str | None:
     """The key by which schemas name a type, such as `seq(tensor(float))`; None unless it is wholly known."""
+    if typed.kind == "tensor":
+        return _TENSOR_STRINGS.get(typed.dtype)
     dtype = ONNX_NAMES.get(typed.dtype, "").lower() if typed.dtype else ""
     if typed.kind in TENSOR_KINDS:
         return f"{typed.kind}({dtype})" if dtype else None

@@ -128,7 +128,8 @@ class Declarations:
     def _entries(self, value: Value) -> tuple[list[Declaration], Declaration | None]:
         """Its declarations, and the one that onnx heeds: the output's, else the input's, else the last."""
         own = [entry for entry in reversed(value.declarations) if entry.graph is value.graph and entry.proto]
-        own.sort(key=lambda entry: ("output", "input", "value_info").index(entry.role))
+        if len(own) > 1:
+            own.sort(key=lambda entry: ("output", "input", "value_info").index(entry.role))
         return own, next((entry for entry in own if self._declared(entry).kind != "unknown"), None)
 
     def _compare(self, frame: Frame, entry: Declaration, inferred: Info, *, is_heeded: bool) -> None:
@@ -200,10 +201,10 @@ class BelievedDeclarations(Declarations):
 
 def _differ(a: Dim, b: Dim) -> bool:
     """Whether two sizes differ whatever the inputs are, but for chance."""
-    if dims.is_clamped(a) or dims.is_clamped(b):
-        return False
     is_comparable = isinstance(a, int) or isinstance(b, int) or a.symbols == b.symbols
-    return is_comparable and dims.when_large(a) != dims.when_large(b)
+    if a == b or not is_comparable or dims.is_clamped(a) or dims.is_clamped(b):
+        return False
+    return dims.when_large(a) != dims.when_large(b)
 
 
 def _merged(inferred: Info, declared: Info) -> Info:

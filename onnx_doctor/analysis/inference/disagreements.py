@@ -21,6 +21,19 @@ _ON_THE_RANK: dict[str, Callable[[Op], bool]] = {
 }
 """Here the runtime's rank may be unknown, which leaves nothing to compare."""
 
+_STEERED = ("Pad", "Unsqueeze", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum")
+AGREED_AT_ALL_SIZES = {
+    **dict.fromkeys(("Add", "Sub", "Mul", "Div", "Pow", "Where", "And", "Or", "Max", "Min"), False),
+    **dict.fromkeys(("Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Cast", "Clip"), False),
+    **dict.fromkeys(("Relu", "LeakyRelu", "Sigmoid", "Tanh", "Erf", "Exp", "Sqrt", "Neg", "Not"), False),
+    **dict.fromkeys(("MatMul", "Transpose", "Softmax", "Shape", "Gather", "Concat"), False),
+    **dict.fromkeys(_STEERED, True),
+}
+"""If onnx agrees with us on such a node, it agrees at all other sizes but 0 at which we find no fault.
+
+True where that also takes the same constants in the operands after the first.
+"""
+
 
 def is_rank_disputed(op: Op) -> bool:
     """Whether onnx's shape is of no use, even where there is no other."""

@@ -12,7 +12,7 @@ from onnx_doctor.analysis.faults import Fault, FaultKind, Halt
 from onnx_doctor.analysis.inference.bodies import Bodies
 from onnx_doctor.analysis.inference.control_flow import BODIES
 from onnx_doctor.analysis.inference.frames import Frame
-from onnx_doctor.analysis.inference.node import Inferred, infer
+from onnx_doctor.analysis.inference.node import Inferred, form_of, infer, infer_like
 from onnx_doctor.analysis.inference.policy import AS_RUNTIME, Policy
 from onnx_doctor.analysis.inference.type_constraints import bind_types, check_result
 from onnx_doctor.analysis.op import Op
@@ -70,6 +70,8 @@ class Evaluation:
         self._depth = 0
         self._results: dict[Hashable, tuple[Inferred, Frame | None]] = {}
         """With the frame that holds the requirements, if there are any."""
+        self._dtypes: dict[Hashable, int] = {}
+        """Of the result, for each form of node on which onnx has agreed."""
         self._calls: dict[Hashable, Frame] = {}
         self._active: set[Function] = set()
         self.main = Frame(model.graph)
@@ -144,34 +146,33 @@ class Evaluation:
             inputs = _without_weights(inputs)
         shape_of_node = len(node.outputs) if None not in node.outputs else tuple(map(bool, node.outputs))
         opset = node.graph.opsets.get(node.domain)
-        key = (
-            node.op_type,
-            node.domain,
-            opset,
-            inputs,
-            shape_of_node,
-            _key(attributes) if attributes else (),
-        )
-        if (known := self._results.get(key)) and known[1] in (None, frame):
+        call = node.op_type, node.domain, opset, shape_of_node, _key(attributes) if attributes else ()
+        if (known := self._results.get((call, inputs))) and known[1] in (None, frame):
             return known[0]
         self._effort -= _INFERENCE_EFFORT
         op = Op(node, signature_of(node), inputs, attributes)
         op.is_exact = node.op_type in self._exact
+        form = form_of(node, inputs) if self._policy.infer is infer and shape_of_node == 1 else None
+        dtype = self._dtypes.get((call, form))
+        result = (dtype and infer_like(op, dtype)) or self._infer(op)
+        frame.faults += op.faults
+        frame.requirements += op.requirements
+        if op.reusable and not op.faults and not result.failed:
+            self._results[call, inputs] = result, frame if op.requirements else None
+            if form and not dtype and not result.disputed and signature_of(node):
+                self._dtypes[call, form] = result.outputs[0].dtype
+        return result
+
+    def _infer(self, op: Op) -> Inferred:
+        node = op.node
         is_other = not op.signature and self._policy.knows_other_operators
         if is_other and (later := first_signature(node.domain, node.op_type)):
             # An operator newer than the opset is one finding, and ONNX Runtime has rules of its own for some.
             op.signature = later
             result = infer(op) if self._is_inferable(op) else _failure(node)
             op.faults.clear()
-        elif self._is_inferable(op):
-            result = self._policy.infer(op)
-        else:
-            result = _failure(node)
-        frame.faults += op.faults
-        frame.requirements += op.requirements
-        if op.reusable and not op.faults and not result.failed:
-            self._results[key] = result, frame if op.requirements else None
-        return result
+            return result
+        return self._policy.infer(op) if self._is_inferable(op) else _failure(node)
 
     def _is_inferable(self, op: Op) -> bool:
         node, formal = op.node, op.signature

@@ -2,7 +2,8 @@
 
 import re
 import struct
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from onnx import NodeProto, TensorProto, TypeProto
@@ -11,7 +12,7 @@ from onnx.shape_inference import InferenceError, infer_node_outputs
 
 from onnx_doctor.analysis.dims import LARGEST, UNKNOWN, Dim, Expr
 from onnx_doctor.analysis.faults import Fault, FaultKind, Halt
-from onnx_doctor.analysis.inference.disagreements import common_ground, is_rank_disputed
+from onnx_doctor.analysis.inference.disagreements import AGREED_AT_ALL_SIZES, common_ground, is_rank_disputed
 from onnx_doctor.analysis.inference.type_constraints import bind_types, check_result, output_type
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.table import Output, inferences
@@ -27,6 +28,7 @@ from onnx_doctor.analysis.value_facts import (
     to_proto,
 )
 from onnx_doctor.model.dtypes import DTYPES, INTEGERS
+from onnx_doctor.model.index import Node
 from onnx_doctor.text.wording import printable
 
 # onnx makes a dimension per element of a shape operand, and pads an axis one stride at a time.
@@ -81,10 +83,41 @@ def infer(op: Op) -> Inferred:
             disputed = True
             if not inferences(op.node.domain, op.node.op_type):
                 op.faults.append(_refusal(op, complaint)._replace(needs_checker=True))
-    outputs = [_combined(mine, theirs) for mine, theirs in zip(own, types, strict=True)]
+    return Inferred(_results(op, own, types), False, disputed, agreed)
+
+
+def form_of(node: Node, inputs: Sequence[Info | None]) -> Hashable:
+    """What a node's operands are but for their sizes. None if onnx has to see every size."""
+    is_steered = AGREED_AT_ALL_SIZES.get(node.op_type)
+    if is_steered is None or node.domain:
+        return None
+    form: list[Hashable] = []
+    for info in inputs:
+        if info and (info.shape is None or 0 in info.shape or info.kind != "tensor" or not info.dtype):
+            return None
+        form.append(info if is_steered and form else info and (info.dtype, len(info.shape or ())))
+    return tuple(form)
+
+
+def infer_like(op: Op, dtype: int) -> Inferred | None:
+    """For a node of a form that has been inferred without a fault or a dispute, and gave `dtype`.
+
+    Only its sizes are left to check. None, with `op` as it was, if they leave any doubt.
+    """
+    with suppress(Halt):
+        (own,) = _own_outputs(op)
+        if not op.faults and own.shape is not None and UNKNOWN not in own.shape:
+            return Inferred(_results(op, [own], [Info("tensor", dtype)]))
+    op.faults.clear()
+    op.requirements.clear()
+    return None
+
+
+def _results(op: Op, own: list[Info], types: list[Info]) -> list[Info]:
+    outputs = list(map(_combined, own, types))
     if outputs and outputs[0].dtype in INDEX_TYPES:
         outputs[0] = with_span(op, outputs[0])
-    return Inferred(outputs, False, disputed, agreed)
+    return outputs
 
 
 def infer_as_checker(op: Op) -> Inferred:
@@ -124,17 +157,15 @@ def _own_outputs(op: Op) -> list[Info]:
         if (result := function(op)) is not None:
             outputs = result if isinstance(result, list) else [result]
     count = len(op.node.outputs)
-    return [_sane(output) for output in outputs[:count]] + [NOTHING] * (count - len(outputs))
+    return [*map(_sane, outputs[:count])] + [NOTHING] * (count - len(outputs))
 
 
 def _sane(output: Output) -> Info:
     info = NOTHING if output is None else output if isinstance(output, Info) else tensor(output)
     if info.shape is None or len(info.shape) > HIGHEST_RANK:
         return info._replace(shape=None, data=None)
-    if any(isinstance(dim, int) and not 0 <= dim <= LARGEST for dim in info.shape):
-        shape = [UNKNOWN if isinstance(dim, int) and not 0 <= dim <= LARGEST else dim for dim in info.shape]
-        return info._replace(shape=tuple(shape), data=None)
-    return info
+    shape = [dim if not isinstance(dim, int) or 0 <= dim <= LARGEST else UNKNOWN for dim in info.shape]
+    return info if tuple(shape) == info.shape else info._replace(shape=tuple(shape), data=None)
 
 
 def _combined(mine: Info, theirs: Info) -> Info:

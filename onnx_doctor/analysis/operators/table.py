@@ -2,10 +2,10 @@
 
 import importlib
 import pkgutil
-from bisect import insort
-from collections.abc import Callable, Mapping
+from bisect import bisect
+from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum, auto
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 
 from onnx_doctor.analysis.dims import Shape
 from onnx_doctor.analysis.op import Op
@@ -34,12 +34,15 @@ class Operator:
     def __init__(self) -> None:
         self.allowed: dict[str, Words | Range] = {}
         """By attribute."""
-        self.steps: list[tuple[Stage, Inference]] = []
+        self.steps: list[Inference] = []
         """The checks of `allowed` and the inference, in the order in which they run."""
         self.cost: Formula | None = None
+        self._stages: list[Stage] = []
 
     def add(self, stage: Stage, function: Inference) -> None:
-        insort(self.steps, (stage, function), key=lambda step: step[0])
+        place = bisect(self._stages, stage)
+        self._stages.insert(place, stage)
+        self.steps.insert(place, function)
 
 
 _TABLE: dict[tuple[str, str], Operator] = {}
@@ -88,19 +91,32 @@ def cost(*op_types: str, domain: str = "") -> Callable[[Formula], Formula]:
 
 
 @cache
+def _load(family: str) -> None:
+    package = importlib.import_module(f"{__package__}.{family}")
+    for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+        importlib.import_module(module.name)
+
+
+@cache
 def operators() -> Mapping[tuple[str, str], Operator]:
     """By domain and operator."""
-    package = importlib.import_module("onnx_doctor.analysis.operators")
-    for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-        importlib.import_module(module.name)
+    for family in ("standard", "microsoft", "ml"):
+        _load(family)
     return _TABLE
 
 
-def inferences(domain: str, op_type: str) -> list[Inference]:
-    record = operators().get((domain, op_type))
-    return [function for _, function in record.steps] if record else []
+@lru_cache(maxsize=1024)
+def _record(domain: str, op_type: str) -> Operator | None:
+    """Most models have standard operators only, and need not wait for the other families to load."""
+    _load("standard")
+    return (not domain and _TABLE.get(("", op_type))) or operators().get((domain, op_type))
+
+
+def inferences(domain: str, op_type: str) -> Sequence[Inference]:
+    record = _record(domain, op_type)
+    return record.steps if record else ()
 
 
 def cost_formula(domain: str, op_type: str) -> Formula | None:
-    record = operators().get((domain, op_type))
+    record = _record(domain, op_type)
     return record.cost if record else None

@@ -42,7 +42,8 @@ def _holders(model: Model) -> Iterator[tuple[Target, Any]]:
         for declaration in (*graph.inputs, *graph.outputs, *graph.value_info):
             if declaration.proto is not None:
                 yield declaration, declaration.proto
-    for node in model.nodes:
+    for node in model.annotated_nodes:
         yield node, node.proto
     for tensor in model.tensors:
-        yield tensor.owner, tensor.proto
+        if tensor.has_notes:
+            yield tensor.owner, tensor.proto

@@ -15,7 +15,7 @@ def dangling_annotation(model: Model) -> Iterator[Finding]:
     if model.proto.ir_version < _FIRST_IR_VERSION:
         return
     known = {decode(configuration.name) for configuration in model.proto.configuration}
-    for node in model.nodes:
+    for node in model.annotated_nodes:
         for annotation in node.proto.device_configurations:
             if (name := decode(annotation.configuration_id)) not in known:
                 message = f"{node.label} names the device configuration {quote(name)}, which the model lacks."

@@ -20,13 +20,15 @@ def empty_output(graph: Graph, context: Context) -> Iterator[Finding]:
         value, outcome = port.value, f"so the output {quote(port.name)} is always empty"
         while value and value not in seen and value.producer and value.producer not in faulty:
             seen.add(value)
+            if context.analysis.info(value).size != 0:
+                break
             op = next(iter(context.analysis.ops(value.producer)), None)
-            if op is None or not op.has(0) or op.output(op.node.outputs.index(value)).size != 0:
+            if op is None or not op.has(0):
                 break
             empty = [position for position in range(len(op.inputs)) if _is_empty_data(op, position)]
             if not empty:
                 if op.data(0) is None:
-                    result = op.output(op.node.outputs.index(value))
+                    result = op.output(value.index)
                     yield Finding(op.node, f"{op.node.label} turns {op.label(0)} into {result}, {outcome}.")
                 break
             value = op.node.inputs[empty[0]]

@@ -6,11 +6,20 @@ from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.dims import UNKNOWN, Shape
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.diagnostics_providers.shapes.batches import batches, is_batch
-from onnx_doctor.lint.checks import check, ops
+from onnx_doctor.lint.checks import check, nodes
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 
-_softmaxes = ops("Softmax", "LogSoftmax", "Hardmax")
+_softmaxes = nodes("Softmax", "LogSoftmax", "Hardmax")
+
+
+def _suspects(context: Context) -> Iterator[Op]:
+    """All but the usual kind, which works along a last axis of fixed size."""
+    for node in _softmaxes(context):
+        shape = context.analysis.info(node.inputs[0]).shape if node.inputs else None
+        is_last = node.attribute("axis") == -1 if node.attributes else (node.opset or 0) >= 13
+        if not (is_last and shape and isinstance(shape[-1], int)):
+            yield from context.analysis.ops(node)
 
 
 def _normalized(op: Op) -> Shape:
@@ -19,7 +28,7 @@ def _normalized(op: Op) -> Shape:
     return (op.shape(0) or ())[axis:] if op.version < 13 else (op.dim(0, axis),)
 
 
-@check("softmax-over-batch", on=_softmaxes)
+@check("softmax-over-batch", on=_suspects)
 def softmax_over_batch(op: Op, context: Context) -> Iterator[Finding]:
     batch = next((size for size in _normalized(op) if is_batch(size, context)), None)
     # With a second batch axis it holds the similarity of each sample to every other, as in CLIP.
@@ -32,7 +41,7 @@ def softmax_over_batch(op: Op, context: Context) -> Iterator[Finding]:
         yield Finding(op.node, f"{op.node.label} {message}")
 
 
-@check("softmax-spans-axes", on=_softmaxes)
+@check("softmax-spans-axes", on=_suspects)
 def softmax_spans_axes(op: Op, context: Context) -> Iterator[Finding]:
     sizes = _normalized(op)
     wide = [size for size in sizes if size not in (1, UNKNOWN)]

@@ -18,9 +18,11 @@ def matmul_shape(op: Op, a: int, b: int) -> Shape | None:
     if left is None or right is None:
         return None
     inner = right[-2 if len(right) > 1 else 0]
-    message = f"cannot multiply {op.label(a)} by {op.label(b)}"
-    op.equal(left[-1], inner, f"{message}: the inner dimensions are {left[-1]} and {inner}.")
-    batch = op.broadcast([left[:-2], right[:-2]], f"{message}: their batch dimensions do not broadcast.")
+    batch: Shape | None = left[:-2]
+    if left[-1] != inner or right[:-2] not in ((), batch):
+        message = f"cannot multiply {op.label(a)} by {op.label(b)}"
+        op.equal(left[-1], inner, f"{message}: the inner dimensions are {left[-1]} and {inner}.")
+        batch = op.broadcast([batch, right[:-2]], f"{message}: their batch dimensions do not broadcast.")
     return (*(batch or ()), *left[-2:-1], *(right[-1:] if len(right) > 1 else ()))
 
 

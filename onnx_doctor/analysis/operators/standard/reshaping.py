@@ -244,8 +244,10 @@ def pad(op: Op) -> Outputs:
         op.fail(FaultKind.INVALID_OPERAND_VALUE, f"{message}, but has {shape_text(pads)}.")
     result = list(shape)
     for axis, before, after in zip(axes, pads, pads[len(axes) :], strict=False):
-        result[axis] = shape[axis] + before + after
         if before == after == 0:
+            continue
+        result[axis] = shape[axis] + before + after
+        if op.attribute("mode") == "constant" and dims.bounds(result[axis])[0] >= 0:
             continue
         message = f"crops more than axis {axis} of {op.label(0)} holds: {shape_text(pads)}."
         op.at_most(0, result[axis], message, FaultKind.INVALID_OPERAND_VALUE)
