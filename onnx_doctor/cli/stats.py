@@ -31,9 +31,9 @@ def command(
     path: Path, targets: tuple[Target, ...] | None, weights: bool, output_format: str, **sizes: Any
 ) -> None:
     """Count a model's nodes, parameters, FLOPs and memory."""
-    from onnx_doctor.stats import model_statistics
     from onnx_doctor.stats.formats import FORMATS
     from onnx_doctor.stats.rows import tensor_rows
+    from onnx_doctor.stats.summary import ModelStatistics, totals
 
     if weights and output_format == "csv":
         raise click.UsageError(
@@ -46,9 +46,10 @@ def command(
     model = load(path)
     bindings = bind(model, **sizes)
     try:
-        statistics = model_statistics(
+        counted = ModelStatistics(
             model, targets=[each.label for each in targets or ()], **bindings.as_keywords()
         )
+        statistics = counted.compute() if output_format in ("json", "csv") else totals(counted)
         if weights:
             with progress_bar("Reading weights", transient=True) as progress:
                 statistics["tensors"] = list(tensor_rows(model, progress))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.value_facts import NOTHING, Info, from_proto, of_tensor, refine
@@ -13,6 +13,7 @@ from onnx_doctor.dot.labels import literal, node_label, type_label
 from onnx_doctor.dot.syntax import block, statement, string
 from onnx_doctor.model.index import Declaration, Graph, Node, Value
 from onnx_doctor.model.neighbourhood import Region
+from onnx_doctor.text.wording import decode
 
 _PREAMBLE = (
     'graph [rankdir=TB, nodesep=0.25, ranksep=0.25, pad=0.15, fontname="Helvetica", fontsize=10];',
@@ -37,8 +38,10 @@ class Drawing:
         self._edges: list[tuple[Value | str, Hashable, str]] = []
         """The value or undefined name, the box that reads it, and the style."""
         self._links: list[str] = []
-        self._inlined = cache(self._literal)
-        self._type = cache(lambda value: type_label(self._info(value)))
+        self._literal = cache(self._written_out)
+        self._type = cache(type_label)
+        self._string = lru_cache(maxsize=1024)(string)
+        """For labels, which repeat."""
 
     def text(self) -> str:
         model = self._analysis.model
@@ -49,7 +52,7 @@ class Drawing:
         return "\n".join(block("digraph", [*_PREAMBLE, *boxes, *self._connections(), *self._links])) + "\n"
 
     def _id(self, box: Hashable) -> str:
-        return self._ids.setdefault(box, f"n{len(self._ids)}")
+        return self._ids.get(box) or self._ids.setdefault(box, f"n{len(self._ids)}")
 
     def _info(self, value: Value) -> Info:
         """A scope that the analysis did not enter still has its declarations."""
@@ -58,7 +61,10 @@ class Drawing:
             return of_tensor(value.initializer)
         return _declared(value.declarations[0]) if info.kind == "unknown" and value.is_input else info
 
-    def _literal(self, value: Value) -> str | None:
+    def _inlined(self, value: Value) -> str | None:
+        return None if value.producer and value.producer.op_type != "Constant" else self._literal(value)
+
+    def _written_out(self, value: Value) -> str | None:
         """A constant keeps its box if there is something to show on it."""
         box = value.producer or value
         if box in self._marks or (self._region and self._region.centre in (box, value)):
@@ -68,8 +74,9 @@ class Drawing:
     def _scope(self, graph: Graph) -> Iterator[str]:
         region = self._region if self._region and self._region.graph is graph else None
         nodes = [node for node in graph.nodes if node in region.nodes] if region else graph.nodes
-        read = {value for node in nodes for value in node.reads}
-        captured = set() if self._subgraphs else {value for node in nodes for value in node.captures}
+        read = {value for node in nodes for value in node.reads} if region else set()
+        owners = [] if self._subgraphs else [node for node in nodes if node.subgraphs]
+        captured = {value for node in owners for value in node.captures}
 
         def needs_box(value: Value | None) -> bool:
             return not value or not self._inlined(value) or value.is_output or value in captured
@@ -79,7 +86,7 @@ class Drawing:
             in_view = not region or value in read or value is region.centre
             if isinstance(value, Value) and in_view and needs_box(value):
                 fill = palette.INITIALIZER if value.initializer else palette.INPUT
-                yield self._box(value, fill, value.name, self._type(value))
+                yield self._box(value, fill, value.name, self._type(self._info(value)))
         for node in nodes:
             if not node.outputs or any(map(needs_box, node.outputs)):
                 yield from self._node(node)
@@ -94,15 +101,16 @@ class Drawing:
 
     def _node(self, node: Node) -> Iterator[str]:
         if node.is_op("Constant") and node.outputs and (value := node.outputs[0]):
-            label = ["Constant", literal(value) or self._type(value)]
+            label = ["Constant", literal(value) or self._type(self._info(value))]
         else:
             label = node_label(node, self._inlined)
         yield self._box(node, palette.fill(node), *label)
-        for value, name in zip(node.inputs, node.input_names, strict=True):
-            if name and not (value and self._inlined(value)):
-                is_outer = value and value.graph is not node.graph
-                self._edges.append((value or name, node, "dotted" if is_outer else ""))
-        if not self._subgraphs:
+        for at, value in enumerate(node.inputs):
+            if value and not self._inlined(value):
+                self._edges.append((value, node, "" if value.graph is node.graph else "dotted"))
+            elif not value and (name := decode(node.proto.input[at])):
+                self._edges.append((name, node, ""))
+        if node.subgraphs and not self._subgraphs:
             self._edges += [(value, node, "dotted") for value in node.captures]
             return
         for body in node.subgraphs:
@@ -116,7 +124,10 @@ class Drawing:
 
     def _box(self, box: Box, fill: str, *label: str) -> str:
         self._drawn.add(box)
-        attributes = {"label": string(*label), "fillcolor": string(fill), "tooltip": string(box.location)}
+        text, tooltip = self._string(*label), string(box.location)
+        if not self._region and box not in self._marks:  # the usual box, of which there may be 100,000
+            return f'{self._id(box)} [label={text}, fillcolor="{fill}", tooltip={tooltip}];'
+        attributes = {"label": text, "fillcolor": f'"{fill}"', "tooltip": tooltip}
         centre = self._region.centre if self._region else None
         if box is centre or (isinstance(centre, Value) and box is centre.producer):
             attributes |= {"color": '"#222222"', "penwidth": "2"}
@@ -143,10 +154,8 @@ class Drawing:
                 self._drawn.add(source)
                 label = string(value, "undefined") if isinstance(value, str) else string(value.name)
                 yield statement(self._id(source), {"label": label} | _STUB)
-            attributes = {"label": string("?" if isinstance(value, str) else self._type(value))}
-            yield statement(
-                f"{self._id(source)} -> {self._id(reader)}", attributes | ({"style": style} if style else {})
-            )
+            label = self._string("?" if isinstance(value, str) else self._type(self._info(value)))
+            yield f"{self._id(source)} -> {self._id(reader)} [label={label}{style and f', style={style}'}];"
 
 
 def _declared(port: Declaration) -> Info:

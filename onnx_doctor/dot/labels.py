@@ -62,11 +62,13 @@ def literal(value: Value) -> str | None:
 
 def node_label(node: Node, inlined: Callable[[Value], str | None]) -> list[str]:
     """`Cast(., to=INT64)`, on as many lines as it needs. An omitted operand is `_`."""
-    pairs = zip(node.inputs[:_MOST_OPERANDS], node.proto.input, strict=False)
-    arguments = [(value and inlined(value)) or ("." if name else "_") for value, name in pairs]
+    arguments = [
+        (inlined(value) or ".") if value else "." if node.proto.input[at] else "_"
+        for at, value in enumerate(node.inputs[:_MOST_OPERANDS])
+    ]
     if len(node.inputs) > _MOST_OPERANDS:
         arguments.append(f"{len(node.inputs) - _MOST_OPERANDS:,} more")
-    arguments += _attributes(node)
+    arguments += _attributes(node) if node.attributes else ()
     lines = [f"{node.op_type}({''.join(arguments[:1])}"]
     for argument in arguments[1:]:
         if len(lines[-1]) + len(argument) > _LINE_WIDTH:
@@ -90,6 +92,8 @@ def _attributes(node: Node) -> Iterator[str]:
 
 
 def _spelled(value: Any, quoted: bool = False, digits: int = 6) -> str | None:
+    if isinstance(value, float):
+        return str(float(f"{value:.{digits}g}"))
     if isinstance(value, list):
         items = [
             _spelled(item, quoted, digits if len(value) <= 4 else 3) or "?" for item in value[:MOST_INLINED]
@@ -99,6 +103,4 @@ def _spelled(value: Any, quoted: bool = False, digits: int = 6) -> str | None:
         text = decode(value)
         text = text if len(text) <= _LONGEST_STRING else f"{text[:_LONGEST_STRING]}..."
         return f"'{text}'" if quoted else text
-    if isinstance(value, float):
-        return str(float(f"{value:.{digits}g}"))
     return str(value) if isinstance(value, int | complex) else None

@@ -57,9 +57,9 @@ def port_rows(ports: Iterable[Declaration], analysis: Analysis) -> list[Row]:
 def parameter_rows(model: Model) -> dict[str, Row]:
     """By dtype, the heaviest first."""
     rows: dict[str, Counter[str]] = {}
-    for each in parameters(model):
+    for each, count in Counter(parameters(model)).items():
         row = rows.setdefault(dtype_name(each.dtype), Counter())
-        row.update(n_tensors=1, n_parameters=each.elements, bytes=each.nbytes)
+        row.update(n_tensors=count, n_parameters=count * each.elements, bytes=count * each.nbytes)
     return {dtype: dict(row) for dtype, row in sorted(rows.items(), key=lambda item: -item[1]["bytes"])}
 
 

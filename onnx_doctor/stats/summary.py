@@ -68,6 +68,9 @@ class ModelStatistics:
 
     def compute(self) -> dict[str, Any]:
         """What `onnx-doctor stats --output-format json` prints."""
+        return self._compute(per_node=True)
+
+    def _compute(self, *, per_node: bool) -> dict[str, Any]:
         model, analysis = self._model, self._analysis
         nodes = [node for node in model.nodes if node.graph.root is model.graph]
         counts = Counter(node.op_type for node in nodes)
@@ -88,14 +91,14 @@ class ModelStatistics:
             "known_flops": costs.total.known,
             "macs": costs.total.macs.number,
             "flops_per_op_type": dict.fromkeys(counts, 0) | per_op_type(costs.shares(inside_calls=False)),
-            "unestimated_nodes": rows.gap_rows(costs),
+            "unestimated_nodes": rows.gap_rows(costs) if per_node else [],
             "peak_activation_bytes": memory.peak(),
             "profile": profile(analysis, costs, memory, may_infer=self._shapes is None),
             "accepted_sizes": Contract(analysis).by_input(),
             "language_model": language_model(analysis, nbytes),
             "targets": self._verdicts() if self._targets else [],
             "tree_ensembles": list(rows.ensemble_rows(model)),
-            "node_stats": rows.node_rows(nodes, analysis, costs),
+            "node_stats": rows.node_rows(nodes, analysis, costs) if per_node else [],
         }
 
     @cached_property
@@ -145,3 +148,8 @@ def model_statistics(
     return ModelStatistics(
         model, verbose, dims=dims, input_shapes=input_shapes, input_values=input_values, targets=targets
     ).compute()
+
+
+def totals(statistics: ModelStatistics) -> dict[str, Any]:
+    """Like `compute`, but with the two lists that have a row per node left empty."""
+    return statistics._compute(per_node=False)

@@ -14,6 +14,7 @@ from onnx import AttributeProto
 
 from onnx_doctor.analysis.dims import UNKNOWN
 from onnx_doctor.analysis.inference.frames import Frame, walk
+from onnx_doctor.analysis.inference.likeness import firsts_alike
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.schemas import signature
@@ -85,9 +86,12 @@ def _grouped(analysis: Analysis) -> dict[Use, list[Site]]:
             continue
         for frame in analysis.frames.get(graph) or [Frame(graph)]:
             reached = frame in kept
-            for node in graph.nodes:
+            sites: dict[Node, list[Site]] = {}
+            for node, first in zip(graph.nodes, firsts_alike(frame), strict=True):
                 if node.function is None:
-                    grouped.setdefault(_use(node, frame, reached), []).append(Site(node, frame))
+                    if node is first:
+                        sites[node] = grouped.setdefault(_use(node, frame, reached), [])
+                    sites[first].append(Site(node, frame))
     return grouped
 
 

@@ -7,7 +7,7 @@ runs, which credits the work of a body to the operators in it.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
 from typing import NamedTuple
 
 from onnx_doctor.analysis import dims
@@ -15,6 +15,7 @@ from onnx_doctor.analysis.cost.amount import INDEFINITE, ONE, ZERO, Amount
 from onnx_doctor.analysis.dims import UNKNOWN, Dim
 from onnx_doctor.analysis.inference.control_flow import BODIES
 from onnx_doctor.analysis.inference.frames import Frame, innermost_first
+from onnx_doctor.analysis.inference.likeness import firsts_alike
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.operators.formulas import Work
 from onnx_doctor.analysis.operators.table import cost_formula
@@ -71,8 +72,10 @@ class Costs:
         self._totals: dict[Frame, Cost] = {}
         self._by_work: dict[Work, Cost] = {}
         for frame in self._frames:
-            self._nodes[frame] = [self._cost(frame, node) for node in frame.graph.nodes]
-            self._totals[frame] = _added(self._nodes[frame])
+            costs = self._nodes[frame] = []
+            for node, first in zip(frame.graph.nodes, firsts_alike(frame), strict=True):
+                costs.append(costs[first.index] if first is not node else self._cost(frame, node))
+            self._totals[frame] = _added(costs)
         self.total = self._totals[analysis.main]
 
     def flops(self, node: Node) -> int | None:
@@ -91,13 +94,14 @@ class Costs:
         Without `inside_calls`, a call keeps the work of its function.
         """
         shares: dict[Node, Share] = {}
+        share_of = cache(lambda cost, runs: Share(cost.flops * runs.exact, cost.known * runs.known))
         for node, cost, runs in self._executions():
             if not inside_calls and isinstance(node.graph.root, Function):
                 continue
             if cost.bodies and (inside_calls or not node.function):
                 share = Share((INDEFINITE if cost.gap else ZERO) * runs.exact, 0)
             else:
-                share = Share(cost.flops * runs.exact, cost.known * runs.known)
+                share = share_of(cost, runs)
             if earlier := shares.get(node):
                 share = Share(Amount.sum([earlier.flops, share.flops]), earlier.known + share.known)
             shares[node] = share
@@ -107,7 +111,8 @@ class Costs:
     def gaps(self) -> dict[Node, str]:
         """The nodes that keep the total from being a number, each with the reason."""
         gaps = {node: cost.gap for node, cost, _ in self._executions() if cost.gap}
-        return dict(sorted(gaps.items(), key=lambda item: item[0].position))
+        is_in_order = len(self._frames) == 1
+        return gaps if is_in_order else dict(sorted(gaps.items(), key=lambda item: item[0].position))
 
     def _executions(self) -> Iterator[tuple[Node, Cost, Runs]]:
         entries = {self._analysis.main: [Runs()]}

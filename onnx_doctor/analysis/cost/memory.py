@@ -24,7 +24,7 @@ class Memory:
         self._analysis = analysis
         self._tags = value_tags(analysis.model)
         self._frames = [frame for frame in innermost_first(analysis.main) if frame in analysis.live]
-        self._steps = {graph: lifetimes(graph) for graph in analysis.frames}
+        self._steps = cache(lifetimes)
 
     def peak(self, sizes: Mapping[str, int] | None = None, *, kept: Container[Value] = ()) -> int | None:
         """In bytes. `sizes` stand in for open symbols. The caller holds on to the inputs in `kept`."""
@@ -43,21 +43,22 @@ class Memory:
         held: dict[Value, int] = {}
 
         def hold(values: Iterable[Value | None]) -> int:
-            made = {value: size_of(frame.info(value)) for value in values if value and self._varies(value)}
-            held.update(made)
-            return sum(made.values())
+            total = 0
+            for value in values:
+                if value and value.initializer is None and self._tags.get(value) != "constant":
+                    size = held[value] = size_of(frame.info(value))
+                    total += size
+            return total
 
         # The inputs of a body or a function are its owner's operands, which are counted there.
         peak = live = hold(port.value for port in frame.graph.inputs) if frame.graph.is_main else 0
-        for node, step in self._steps[frame.graph].items():
+        for node, step in self._steps(frame.graph).items():
             results = hold(node.outputs)
             peak = max(peak, live + _while_running(frame, node, results, peaks))
-            over = step.released + step.unused + step.inputs
-            live += results - sum(held.pop(value, 0) for value in over if value not in kept)
+            live += results
+            for value in step.released + step.unused + step.inputs:
+                live -= 0 if value in kept else held.pop(value, 0)
         return peak
-
-    def _varies(self, value: Value) -> bool:
-        return value.initializer is None and self._tags.get(value) != "constant"
 
 
 def _while_running(frame: Frame, node: Node, results: int, peaks: dict[Frame, int]) -> int:

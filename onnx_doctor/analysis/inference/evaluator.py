@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from functools import partial
 
 from onnx import AttributeProto
@@ -12,15 +12,14 @@ from onnx_doctor.analysis.faults import Fault, FaultKind, Halt
 from onnx_doctor.analysis.inference.bodies import Bodies
 from onnx_doctor.analysis.inference.control_flow import BODIES
 from onnx_doctor.analysis.inference.frames import Frame
-from onnx_doctor.analysis.inference.node import Inferred, form_of, infer, infer_like
+from onnx_doctor.analysis.inference.likeness import WEIGHTED, attributes_key, form_of, without_weights
+from onnx_doctor.analysis.inference.node import Inferred, infer, infer_like
 from onnx_doctor.analysis.inference.policy import AS_RUNTIME, Policy
 from onnx_doctor.analysis.inference.type_constraints import bind_types, check_result
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.table import inferences
 from onnx_doctor.analysis.schemas import RUNTIME_DOMAINS, Signature, first_signature, misfits_of, signature_of
 from onnx_doctor.analysis.value_facts import NOTHING, Info, of_tensor, shapes_clash
-from onnx_doctor.model.attributes import Attribute
-from onnx_doctor.model.dtypes import FLOATS
 from onnx_doctor.model.index import Function, Graph, Model, Node, Value
 from onnx_doctor.model.tensors import Tensor
 from onnx_doctor.text.wording import quote
@@ -30,9 +29,6 @@ DEEPEST_NESTING = 128
 BASE_EFFORT = 200_000
 EFFORT_PER_NODE = 100
 _INFERENCE_EFFORT = 20  # where reusing a result costs 1
-_WEIGHTED = frozenset(
-    {"Add", "Sub", "Mul", "Div", "Conv", "Gemm", "BatchNormalization", "LayerNormalization"}
-)
 
 
 class Evaluation:
@@ -142,11 +138,17 @@ class Evaluation:
             return self._node_with_body(frame, Op(node, signature_of(node), inputs, attributes))
         if node.op_type == "Constant" and (constant := _plain_constant(node)):
             return Inferred([constant])
-        if node.op_type in _WEIGHTED:
-            inputs = _without_weights(inputs)
+        if node.op_type in WEIGHTED:
+            inputs = without_weights(inputs)
         shape_of_node = len(node.outputs) if None not in node.outputs else tuple(map(bool, node.outputs))
         opset = node.graph.opsets.get(node.domain)
-        call = node.op_type, node.domain, opset, shape_of_node, _key(attributes) if attributes else ()
+        call = (
+            node.op_type,
+            node.domain,
+            opset,
+            shape_of_node,
+            attributes_key(attributes),
+        )
         if (known := self._results.get((call, inputs))) and known[1] in (None, frame):
             return known[0]
         self._effort -= _INFERENCE_EFFORT
@@ -232,7 +234,7 @@ class Evaluation:
     def _call(self, frame: Frame, op: Op, function: Function) -> list[Info]:
         if function in self._active:
             raise Halt
-        key = (function, op.inputs, _key(op.attributes))
+        key = (function, op.inputs, attributes_key(op.attributes))
         if key not in self._calls:
             self._check_limits(op.node)
             callee = Frame(function, arguments={**function.defaults, **op.attributes})
@@ -266,18 +268,6 @@ def _has_its_arguments(op: Op, formal: Signature) -> bool:
             )
     wanted = formal.attribute_types
     return not op.faults and all(wanted.get(name, it.type) == it.type for name, it in op.attributes.items())
-
-
-def _without_weights(inputs: tuple[Info | None, ...]) -> tuple[Info | None, ...]:
-    """Next to unknown floats, a small bias tells nothing, and would make each node unlike the others."""
-    for info in inputs:
-        if info and info.data is None and info.dtype in FLOATS:
-            return tuple([each and each.without_data() for each in inputs])
-    return inputs
-
-
-def _key(attributes: Mapping[str, Attribute]) -> Hashable:
-    return tuple([(name, attribute.proto.SerializeToString()) for name, attribute in attributes.items()])
 
 
 def _failure(node: Node) -> Inferred:

@@ -2,7 +2,7 @@
 
 import re
 import struct
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from onnx.shape_inference import InferenceError, infer_node_outputs
 
 from onnx_doctor.analysis.dims import LARGEST, UNKNOWN, Dim, Expr
 from onnx_doctor.analysis.faults import Fault, FaultKind, Halt
-from onnx_doctor.analysis.inference.disagreements import AGREED_AT_ALL_SIZES, common_ground, is_rank_disputed
+from onnx_doctor.analysis.inference.disagreements import common_ground, is_rank_disputed
 from onnx_doctor.analysis.inference.type_constraints import bind_types, check_result, output_type
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.table import Output, inferences
@@ -28,7 +28,6 @@ from onnx_doctor.analysis.value_facts import (
     to_proto,
 )
 from onnx_doctor.model.dtypes import DTYPES, INTEGERS
-from onnx_doctor.model.index import Node
 from onnx_doctor.text.wording import printable
 
 # onnx makes a dimension per element of a shape operand, and pads an axis one stride at a time.
@@ -84,19 +83,6 @@ def infer(op: Op) -> Inferred:
             if not inferences(op.node.domain, op.node.op_type):
                 op.faults.append(_refusal(op, complaint)._replace(needs_checker=True))
     return Inferred(_results(op, own, types), False, disputed, agreed)
-
-
-def form_of(node: Node, inputs: Sequence[Info | None]) -> Hashable:
-    """What a node's operands are but for their sizes. None if onnx has to see every size."""
-    is_steered = AGREED_AT_ALL_SIZES.get(node.op_type)
-    if is_steered is None or node.domain:
-        return None
-    form: list[Hashable] = []
-    for info in inputs:
-        if info and (info.shape is None or 0 in info.shape or info.kind != "tensor" or not info.dtype):
-            return None
-        form.append(info if is_steered and form else info and (info.dtype, len(info.shape or ())))
-    return tuple(form)
 
 
 def infer_like(op: Op, dtype: int) -> Inferred | None:

@@ -59,15 +59,17 @@ class Contract:
         self._solver = solver = solve(analysis)
         self._limits = {limit.names: limit for limit in solver.limits}
         self.lookups = index_inputs(analysis)
-        self.undecided = list(solver.undecided)
         self.obstacle = next(self._obstacles(), None)
         """Why no size works."""
         wanted = {name: 1 if axis.is_batch else _EXAMPLE_LENGTH for name, axis in solver.axes.items()}
         self._example = None if self.obstacle else solver.example(wanted)
-        if self._example is None and not self.obstacle and solver.requirements and not solver.gave_up:
-            self.undecided.append(
-                Undecided(solver.requirements[0].node, "No sizes were found that meet all the conditions.")
-            )
+        self._is_stuck = self._example is None and not self.obstacle and not solver.gave_up
+
+    @cached_property
+    def undecided(self) -> list[Undecided]:
+        first = self._solver.requirements[:1] if self._is_stuck else []
+        stuck = [Undecided(each.node, "No sizes were found that meet all the conditions.") for each in first]
+        return self._solver.undecided + stuck
 
     def _obstacles(self) -> Iterator[Obstacle]:
         for kind, faults in self._analysis.faults.items():

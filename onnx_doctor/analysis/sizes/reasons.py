@@ -91,7 +91,7 @@ def need_of(analysis: Analysis, requirement: Requirement) -> str:
     if op and node.is_op("Reshape") and len(target := shape_text(op.data(1) or "?")) <= _LONGEST_FORMULA:
         return f"a Reshape to {target}"
     if requirement.cause == Cause.WINDOW:
-        return f"{node.op_type} needs room for its window"
+        return f"{node.op_type} needs a large enough input"
     if requirement.cause == Cause.INDEX:
         return f"the indices of {node.op_type} must be in range"
     first = str(requirement.clause[0]) if requirement.clause else ""

@@ -24,6 +24,7 @@ _COMBINING = frozenset(
 """These give a shape from shapes and small constants."""
 
 
+@once_per_model
 def value_tags(model: Model) -> dict[Value, Tag]:
     """The tagged values of every scope. A function's arguments differ by call, so they have no tag."""
     varying = _varying_nodes(model)
