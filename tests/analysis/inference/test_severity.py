@@ -36,6 +36,8 @@ rank-mismatch (float[2,4] x) => (float[?,?] y) { y = GlobalAveragePool(x) }
 rank-mismatch (float[2,4] x) => (float[?,?] y) <int64 a = {0}> { y = ReduceSum(x, a) }
 dimension-mismatch (float[n,3,8,8] x, float[4,2,1,1] w) => (float[?,?,?,?] y) { y = Conv(x, w) }
 dimension-mismatch (float[n,2,2,2] x, float[4,2,3,3] w) => (float[?,?,?,?] y) { y = Conv(x, w) }
+dimension-mismatch (float[n,2,1,8] x, float[4,2,3,3] w) => (float[?,?,?,?] y) { p = MaxPool<kernel_shape=[3,3], strides=[2,2]>(x) y = Conv(p, w) }
+element-count-mismatch (float[0,4] x) => (float[?,?] y) <int64[2] s = {0, -1}> { t = Identity(s) y = Reshape(x, t) }
 dimension-mismatch (float[n,3,8] x, float[4] s) => (float[?,?,?] y) { y = InstanceNormalization(x, s, s) }
 dimension-mismatch (float[5,n,3] x, float[1,4,2] w, float[1,4,4] r) => (float[?,?,?,?] y) { y = RNN<hidden_size=4>(x, w, r) }
 dimension-mismatch (float[1,6,2,2] x) => (float[?,?,?,?] y) { y = DepthToSpace<blocksize=2>(x) }

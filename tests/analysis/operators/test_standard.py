@@ -170,6 +170,8 @@ def test_what_the_runtime_tolerates_is_a_warning(node, rule):
     [
         case("Resize", "f[1,2,3,3] - f[2,100]"),
         case("Slice", "f[3,3] l[1] l[200]"),
+        case("Slice", "f[3,3] l[1] l[1] l[0]=0"),
+        case("Slice", "f[3,3] l[1] l[1] l[1] l[0]=1"),
         case("Pad", "f[3,3] l[200]"),
         case("Pad", "f[3,3] l[2] f[] l[2]"),
         case("Tile", "f[3,3] l[200]"),

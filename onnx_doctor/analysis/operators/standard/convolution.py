@@ -97,7 +97,7 @@ def conv_shape(op: Op, x: int, w: int, bias: int | None = None) -> Shape | None:
         if isinstance(size, Expr) and size.low < 1:
             message = f"needs room for the kernel {shape_text(kernel)} in {op.label(x)}."
             op.require(message, Comparison(1, "<=", size), cause=Cause.WINDOW)
-    if any(dims.bounds(dim)[1] <= 0 for dim in result) and 0 not in spatial:
+    if any(dims.bounds(dim)[1] < (0 if 0 in spatial else 1) for dim in result):
         op.fail(
             FaultKind.DIMENSION_MISMATCH,
             f"has the kernel {shape_text(kernel)}, which does not fit into {op.label(x)}.",
@@ -147,7 +147,8 @@ def pool_shape(op: Op, x: int) -> Shape | None:
                     message,
                     certain=dims.bounds(dim)[1] < -1 or (dim == -1 and window.stride == 1),
                 )
-            dim = UNKNOWN
+            is_one_step_short = window.size + window.before + window.after + window.stride == window.extent
+            dim = 0 if is_one_step_short and dim == 0 else UNKNOWN
         elif not is_same and isinstance(dim, Expr):
             dim = _overhanging(op, x, window, dim)
         elif is_same and isinstance(dim, Expr) and not dims.at_most(window.stride, window.extent):

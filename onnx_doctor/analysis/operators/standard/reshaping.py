@@ -83,6 +83,11 @@ def reshape(op: Op) -> Outputs:
     shape = [op.dim(0, axis) if axis in copied else size for axis, size in enumerate(target)]
     shape, exact = _computed_sizes(op, shape, copies)
     if source is None or 0 in [source[axis] for axis in copied]:
+        if source is not None and -1 in shape:
+            message = (
+                f"cannot reshape {op.label(0)} to {named}: beside an empty axis, the -1 could be any size."
+            )
+            op.fail(FaultKind.ELEMENT_COUNT_MISMATCH, message)
         return tuple(UNKNOWN if size == -1 else size for size in shape)
     have = product(size for axis, size in enumerate(source) if axis not in copied)
     want = product(size for axis, size in enumerate(shape) if axis not in copied and size != -1)

@@ -29,7 +29,7 @@ def slice_of(op: Op) -> Outputs:
         op.fail(FaultKind.INVALID_OPERAND_VALUE, f"has a step of 0 in {op.name(4)} = {shape_text(steps)}.")
     lists = {"starts": starts, "ends": ends, "axes": axes or None, "steps": steps or None}
     lengths = {name: len(values) for name, values in lists.items() if values is not None}
-    lengths |= {name: size for name in lists if isinstance(size := op.input(name).size, int) and size}
+    lengths |= {name: size for name in lists if isinstance(size := op.input(name).size, int)}
     if len(set(lengths.values())) > 1:
         counts = ", ".join(f"{count} {name}" for name, count in lengths.items())
         op.fail(FaultKind.INVALID_OPERAND_VALUE, f"needs lists of one length, but has {counts}.")
