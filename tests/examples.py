@@ -2,11 +2,12 @@
 
 A block whose first line is a comment with a file name is saved as that file. An `onnx` block is saved
 as a binary model, `model.onnx` if it names none. A `console` block holds commands after `$ `, each
-followed by its output.
+followed by its output, in which a line of `...` stands for any number of lines.
 """
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,19 @@ from pathlib import Path
 import onnx
 
 ROOT = Path(__file__).parent.parent
+SAMPLES = ("docs/examples", "tests/data/exported")
+"""The folders of a clone that examples may read."""
+
+
+def copy_samples(markdown):
+    for folder in SAMPLES:
+        if folder in markdown:
+            shutil.copytree(ROOT / folder, folder)
+
+
+def matches(shown, output):
+    lines = ("(?:.*\n)*" if line == "...\n" else re.escape(line) for line in shown.splitlines(keepends=True))
+    return bool(re.fullmatch("".join(lines), output))
 
 
 def blocks(markdown):

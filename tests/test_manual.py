@@ -3,6 +3,7 @@
 import re
 
 import pytest
+import yaml
 
 from tests import examples, rule_index
 
@@ -13,9 +14,48 @@ PAGES = [examples.ROOT / "README.md", *sorted((examples.ROOT / "docs").glob("*.m
 def test_the_readme_shows_real_output(monkeypatch):
     monkeypatch.chdir(examples.ROOT)
     (shown,) = [text for language, _, text in examples.blocks(README) if language == "text"]
-    result = examples.run("onnx-doctor check docs/examples --severity warning", merged=False)
+    (command,) = re.findall(r"^python3 .* && \.venv/bin/(onnx-doctor .*)$", README, re.MULTILINE)
+    result = examples.run(command, merged=False)
     assert (result.returncode, result.stdout) == (0, shown)
     assert "\n  source: " in shown
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch):
+    """From top to bottom. A `py` block is an excerpt, and only a `python` block is a program."""
+    (tmp_path / "work").mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    markdown, site, scope = page.read_text("utf-8"), tmp_path / "site", {}
+    examples.copy_samples(markdown)
+    for language, name, text in examples.blocks(markdown):
+        examples.write_file(language, name, text)
+        if language == "python" and not name:
+            exec(text, scope)
+        elif language == "yaml":
+            assert yaml.safe_load(text)
+        elif text.startswith("pip install ./"):
+            result = examples.run(f"python -m {text.strip()} --no-index --no-build-isolation --target {site}")
+            assert result.returncode == 0, result.stdout
+        elif language == "console":
+            for command, shown in examples.session(text):
+                output = examples.run(command, PYTHONPATH=str(site)).stdout
+                assert examples.matches(shown, output), f"$ {command}\n{output}"
+        else:
+            assert not text.startswith("$ "), "only a console block is run"
+
+
+def test_the_tutorial_quotes_the_code_that_exported_its_models():
+    page, source = (examples.ROOT / "docs" / name for name in ("tutorial.md", "examples/denoiser.py"))
+    excerpts = [text for language, _, text in examples.blocks(page.read_text("utf-8")) if language == "py"]
+    assert excerpts
+    assert all(" ".join(text.split()) in " ".join(source.read_text().split()) for text in excerpts)
+
+
+def test_the_readme_groups_the_commands_as_the_help_does():
+    sections = examples.run("onnx-doctor --help").stdout.split("\n\n")[3:]
+    in_help = {each.split(":")[0]: set(re.findall(r"^  (\S+)", each, re.MULTILINE)) for each in sections}
+    tables = re.findall(r"^\| (.+?) \| \|\n\| --- \| --- \|\n((?:\|.*\n)+)", README, re.MULTILINE)
+    assert {job: set(re.findall(r"^\| \[`([\w-]+)", rows, re.MULTILINE)) for job, rows in tables} == in_help
 
 
 def test_ci_runs_the_test_command_of_the_readme():

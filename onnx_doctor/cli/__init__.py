@@ -15,24 +15,33 @@ from onnx_doctor.text.crashes import describe_crash
 from onnx_doctor.text.suggestions import did_you_mean
 from onnx_doctor.text.wording import printable, quote
 
-COMMANDS = {
-    "check": "Find, and with --fix repair, what is wrong with models.",
-    "contract": "Work out which input sizes a model accepts.",
-    "explain": "Describe a rule, with examples.",
-    "list-rules": "List all rules.",
-    "targets": "List the runtimes that --target can name.",
-    "stats": "Count a model's nodes, parameters, FLOPs and memory.",
-    "inspect": "Describe a model, or one node or value in it.",
-    "dot": "Draw a model with Graphviz.",
-    "view": "Open a model in the offline viewer.",
-    "vscode": "Write or install the VS Code extension.",
-    "diff": "Show what differs between two models.",
-    "extract": "Cut a part out of a model.",
-    "edit": "Change a model's input shapes, names, versions or storage.",
-    "merge": "Join two models into one.",
-    "prefix": "Put a prefix on a model's names.",
-    "expand-out-dim": "Add an axis of 1 to every output.",
+_BY_JOB = {
+    "Find and fix faults": {
+        "check": "Find, and with --fix repair, what is wrong with models.",
+        "contract": "Work out which input sizes a model accepts.",
+        "diff": "Show what differs between two models.",
+    },
+    "Understand a model": {
+        "stats": "Count a model's nodes, parameters, FLOPs and memory.",
+        "inspect": "Describe a model, or one node or value in it.",
+        "view": "Open a model in the offline viewer.",
+        "vscode": "Write or install the VS Code extension.",
+        "dot": "Draw a model with Graphviz.",
+    },
+    "Change a model": {
+        "edit": "Change a model's input shapes, names, versions or storage.",
+        "extract": "Cut a part out of a model.",
+        "merge": "Join two models into one.",
+        "prefix": "Put a prefix on a model's names.",
+        "expand-out-dim": "Add an axis of 1 to every output.",
+    },
+    "Look things up": {
+        "explain": "Describe a rule, with examples.",
+        "list-rules": "List all rules.",
+        "targets": "List the runtimes that --target can name.",
+    },
 }
+COMMANDS = [name for commands in _BY_JOB.values() for name in commands]
 
 
 class _Commands(click.Group):
@@ -64,8 +73,10 @@ class _Commands(click.Group):
             ctx.exit(141)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+        width = max(map(len, COMMANDS))
+        for job, commands in _BY_JOB.items():
+            with formatter.section(job):
+                formatter.write_dl([(name.ljust(width), summary) for name, summary in commands.items()])
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -6,27 +6,16 @@ import sys
 import onnx
 import pytest
 
-from tests import examples
 from tests.benchmarks.models import external_weights
 from tests.command_line import peak_mebibytes
 from tests.compose.running import BRANCHING, dims, invoke, names, save
 from tests.models import parse
-
-PAGE = (examples.ROOT / "docs/editing.md").read_text("utf-8")
 
 
 @pytest.fixture(autouse=True)
 def model(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     save(parse(BRANCHING), tmp_path / "in.onnx")
-
-
-def test_the_page_shows_real_output():
-    examples.write_files(PAGE)
-    for command, output in examples.commands(PAGE):
-        assert examples.run(command).stdout == output
-    (program,) = [text for language, _, text in examples.blocks(PAGE) if language == "python"]
-    exec(program, {})
 
 
 @pytest.mark.parametrize("flags", ["--inputs t x c", "--inputs t,x,c", "--inputs t --inputs x,c"])
