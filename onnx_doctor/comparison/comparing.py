@@ -14,7 +14,7 @@ from onnx_doctor.comparison.interface import interface_changes, pair_ports
 from onnx_doctor.comparison.matching import Matching
 from onnx_doctor.comparison.metadata import metadata_changes
 from onnx_doctor.comparison.operands import Operands
-from onnx_doctor.comparison.sizes import size_changes
+from onnx_doctor.comparison.sizes import size_changes, sizes_to_cost
 from onnx_doctor.comparison.structure import structure_changes
 from onnx_doctor.comparison.summary import Summary, summarize
 from onnx_doctor.comparison.versions import version_changes
@@ -77,7 +77,8 @@ def _compare(
         *metadata_changes(counterparts),
     ]
     changes.sort(key=lambda change: change.rank)
-    return Comparison(summarize(before.analysis), summarize(after.analysis), changes)
+    was, now = sizes_to_cost(before.analysis, after.analysis, matching.ports)
+    return Comparison(summarize(before.analysis, was), summarize(after.analysis, now), changes)
 
 
 def _at_any_size(context: Context) -> Analysis:

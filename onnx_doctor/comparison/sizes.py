@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from onnx_doctor.analysis import dims
 from onnx_doctor.analysis.clauses import Clause, Requirement, is_known, substituted, symbols_in
+from onnx_doctor.analysis.cost.assumed_sizes import input_symbols
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.sizes.contract import Contract
 from onnx_doctor.analysis.sizes.lines import OutOfEffortError
@@ -69,6 +70,24 @@ def size_changes(old: Analysis, new: Analysis, counterparts: Counterparts) -> It
         if (own := dims.symbol_name(forth.get(axis, dims.UNKNOWN))) and own not in narrowed:
             text = f"{_ranges(own, size, before, after, forth, wider=True)} The old model refused {sizes}."
             yield Change("sizes", after.solver.axes[axis].places[0][0].location, text)
+
+
+def sizes_to_cost(
+    old: Analysis, new: Analysis, ports: Mapping[Declaration, Declaration]
+) -> tuple[dict[str, int], dict[str, int]]:
+    """The same input shapes for both, where one model accepts those that are assumed for the other."""
+    was, now = input_symbols(old), input_symbols(new)
+    if borrowed := _borrowed(solve(new), solve(old), was, ports):
+        return was, now | borrowed
+    return was | _borrowed(solve(old), solve(new), now, ports), now
+
+
+def _borrowed(
+    taker: Solver, lender: Solver, sizes: Mapping[str, int], ports: Mapping[Declaration, Declaration]
+) -> dict[str, int]:
+    there = {name: dims.substitute(size, sizes) for name, size in _translation(taker, lender, ports).items()}
+    point = {name: size for name, size in there.items() if isinstance(size, int)}
+    return point if taker.takes(point) else {}
 
 
 def _sizes_there(

@@ -27,8 +27,8 @@ class Summary(NamedTuple):
         return self._replace(assumed_sizes=sizes)._asdict()
 
 
-def summarize(analysis: Analysis) -> Summary:
-    model, sizes = analysis.model, input_symbols(analysis)
+def summarize(analysis: Analysis, sizes: dict[str, int] | None = None) -> Summary:
+    model, sizes = analysis.model, sizes or input_symbols(analysis)
     return Summary(
         n_nodes=sum(len(graph.nodes) for graph in model.main_scopes),
         n_parameters=sum(each.elements for each in parameters(model)),

@@ -93,6 +93,18 @@ def test_narrower_sizes_break_at_a_size_that_the_runtime_confirms():
         session(positions(128)).run(None, feed)
 
 
+def test_both_models_are_costed_at_the_same_sizes():
+    fixed, free = (parse(graph("y = Relu(x)", f"float[1,{n}] x", f"float[1,{n}] y")) for n in (7, "seq"))
+    for pair in (
+        (positions(512), positions(16)),
+        (positions(16), positions(512)),
+        (fixed, free),
+        (free, fixed),
+    ):
+        summary = diff(*pair)["summary"]
+        assert summary["old"]["flops"] == summary["new"]["flops"] > 0
+
+
 def test_wider_sizes_do_not_break():
     found = changes(positions(128), positions(512))
     assert "accepted 1..128, and now 1..512" in found[0]["message"]
