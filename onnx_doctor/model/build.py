@@ -79,6 +79,7 @@ def dismantle(model: Model) -> None:
     for graph in model.graphs:
         graph.nodes, graph.initializers, graph.value_info, graph.values = [], [], [], {}
     model.nodes, model.tensors, model.nodes_by_op, model.facts = [], [], {}, {}
+    model.annotated_nodes = []
     if is_large:
         gc.collect()
 

@@ -258,6 +258,8 @@ def test_a_limit_that_was_lifted():
         ("1.18", model("float[2] x", "y = Relu(x)", ir_version=10)),
         ("1.22", resize("cubic", [1, 2, 2, 1])),
         (None, model("float[2] x", "y = custom.Op(x)")),
+        (None, model("float[2] x", "y = Add(x, nothing)")),
+        (None, model("float[2] x", "y = Softmax<axis = 5>(x)")),
     ],
 )
 def test_oldest_release(release, source):
