@@ -10,6 +10,7 @@ import json
 import sys
 import tempfile
 import warnings
+from collections import Counter
 from pathlib import Path
 
 import click
@@ -67,44 +68,52 @@ def is_shape_arithmetic(node, analysis):
     )
 
 
-def compare_placement(path, verdict, ruling, analysis):
-    """The operators that are wrongly said to fall back, and those that matter and are left out."""
+def compare_placement(verdict, ruling, analysis):
+    """Yields what to count for each operator that falls back or is said to, with its name."""
     said, real = {node.op_type for node in verdict.on_cpu}, {op_type for op_type, _ in ruling.on_cpu}
-    if "*" in real:
-        return set(), set() if said else {"*"}
-    nodes = {(node.op_type, node.name): node for node in analysis.model.nodes}
-    placed = [nodes[key] for key in map(tuple, ruling.on_cpu) if key in nodes]
-    matter = {node.op_type for node in placed if not is_shape_arithmetic(node, analysis)}
-    for words, operators in (("does not fall back", said - real), ("left out", matter - said)):
-        if operators:
-            print(f"  {words}: {path.name}: {', '.join(sorted(operators))}")
-    return said - real, matter - said
+    if "*" in real:  # the whole model is on the CPU, and the log names no node
+        real, matter = said, said or real
+    else:
+        nodes = {(node.op_type, node.name): node for node in analysis.model.nodes}
+        placed = [nodes[key] for key in map(tuple, ruling.on_cpu) if key in nodes]
+        matter = {node.op_type for node in placed if not is_shape_arithmetic(node, analysis)}
+    for op_type in sorted(said | matter):
+        yield "left out" if op_type not in said else "fall back" if op_type in real else "do not", op_type
 
 
-def compare(target, title, ruled, with_placement):
-    refused = found = false = crashed = said = wrong = left_out = 0
-    for path, ruling in ruled.items():
+def compare(verdict, ruling, analysis, is_known_to_run):
+    """Yields what to count for one model, with the evidence."""
+    is_error = verdict.outcome == "refused"
+    if ruling.crashed:
+        yield "crashes", ruling.refusal
+    elif ruling.refusal is not None:
+        yield "found" if is_error else "only warned" if verdict.reason else "missed", ruling.refusal
+    elif any(each.fails == "load" for each in verdict.refusals) or (is_error and is_known_to_run):
+        yield "false errors", verdict.reason
+    elif is_known_to_run:
+        yield from compare_placement(verdict, ruling, analysis)
+
+
+def report(title, paths, ruled, is_known_to_run):
+    """Prints each disagreement, then a line for each target. Returns the number of false errors."""
+    counts = {target: Counter() for target in ruled}
+    for path in paths:
         context = Context(open_model(path))
-        (verdict,) = verdicts(context, [target])
-        is_error = verdict.outcome == "refused"
-        if ruling.crashed:
-            crashed += 1
-        elif ruling.refusal is not None:
-            refused, found = refused + 1, found + is_error
-            if not is_error:
-                words = "only warned" if verdict.reason else "missed"
-                print(f"  {words}: {path.name}: {' '.join(ruling.refusal.split())[-200:]}")
-        elif any(each.fails == "load" for each in verdict.refusals) or (is_error and with_placement):
-            false += 1
-            print(f"  false error: {path.name}: {verdict.reason}")
-        elif with_placement:
-            extra, lacking = compare_placement(path, verdict, ruling, context.analysis)
-            said += len({node.op_type for node in verdict.on_cpu})
-            wrong, left_out = wrong + len(extra), left_out + len(lacking)
-    line = f"{target.label}, {len(ruled)} {title}: {refused} refused, {found} found, {false} false errors"
-    placement = f"; {said} operators said to fall back, {wrong} wrongly, {left_out} left out"
-    print(f"{line}, {crashed} crashes{placement if said or left_out else ''}")
-    return not false
+        for verdict in verdicts(context, ruled):
+            target = verdict.target
+            for kind, evidence in compare(verdict, ruled[target][path], context.analysis, is_known_to_run):
+                counts[target][kind] += 1
+                if kind not in ("found", "fall back"):
+                    print(f"  {target.label}, {kind}: {path.name}: {' '.join(str(evidence).split())[-200:]}")
+    for target, own in counts.items():
+        refusals, operators = (
+            ", ".join(f"{own[kind]} {kind}" for kind in kinds)
+            for kinds in (("found", "only warned", "missed"), ("fall back", "do not", "left out"))
+        )
+        errors = f"{own['false errors']} false errors, {own['crashes']} crashes"
+        placement = f"; operators: {operators}" * is_known_to_run
+        print(f"{target.label}, {len(paths)} {title}: {errors}; refusals: {refusals}{placement}", flush=True)
+    return sum(own["false errors"] for own in counts.values())
 
 
 @click.command(help=__doc__)
@@ -117,7 +126,6 @@ def compare(target, title, ruled, with_placement):
 )
 def main(names, models, keep):
     real = [path.resolve() for folder in models for path in sorted(folder.glob("*.onnx"))]
-    agreed = []
     with tempfile.TemporaryDirectory() as scratch:
         folder = keep.resolve() if keep else Path(scratch)
         groups = {
@@ -126,19 +134,16 @@ def main(names, models, keep):
             "cases": cases(folder / "cases"),
             "real models": real,
         }
-        for target in parse_targets(names):
-            every = [path for paths in groups.values() for path in paths]
-            ruled = rulings(target, every, folder / f"{target.label}.json")
-            for title, paths in groups.items():
-                agreed.append(
-                    compare(
-                        target,
-                        title,
-                        {path: ruled[path] for path in paths},
-                        title in ("cases", "real models"),
-                    )
-                )
-    sys.exit(not all(agreed))
+        every = [path for paths in groups.values() for path in paths]
+        targets = [target for target in parse_targets(names) if target.is_tested]
+        if not targets:
+            raise click.UsageError("None of these targets has a runtime that can be asked.")
+        ruled = {target: rulings(target, every, folder / f"{target.label}.json") for target in targets}
+        false_errors = [
+            report(title, paths, ruled, is_known_to_run=title in ("cases", "real models"))
+            for title, paths in groups.items()
+        ]
+    sys.exit(any(false_errors))
 
 
 if __name__ == "__main__":
