@@ -5,7 +5,7 @@ A model of any size has few distinct uses, so judging it against every release s
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -55,10 +55,15 @@ class Site(NamedTuple):
     def op(self) -> Op:
         return self.frame.op(self.node)
 
+    def open_branches(self) -> Sequence[Frame]:
+        """Both branches of an If that may take either. Any other node has none."""
+        branches = self.frame.inner.get(self.node, ())
+        is_open = self.node.is_op("If") and len(branches) == 2 and all(each.runs is None for each in branches)
+        return branches if is_open else ()
+
     def uneven_results(self) -> dict[Value, tuple[int, int]]:
         """The results of an If that may take either branch, where these give different ranks."""
-        branches = self.frame.inner.get(self.node, ())
-        if not self.node.is_op("If") or len(branches) != 2 or any(each.runs is not None for each in branches):
+        if not (branches := self.open_branches()):
             return {}
         triples = zip(self.node.outputs, branches[0].outputs, branches[1].outputs, strict=False)
         return {

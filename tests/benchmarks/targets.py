@@ -74,9 +74,11 @@ def compare_placement(verdict, ruling, analysis):
     if "*" in real:  # the whole model is on the CPU, and the log names no node
         real, matter = said, said or real
     else:
-        nodes = {(node.op_type, node.name): node for node in analysis.model.nodes}
-        placed = [nodes[key] for key in map(tuple, ruling.on_cpu) if key in nodes]
-        matter = {node.op_type for node in placed if not is_shape_arithmetic(node, analysis)}
+        # The branches of an If may use the same names, so nodes are counted.
+        nodes = analysis.model.nodes
+        placed = Counter(map(tuple, ruling.on_cpu)) & Counter((node.op_type, node.name) for node in nodes)
+        slight = Counter((node.op_type, node.name) for node in nodes if is_shape_arithmetic(node, analysis))
+        matter = {op_type for op_type, _ in placed - slight}
     for op_type in sorted(said | matter):
         yield "left out" if op_type not in said else "fall back" if op_type in real else "do not", op_type
 

@@ -93,6 +93,13 @@ CASES = {
         }""",
         {"openvino": "error unknown-rank", "tensorrt": DOUBTED_LIMIT},
     ),
+    "empty-constant-from-a-branch": Case(
+        """g (bool c, float[n,4] x) => (float[m,4] y) {
+            y = If<then_branch = a () => (float[0,4] u) { u = Constant<value = float[0,4] {}>() },
+                   else_branch = b () => (float[n,4] v) { v = Neg(x) }>(c)
+        }""",
+        {"openvino": "error unknown-rank"},
+    ),
     "squeeze-without-axes": Case(
         "g (float[n,1,4] x) => (float[n,4] y) { y = Squeeze(x) }",
         {"openvino": "error unknown-rank", "tensorrt": DOUBTED_LIMIT},

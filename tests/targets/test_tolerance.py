@@ -47,3 +47,9 @@ def test_every_named_target_must_tolerate_it(tmp_path):
     assert warning.message.endswith("This breaks the specification, but openvino@2026.5 tolerates it.")
     assert errors(path, "openvino", "onnxruntime")
     assert errors(path, "openvino", "tensorrt")
+
+
+@pytest.mark.parametrize("target", ["onnxruntime-web", "onnxruntime-webgpu"])
+def test_a_browser_tolerates_a_stale_shape_only_on_a_constant(target, tmp_path):
+    assert errors(breaches.write("stale-value-info", tmp_path), target)
+    assert not errors(breaches.write("stale-constant", tmp_path), target)

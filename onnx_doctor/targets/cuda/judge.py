@@ -23,7 +23,8 @@ _BODIES = {
     "cudnnDropoutGetStatesSize": "(void *handle, unsigned long *out) { *out = 64; return 0; }",
     "cudnnGetRNNWeightSpaceSize": "(void *handle, void *layer, unsigned long *out) { *out = 64; return 0; }",
     "cudnnGetTensorNdDescriptor": (
-        "(void *tensor, int n, int *type, int *rank, int *dims) { while (n--) dims[n] = 1; return 0; }"
+        "(void *tensor, int n, int *type, int *rank, int *dims, int *strides)"
+        "{ *rank = n; while (n--) dims[n] = strides[n] = 1; return 0; }"
     ),
     "cudaGetDeviceCount": "(int *out) { *out = 1; return 0; }",
     "cudaGetDevice": "(int *out) { *out = 0; return 0; }",

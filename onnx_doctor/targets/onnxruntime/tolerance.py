@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from onnx_doctor.targets.tolerance import (
     Tolerance,
@@ -13,12 +13,17 @@ from onnx_doctor.targets.tolerance import (
 )
 
 if TYPE_CHECKING:
-    from onnx_doctor.model.index import Node
+    from onnx_doctor.model.index import Declaration, Node, Value
 
 
 def _is_in_own_domain(node: Node) -> bool:
     """It imports the domains that it has operators in by itself."""
     return node.domain in ("com.microsoft", "ai.onnx.ml") and node.graph.root.is_main and not node.function
+
+
+def _is_constant(declared: Declaration | Value) -> bool:
+    value: Any = getattr(declared, "value", declared)
+    return except_at_inputs(declared) and value is not None and value.constant is not None
 
 
 TOLERANCE: Tolerance = {
@@ -50,3 +55,5 @@ TOLERANCE: Tolerance = {
     "unexpected-opset-import": anywhere,
     "unsorted-sparse-indices": anywhere,
 }
+WEB_TOLERANCE: Tolerance = {**TOLERANCE, "declared-shape-mismatch": _is_constant}
+"""In a browser, a declaration that disagrees with inference stops it. It infers nothing for a constant."""

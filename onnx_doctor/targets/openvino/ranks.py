@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from onnx_doctor.analysis.dims import UNKNOWN
-from onnx_doctor.model.index import Node, Value
+from onnx_doctor.analysis.inference.frames import Frame
+from onnx_doctor.model.index import Declaration, Node, Value
 from onnx_doctor.targets.origins import Origin
 from onnx_doctor.targets.target import Refusal
 from onnx_doctor.targets.uses import Site
@@ -26,12 +27,28 @@ def unknown_ranks(site: Site, origin_of: Mapping[Node, Origin]) -> Iterator[Refu
 def _of_branches(site: Site, origin_of: Mapping[Node, Origin]) -> Iterator[Refusal]:
     condition = site.node.inputs[0] if site.node.inputs else None
     is_open = condition is not None and _varies(condition, site, origin_of)
-    for value, (a, b) in site.uneven_results().items():
+    for value, fault, cure in _rankless_results(site):
         if value.consumers or value.is_output:
-            text = f"gives {quote(value.name)} rank {a} in one branch and {b} in the other, {_NEEDS}"
-            cure = "Such an If often comes from `squeeze(dim)`. Index or reshape instead."
+            text = f"gives {quote(value.name)} {fault}, {_NEEDS}"
             yield Refusal(text, cure, "load" if is_open else "maybe", "unknown-rank")
             return
+
+
+def _rankless_results(site: Site) -> Iterator[tuple[Value, str, str]]:
+    for value, (a, b) in site.uneven_results().items():
+        cure = "Such an If often comes from `squeeze(dim)`. Index or reshape instead."
+        yield value, f"rank {a} in one branch and {b} in the other", cure
+    branches = site.open_branches()
+    for result, *ports in zip(site.node.outputs, *(each.graph.outputs for each in branches), strict=False):
+        if result and sum(map(_is_empty_constant, ports, branches)) == 1:
+            cure = "Store the empty tensor as an initializer of the branch, and return an Identity of it."
+            yield result, "as an empty Constant in one branch, which is read without its rank", cure
+
+
+def _is_empty_constant(port: Declaration, branch: Frame) -> bool:
+    """An empty vector does no harm, and neither does an initializer."""
+    producer, info = port.value and port.value.producer, branch.info(port.value)
+    return bool(producer and producer.is_op("Constant")) and (info.rank or 0) > 1 and info.size == 0
 
 
 def _varies(value: Value, site: Site, origin_of: Mapping[Node, Origin]) -> bool:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from onnx_doctor.targets.onnxruntime.release import Release
 from onnx_doctor.targets.onnxruntime.table import known_releases
 from onnx_doctor.targets.onnxruntime.target import OnnxRuntimeBuild
+from onnx_doctor.targets.onnxruntime.tolerance import WEB_TOLERANCE
 from onnx_doctor.targets.target import Refusal, Version
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ _VERSIONS = ((1, 31),)
 class OnnxRuntimeWeb(OnnxRuntimeBuild):
     name = title = "onnxruntime-web"
     verified = "Compared with the sessions that its WebAssembly build creates in Chromium."
+    tolerance = WEB_TOLERANCE
 
     @classmethod
     @cache

@@ -10,7 +10,7 @@ from onnx_doctor.targets.onnxruntime.samples import TYPES, Sample, samples, save
 from onnx_doctor.targets.web.browser import load_each
 from onnx_doctor.targets.webgpu.judge import BUNDLE
 
-_RARE = ("double", "int16", "uint16", "string")
+_RARE = ("double", "int16", "uint16", "string", "bfloat16", "int4", "uint4")
 """The types that it leaves out of some kernels."""
 _NO_KERNEL = re.compile("Could not find an implementation|Failed to find kernel")
 

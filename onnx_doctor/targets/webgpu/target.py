@@ -25,6 +25,7 @@ class OnnxRuntimeWebGpu(OnnxRuntimeBuild):
     name = "onnxruntime-webgpu"
     title = OnnxRuntimeWeb.title
     verified = "Compared with where it places nodes in Chromium, on a software adapter. No GPU was used."
+    tolerance = OnnxRuntimeWeb.tolerance
     device = WEBGPU
 
     @classmethod
