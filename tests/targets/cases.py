@@ -65,7 +65,10 @@ CASES = {
     ),
     "bfloat16-input": Case(
         "g (bfloat16[2] x) => (float[2] y) { y = Cast<to = 1>(x) }",
-        {WEB: "error interface-type-unsupported", WEBGPU: f"error interface-type-unsupported, {FALLS_BACK}"},
+        {
+            WEB: "error interface-type-unsupported",
+            WEBGPU: "error interface-type-unsupported, error type-unsupported",
+        },
     ),
     "clipped-lstm": Case(_recurrent("LSTM", 4, "clip = 1.0"), {CUDA: FALLS_BACK}),
     "gru-without-linear-reset": Case(_recurrent("GRU", 3, "linear_before_reset = 0"), {CUDA: FALLS_BACK}),
