@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from onnx_doctor.analysis.cost.assumed_sizes import input_symbols
+from onnx_doctor.analysis.cost.assumed_sizes import costed_at, input_symbols
 from onnx_doctor.analysis.cost.flops import Costs
 from onnx_doctor.analysis.cost.parameters import parameters
 from onnx_doctor.analysis.dims import ANONYMOUS
@@ -29,11 +29,12 @@ class Summary(NamedTuple):
 
 def summarize(analysis: Analysis, sizes: dict[str, int] | None = None) -> Summary:
     model, sizes = analysis.model, sizes or input_symbols(analysis)
+    costs = costed_at(analysis, sizes)[0] if sizes else Costs(analysis)
     return Summary(
         n_nodes=sum(len(graph.nodes) for graph in model.main_scopes),
         n_parameters=sum(each.elements for each in parameters(model)),
         size_bytes=_size_on_disk(model),
-        flops=Costs(analysis, sizes).total.flops.number,
+        flops=costs.total.flops.number,
         assumed_sizes={name.removeprefix(ANONYMOUS): size for name, size in sizes.items()},
     )
 
