@@ -25,7 +25,7 @@ from onnx_doctor.lint.finding import Finding
 from onnx_doctor.lint.fixer import ContextOf, Find, Fixer, FixError, FixFailedError
 from onnx_doctor.lint.new_errors import Anchored, anchors_in, errors_among, new_errors
 from onnx_doctor.lint.rule import Rule, gravest
-from onnx_doctor.model.build import index_model
+from onnx_doctor.model.build import index_model, side_graphs
 from onnx_doctor.model.errors import UnwritableModelError
 from onnx_doctor.model.index import Model
 from onnx_doctor.storage.data_files import detach, referenced_files
@@ -188,11 +188,13 @@ class Rewrite:
     """
 
     def __init__(self, output: Path, *sources: Model) -> None:
-        for source in sources:
+        # The index lists every tensor but those of side graphs. Looking at it spares a walk over the proto.
+        with_files = [each for each in sources if side_graphs(each) or any(t.external for t in each.tensors)]
+        for source in with_files:
             _require_data(source, output)
         self._output = output
         # Two models may give their data files one name, so a merged model gets a file of its own.
-        self.sources = [detach(source) for source in sources] if len(sources) > 1 else list(sources)
+        self.sources = [detach(each) if sources[1:] and each in with_files else each for each in sources]
         # A model that came from no file holds its weights, and a copy would double them.
         self._originals = [(each, each.proto.SerializeToString()) for each in self.sources if each.snapshot]
         self._known = [error for each in self.sources if not each.snapshot for error in errors_of(each)]

@@ -7,7 +7,7 @@ from onnx import GraphProto
 
 from onnx_doctor.editing.errors import EditError
 from onnx_doctor.model.build import index_graph, side_graphs, training_graphs
-from onnx_doctor.model.index import Declaration, FunctionId, Graph, Model, Value
+from onnx_doctor.model.index import Declaration, FunctionId, Graph, Model, Node, Value
 from onnx_doctor.model.tensors import SparseTensor
 from onnx_doctor.text.escaping import valid_unicode
 from onnx_doctor.text.wording import decode, quote
@@ -77,7 +77,7 @@ def _side_mentions(graph: Graph) -> Iterator[Mention]:
     def find(name: str) -> Value | None:
         return graph.values.get(name) or captured.get(name) or graph.find(name)
 
-    for node in graph.nodes:
+    for node in graph.nodes if graph.model.annotated_nodes else ():
         for configuration in node.proto.device_configurations:
             own = {value.name: value for value in (*node.outputs, *node.inputs) if value}
             for spec in configuration.sharding_spec:
@@ -133,7 +133,7 @@ def _rename_in(graph: Graph, renames: Mapping[Graph, Renames], undefined: Rename
     """`renames` goes by the scope that defines a value."""
     others = list(_side_mentions(graph))
     others += [Mention(node.proto.input, operand, None) for node, operand in graph.dangling]
-    for node in graph.nodes:  # a `Mention` for each operand would take three times as long
+    for node in _touched(graph, renames):  # a `Mention` for each operand would take three times as long
         for position, value in enumerate(node.inputs):
             if value and (new := renames[value.graph].get(value.name)):
                 node.proto.input[position] = new
@@ -144,6 +144,14 @@ def _rename_in(graph: Graph, renames: Mapping[Graph, Renames], undefined: Rename
         chosen = renames[mention.value.graph] if mention.value else undefined
         if (name := mention.name) and (new := chosen.get(name)):
             mention.rename(new)
+
+
+def _touched(graph: Graph, renames: Mapping[Graph, Renames]) -> Iterable[Node]:
+    """The nodes that may name a renamed value. Where a graph on its own has few, they are looked up."""
+    if len(renames) > 1 or graph.redefinitions or len(renames[graph]) > len(graph.nodes) // 4:
+        return graph.nodes
+    values = filter(None, map(graph.values.get, renames[graph]))
+    return {node for value in values for node in (value.producer, *value.consumers) if node}
 
 
 def follow_renames(model: Model, renames: Renames) -> None:

@@ -1,9 +1,11 @@
+from itertools import pairwise
+
 import onnx
 import pytest
 
 from onnx_doctor.compose import add_prefix
 from onnx_doctor.editing.editor import Editor
-from onnx_doctor.editing.names import FreshNames
+from onnx_doctor.editing.names import FreshNames, rename_values
 from onnx_doctor.model.build import index_model
 from tests.fixing import fixed, outputs
 from tests.models import checker_accepts, parse
@@ -73,3 +75,14 @@ def test_a_subgraph_keeps_describing_the_definition_that_it_reads():
 def test_fresh_names_count_from_the_first_suffix(first, names):
     fresh = FreshNames(["a"], ["a_3"], first_suffix=first)
     assert [fresh(stem) for stem in "baaa"] == names
+
+
+def test_a_few_renames_in_a_long_graph_reach_every_node_that_names_them():
+    def chain(first, middle):
+        names = [first, *(middle if at == 5 else f"v{at}" for at in range(12)), "y"]
+        nodes = " ".join(f"{new} = Add({old}, {first})" for old, new in pairwise(names))
+        return parse(f"g (float[2] {first}) => (float[2] y) {{ {nodes} }}")
+
+    model = chain("a", "b")
+    rename_values(index_model(model), {"a": "b", "b": "a"})
+    assert model == chain("b", "a")
