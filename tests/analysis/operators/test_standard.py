@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.single_nodes import assert_broken, assert_doubtful, assert_sound, case, findings, inferred
+from tests.single_nodes import assert_broken, assert_doubtful, assert_sound, case, findings, inferred, run
 
 ATTENTION = case("Attention@23", "f[2,4,3,8] f[2,2,5,8] f[2,2,5,6] b[3,12] f[2,2,7,8] f[2,2,7,6]", 4)
 FLAT = case("Attention@24", "f[2,3,32] f[2,5,16] f[2,5,12] - - - l[2]", q_num_heads=4, kv_num_heads=2)
@@ -185,3 +185,11 @@ def test_a_list_of_unknown_values_has_the_wrong_length(node):
 
 def test_range_takes_no_matrix_of_one_element():
     assert_broken(case("Range", "l[] l[1,1] l[]"), "rank-mismatch")
+
+
+@pytest.mark.parametrize("operator", ["MaxPool", "AveragePool", "LpPool"])
+@pytest.mark.parametrize(("kernel", "stride"), [(2, 1), (2, 2), (3, 2), (4, 2), (3, 3), (6, 3)])
+def test_a_pool_that_just_misses_has_the_shape_of_a_real_run(operator, kernel, stride):
+    node = case(operator, "f[1,2,1]", kernel_shape=[kernel], strides=[stride])
+    assert_doubtful(node, "dimension-mismatch")
+    assert inferred(node.build()[0])[0].shape == run(node)[0].shape

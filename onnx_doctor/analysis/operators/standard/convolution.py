@@ -121,6 +121,14 @@ def _slide(op: Op, window: Window) -> Dim:
     )
 
 
+def _near_miss(op: Op, window: Window) -> Dim:
+    """What ONNX Runtime gives for a window that is wider than its input: one position, or none."""
+    lacking = window.extent - window.size - window.before - window.after
+    if not isinstance(lacking, int) or window.size == 0 or op.attribute("ceil_mode", 0):
+        return UNKNOWN
+    return 1 - lacking // window.stride if lacking < 2 * window.stride else UNKNOWN
+
+
 def pool_shape(op: Op, x: int) -> Shape | None:
     kernel = op.attribute("kernel_shape", [])
     if not 0 < len(kernel) <= HIGHEST_RANK:
@@ -147,8 +155,7 @@ def pool_shape(op: Op, x: int) -> Shape | None:
                     message,
                     certain=dims.bounds(dim)[1] < -1 or (dim == -1 and window.stride == 1),
                 )
-            is_one_step_short = window.size + window.before + window.after + window.stride == window.extent
-            dim = 0 if is_one_step_short and dim == 0 else UNKNOWN
+            dim = _near_miss(op, window)
         elif not is_same and isinstance(dim, Expr):
             dim = _overhanging(op, x, window, dim)
         elif is_same and isinstance(dim, Expr) and not dims.at_most(window.stride, window.extent):
