@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from itertools import pairwise
 
 import onnx
 from onnx import TensorProto, helper
@@ -60,6 +61,23 @@ def distinct(path, count):
         ]
         x = y
     onnx.save(_model(nodes, [pads], ("batch", 4), ("batch", 4 + count // 5)), path)
+
+
+def limited(path, count):
+    """Each input has an axis of its own, which must be a multiple of 4."""
+    target = helper.make_tensor("target", TensorProto.INT64, [2], [-1, 4])
+    nodes, ports = [], []
+    for at in range(count // 10):
+        names = [f"x{at or ''}", *(f"v{at}_{step}" for step in range(10))]
+        ports.append(
+            helper.make_tensor_value_info(names[0], TensorProto.FLOAT, [f"n{at}" if at else "batch"])
+        )
+        nodes.append(helper.make_node("Reshape", [names[0], "target"], [names[1]]))
+        nodes += [helper.make_node("Relu", [a], [b]) for a, b in pairwise(names[1:])]
+    nodes.append(helper.make_node("Concat", [each.output[0] for each in nodes[9::10]], ["y"], axis=0))
+    model = _model(nodes, [target], ("batch",), (None, 4))
+    model.graph.input.extend(ports[1:])
+    onnx.save(model, path)
 
 
 def faulty(path, count):

@@ -126,6 +126,8 @@ def scaling(folder):
     commands = {
         "check": lambda path: ["check", path],
         "--fix": lambda path: ["check", path, "--fix", "-o", out],
+        "--target": lambda path: ["check", path, "--target", "all"],
+        "contract": lambda path: ["contract", path],
         "stats": lambda path: ["stats", path],
         "dot": lambda path: ["dot", path],
         "merge": lambda path: ["merge", path, path, "--share-input", "x", "--prefix2", "b_", "-o", out],
@@ -133,22 +135,16 @@ def scaling(folder):
         "extract": lambda path: ["extract", path, "--random-weights", "-o", out],
         "edit": lambda path: ["edit", path, "--dim", "batch=2", "--rename", "x=input", "-o", out],
     }
-    table("Ten times the nodes", *(f"`{name}`" for name in commands))
-    for build, count in (
-        (models.blocks, 10_000),
-        (models.faulty, 10_000),
-        (models.fan, 10_000),
-        (models.forest, 102_300),
-    ):
-        paths = [built(folder, build, size) for size in (count, 10 * count)]
-        pairs = [
-            measure(*([*DOCTOR, *command(path)] for path in paths), repeats=3)
-            for command in commands.values()
-        ]
-        row(
-            build.__name__,
-            *(f"{large.seconds / small.seconds:.1f} ({large.seconds:.1f} s)" for small, large in pairs),
-        )
+    counts = {models.blocks: 10_000, models.distinct: 2_000, models.limited: 2_000, models.faulty: 2_000}
+    counts[models.forest] = 102_300
+    table("Ten times the nodes", *(f"`{build.__name__}`" for build in counts))
+    for name, command in commands.items():
+        cells = []
+        for build, count in counts.items():
+            paths = [built(folder, build, size) for size in (count, 10 * count)]
+            small, large = measure(*([*DOCTOR, *command(path)] for path in paths), repeats=3)
+            cells.append(f"{large.seconds / small.seconds:.1f} ({large.seconds:.1f} s)")
+        row(f"`{name}`", *cells)
 
 
 def weights(folder):

@@ -143,6 +143,7 @@ def commands(data, folder):
     _run(*check, "--output-format", ("text", "github", "sarif")[len(data) % 3])
     _run("stats", path, "--weights", "--output-format", ("text", "json", "markdown", "csv")[len(data) % 4])
     _run("inspect", path, *([], ["--lifetimes"], ["out_scores", "--doc"])[len(data) % 3])
+    _run("contract", path, "--output-format", ("text", "json")[len(data) % 2])
     _run("dot", path, "--subgraphs", "--findings")
     _run("view", path, "-o", folder / "page.html")
     _run("prefix", path, "p_", "-o", out)

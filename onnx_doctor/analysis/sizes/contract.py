@@ -94,10 +94,11 @@ class Contract:
     def _own(self) -> dict[str, Line]:
         """For each axis, the requirements that concern it alone, where they could be solved."""
         lines = {}
+        by_axes: dict[frozenset[str], list[Clause]] = {}
+        for each in self._solver.requirements:
+            by_axes.setdefault(symbols_in(each.clause), []).append(each.clause)
         for name in self._solver.axes:
-            if clauses := [
-                each.clause for each in self._solver.requirements if symbols_in(each.clause) == {name}
-            ]:
+            if clauses := by_axes.get(frozenset([name])):
                 with suppress(OutOfEffortError):
                     line = self._solver.line(clauses, name)
                     _ = line.is_empty
@@ -232,10 +233,10 @@ class Contract:
 
     def _topic(self, clause: Clause) -> tuple[str, ...]:
         """The axes of the condition that a clause belongs to. A relation's are its follower, twice."""
-        names = tuple(name for name in self._solver.axes if name in symbols_in(clause))
+        if len(used := symbols_in(clause)) == 1:
+            return tuple(used)
+        names = tuple(name for name in self._solver.axes if name in used)
         follower = next((name for name in names if name in self._solver.relations), None)
-        if len(names) == 1:
-            return names
         if (
             follower
             and substituted(clause, {name: each.size for name, each in self._solver.relations.items()})
@@ -255,7 +256,8 @@ class Contract:
     def _row_for(self, names: tuple[str, ...], first: Requirement) -> Row:
         if len(set(names)) < len(names):
             return self._relation_row(names[0])
-        rows = [self._row(limit) for key, limit in self._limits.items() if set(key) <= set(names)]
+        keys = [names] if len(names) == 1 else [key for key in self._limits if set(key) <= set(names)]
+        rows = [self._row(self._limits[key]) for key in keys if key in self._limits]
         if len(rows) > 1:
             return rows[-1]._replace(
                 names=rows[0].names,

@@ -81,6 +81,12 @@ class Solver:
         self._follow = {name: relation.size for name, relation in self.relations.items()}
         self.reduced = self.reduce(self.requirements, self._follow)
         """By clause, what is left of them when the axes with a relation follow the others."""
+        self._concerning: dict[str, list[tuple[int, Clause, frozenset[str]]]] = {}
+        """Each of those clauses, with its place and its axes, under one of these axes."""
+        for place, clause in enumerate(self.reduced):
+            if clause:
+                names = symbols_in(clause)
+                self._concerning.setdefault(min(names, default=""), []).append((place, clause, names))
 
     def reduce(
         self, requirements: Iterable[Requirement], sizes: Mapping[str, dims.Dim]
@@ -100,7 +106,9 @@ class Solver:
 
     def over(self, *names: str) -> list[Clause]:
         """The reduced clauses that concern these axes alone."""
-        return [clause for clause in self.reduced if clause and symbols_in(clause).issubset(names)]
+        among = set(names)
+        near = sorted(entry for name in among | {""} for entry in self._concerning.get(name, ()))
+        return [clause for _, clause, own in near if own <= among]
 
     @cached_property
     def groups(self) -> list[tuple[str, ...]]:

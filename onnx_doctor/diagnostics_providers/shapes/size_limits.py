@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from onnx_doctor.analysis.clauses import Cause
+from onnx_doctor.analysis.dims import symbols
 from onnx_doctor.analysis.size_sets import sizes_text
 from onnx_doctor.diagnostics_providers.shapes.pins import with_cause
 from onnx_doctor.lint.checks import check
@@ -122,7 +123,9 @@ def _failure(limit: Limit, context: Context) -> str:
         return f"at {sizes}, {failure_text(context.analysis, limit.requirement, whole)}"
 
     own = {name: limit.failing[name] for name in limit.names}
-    batches = {name: 1 for name, axis in context.analysis.axes.items() if axis.is_batch}
+    axes, operands = context.analysis.axes, map(context.analysis.info, limit.requirement.node.inputs)
+    read = sorted({name for info in operands for size in info.shape or () for name in symbols(size)})
+    batches = {name: 1 for name in read if name in axes and axes[name].is_batch}
     in_names, in_numbers = text_at(own), text_at({**own, **batches, **limit.failing})
     return in_numbers if len(in_names) > len(in_numbers) + _LONGEST_FORMULAS else in_names
 
@@ -199,7 +202,7 @@ def _example_for(limit: Limit, context: Context) -> dict[str, str]:
 
     example = context.shared(_example)
     names = solve(context.analysis).with_followers({name: limit.failing[name] for name in limit.names})
-    return {name: example[name] for name in names} if example.keys() >= names.keys() else {}
+    return {name: example[name] for name in names} if names.keys() <= example.keys() else {}
 
 
 def _example(context: Context) -> dict[str, str]:
