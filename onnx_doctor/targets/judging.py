@@ -18,8 +18,8 @@ class Ruling(NamedTuple):
     """What the runtime did when it was asked to load a model."""
 
     refusal: str | None = None
-    on_cpu: Sequence[Sequence[str]] = ()
-    """The operator and the name of each node that a GPU provider left to the CPU."""
+    on_cpu: Sequence[Sequence[str]] | None = ()
+    """The operator and the name of each node that a GPU provider left to the CPU. None if it does not say."""
     crashed: bool = False
     log: Sequence[str] = ()
 

@@ -92,7 +92,7 @@ def compare(verdict, ruling, analysis, is_known_to_run):
         yield "found" if is_error else "only warned" if verdict.reason else "missed", ruling.refusal
     elif any(each.fails == "load" for each in verdict.refusals) or (is_error and is_known_to_run):
         yield "false errors", verdict.reason
-    elif is_known_to_run:
+    elif is_known_to_run and ruling.on_cpu is not None:
         yield from compare_placement(verdict, ruling, analysis)
 
 

@@ -52,3 +52,8 @@ def test_tensorrt_only_warns_and_says_that_it_is_untested():
 def test_a_web_build_is_not_sent_to_a_release_of_another_build():
     (message,) = of_target(CASES["machine-learning"].model(), "onnxruntime-webgpu")
     assert "first release" not in message.message
+
+
+def test_an_older_release_may_have_another_function_body():
+    model = parse("g (bfloat16[1,2,3,4] q) => (bfloat16[1,2,3,4] y) { y = Attention(q, q, q) }", opset=23)
+    assert [each.severity for each in of_target(model, f"{CUDA}@1.23")] == ["warning"]

@@ -21,6 +21,8 @@ _CONTRIB_BODIES = {
 """The runtime does not publish these bodies. Each is elementwise, in the type of its input."""
 _CONTRIB_BODY_OPSET = 13
 _ANY_SIZE = 2
+REWRITTEN = {("", "Attention"): (1, 31)}
+"""onnx has rewritten these bodies. A release before the one given may inline other operators."""
 
 
 @lru_cache(maxsize=1024)

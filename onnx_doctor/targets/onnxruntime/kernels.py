@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from onnx_doctor.analysis.schemas import Signature
-from onnx_doctor.targets.onnxruntime.expansion import expansion
+from onnx_doctor.targets.onnxruntime.expansion import REWRITTEN, expansion
 from onnx_doctor.targets.onnxruntime.release import CPU, Kernel, Release
 from onnx_doctor.targets.onnxruntime.schemas import bound, schema_breach, unknown_operator
 from onnx_doctor.targets.onnxruntime.signatures import runtime_signature
@@ -51,6 +51,9 @@ def place(use: Use, release: Release, provider: str = CPU) -> Placement:
         return Placement(inner)
     if _runs_in_float(use, schema, types, release):
         return Placement(None if provider == CPU else fallback, on_cpu_kernel=True)
+    if provider != CPU and release.version < REWRITTEN.get(use.operator, (0, 0)):
+        text = f"{own.text} The CPU has none either, so it runs only if all of its function body does."
+        return Placement(own._replace(text=text, fails="maybe"))
     if provider != CPU:
         return Placement(own._replace(text=f"{own.text} The CPU cannot take it either."))
     return Placement(inner if inner and own.rule != "type-unsupported" else own)

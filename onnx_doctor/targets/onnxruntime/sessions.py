@@ -20,7 +20,7 @@ def _ruling(runtime: Any, path: str, provider: str) -> dict[str, Any]:
     if provider not in session.get_providers():
         sys.exit(f"{provider} did not start.")
     if provider == _CPU or not hasattr(session, "get_provider_graph_assignment_info"):
-        return {"refusal": None}
+        return {"on_cpu": None}
     parts = [part for part in session.get_provider_graph_assignment_info() if part.ep_name == _CPU]
     return {"on_cpu": [(node.op_type, node.name) for part in parts for node in part.get_nodes()]}
 
