@@ -45,7 +45,7 @@ def merge(first: Model, second: Model, request: Request) -> list[str]:
     joins = joins_for(first, second, request.io_map, request.shared_inputs)
     notes += shared_defaults(joins)
     if not first.is_bare:
-        notes += _guard_shapes(first, joins)
+        notes += _guard_shapes(first, second, joins)
     if clear_negative_sizes(first, second, joins):
         notes.append("Sizes of -1 are now left unknown, as the joined ports spell them differently.")
     if symbols := separate_symbols(first, second, joins):
@@ -98,11 +98,23 @@ def _with_scopes_apart(model: Model) -> Model:
     return reindex(model) if Editor(model).separate_scopes() else model
 
 
-def _guard_shapes(first: Model, joins: list[Join]) -> Iterator[str]:
+def _guard_shapes(first: Model, second: Model, joins: list[Join]) -> Iterator[str]:
     """Across a join, a runtime infers the second model's shapes from the first's, and builds on them."""
     joined = [join.source.value for join in joins if join.source.role == "output"]
     if joined and (count := drop_false_sizes(analysis_of(first), joined)):
         yield f"Cleared {counted(count, 'stale shape')} of the first model, which would mislead the second."
+    # A stale declaration wins wherever the runtime can no longer infer anything better.
+    results = [port.value for port in second.graph.outputs]
+    if any(map(_loses_sizes, joins)) and (count := drop_false_sizes(analysis_of(second), results)):
+        yield f"Cleared {counted(count, 'stale shape')} of the second model, whose input is now less known."
+
+
+def _loses_sizes(join: Join) -> bool:
+    """Whether the second model had declared a rank or a fixed size that the first does not declare."""
+    given, taken = declared(join.source).shape, declared(join.target).shape
+    if given is None or taken is None:
+        return taken is not None
+    return any(isinstance(size, int) and size != other for size, other in zip(taken, given, strict=False))
 
 
 def _keep_ports(first: Model, second: Model, joins: list[Join], request: Request) -> tuple[Model, Model]:

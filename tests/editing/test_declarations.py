@@ -85,3 +85,13 @@ def test_a_stale_declaration_does_not_mislead_the_second_model_of_a_merge():
     first = parse("g (float[N] x) => (float[1] y) { y = Relu(x) }")
     second = parse("g (float[N] i) => (int64[1] o) { o = Shape(i) }")
     assert results(compose.merge_models(first, second, [("y", "i")]), x=np.ones(3, "f")) == [((1,), [3])]
+
+
+def test_a_stale_declaration_does_not_take_over_when_a_join_hides_the_rank():
+    first = parse("g (float[6] x, int64[?] target) => (float[] y) { y = Reshape(x, target) }")
+    second = parse(
+        "g (float[N,2] v) => (float[4] c, int64[?] o) { s = Shape(v)  c = Cast<to = 1>(s)  o = Shape(c) }"
+    )
+    merged = compose.merge_models(first, second, [("y", "v")])
+    expected = results(second, v=np.ones((3, 2), "f"))
+    assert results(merged, x=np.ones(6, "f"), target=np.array([3, 2])) == expected
