@@ -13,7 +13,7 @@ from onnx_doctor.compose.ports import Join, Pairs, analysis_of, choose, declared
 from onnx_doctor.compose.prefixing import Categories, prefix_model
 from onnx_doctor.compose.symbols import clear_negative_sizes, separate_symbols
 from onnx_doctor.compose.versions import require_equal_versions
-from onnx_doctor.editing.declarations import drop_false_sizes
+from onnx_doctor.editing.declarations import drop_false_names, drop_false_sizes, inner_named_axes
 from onnx_doctor.editing.editor import Editor, append_copies
 from onnx_doctor.editing.names import follow_renames, rename_values, require_storable
 from onnx_doctor.editing.opsets import import_standard_opset, standard_opset, takes
@@ -103,6 +103,10 @@ def _guard_shapes(first: Model, second: Model, joins: list[Join]) -> Iterator[st
     joined = [join.source.value for join in joins if join.source.role == "output"]
     if joined and (count := drop_false_sizes(analysis_of(first), joined)):
         yield f"Cleared {counted(count, 'stale shape')} of the first model, which would mislead the second."
+    if count := sum(
+        drop_false_names(analysis_of(each)) for each in (first, second) if inner_named_axes(each)
+    ):
+        yield f"Cleared the name of an input's axis from {counted(count, 'shape')} with another size there."
     # A stale declaration wins wherever the runtime can no longer infer anything better.
     results = [port.value for port in second.graph.outputs]
     if any(map(_loses_sizes, joins)) and (count := drop_false_sizes(analysis_of(second), results)):

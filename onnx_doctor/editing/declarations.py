@@ -10,7 +10,7 @@ from onnx_doctor.analysis.inference.assurance import assurance
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.structure.usage import sources
 from onnx_doctor.analysis.value_facts import Info, to_proto
-from onnx_doctor.model.index import Declaration, Value
+from onnx_doctor.model.index import Declaration, Model, Value
 
 
 def redeclare(declared: TypeProto, inferred: Info) -> None:
@@ -101,6 +101,37 @@ def _drop_false_sizes(declared: TypeProto, real: Shape) -> bool:
     for dim in false:
         dim.ClearField("value")
     return bool(false)
+
+
+def inner_named_axes(model: Model) -> list[tuple[Value, Sequence[TensorShapeProto.Dimension]]]:
+    """The declared shapes with a named axis, apart from those of the main graph's ports."""
+    return [
+        (entry.value, axes)
+        for graph in model.main_scopes
+        for entry in (*graph.value_info, *(() if graph.is_main else (*graph.inputs, *graph.outputs)))
+        if entry.value and entry.proto
+        for axes in [entry.proto.type.tensor_type.shape.dim]
+        if any(axis.dim_param for axis in axes)
+    ]
+
+
+def drop_false_names(analysis: Analysis) -> int:
+    """Clear an input axis's name from each inner axis that has another size. Returns how many entries.
+
+    ONNX Runtime gives one buffer to values that are declared alike, and fails if they then differ.
+    """
+    count = 0
+    for value, axes in inner_named_axes(analysis.model):
+        real = analysis.info(value).shape or ()
+        false = [
+            axis
+            for axis, size in (zip(axes, real, strict=True) if len(axes) == len(real) else ())
+            if axis.dim_param in analysis.axes and size is not UNKNOWN and not symbol_name(size)
+        ]
+        for axis in false:
+            axis.ClearField("value")
+        count += bool(false)
+    return count
 
 
 def insert_axis(declared: TypeProto, axis: int) -> None:

@@ -95,3 +95,11 @@ def test_a_stale_declaration_does_not_take_over_when_a_join_hides_the_rank():
     merged = compose.merge_models(first, second, [("y", "v")])
     expected = results(second, v=np.ones((3, 2), "f"))
     assert results(merged, x=np.ones(6, "f"), target=np.array([3, 2])) == expected
+
+
+def test_a_false_name_does_not_make_a_merged_model_share_a_buffer():
+    first = parse("g (float[N,2] x) => (float[N,2] y) { a = Neg(x)  b = Abs(a)  y = Sin(b) }")
+    body = "twice = Concat<axis = 0>(v, v)  o = ReduceSum<keepdims = 0>(twice)"
+    second = parse(f"g (float[N,2] v) => (float o) <float[N,2] twice> {{ {body} }}")
+    x, merged = np.ones((3, 2), "f"), compose.merge_models(first, second, [("y", "v")])
+    assert results(merged, x=x) == results(second, v=np.float32(results(first, x=x)[0][1]))
