@@ -5,6 +5,8 @@ import onnxruntime
 
 from onnx_doctor import diagnose
 
+REFUSALS = (onnx.checker.ValidationError, onnx.shape_inference.InferenceError, ValueError)
+
 
 def parse(text, opset=21, ir_version=10):
     """A model from ONNX's text syntax. The header may be left out."""
@@ -25,7 +27,7 @@ def found(model, *severities):
 def checker_accepts(model):
     try:
         onnx.checker.check_model(model, full_check=True)
-    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError, ValueError):
+    except REFUSALS:
         return False
     return True
 

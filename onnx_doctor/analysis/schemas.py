@@ -166,10 +166,12 @@ def first_signature(domain: str, op_type: str) -> Signature | None:
 @once_per_model
 def all_misfits(model: Model) -> list[Fault]:
     found: list[Fault] = []
-    fitting: set[object] = set()  # of nodes without attributes or blanks, where the counts say it all
+    fitting: set[object] = set()  # of nodes without blanks, where the counts and the attributes say it all
     for node in model.nodes:
-        form = node.op_type, node.domain, node.graph, len(node.inputs), len(node.outputs)
-        if node.attributes or None in node.inputs or None in node.outputs:
+        form: object = node.op_type, node.domain, node.graph, len(node.inputs), len(node.outputs)
+        if node.attributes:
+            form = form, *[(it.name, it.type, it.filled, it.reference) for it in node.attributes.values()]
+        if None in node.inputs or None in node.outputs:
             found += misfits_of(node)
         elif form not in fitting:
             own = list(misfits_of(node))

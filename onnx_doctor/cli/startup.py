@@ -9,12 +9,15 @@ That relies on how onnx is laid out, so any release but the tested one is import
 This is for a process of our own. Importing `onnx_doctor` as a library changes nothing about onnx.
 """
 
+import atexit
 import gc
 import importlib
 import importlib.util
+import os
 import re
 import sys
 import threading
+from contextlib import suppress
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
@@ -36,6 +39,19 @@ def prepare_process() -> None:
         _refuse_outdated_onnx()
     # An index is millions of objects that live until the end, so frequent collections free nothing.
     gc.set_threshold(1_000_000, 2, 2)
+
+
+def leave(status: int) -> None:
+    """Exit without taking every module and schema apart, which is a twentieth of a typical run.
+
+    It returns if a thread or a plugin, which reads models through onnx-ir, may count on the usual shutdown.
+    """
+    if threading.active_count() == 1 and "onnx_ir" not in sys.modules:
+        with suppress(OSError, ValueError, AttributeError):  # Python deals with a closed or missing stream
+            atexit._run_exitfuncs()
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(status)
 
 
 def _is_tested(spec: ModuleSpec) -> bool:
@@ -83,7 +99,7 @@ def _deferred(spec: ModuleSpec) -> ModuleType:
         if name[:1].isupper():
             protos = importlib.import_module("onnx.onnx_pb")
             if hasattr(protos, name):
-                return getattr(protos, name)
+                return vars(package).setdefault(name, getattr(protos, name))
         elif name.isidentifier() and not name.startswith("__") and importlib.util.find_spec(f"onnx.{name}"):
             # No lock: the body may be waiting for a submodule that this thread is importing.
             return importlib.import_module(f"onnx.{name}")

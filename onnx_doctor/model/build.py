@@ -7,7 +7,7 @@ early read, or else it dangles.
 
 import gc
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -258,12 +258,17 @@ def _fill_nested(attribute: Attribute, owner: Node | Function) -> None:
         for index, proto in enumerate(stored if is_list else [stored]):
             slot = f"{attribute.name}/{index}" if is_list else attribute.name
             if not isinstance(proto, GraphProto):
-                tensors.append(_tensor(proto, model, owner, f"attribute {quote(slot)}"))
+                tensors.append(_tensor(proto, model, owner, _attribute_role(slot)))
             elif isinstance(owner, Node):  # a function's default graph has no scope until it is used
                 graphs.append(Graph(proto, model, owner, slot, len(owner.subgraphs) + len(graphs)))
     attribute.tensors, attribute.graphs = tuple(tensors), tuple(graphs)
     if isinstance(owner, Node):
         owner.subgraphs += attribute.graphs
+
+
+@lru_cache(maxsize=256)
+def _attribute_role(slot: str) -> str:
+    return f"attribute {quote(slot)}"
 
 
 def _tensor(

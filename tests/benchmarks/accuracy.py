@@ -23,7 +23,7 @@ from onnx_doctor.stats import ModelStatistics
 from tests.benchmarks.targets import operator_tests
 from tests.examples import ROOT
 from tests.fuzz.model_mutation import mutate_model
-from tests.models import checker_accepts, found, session
+from tests.models import REFUSALS, checker_accepts, found, session
 
 main = click.Group(help=__doc__)
 
@@ -31,12 +31,20 @@ main = click.Group(help=__doc__)
 def rejects(data):
     """Asked in a process of its own, since the checker crashes or hangs on some mutants. Those do not count."""
     child = multiprocessing.get_context("fork").Process(
-        target=lambda: sys.exit(3 * (not checker_accepts(data)))
+        target=lambda: sys.exit(3 * (complaint(data) is not None))
     )
     child.start()
     child.join(10)
     child.kill()
     return child.exitcode == 3
+
+
+def complaint(data):
+    try:
+        onnx.checker.check_model(data, full_check=True)
+    except REFUSALS as error:
+        return " ".join(str(error).split())[:300]
+    return None
 
 
 @main.command()
@@ -52,7 +60,7 @@ def mutants(seed):
                     counts["rejected"] += 1
                     if not found(path, "error"):
                         counts["missed"] += 1
-                        print(f"no error: a mutant of {path.stem}")
+                        print(f"no error: a mutant of {path.stem}: {complaint(data)}", flush=True)
     print(f"{counts['rejected']:,} mutants that the checker rejects, {counts['missed']} without an error")
 
 

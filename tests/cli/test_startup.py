@@ -118,3 +118,35 @@ def test_an_outdated_onnx_is_named(tmp_path, command):
 def test_the_oldest_onnx_is_the_one_that_the_package_requires():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     assert f"onnx>={OLDEST_ONNX}" in project["dependencies"]
+
+
+def test_an_operator_is_whole_once_its_own_module_is_loaded():
+    script = """
+import importlib
+from onnx_doctor.analysis.operators import table
+
+def sizes():
+    return {key: (len(record.steps), record.cost) for key, record in table._TABLE.items()}
+
+at_first = {}
+for family in table._COMMON_FAMILIES:
+    importlib.import_module(f"onnx_doctor.analysis.operators.standard.{family}")
+    at_first = sizes() | at_first
+table.operators()
+print(len(at_first) > 100, at_first.items() <= sizes().items())
+"""
+    assert output(script) == ["True", "True"]
+
+
+def test_the_quick_exit_keeps_the_status_the_output_and_the_exit_handlers():
+    script = """
+import atexit
+from onnx_doctor.cli import run
+
+atexit.register(print, "handled")
+sys.argv[1:] = ["check", "missing.onnx", "--isolated"]
+run()
+"""
+    result = python("-c", PREPARE + script)
+    assert result.returncode == 1
+    assert result.stdout.endswith("Found 1 error.\nhandled\n")

@@ -28,7 +28,7 @@ from onnx_doctor.analysis.value_facts import (
     tensor,
     types_clash,
 )
-from onnx_doctor.model.index import Declaration, Function, Model, Value
+from onnx_doctor.model.index import Declaration, Function, Graph, Model, Value
 from onnx_doctor.text.wording import quote
 
 NEGATIVE_VARINT = b"\xff\x01"
@@ -56,6 +56,9 @@ class Declarations:
         """Those that the bindings leave open."""
         self._symbols = {name: axis.symbol for name, axis in self.axes.items()}
         self._parsed: dict[bytes, Info] = {}
+        self._read: dict[Declaration, Info] = {}
+        self._agreeing: set[tuple[Graph, Info, Info]] = set()
+        """The declared and inferred types that were compared without a fault."""
         self._meanings: dict[str, Dim] = self._symbols | self._sizes
         self._inputs = {port: self._read_input(port) for port in model.graph.inputs}
 
@@ -82,12 +85,14 @@ class Declarations:
     def _declared(self, declaration: Declaration) -> Info:
         if declaration.proto is None:
             return NOTHING
+        if known := self._read.get(declaration):
+            return known
         key = declaration.proto.type.SerializeToString()
         if key not in self._parsed:
             self._parsed[key] = from_proto(declaration.proto.type, self._named, negatives=self._negatives)
             # The checker computes with a -1 as with any other number.
             self.says_more = self.says_more or NEGATIVE_VARINT in key
-        return self._parsed[key]
+        return self._read.setdefault(declaration, self._parsed[key])
 
     def _named(self, name: str) -> Dim:
         return self._symbols.get(name) or named_dim(name)
@@ -112,13 +117,19 @@ class Declarations:
         own, heeded = self._entries(value)
         if heeded is None:
             return inferred
-        declared = self._declared(heeded)
+        declared, faults = self._declared(heeded), len(frame.faults)
+        is_plain = len(own) == 1 and heeded.role == "value_info" and not failed
+        pair = (value.graph, declared, inferred.without_data()) if is_plain else None
+        if pair in self._agreeing:
+            return inferred
         # A function may be called with other types than it was traced with.
         for entry in () if isinstance(value.graph, Function) else own:
             self._compare(frame, entry, inferred, is_heeded=entry is heeded)
         if failed or not inferred.type_string:
             return refine(inferred, self._stand_in(declared))
         self.says_more = self.says_more or _merged(inferred, declared) is not inferred
+        if pair and len(frame.faults) == faults:
+            self._agreeing.add(pair)
         return inferred
 
     def _stand_in(self, declared: Info) -> Info:
@@ -128,8 +139,9 @@ class Declarations:
     def _entries(self, value: Value) -> tuple[list[Declaration], Declaration | None]:
         """Its declarations, and the one that onnx heeds: the output's, else the input's, else the last."""
         own = [entry for entry in reversed(value.declarations) if entry.graph is value.graph and entry.proto]
-        if len(own) > 1:
-            own.sort(key=lambda entry: ("output", "input", "value_info").index(entry.role))
+        if len(own) == 1:
+            return own, own[0] if self._declared(own[0]).kind != "unknown" else None
+        own.sort(key=lambda entry: ("output", "input", "value_info").index(entry.role))
         return own, next((entry for entry in own if self._declared(entry).kind != "unknown"), None)
 
     def _compare(self, frame: Frame, entry: Declaration, inferred: Info, *, is_heeded: bool) -> None:

@@ -133,11 +133,11 @@ class Evaluation:
         return stored if self._use_defaults else stored.without_data()
 
     def _node(self, frame: Frame, node: Node) -> Inferred:
+        if node.op_type == "Constant" and not node.function and (constant := _plain_constant(node)):
+            return Inferred([constant])
         inputs, attributes = frame.operands(node), frame.attributes(node)
         if node.function or node.subgraphs:
             return self._node_with_body(frame, Op(node, signature_of(node), inputs, attributes))
-        if node.op_type == "Constant" and (constant := _plain_constant(node)):
-            return Inferred([constant])
         if node.op_type in WEIGHTED:
             inputs = without_weights(inputs)
         shape_of_node = len(node.outputs) if None not in node.outputs else tuple(map(bool, node.outputs))
@@ -277,7 +277,7 @@ def _failure(node: Node) -> Inferred:
 def _plain_constant(node: Node) -> Info | None:
     """The usual Constant, which is half of many exports, needs no inference."""
     value = node.attributes.get("value")
-    if value is None or value.type != AttributeProto.TENSOR or node.domain or node.inputs:
+    if value is None or value.type != AttributeProto.TENSOR or node.domain or node.inputs or node.subgraphs:
         return None
     if len(node.attributes) == len(node.outputs) == 1 and isinstance(stored := value.value, Tensor):
         info, formal = of_tensor(stored), signature_of(node)

@@ -46,6 +46,10 @@ class Operator:
 
 
 _TABLE: dict[tuple[str, str], Operator] = {}
+_COMMON_FAMILIES = (
+    *("elementwise", "linear_algebra", "normalization", "reshaping", "generators", "indexing", "slicing"),
+    *("reductions", "convolution", "quantization", "resizing", "signals", "filtering", "recurrent"),
+)
 
 
 def _records(domain: str, op_types: tuple[str, ...]) -> list[Operator]:
@@ -91,25 +95,21 @@ def cost(*op_types: str, domain: str = "") -> Callable[[Formula], Formula]:
 
 
 @cache
-def _load(family: str) -> None:
-    package = importlib.import_module(f"{__package__}.{family}")
-    for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
-        importlib.import_module(module.name)
-
-
-@cache
 def operators() -> Mapping[tuple[str, str], Operator]:
     """By domain and operator."""
-    for family in ("standard", "microsoft", "ml"):
-        _load(family)
+    package = importlib.import_module("onnx_doctor.analysis.operators")
+    for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+        importlib.import_module(module.name)
     return _TABLE
 
 
 @lru_cache(maxsize=1024)
 def _record(domain: str, op_type: str) -> Operator | None:
-    """Most models have standard operators only, and need not wait for the other families to load."""
-    _load("standard")
-    return (not domain and _TABLE.get(("", op_type))) or operators().get((domain, op_type))
+    """An operator is in one module, so a model of common operators need not wait for the others to load."""
+    for family in () if domain else _COMMON_FAMILIES:
+        if ("", op_type) not in _TABLE:
+            importlib.import_module(f"onnx_doctor.analysis.operators.standard.{family}")
+    return _TABLE.get((domain, op_type)) or operators().get((domain, op_type))
 
 
 def inferences(domain: str, op_type: str) -> Sequence[Inference]:
