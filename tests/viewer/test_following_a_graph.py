@@ -120,6 +120,19 @@ def test_long_names_and_shapes_keep_their_end(view):
     expect(box.locator(".label")).to_have_text(re.compile(r"float32\[\S*size,…\w*heads,…\w*length,128\]"))
 
 
+def test_a_shape_too_long_to_read_is_written_only_where_it_changes(view):
+    model = parse("g (float[1] x) => (float[] y) { [keep] h = Relu(x) [turn] y = Transpose(h) }")
+    shape = ["n", 24, "floor(floor(height/2 - 1/2)/2) + 1", "floor(floor(width/2 - 1/2)/2) + 1"]
+    model.graph.input[0].CopyFrom(helper.make_tensor_value_info("x", TensorProto.FLOAT, shape))
+    model.graph.value_info.append(helper.make_tensor_value_info("h", TensorProto.FLOAT, shape))
+    model.graph.output[0].CopyFrom(helper.make_tensor_value_info("y", TensorProto.FLOAT, shape[::-1]))
+    viewer = view(model)
+    labels = [viewer.box(name).locator(".label") for name in ("x", "keep", "turn")]
+    assert [each.inner_text() for each in labels] == ["float32[n,24,…,…]", "same", "float32[…,…,24,n]"]
+    labels[1].click()
+    expect(viewer.field("Declared")).to_contain_text(shape[2])
+
+
 def test_panels_take_room_only_while_they_have_something_to_say(view):
     viewer = view(diamond())
     before = viewer.rectangles()

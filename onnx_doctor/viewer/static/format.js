@@ -21,31 +21,41 @@ export function typeText(type) {
  */
 export function typeView(type, length = Infinity) {
   if (!type) return element("span", "type", titled(element("span", "unknown", "?"), "Unknown type"));
-  const view = titled(element("span", "type", element("span", "element", type.element)), typeText(type));
-  if (type.shape === null) {
+  const { element: name, shape } = shortened(type, length);
+  const view = titled(element("span", "type", element("span", "element", name)), typeText(type));
+  if (shape === null) {
     view.append(titled(element("span", "unknown", "[…]"), "Unknown rank"));
-  } else if (type.shape?.length) {
-    shortened(type.shape, typeText(type).length - length).forEach((dim, axis) =>
+  } else if (shape?.length) {
+    shape.forEach((dim, axis) =>
       view.append(axis ? "," : "[", element("wbr", ""), dimView(dim)),
     );
     view.append("]");
-  } else if (type.shape) {
+  } else if (shape) {
     view.append(" ", element("span", "scalar", "scalar"));
   }
   return view;
 }
 
-/** The longest symbols lose their start. @param {Dimension[]} shape @param {number} excess In characters. */
-function shortened(shape, excess) {
-  const symbols = shape.map((dim) => (typeof dim === "string" ? "" : (dim?.symbol ?? "")));
-  const saved = (/** @type {number} */ most) =>
-    symbols.reduce((sum, { length }) => sum + Math.max(length - most, 0), 0);
-  if (excess <= 0) return shape;
-  let most = SYMBOL_LENGTH.most;
-  while (most > SYMBOL_LENGTH.least && saved(most) < excess) most--;
-  return shape.map((dim, axis) =>
-    symbols[axis].length > most ? { symbol: `…${symbols[axis].slice(1 - most)}` } : dim,
-  );
+/**
+ * The longest symbols lose their start. Where that is not enough, the element type goes.
+ * @param {ValueType} type @param {number} length @returns {ValueType}
+ */
+function shortened(type, length) {
+  if (!type.shape?.length || typeText(type).length <= length) return type;
+  let shorter = type;
+  for (const name of [type.element, ""]) {
+    for (let most = Math.min(length, SYMBOL_LENGTH.most); most >= SYMBOL_LENGTH.least; most--) {
+      shorter = { element: name, shape: type.shape.map((dim) => cut(dim, most)) };
+      if (typeText(shorter).length <= length) return shorter;
+    }
+  }
+  return shorter;
+}
+
+/** The end of a formula with brackets says nothing. @param {Dimension} dim @param {number} most */
+function cut(dim, most) {
+  if (!dim || typeof dim === "string" || dim.symbol.length <= most) return dim;
+  return { symbol: dim.symbol.includes("(") ? "…" : `…${dim.symbol.slice(1 - most)}` };
 }
 
 /** @param {Dimension} dim */

@@ -1,7 +1,8 @@
 // The element of one box, with the labels that hang under it.
 
+import { distinct } from "../collections.js";
 import { button, element, titled } from "../dom.js";
-import { counted, typeView } from "../format.js";
+import { counted, typeText, typeView } from "../format.js";
 import { worst } from "../model.js";
 import { MOST_ROWS, labelLength, mostLabels } from "./measure.js";
 
@@ -139,9 +140,21 @@ export function labelElements(model, box, unused, released) {
       "div",
       "label",
       struck(value) && keepingEnd(element("span", "name released", name)),
-      (type || isPort) && keepingEnd(typeView(type, labelLength(box))),
+      (type || isPort) && typeLabel(model, box, type),
     );
     label.dataset.value = String(value);
     return titled(label, name);
   });
+}
+
+/** A type that is too long to be read is written only where it changes. @param {Model} model @param {Box} box @param {ValueType | null} type */
+function typeLabel(model, box, type) {
+  const text = typeText(type);
+  if (text.length <= labelLength(box.room, box)) return keepingEnd(typeView(type));
+  const operands = box.kind === "operator" ? model.nodes[box.nodes[0]].inputs : [];
+  const drawn = distinct(operands).filter((value) => !box.rows.some((row) => row.value === value));
+  if (drawn.length && drawn.every((value) => typeText(model.type(value)) === text))
+    return titled(element("span", "type muted", "same"), text);
+  // Beyond the width that the layout kept free, it would cover the edges that pass by.
+  return keepingEnd(typeView(type, labelLength(Math.min(box.room, box.labelWidth || box.room), box)));
 }

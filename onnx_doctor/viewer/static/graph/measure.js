@@ -18,8 +18,8 @@ export function mostLabels({ kind, nodes }) {
   return kind === "group" ? 2 : nodes.length ? 3 : 1;
 }
 
-/** The characters that fit in one of them. @param {Box} box */
-export function labelLength({ room, width }) {
+/** The characters that fit in one of them. @param {number} room @param {Box} box */
+export function labelLength(room, { width }) {
   return Math.floor(Math.max(room, width) / MONO_ADVANCE) - 1;
 }
 
