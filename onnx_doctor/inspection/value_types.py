@@ -1,5 +1,7 @@
 """Types as the file declares them, and as the analysis infers them."""
 
+from functools import lru_cache
+
 from onnx import TypeProto
 
 from onnx_doctor.analysis.value_facts import Info, plain_type, shape_text
@@ -7,7 +9,7 @@ from onnx_doctor.inspection.facts import TypeFacts
 from onnx_doctor.inspection.plain import text
 from onnx_doctor.model.dtypes import dtype_name
 from onnx_doctor.model.tensors import SparseTensor, Tensor
-from onnx_doctor.model.types import Size, Style, Type, read_type, type_text
+from onnx_doctor.model.types import Kind, Size, Style, Type, read_type, type_text
 
 
 def declared_type(proto: TypeProto) -> TypeFacts | None:
@@ -16,9 +18,12 @@ def declared_type(proto: TypeProto) -> TypeFacts | None:
 
 
 def stored_type(tensor: Tensor | SparseTensor) -> TypeFacts:
-    return _facts(
-        Type("tensor" if isinstance(tensor, Tensor) else "sparse_tensor", tensor.dtype, tensor.dims)
-    )
+    return _stored("tensor" if isinstance(tensor, Tensor) else "sparse_tensor", tensor.dtype, tensor.dims)
+
+
+@lru_cache(maxsize=1024)
+def _stored(kind: Kind, dtype: int, dims: tuple[int, ...]) -> TypeFacts:
+    return _facts(Type(kind, dtype, dims))
 
 
 def inferred_type(info: Info) -> TypeFacts | None:

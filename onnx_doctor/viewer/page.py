@@ -32,7 +32,7 @@ _REPOSITORY_LABELS = ("repository", "source", "source code")
 
 
 @cache
-def assets() -> dict[str, str]:
+def _assets() -> dict[str, str]:
     """The modules and style sheets, by their path from the page."""
     paths = [*_STATIC.rglob("*.js"), *_STATIC.rglob("*.css")]
     return {path.relative_to(_STATIC).as_posix(): path.read_text("utf-8") for path in paths}
@@ -43,41 +43,29 @@ def to_json(data: object) -> str:
 
 
 def served_page(settings: Json) -> str:
-    return _page(
-        settings,
-        sources="script-src 'self'; style-src 'self'; connect-src 'self'",
-        styles="".join(f'<link rel="stylesheet" href="{path}" />' for path in _STYLES),
-        script='<script type="module" src="main.js"></script>',
-    )
+    return _page(settings, _STYLES, "connect-src 'self'")
 
 
 def standalone_page(model: ViewedModel) -> str:
     answers = {name: answer(partial(part, model)) for name, part in PARTS.items()}
-    return _inlined({"start": OPENED, "answers": answers}, _STYLES)
+    return _page({"start": OPENED, "answers": answers}, _STYLES)
 
 
 def editor_page(settings: Json) -> str:
-    return _inlined({**settings, "inEditor": True}, [*_STYLES, "styles/editor.css"])
+    return _page({**settings, "inEditor": True}, [*_STYLES, "styles/editor.css"])
 
 
-def _inlined(settings: Json, styles: list[str]) -> str:
-    style, script = "".join(assets()[path] for path in styles), _linked_modules()
-    return _page(
-        settings,
-        sources=f"script-src {_hash_source(script)}; style-src {_hash_source(style)}",
-        styles=f"<style>{style}</style>",
-        script=f'<script type="module">{script}</script>',
-    )
-
-
-def _page(settings: Json, *, sources: str, styles: str, script: str) -> str:
+def _page(settings: Json, styles: list[str], *allowed: str) -> str:
+    """It holds its script and its style, which saves a request for each module."""
+    style, script = "".join(_assets()[path] for path in styles), _linked_modules()
+    sources = f"script-src {_hash_source(script)}; style-src {_hash_source(style)}"
     return Template((_STATIC / "index.html").read_text("utf-8")).substitute(
-        policy=f"{_POLICY}; {sources}",
+        policy="; ".join([_POLICY, sources, *allowed]),
         icon=f"data:image/svg+xml;base64,{b64encode((_STATIC / 'icon.svg').read_bytes()).decode()}",
-        styles=styles,
+        styles=f"<style>{style}</style>",
         # Without `<`, no text can end the script element or open a comment in it.
         settings=to_json({**settings, "repository": _repository()}).replace("<", "\\u003c"),
-        script=script,
+        script=f'<script type="module">{script}</script>',
     )
 
 
@@ -96,7 +84,7 @@ def _repository() -> str | None:
 
 def _linked_modules() -> str:
     """The modules as one script, each in a scope of its own. ESLint holds them to the forms handled here."""
-    modules = {path: source for path, source in sorted(assets().items()) if path.endswith(".js")}
+    modules = {path: source for path, source in sorted(_assets().items()) if path.endswith(".js")}
 
     def resolved(importer: str, specifier: str) -> str:
         return posixpath.normpath(posixpath.join(posixpath.dirname(importer), specifier))

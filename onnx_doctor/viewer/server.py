@@ -16,11 +16,10 @@ from onnx_doctor.model.files import CHUNK_BYTES
 from onnx_doctor.storage.reader import read_model
 from onnx_doctor.storage.text_reader import TEXT_FORMATS
 from onnx_doctor.viewer.answers import PARTS, RefusedError, ViewedModel, answer, part_of
-from onnx_doctor.viewer.page import assets, served_page, to_json
+from onnx_doctor.viewer.page import served_page, to_json
 from onnx_doctor.viewer.routes import Opened, Routes
 
 _ADDRESS = "127.0.0.1"
-_CONTENT_TYPES = {".js": "text/javascript", ".css": "text/css"}
 _ROUTES = {f"api/{name}": name for name in PARTS}
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -58,8 +57,6 @@ class _Handler(BaseHTTPRequestHandler):
         path, query = request
         if not path:
             self._send(served_page(self.server.routes.settings), "text/html")
-        elif path in assets():
-            self._send(assets()[path], _CONTENT_TYPES[PurePath(path).suffix])
         elif path.startswith("api/") and (
             reply := self.server.routes.reply(path.removeprefix("api/"), query)
         ):

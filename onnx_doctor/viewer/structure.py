@@ -6,7 +6,6 @@ from typing import Any
 
 from onnx_doctor.analysis.cost.parameters import parameter_bytes
 from onnx_doctor.inspection import facts
-from onnx_doctor.inspection.attributes import node_attributes
 from onnx_doctor.inspection.inspector import Inspector
 from onnx_doctor.inspection.plain import text
 from onnx_doctor.inspection.value_types import stored_type
@@ -78,6 +77,18 @@ def _group(node: facts.NodeFacts) -> str:
     )
 
 
+def _literal(constant: Node, attributes: list[facts.AttributeFacts]) -> str:
+    """A Constant's elements, where they are few and the inspector gives them."""
+    if len(attributes) != 1 or (elements := attributes[0]["value"]) is None:
+        return ""
+    if isinstance(elements, list):
+        if len(elements) != attributes[0]["length"]:
+            return ""
+        tensor = constant.attribute("value")
+        elements = elements[0] if isinstance(tensor, Tensor) and not tensor.dims else elements
+    return spelled if len(spelled := str(elements)) <= _LONGEST_LITERAL else ""
+
+
 def _doc(schema: facts.SchemaFacts) -> Json:
     def item(name: str, notes: Iterable[str | None], doc: str) -> Json:
         return {"name": name, "note": ", ".join(filter(None, notes)), "text": doc}
@@ -112,6 +123,7 @@ class Structure:
         self._arithmetic = shape_arithmetic(inspector.model)
         self._operators: dict[tuple[str, str, int | None, str | None], int] = {}
         self._missing: dict[tuple[int, str], int] = {}
+        self._literals: dict[Node, str] = {}
 
     def describe(self) -> Json:
         inspector, overview = self._inspector, self._inspector.overview()
@@ -175,6 +187,8 @@ class Structure:
     def _node(self, node: Node) -> Json:
         described, graph = self._inspector.node(node), self._inspector.graph_ids[node.graph]
         operator = (described["op_type"], described["domain"], described["opset"], described["schema"])
+        if node.is_op("Constant"):
+            self._literals[node] = _literal(node, described["attributes"])
         entries = [{"label": each["slot"], "graph": each["graph"]} for each in described["subgraphs"]]
         if described["function"] is not None:
             entries.append({"label": "function", "graph": described["function"]})
@@ -203,29 +217,15 @@ class Structure:
         }
 
     def _value(self, value: Value) -> Json:
-        described = self._inspector.value(value)
-        compact = {
-            "name": described["name"],
-            "graph": described["graph"],
-            **filled(metadata=_stored(described)),
-        }
-        if tensor := described["initializer"]:
-            compact |= {"storage": tensor["storage"]["text"], "bytes": tensor["bytes"]}
-        elif value.producer and value.producer.is_op("Constant"):
-            compact |= filled(bytes=parameter_bytes(value.producer), literal=self._literal(value.producer))
+        compact = {"name": text(value.name), "graph": self._inspector.graph_ids[value.graph]}
+        if value.declarations or value.initializer:  # of most values, the file says no more than the name
+            described = self._inspector.value(value)
+            compact |= filled(metadata=_stored(described))
+            if tensor := described["initializer"]:
+                return compact | {"storage": tensor["storage"]["text"], "bytes": tensor["bytes"]}
+        if value.producer and value.producer in self._literals:
+            compact |= filled(bytes=parameter_bytes(value.producer), literal=self._literals[value.producer])
         return compact
-
-    def _literal(self, constant: Node) -> str:
-        """A Constant's elements, where they are few and the inspector gives them."""
-        attributes = node_attributes(constant, weight_values=self._inspector.weight_values)
-        if len(attributes) != 1 or (elements := attributes[0]["value"]) is None:
-            return ""
-        if isinstance(elements, list):
-            if len(elements) != attributes[0]["length"]:
-                return ""
-            tensor = constant.attribute("value")
-            elements = elements[0] if isinstance(tensor, Tensor) and not tensor.dims else elements
-        return spelled if len(spelled := str(elements)) <= _LONGEST_LITERAL else ""
 
     def _declared(self, value: Value) -> facts.TypeFacts | None:
         """A Constant's tensor states its type as an initializer does."""

@@ -1,9 +1,11 @@
 import random
+from pathlib import Path
 
 from onnx import helper
 from playwright.sync_api import expect
 
 from onnx_doctor.storage.reader import open_model
+from onnx_doctor.viewer import page
 from onnx_doctor.viewer.answers import ViewedModel
 from onnx_doctor.viewer.demos import transformer
 from onnx_doctor.viewer.page import to_json
@@ -53,8 +55,16 @@ def tangle(seed, cyclic=False):
     return model_of(nodes, ["v0"], [f"v{size}"])
 
 
-def test_layouts_are_sound(view):
-    viewer = view()
+def test_layouts_are_sound(shared_page, visit):
+    url = "http://127.0.0.1/"  # answered here, with a blank page and the modules one by one
+    static = Path(page.__file__).with_name("static")
+    shared_page.route(
+        url, lambda route: route.fulfill(body='<link rel="icon" href="data:,">', content_type="text/html")
+    )
+    shared_page.route(
+        "**/*.js", lambda route: route.fulfill(path=static / route.request.url.removeprefix(url))
+    )
+    viewer = visit(url)
     for path in sorted((DATA / "exported").glob("*.onnx")):
         assert flaws(viewer, path) == [], path.name
     for seed in range(5):

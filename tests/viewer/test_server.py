@@ -46,13 +46,13 @@ def test_it_serves_no_other_file(serve, tmp_path):
     path = tmp_path / "model.onnx"
     path.write_bytes(diamond().SerializeToString())
     server = serve(path)
-    assert ask(server, f"/{server.token}/main.js")[0] == 200
+    assert ask(server, f"/{server.token}/")[0] == 200
     for other in (
         "model.onnx",
         path,
         "../server.py",
         "%2e%2e/server.py",
-        "facts.d.ts",
+        "main.js",
         "graph",
         "api/__init__",
     ):
