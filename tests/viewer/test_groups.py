@@ -22,6 +22,16 @@ def test_loose_nodes_join_a_neighbour(view):
     assert viewer.selected() == {"/Neg_1_7"}
 
 
+def test_a_part_is_not_split_into_groups_that_feed_each_other(view):
+    for inner, groups in [("abc", {"/decoder/a", "/decoder/b", "/decoder/c"}), ("aba", {"/decoder"})]:
+        parts = ["/encoder", *(f"/decoder/{name}" for name in inner)]
+        names = [f"{part}/Neg_{turn}_{at}" for turn, part in enumerate(parts) for at in range(2)]
+        nodes = [helper.make_node("Neg", [f"v{at}"], [f"v{at + 1}"], name) for at, name in enumerate(names)]
+        viewer = view(model_of(nodes, ["v0"], [f"v{len(nodes)}"]))
+        viewer.press("Overview")
+        assert viewer.names(".box.group") == {"/encoder", *groups}
+
+
 def test_a_decoder_with_a_cache_fits_one_screen(view):
     viewer = view(large_decoder("Qwen3-0.6B").proto)
     viewer.press("Overview")

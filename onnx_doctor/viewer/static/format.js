@@ -26,9 +26,7 @@ export function typeView(type, length = Infinity) {
   if (shape === null) {
     view.append(titled(element("span", "unknown", "[…]"), "Unknown rank"));
   } else if (shape?.length) {
-    shape.forEach((dim, axis) =>
-      view.append(axis ? "," : "[", element("wbr", ""), dimView(dim)),
-    );
+    shape.forEach((dim, axis) => view.append(axis ? "," : "[", element("wbr", ""), dimView(dim)));
     view.append("]");
   } else if (shape) {
     view.append(" ", element("span", "scalar", "scalar"));

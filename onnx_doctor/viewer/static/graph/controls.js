@@ -77,5 +77,6 @@ function showBreadcrumbs(session) {
 function showCamera({ view }) {
   if (!view) return;
   const { zoom } = view.camera;
-  byId("zoom").textContent = `${zoom < 0.01 ? (zoom * 100).toPrecision(1) : Math.round(zoom * 100)}%`;
+  const text = `${zoom < 0.01 ? (zoom * 100).toPrecision(1) : Math.round(zoom * 100)}%`;
+  if (byId("zoom").textContent !== text) byId("zoom").textContent = text;
 }

@@ -9,7 +9,7 @@ export const MOST_ROWS = 6;
 const HEIGHT = { title: 22, subtitle: 11, row: 13, entry: 22, label: 13, padding: 4 };
 const WIDTH = { least: 48, subtitle: 160, most: 280, padding: 16 };
 const MONO_ADVANCE = 6.1;
-const SUBTITLE_ADVANCE = 5.4;
+const SUBTITLE_ADVANCE = 6;
 /** In characters: what a shape inside a graph adds to one of its inputs, and the most that is kept free. */
 const SHAPE_LENGTH = { more: 5, least: 18, most: 42 };
 

@@ -1,6 +1,6 @@
 // Groupings that show a large graph in a few boxes.
 
-import { addTo } from "../collections.js";
+import { addTo, distinct } from "../collections.js";
 import { Grouping, groupsOf } from "./groups.js";
 
 /** @import { Model } from "../model.js" */
@@ -12,8 +12,11 @@ const MOST_LOOSE = 8;
 const LONGEST_SERIES = 12;
 const NUMBER = /\d+$/;
 
-/** A graph's outermost groups. While they are few, one that holds most nodes gives way to its own. @param {Group[]} groups All of the graph's. */
-export function mainParts(groups) {
+/**
+ * A graph's outermost groups. While they are few, one that holds most nodes gives way to its own.
+ * @param {Group[]} groups All of the graph's. @param {(parts: Group[]) => boolean} isUnfit
+ */
+export function mainParts(groups, isUnfit = () => false) {
   let parts = groups.filter(({ depth }) => !depth);
   const total = sizeOf(parts);
   while (parts.length < ENOUGH_PARTS) {
@@ -21,7 +24,7 @@ export function mainParts(groups) {
     const inner = bulk?.children.filter(({ size }) => size > 1) ?? [];
     if (!bulk || sizeOf(inner) <= bulk.size / 2) break;
     const more = parts.flatMap((part) => (part === bulk ? inner : [part]));
-    if (parts.length > 1 && (NUMBER.test(bulk.name) || boxCount(more) > MOST_GROUPS)) break;
+    if (parts.length > 1 && (NUMBER.test(bulk.name) || boxCount(more) > MOST_GROUPS || isUnfit(more))) break;
     parts = more;
   }
   return parts;
@@ -55,11 +58,32 @@ function seriesOf(parts) {
 
 /** One box per main part. @param {Model} model @param {number} graph */
 export function overview(model, graph) {
-  const parts = mainParts(groupsOf(model, graph));
+  const parts = mainParts(groupsOf(model, graph), (more) => isTangled(collapse(model, graph, more), graph));
   const grouping = collapse(model, graph, parts);
   grouping.series = seriesOf(parts);
   for (const path of grouping.series.values()) grouping.collapsed.add(path);
   return grouping;
+}
+
+/** Whether some groups feed each other in a circle, so that edges would turn back. @param {Grouping} grouping @param {number} graph */
+function isTangled(grouping, graph) {
+  const { model } = grouping;
+  const feeders = new Map([...grouping.collapsed].map((path) => [path, new Set()]));
+  for (const node of model.graphs[graph].nodes) {
+    const path = grouping.of(node) ?? "";
+    for (const value of distinct(model.nodes[node].inputs)) {
+      const producer = model.producers.get(value);
+      if (producer === undefined || model.isConstant(producer) || model.isComputedShape(value)) continue;
+      feeders.get(path)?.add(grouping.of(producer));
+    }
+  }
+  for (let before = Infinity; feeders.size < before;) {
+    before = feeders.size;
+    for (const [path, from] of feeders) {
+      if ([...from].every((other) => other === path || !feeders.has(other))) feeders.delete(path);
+    }
+  }
+  return feeders.size > 0;
 }
 
 /**
