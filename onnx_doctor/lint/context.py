@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from onnx_doctor.analysis.bindings import Bindings
-from onnx_doctor.model.build import dismantle
 
 if TYPE_CHECKING:
     from onnx_doctor.analysis.inference.result import Analysis
@@ -63,6 +62,8 @@ class Context:
         self._analysis.clear()
         self._shared.clear()
         vars(self).pop("ranges", None)
+        from onnx_doctor.model.build import dismantle
+
         dismantle(self.model)
 
     def for_targets(self, *targets: Target) -> Context:

@@ -7,6 +7,8 @@ only where inference has nothing to say.
 
 from __future__ import annotations
 
+import re
+
 from onnx import TensorProto
 
 from onnx_doctor.analysis import dims
@@ -31,8 +33,8 @@ from onnx_doctor.analysis.value_facts import (
 from onnx_doctor.model.index import Declaration, Function, Graph, Model, Value
 from onnx_doctor.text.wording import quote
 
-NEGATIVE_VARINT = b"\xff\x01"
-"""How a small negative number ends on the wire. Few types hold these bytes for another reason."""
+NEGATIVE_VARINT = re.compile(rb"[\x80-\xff]{9}\x01")
+"""A negative number on the wire. Few types hold these bytes for another reason."""
 
 
 class Declarations:
@@ -91,7 +93,7 @@ class Declarations:
         if key not in self._parsed:
             self._parsed[key] = from_proto(declaration.proto.type, self._named, negatives=self._negatives)
             # The checker computes with a -1 as with any other number.
-            self.says_more = self.says_more or NEGATIVE_VARINT in key
+            self.says_more = self.says_more or bool(NEGATIVE_VARINT.search(key))
         return self._read.setdefault(declaration, self._parsed[key])
 
     def _named(self, name: str) -> Dim:

@@ -61,7 +61,7 @@ def negative_dimension(graph: Graph) -> Iterator[Finding]:
     """Each port is a finding of its own. A graph's `value_info` entries are one."""
     inner = []
     for entry in (*graph.inputs, *graph.outputs, *graph.value_info):
-        if not entry.proto or NEGATIVE_VARINT not in entry.proto.type.SerializeToString():
+        if not entry.proto or not NEGATIVE_VARINT.search(entry.proto.type.SerializeToString()):
             continue
         declared = read_type(entry.proto.type).innermost
         if negative := [dim for dim in declared.dimensions if dim.dim_value < 0]:

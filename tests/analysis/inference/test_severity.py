@@ -333,3 +333,9 @@ def test_gemm_of_a_vector_is_an_error_only_where_its_rank_is_plain():
     assert not checker_accepts(plain) and found(plain, "error") == ["rank-mismatch"]
     assert checker_accepts(hidden)
     assert found(hidden, "warning") == ["rank-mismatch"] and found(hidden, "error") == []
+
+
+def test_a_scalar_shape_for_center_crop_pad_runs():
+    model = parse("g (float[3,4] x) => (float[?,?] y) <int64 s = {2}> { y = CenterCropPad<axes=[1]>(x, s) }")
+    assert checker_accepts(model) and runs(model, 1)
+    assert found(model, "error") == []

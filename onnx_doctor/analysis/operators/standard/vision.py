@@ -239,6 +239,8 @@ cost("Col2Im", "MaxRoiPool")(per_input(1))
 
 @operator("CenterCropPad")
 def center_crop_pad(op: Op) -> Outputs:
+    if op.input("shape").rank == 0:  # ONNX Runtime broadcasts it, through the operator's function body
+        return None
     shape, sizes = op.at_least("input_data", 1), _sizes(op, "shape", 0, certain=False)
     if shape is None:
         return None
