@@ -98,8 +98,10 @@ def _drop_false_sizes(declared: TypeProto, real: Shape) -> bool:
         for dim, size in zip(dims, real, strict=True)
         if dim.HasField("dim_value") and dim.dim_value >= 0 and size not in (dim.dim_value, UNKNOWN)
     ]
-    for dim in false:
-        dim.ClearField("value")
+    # A runtime sets a false shape aside as a whole. With only its false sizes gone, it believes the rest.
+    for dim, size in zip(dims, real, strict=True) if false else ():
+        if dim.HasField("dim_value") and dim.dim_value >= 0 and dim.dim_value != size:
+            dim.ClearField("value")
     return bool(false)
 
 
