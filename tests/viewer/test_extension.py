@@ -94,6 +94,7 @@ def test_the_commands_the_theme_and_a_tab_that_keeps_its_view(code, open_window,
     viewer = window.viewer("dead")
     viewer.press("Zoom in")
     window.drag(viewer.box("left"), -40, 0)
+    viewer.settle()
     before = viewer.positions(), viewer.camera()["zoom"]
 
     window.command("ONNX Doctor: Open Graph")

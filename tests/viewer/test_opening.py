@@ -49,6 +49,8 @@ def test_progress_is_shown_while_the_server_works(view):
     viewer.page.get_by_role("button", name="Refresh shapes").click()
     expect(viewer.page.locator("#progress")).to_have_text("Inferring shapes…")
     viewer.select("join")
+    while not held:
+        viewer.page.wait_for_timeout(20)
     held[0].continue_()
     expect(viewer.page.locator("#progress")).to_have_text("")
 
@@ -91,14 +93,14 @@ def test_backend_tests(serve, visit, monkeypatch):
     expect(rows).to_have_text(["test_squeezenet"])
     search.fill("simple sign")
     rows.click()
-    expect(page.locator(".operator .title")).to_have_text("Sign")
+    expect(page.locator(".operator .title")).to_have_text(["Sign"])
     viewer.press("Backend tests")
     for query in ("sin", "node test_sin", "test_sin"):
         search.fill(query)
         expect(rows.first).to_have_text("test_sin")
     assert rows.count() > 3
     viewer.key("Enter")
-    expect(page.locator(".operator .title")).to_have_text("Sin")
+    expect(page.locator(".operator .title")).to_have_text(["Sin"])
     viewer.press("Refresh shapes")
     expect(viewer.error).to_be_hidden()
 
