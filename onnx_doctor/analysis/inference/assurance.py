@@ -98,6 +98,10 @@ class Assurance:
             for node in frame.trips:
                 if stacks := _stacks_of_empty_loop(frame, node):
                     values += [port.value for body in node.subgraphs for port in body.outputs[-stacks:]]
+        # ONNX Runtime checks a subgraph's initializer against an outer namesake that its node reads.
+        for graph in self._frames:
+            hidden = [outer for inner, outer in graph.redefinitions if inner.initializer]
+            values += set(hidden).intersection(graph.owner.captures) if hidden and graph.owner else ()
         return sources(values)
 
 
