@@ -34,6 +34,9 @@ def test_public_names():
         "RuleRegistry",
         "contract",
         "diagnose",
+        "diff",
+        "edit",
+        "extract",
     ]
 
 
