@@ -13,7 +13,7 @@ from onnx_doctor.compose.ports import Join, Pairs, analysis_of, choose, declared
 from onnx_doctor.compose.prefixing import Categories, prefix_model
 from onnx_doctor.compose.symbols import clear_negative_sizes, separate_symbols
 from onnx_doctor.compose.versions import require_equal_versions
-from onnx_doctor.editing.declarations import drop_false_names, drop_false_sizes, inner_named_axes
+from onnx_doctor.editing.declarations import drop_false_names, drop_false_sizes, hand_over, inner_named_axes
 from onnx_doctor.editing.editor import Editor, append_copies
 from onnx_doctor.editing.names import follow_renames, rename_values, require_storable
 from onnx_doctor.editing.opsets import import_standard_opset, standard_opset, takes
@@ -106,11 +106,14 @@ def _guard_shapes(first: Model, second: Model, joins: list[Join]) -> Iterator[st
     if count := sum(
         drop_false_names(analysis_of(each)) for each in (first, second) if inner_named_axes(each)
     ):
-        yield f"Cleared the name of an input's axis from {counted(count, 'shape')} with another size there."
+        yield f"Cleared the name of an input's axis from {counted(count, 'shape')} where the size may differ."
     # A stale declaration wins wherever the runtime can no longer infer anything better.
     results = [port.value for port in second.graph.outputs]
     if any(map(_loses_sizes, joins)) and (count := drop_false_sizes(analysis_of(second), results)):
         yield f"Cleared {counted(count, 'stale shape')} of the second model, whose input is now less known."
+    for source, target, inferred in joins:
+        if source.value and source.role == "output" and not source.value.is_input:
+            hand_over(source.value, inferred.shape, declared(target).shape)
 
 
 def _loses_sizes(join: Join) -> bool:

@@ -1,6 +1,7 @@
 """Changing the types and shapes that a model declares."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 from onnx import TensorShapeProto, TypeProto
@@ -105,6 +106,25 @@ def _drop_false_sizes(declared: TypeProto, real: Shape) -> bool:
     return bool(false)
 
 
+def hand_over(value: Value, real: Shape | None, taken: Shape | None) -> None:
+    """Let the declarations of a value say what those of the input that it replaces said, as far as is proved.
+
+    Its new readers then see no fixed size that is in doubt, and do not lose one that they had.
+    """
+    for entry in value.declarations if taken is not None else ():
+        if not entry.proto or entry.graph is not value.graph or not entry.proto.type.HasField("tensor_type"):
+            continue
+        declared = entry.proto.type.tensor_type
+        if not declared.HasField("shape") and real is not None:
+            declared.shape.CopyFrom(TensorShapeProto(dim=[{}] * len(real)))
+        sizes = zip(declared.shape.dim, real or repeat(UNKNOWN), taken or (), strict=False)
+        for dim, size, wanted in sizes:
+            if isinstance(size, int) and size == wanted and not dim.dim_param:
+                dim.dim_value = size
+            elif dim.HasField("dim_value") and dim.dim_value >= 0 and dim.dim_value not in (size, wanted):
+                dim.ClearField("value")
+
+
 def inner_named_axes(model: Model) -> list[tuple[Value, Sequence[TensorShapeProto.Dimension]]]:
     """The declared shapes with a named axis, apart from those of the main graph's ports."""
     return [
@@ -118,7 +138,7 @@ def inner_named_axes(model: Model) -> list[tuple[Value, Sequence[TensorShapeProt
 
 
 def drop_false_names(analysis: Analysis) -> int:
-    """Clear an input axis's name from each inner axis that has another size. Returns how many entries.
+    """Clear an input axis's name from each inner axis that may have another size. Returns how many entries.
 
     ONNX Runtime gives one buffer to values that are declared alike, and fails if they then differ.
     """
@@ -128,7 +148,7 @@ def drop_false_names(analysis: Analysis) -> int:
         false = [
             axis
             for axis, size in (zip(axes, real, strict=True) if len(axes) == len(real) else ())
-            if axis.dim_param in analysis.axes and size is not UNKNOWN and not symbol_name(size)
+            if axis.dim_param in analysis.axes and not symbol_name(size)
         ]
         for axis in false:
             axis.ClearField("value")

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.differential.comparing import compare
 
 
@@ -15,3 +17,17 @@ def test_a_shape_that_a_merge_clears_keeps_no_size_that_is_in_doubt():
 def test_no_shape_is_written_for_a_value_that_an_initializer_in_a_branch_hides():
     harms, counts = compare([13651])
     assert (harms, counts["fixed"]) == ([], 1)
+
+
+@pytest.mark.parametrize(
+    "seeds",
+    [
+        pytest.param([9048, 9049], id="a joined size that is in doubt"),
+        pytest.param([11099, 11100], id="a joined output without a shape"),
+        pytest.param([14078, 14079], id="a constant named like an outer value"),
+        pytest.param([16177, 16178, 16180], id="an axis name on a loop's stack"),
+    ],
+)
+def test_a_merge_keeps_results(seeds):
+    harms, counts = compare(seeds)
+    assert (harms, counts["merged"]) == ([], len(seeds) - 1)

@@ -44,7 +44,9 @@ def idle_shadows(model: Model) -> list[Value]:
         for graph in model.graphs
         for inner, outer in graph.redefinitions
         if inner.producer and outer.producer and outer.graph is not graph and outer not in graph.captures
-        if not inner.producer.is_op("Constant") and graph.values[inner.name] is inner
+        if graph.values[inner.name] is inner
+        # The runtime makes a Constant an initializer, which the outer value replaces if the owner reads that.
+        if not (inner.producer.is_op("Constant") and any(outer in each.captures for each in _owners(graph)))
     ]
 
 
