@@ -41,11 +41,8 @@ allow(*_REDUCTIONS, keepdims=LAX_FLAG, noop_with_empty_axes=LAX_FLAG)
 def reduction(op: Op) -> Outputs:
     op.ranked(1, 1)
     shape, axes = op.shape(0), known(listed(op, "axes"))
-    if (
-        shape is None
-        and axes == []
-        and op.attribute("keepdims") == op.attribute("noop_with_empty_axes", 0) == 0
-    ):
+    reduces_all = axes == [] and not op.attribute("noop_with_empty_axes")
+    if shape is None and reduces_all and op.attribute("keepdims") == 0:
         return ()
     if shape is None or axes is None:
         return (UNKNOWN,) * len(shape) if shape is not None and op.attribute("keepdims") == 1 else None
