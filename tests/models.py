@@ -32,10 +32,10 @@ def checker_accepts(model):
     return True
 
 
-def session(model, level=onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL):
+def session(model, level=onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL, shares_buffers=True):
     """An ONNX Runtime session, by default without graph optimizations, for a proto or a path."""
     options = onnxruntime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = 4, 1
-    options.graph_optimization_level = level
+    options.graph_optimization_level, options.enable_mem_reuse = level, shares_buffers
     source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else str(model)
     return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])

@@ -80,7 +80,7 @@ def caution(merged: Analysis) -> str | None:
         return None
     return (
         f"onnx infers another shape for {listing(node.label for node in merged.disagreeing)} than ONNX "
-        "Runtime computes. Any edit can change which of the two it builds on, so compare the results."
+        "Runtime computes. Any edit can change which of the two it builds on, so run and compare both."
     )
 
 
@@ -99,29 +99,25 @@ def _with_scopes_apart(model: Model) -> Model:
 
 
 def _guard_shapes(first: Model, second: Model, joins: list[Join]) -> Iterator[str]:
-    """Across a join, a runtime infers the second model's shapes from the first's, and builds on them."""
-    joined = [join.source.value for join in joins if join.source.role == "output"]
-    if joined and (count := drop_false_sizes(analysis_of(first), joined)):
-        yield f"Cleared {counted(count, 'stale shape')} of the first model, which would mislead the second."
+    """A runtime builds on declared shapes, and a stale one that did no harm may do so among other nodes."""
+    handed = [join for join in joins if join.source.role == "output"]
+    for side, model, joined in (("first", first, bool(handed)), ("second", second, False)):
+        if (joined or _builds_on_declarations(model)) and (count := drop_false_sizes(analysis_of(model))):
+            yield f"Cleared {counted(count, 'stale shape')} of the {side} model."
     if count := sum(
         drop_false_names(analysis_of(each)) for each in (first, second) if inner_named_axes(each)
     ):
         yield f"Cleared the name of an input's axis from {counted(count, 'shape')} where the size may differ."
-    # A stale declaration wins wherever the runtime can no longer infer anything better.
-    results = [port.value for port in second.graph.outputs]
-    if any(map(_loses_sizes, joins)) and (count := drop_false_sizes(analysis_of(second), results)):
-        yield f"Cleared {counted(count, 'stale shape')} of the second model, whose input is now less known."
-    for source, target, inferred in joins:
-        if source.value and source.role == "output" and not source.value.is_input:
+    for source, target, inferred in handed:
+        if source.value and not source.value.is_input:
             hand_over(source.value, inferred.shape, declared(target).shape)
 
 
-def _loses_sizes(join: Join) -> bool:
-    """Whether the second model had declared a rank or a fixed size that the first does not declare."""
-    given, taken = declared(join.source).shape, declared(join.target).shape
-    if given is None or taken is None:
-        return taken is not None
-    return any(isinstance(size, int) and size != other for size, other in zip(taken, given, strict=False))
+def _builds_on_declarations(model: Model) -> bool:
+    """Whether a computed value that has a declaration is read, or is in a subgraph."""
+    graph = model.graph
+    is_read = any(port.value and port.value.consumers for port in graph.outputs)
+    return is_read or bool(graph.value_info) or len(model.main_scopes) > 1
 
 
 def _keep_ports(first: Model, second: Model, joins: list[Join], request: Request) -> tuple[Model, Model]:

@@ -1,6 +1,6 @@
 """Changing the types and shapes that a model declares."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from itertools import repeat
 from typing import NamedTuple
 
@@ -9,7 +9,6 @@ from onnx import TensorShapeProto, TypeProto
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, plain, symbol_name
 from onnx_doctor.analysis.inference.assurance import assurance
 from onnx_doctor.analysis.inference.result import Analysis
-from onnx_doctor.analysis.structure.usage import sources
 from onnx_doctor.analysis.value_facts import Info, to_proto
 from onnx_doctor.model.index import Declaration, Model, Value
 
@@ -75,16 +74,15 @@ def _with_type_of(typed: Info, shaped: Info) -> Info:
     return shaped._replace(dtype=typed.dtype) if shaped.kind == typed.kind else typed.without_shape()
 
 
-def drop_false_sizes(analysis: Analysis, values: Iterable[Value | None]) -> int:
-    """Clear the stale sizes that these values' shapes would be inferred from. Returns how many entries."""
-    count = 0
-    for value in sources(values):
-        real, is_fed = analysis.info(value).shape, value.graph.is_main and value.is_input
-        if real is not None and value.graph.root.is_main and not is_fed:
-            count += sum(
-                _drop_false_sizes(each.proto.type, real) for each in value.declarations if each.proto
-            )
-    return count
+def drop_false_sizes(analysis: Analysis) -> int:
+    """Clear the stale sizes of all values but the inputs. Returns how many entries had some."""
+    return sum(
+        _drop_false_sizes(entry.proto.type, real)
+        for graph in analysis.model.main_scopes
+        for entry in (*graph.inputs, *graph.outputs, *graph.value_info)
+        if entry.proto and entry.value and not (entry.value.graph.is_main and entry.value.is_input)
+        if (real := analysis.info(entry.value).shape) is not None
+    )
 
 
 def _drop_false_sizes(declared: TypeProto, real: Shape) -> bool:

@@ -46,7 +46,7 @@ class Original:
         for graph in model.main_scopes:
             for entry in (*graph.outputs, *graph.value_info, *(graph.inputs[2:] if graph.owner else ())):
                 entry.proto.type.tensor_type.ClearField("shape")
-        return session(model.proto)
+        return session(model.proto, shares_buffers=False)  # which it plans by onnx's shapes, right or wrong
 
     def has_changed(self, feed, after):
         """A result may change only where a stale declaration had made it wrong."""
@@ -78,11 +78,9 @@ def harms_by_composing(first, second, counts):
     except ValueError:
         return not first.is_stale  # `y` may be declared unlike `x`
     counts["merged"] += 1
-    if (loaded := load(merged)) is None:
-        return True
-    if not differs(first, second, loaded):
+    if (loaded := load(merged)) and not differs(first, second, loaded):
         return False
-    # Where its own inference is wrong, the runtime's results depend on how often its optimizer runs.
+    # Where its own inference is wrong, what the runtime does depends on how often its optimizer runs.
     is_warned = bool(caution(analyse(index_model(merged))))
     counts["changed as the merge warned"] += is_warned
     return not is_warned

@@ -26,6 +26,8 @@ def test_no_shape_is_written_for_a_value_that_an_initializer_in_a_branch_hides()
         pytest.param([11099, 11100], id="a joined output without a shape"),
         pytest.param([14078, 14079], id="a constant named like an outer value"),
         pytest.param([16177, 16178, 16180], id="an axis name on a loop's stack"),
+        pytest.param([22831, 22832], id="a stale shape that another had hidden"),
+        pytest.param([28143, 28146], id="a stale shape in the second model"),
     ],
 )
 def test_a_merge_keeps_results(seeds):
