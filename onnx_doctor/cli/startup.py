@@ -35,6 +35,7 @@ def prepare_process() -> None:
     """Raises `OutdatedOnnxError`."""
     if "onnx" not in sys.modules and (spec := importlib.util.find_spec("onnx")) and _is_tested(spec):
         sys.modules["onnx"] = _deferred(spec)
+        _defer_pure_python_protobuf()
     else:
         _refuse_outdated_onnx()
     # An index is millions of objects that live until the end, so frequent collections free nothing.
@@ -59,6 +60,16 @@ def _is_tested(spec: ModuleSpec) -> bool:
     return spec.origin is not None and any(
         Path(spec.origin).parent.parent.glob(f"onnx-{TESTED_ONNX}.*.dist-info")
     )
+
+
+def _defer_pure_python_protobuf() -> None:
+    """Protobuf imports its pure-Python messages even where it uses compiled ones. Let them load on use."""
+    name = "google.protobuf.internal.python_message"
+    if name not in sys.modules and (spec := importlib.util.find_spec(name)) and spec.loader:
+        spec.loader = importlib.util.LazyLoader(spec.loader)
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        vars(sys.modules["google.protobuf.internal"])["python_message"] = module
 
 
 def _refuse_outdated_onnx() -> None:

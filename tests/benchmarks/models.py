@@ -87,14 +87,6 @@ def faulty(path, count):
     onnx.save(_model(nodes), path)
 
 
-def fan(path, count):
-    """One value feeds every node."""
-    names = ["x", *(f"v{index}" for index in range(count))]
-    onnx.save(
-        _model([helper.make_node("Add", [names[at], "x"], [names[at + 1]]) for at in range(count)]), path
-    )
-
-
 def forest(path, count):
     """Full trees of 1,023 nodes."""
     size, trees = 1023, range(count // 1023)

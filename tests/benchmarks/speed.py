@@ -111,7 +111,8 @@ def compare(folder):
     other = baseline(folder)
     table("`check` on", "onnx.checker", "ONNX Doctor", "Ratio", "0.2.0's ratio")
     for name, path in cases.items():
-        checker, ours, theirs = measure([*CHECKER, path], [*DOCTOR, "check", path], [*other, "check", path])
+        checker, ours = measure([*CHECKER, path], [*DOCTOR, "check", path], repeats=15)
+        (theirs,) = measure([*other, "check", path], repeats=3)
         row(
             name,
             checker,
@@ -172,7 +173,7 @@ def weights(folder):
 def startup(folder):
     cases = [["--help"], ["explain", "ONNX001"], ["list-rules"]]
     importing, *runs = measure(
-        [sys.executable, "-c", "import onnx"], *([*DOCTOR, *case] for case in cases), repeats=10
+        [sys.executable, "-c", "import onnx"], *([*DOCTOR, *case] for case in cases), repeats=11
     )
     table("Command", "Time", f"Ratio to `import onnx` ({importing.seconds:.2f} s)")
     for case, run in zip(cases, runs, strict=True):

@@ -150,3 +150,14 @@ run()
     result = python("-c", PREPARE + script)
     assert result.returncode == 1
     assert result.stdout.endswith("Found 1 error.\nhandled\n")
+
+
+@deferred
+def test_protobufs_pure_python_messages_load_only_when_they_are_used():
+    script = """
+from onnx import ModelProto
+print("google.protobuf.text_format" in sys.modules)
+from google.protobuf.internal import python_message
+print(python_message.GeneratedProtocolMessageType.__name__, str(ModelProto(ir_version=3)))
+"""
+    assert output(script) == ["False", "GeneratedProtocolMessageType", "ir_version:", "3"]
