@@ -44,6 +44,15 @@ def test_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch)
             assert not text.startswith("$ "), "only a console block is run"
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_a_heading(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", page.read_text("utf-8")):
+        headings = re.findall(
+            r"^#+ (.*)", (page.parent / (target or page.name)).read_text("utf-8"), re.MULTILINE
+        )
+        assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], target
+
+
 def test_the_tutorial_quotes_the_code_that_exported_its_models():
     page, source = (examples.ROOT / "docs" / name for name in ("tutorial.md", "examples/denoiser.py"))
     excerpts = [text for language, _, text in examples.blocks(page.read_text("utf-8")) if language == "py"]

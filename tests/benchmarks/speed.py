@@ -134,7 +134,7 @@ def scaling(folder):
         "merge": lambda path: ["merge", path, path, "--share-input", "x", "--prefix2", "b_", "-o", out],
         "diff": lambda path: ["diff", path, prefixed(path)],
         "extract": lambda path: ["extract", path, "--random-weights", "-o", out],
-        "edit": lambda path: ["edit", path, "--dim", "batch=2", "--rename", "x=input", "-o", out],
+        "edit": lambda path: ["edit", path, "--dim", "batch=4", "--rename", "x=input", "-o", out],
     }
     counts = {models.blocks: 10_000, models.distinct: 2_000, models.limited: 2_000, models.faulty: 2_000}
     counts[models.forest] = 102_300

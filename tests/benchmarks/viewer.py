@@ -1,7 +1,7 @@
 """Times the viewer in Chromium: python -m tests.benchmarks.viewer [MODEL...]
 
 A page counts as interactive once a click on an input has selected it. The clock starts with the
-request for the page, so it includes the server's work on the structure. Each figure is the best of
+request for the page, so it includes the server's work on the structure. Each figure is the median of
 three runs, each with a new server.
 """
 
@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median_low
 
 import click
 import onnx
@@ -71,7 +72,7 @@ def main(paths, nodes):
         build_transformer(built, nodes)
         for path in (*paths, built):
             size, interactive, checked, frame = map(
-                min, zip(*(measure(browser, path) for _ in range(RUNS)), strict=True)
+                median_low, zip(*(measure(browser, path) for _ in range(RUNS)), strict=True)
             )
             click.echo(
                 f"{path.name}, {size}: interactive in {interactive:.1f} s, "
