@@ -152,7 +152,6 @@ def weights(folder):
     inline, out = built(folder, models.inline_weights), folder / "out.onnx"
     small, medium, large = (built(folder, models.external_weights, width) for width in (16, 6144, 16384))
     cases = {
-        "`check`, 1 GB inline": ["check", inline],
         "`check --weights`, 1 GB inline": ["check", inline, "--weights"],
         "`check --fix -o`, 1 GB inline": ["check", inline, "--fix", "-o", out],
         "`diff --weights`, 1 GB inline": ["diff", inline, prefixed(inline), "--weights"],
