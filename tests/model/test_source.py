@@ -8,16 +8,16 @@ from tests.models import parse
 
 TORCH = "/opt/venv/lib/python3.11/site-packages/torch"
 EXPORTED = f"""\
-File "/work/train.py", line 10, in forward
+File "/project/train.py", line 10, in forward
     return self.net(x)
-  File "/work/net.py", line 42, in forward
+  File "/project/net.py", line 42, in forward
     x = self.conv(x)
         ^^^^^^^^^^^^
   File "{TORCH}/nn/modules/conv.py", line 548, in forward
     return self._conv_forward(input, self.weight, self.bias)"""
-TRACER = f"{TORCH}/jit/_trace.py(131): wrapper\n/work/export.py(14): <module>\n"
+TRACER = f"{TORCH}/jit/_trace.py(131): wrapper\n/project/export.py(14): <module>\n"
 SCRIPTED = """\
-  File "/work/net.py", line 7
+  File "/project/net.py", line 7
     def forward(self, x):
         y = self.fc(x)
         return y.view(2, -1)
@@ -28,18 +28,18 @@ SCRIPTED = """\
 @pytest.mark.parametrize(
     ("trace", "expected"),
     [
-        (EXPORTED, Source("/work/net.py", 42, "forward", "x = self.conv(x)")),
-        (SCRIPTED, Source("/work/net.py", 7, "forward", "return y.view(2, -1)")),
+        (EXPORTED, Source("/project/net.py", 42, "forward", "x = self.conv(x)")),
+        (SCRIPTED, Source("/project/net.py", 7, "forward", "return y.view(2, -1)")),
         (
-            f"{TORCH}/nn/modules/linear.py(134): forward\n/work/net.py(6): embed\n/work/net.py(9): forward\n{TRACER}",
-            Source("/work/net.py", 6, "embed"),
+            f"{TORCH}/nn/modules/linear.py(134): forward\n/project/net.py(6): embed\n/project/net.py(9): forward\n{TRACER}",
+            Source("/project/net.py", 6, "embed"),
         ),
         (
             "C:\\env\\Lib\\site-packages\\timm\\vit.py(3): forward\r\nC:\\my (old)\\net.py(5): forward\r\n",
             Source("C:\\my (old)\\net.py", 5, "forward"),
         ),
         ("<ipython-input-3-ab12>(8): forward\n", Source("<ipython-input-3-ab12>", 8, "forward")),
-        ("/work/net.py:12:0", Source("/work/net.py", 12)),
+        ("/project/net.py:12:0", Source("/project/net.py", 12)),
         (f"{TORCH}/nn/modules/linear.py(134): forward\n{TRACER}", None),
         ('File "torch/fx/passes/runtime_assert.py", line 24, in insert_deferred_runtime_asserts', None),
         ('File "<eval_with_key>.3", line 5, in forward\n    add = x + 1', None),
