@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 from google.protobuf.message import Message
 from onnx import AttributeProto, NodeProto, TensorProto, ValueInfoProto
 
-from onnx_doctor.analysis.structure.namesakes import idle_shadows, later_namesakes
+from onnx_doctor.analysis.structure.namesakes import capturing_inputs, idle_shadows, later_namesakes
 from onnx_doctor.analysis.structure.usage import Pruning, usage
 from onnx_doctor.analysis.value_facts import Info, to_proto
 from onnx_doctor.editing.names import FreshNames, Mention, mentions, names_in
@@ -190,9 +190,8 @@ class Editor:
         """Rename each value of a subgraph that only the order keeps from an outer one. Returns how many."""
         if self._are_scopes_apart:
             return 0
-        values = dict.fromkeys(
-            [*(each.inner for each in later_namesakes(self.model)), *idle_shadows(self.model)]
-        )
+        later = (each.inner for each in later_namesakes(self.model))
+        values = dict.fromkeys([*later, *idle_shadows(self.model), *capturing_inputs(self.model)])
         self._are_scopes_apart = True
         for value in values:
             self.rename(value, self.fresh_name(value.name))

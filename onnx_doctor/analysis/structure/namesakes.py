@@ -50,6 +50,20 @@ def idle_shadows(model: Model) -> list[Value]:
     ]
 
 
+def capturing_inputs(model: Model) -> list[Value]:
+    """The inputs of bodies that are named like an outer result, where the body reads another such result.
+
+    ONNX Runtime joins equal nodes. If the first result then stands for the second, the body reads its input.
+    """
+    return [
+        inner
+        for graph in model.graphs
+        for inner, outer in graph.redefinitions
+        if inner.is_input and outer.producer and graph.values[inner.name] is inner
+        if any(read.producer for read in graph.captures)
+    ]
+
+
 def _owners(graph: Graph) -> Iterator[Node]:
     while graph.owner:
         yield graph.owner
