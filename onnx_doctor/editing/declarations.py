@@ -9,6 +9,7 @@ from onnx import TensorShapeProto, TypeProto
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, plain, symbol_name
 from onnx_doctor.analysis.inference.assurance import assurance
 from onnx_doctor.analysis.inference.result import Analysis
+from onnx_doctor.analysis.structure.usage import downstream
 from onnx_doctor.analysis.value_facts import Info, to_proto
 from onnx_doctor.model.index import Declaration, Model, Value
 
@@ -76,12 +77,18 @@ def _with_type_of(typed: Info, shaped: Info) -> Info:
 
 def drop_false_sizes(analysis: Analysis) -> int:
     """Clear the stale sizes of all values but the inputs. Returns how many entries had some."""
-    return sum(
-        _drop_false_sizes(entry.proto.type, real)
+    entries = [
+        (entry.value, entry.proto.type, real)
         for graph in analysis.model.main_scopes
         for entry in (*graph.inputs, *graph.outputs, *graph.value_info)
         if entry.proto and entry.value and not (entry.value.graph.is_main and entry.value.is_input)
         if (real := analysis.info(entry.value).shape) is not None
+    ]
+    stale = [value for value, declared, real in entries if _drop_false_sizes(declared, real)]
+    # A false shape may have made the runtime set aside those that follow from it. It would now believe them.
+    following = downstream(stale)
+    return len(stale) + sum(
+        _drop_unproved_sizes(declared, real) for value, declared, real in entries if value in following
     )
 
 
@@ -92,16 +99,23 @@ def _drop_false_sizes(declared: TypeProto, real: Shape) -> bool:
     if len(dims) != len(real):
         declared.tensor_type.shape.CopyFrom(TensorShapeProto(dim=[{}] * len(real)))
         return True
-    false = [
-        dim
-        for dim, size in zip(dims, real, strict=True)
-        if dim.HasField("dim_value") and dim.dim_value >= 0 and size not in (dim.dim_value, UNKNOWN)
-    ]
+    is_false = any(
+        _is_fixed(dim) and size not in (dim.dim_value, UNKNOWN) for dim, size in zip(dims, real, strict=True)
+    )
     # A runtime sets a false shape aside as a whole. With only its false sizes gone, it believes the rest.
-    for dim, size in zip(dims, real, strict=True) if false else ():
-        if dim.HasField("dim_value") and dim.dim_value >= 0 and dim.dim_value != size:
-            dim.ClearField("value")
-    return bool(false)
+    return is_false and _drop_unproved_sizes(declared, real)
+
+
+def _drop_unproved_sizes(declared: TypeProto, real: Shape) -> bool:
+    pairs = zip(declared.tensor_type.shape.dim, real, strict=False)
+    unproved = [dim for dim, size in pairs if _is_fixed(dim) and dim.dim_value != size]
+    for dim in unproved:
+        dim.ClearField("value")
+    return bool(unproved)
+
+
+def _is_fixed(dim: TensorShapeProto.Dimension) -> bool:
+    return dim.HasField("dim_value") and dim.dim_value >= 0
 
 
 def hand_over(value: Value, real: Shape | None, taken: Shape | None) -> None:
@@ -119,7 +133,7 @@ def hand_over(value: Value, real: Shape | None, taken: Shape | None) -> None:
         for dim, size, wanted in sizes:
             if isinstance(size, int) and size == wanted and not dim.dim_param:
                 dim.dim_value = size
-            elif dim.HasField("dim_value") and dim.dim_value >= 0 and dim.dim_value not in (size, wanted):
+            elif _is_fixed(dim) and dim.dim_value not in (size, wanted):
                 dim.ClearField("value")
 
 
