@@ -16,4 +16,13 @@ def lint(
     # FILE rules come last, since they also say whether the others were cut short.
     ordered = sorted(providers, key=lambda provider: getattr(provider, "family", None) == "FILE")
     found = (finding for provider in ordered for finding in provider._provide_findings(context, enabled))
-    return in_file_order(distinct(found))
+    return in_file_order(_with_true_safety(distinct(found), context))
+
+
+def _with_true_safety(findings: list[Finding], context: Context) -> list[Finding]:
+    if any(finding.fix_safety == "safe" for finding in findings) and context.analysis.disagreeing:
+        from onnx_doctor.analysis.inference.assurance import is_precarious
+
+        if is_precarious(context.model, context.analysis.disagreeing):
+            return [finding._replace(is_unsafe=True) for finding in findings]
+    return findings

@@ -19,6 +19,17 @@ def test_no_shape_is_written_for_a_value_that_an_initializer_in_a_branch_hides()
     assert (harms, counts["fixed"]) == ([], 1)
 
 
+def test_sorting_does_not_let_the_runtime_confuse_a_loop_input_with_its_namesake():
+    harms, counts = compare([53737])
+    assert (harms, counts["fixed"]) == ([], 1)
+
+
+@pytest.mark.parametrize("seed", [48504, 52733, 53660])
+def test_no_fix_lets_a_wrong_shape_of_onnx_overrule_a_true_declaration(seed):
+    harms, counts = compare([seed])
+    assert (harms, counts["loaded"]) == ([], 1)
+
+
 @pytest.mark.parametrize(
     "seeds",
     [
@@ -28,6 +39,7 @@ def test_no_shape_is_written_for_a_value_that_an_initializer_in_a_branch_hides()
         pytest.param([16177, 16178, 16180], id="an axis name on a loop's stack"),
         pytest.param([22831, 22832], id="a stale shape that another had hidden"),
         pytest.param([28143, 28146], id="a stale shape in the second model"),
+        pytest.param([51489, 51491], id="a frozen trip count that a stale shape had hidden"),
     ],
 )
 def test_a_merge_keeps_results(seeds):

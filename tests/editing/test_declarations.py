@@ -45,6 +45,14 @@ def test_one_reading_gives_no_error_and_no_safe_fix(body, by_runtime, by_onnx):
         assert fixed(model).graph.output == model.graph.output
 
 
+def test_no_fix_is_safe_where_only_a_declaration_holds_back_a_wrong_shape():
+    body = "t = Squeeze(x, none)  unused = Neg(x)"
+    for sizes, is_precarious in (("2,3", True), ("?,?,?", False)):
+        model = declaring(body, sizes)
+        assert (fixed(model, "unused-node") == model) is is_precarious
+        assert len(fixed(model, "unused-node", unsafe=True).graph.node) == 3
+
+
 def test_a_shape_that_is_wrong_in_both_readings_is_an_error():
     assert found(declaring(UNBIND, "7,7"), "error") == ["declared-shape-mismatch"]
 

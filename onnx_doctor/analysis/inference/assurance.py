@@ -13,7 +13,7 @@ from onnx_doctor.analysis.inference.declarations import Declarations
 from onnx_doctor.analysis.inference.evaluator import Evaluation
 from onnx_doctor.analysis.inference.frames import Frame, walk
 from onnx_doctor.analysis.inference.node import Inferred
-from onnx_doctor.analysis.inference.policy import AS_BOTH
+from onnx_doctor.analysis.inference.policy import AS_BOTH, AS_CHECKER
 from onnx_doctor.analysis.structure.usage import downstream, sources
 from onnx_doctor.analysis.value_facts import NOTHING, Info, from_proto
 from onnx_doctor.model.index import Declaration, Model, Node, Value
@@ -108,3 +108,18 @@ class Assurance:
 @once_per_model
 def assurance(model: Model) -> Assurance:
     return Assurance(model)
+
+
+def is_precarious(model: Model, disagreeing: Sequence[Node]) -> bool:
+    """Whether any edit may change a result, because only a declaration holds back a wrong shape of onnx's.
+
+    Each time that the runtime's optimizer goes over the graph, the wrong shape gets one node further.
+    """
+    disputed = downstream(value for node in disagreeing for value in node.outputs)
+    visits = walk(Evaluation(model, Bindings(), policy=AS_CHECKER).main)
+    contradicted = (fault.declaration for frame, _, _ in visits for fault in frame.faults)
+    return any(
+        (value := entry.value) in disputed and (value.consumers or not value.graph.is_main)
+        for entry in contradicted
+        if entry and entry.value
+    )
