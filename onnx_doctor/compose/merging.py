@@ -6,6 +6,7 @@ from typing import NamedTuple
 from onnx import NodeProto
 
 from onnx_doctor.analysis.inference.result import Analysis
+from onnx_doctor.analysis.structure.namesakes import capturing_inputs
 from onnx_doctor.compose import appending, overlap
 from onnx_doctor.compose.errors import CompositionError
 from onnx_doctor.compose.functions import reconcile_functions
@@ -41,6 +42,11 @@ def merge(first: Model, second: Model, request: Request) -> list[str]:
     notes: list[str] = []
     if not first.is_bare:
         _require_mergeable(first, second)
+    if confused := [quote(value.name) for each in (first, second) for value in capturing_inputs(each)]:
+        notes.append(
+            f"Renamed the subgraph input {listing(confused)}, which ONNX Runtime can read in place of an "
+            "outer value. If it did, a wrong result now changes."
+        )
     first, second = _with_scopes_apart(first), _with_scopes_apart(second)
     joins = joins_for(first, second, request.io_map, request.shared_inputs)
     notes += shared_defaults(joins)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from onnx_doctor.analysis.structure.namesakes import capturing_inputs
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding, distinct, in_file_order
 from onnx_doctor.lint.provider import DiagnosticsProvider, Enabled
@@ -20,9 +21,17 @@ def lint(
 
 
 def _with_true_safety(findings: list[Finding], context: Context) -> list[Finding]:
-    if any(finding.fix_safety == "safe" for finding in findings) and context.analysis.disagreeing:
-        from onnx_doctor.analysis.inference.assurance import is_precarious
-
-        if is_precarious(context.model, context.analysis.disagreeing):
-            return [finding._replace(is_unsafe=True) for finding in findings]
+    if any(finding.fix_safety == "safe" for finding in findings) and _may_any_edit_matter(context):
+        return [finding._replace(is_unsafe=True) for finding in findings]
     return findings
+
+
+def _may_any_edit_matter(context: Context) -> bool:
+    """Whether the model's result hangs on the way that ONNX Runtime's optimizer takes through it."""
+    if capturing_inputs(context.model):
+        return True
+    if not context.analysis.disagreeing:
+        return False
+    from onnx_doctor.analysis.inference.assurance import is_precarious
+
+    return is_precarious(context.model, context.analysis.disagreeing)

@@ -1,7 +1,7 @@
 """Running a generated model in ONNX Runtime before and after each kind of edit."""
 
 from collections import Counter
-from copy import deepcopy
+from copy import copy, deepcopy
 from functools import cached_property
 
 import numpy as np
@@ -48,6 +48,11 @@ class Original:
                 entry.proto.type.tensor_type.ClearField("shape")
         return session(model.proto, shares_buffers=False)  # which it plans by onnx's shapes, right or wrong
 
+    def unoptimized(self):
+        twin = copy(self)
+        twin.loaded = session(self.model)
+        return twin
+
     def has_changed(self, feed, after):
         """A result may change only where a stale declaration had made it wrong."""
         before = run(self.loaded, feed)
@@ -74,7 +79,7 @@ def harms_by_composing(first, second, counts):
     """The first model gets a prefix, and its `y` feeds the second one's `x`."""
     merged = compose.add_prefix(first.model, "a/")
     try:
-        merge(index_model(merged), index_model(deepcopy(second.model)), Request([("a/y", "x")]))
+        notes = merge(index_model(merged), index_model(deepcopy(second.model)), Request([("a/y", "x")]))
     except ValueError:
         return not first.is_stale  # `y` may be declared unlike `x`
     counts["merged"] += 1
@@ -82,6 +87,9 @@ def harms_by_composing(first, second, counts):
         return False
     # Where its own inference is wrong, what the runtime does depends on how often its optimizer runs.
     is_warned = bool(caution(analyse(index_model(merged))))
+    # Where its optimizer mixed up two values in a part, the merge has to give what it computes without that.
+    if loaded and any("a wrong result now changes" in note for note in notes):
+        is_warned |= not differs(first.unoptimized(), second.unoptimized(), loaded)
     counts["changed as the merge warned"] += is_warned
     return not is_warned
 

@@ -19,9 +19,15 @@ def test_no_shape_is_written_for_a_value_that_an_initializer_in_a_branch_hides()
     assert (harms, counts["fixed"]) == ([], 1)
 
 
-def test_sorting_does_not_let_the_runtime_confuse_a_loop_input_with_its_namesake():
-    harms, counts = compare([53737])
-    assert (harms, counts["fixed"]) == ([], 1)
+@pytest.mark.parametrize("seed", [2548, 53737])
+def test_no_fix_is_safe_where_the_runtime_can_confuse_a_loop_input_with_an_outer_value(seed):
+    harms, counts = compare([seed])
+    assert (harms, counts["loaded"], counts["fixed"]) == ([], 1, 0)
+
+
+def test_a_merge_that_ends_such_a_confusion_says_so_and_gives_the_true_result():
+    harms, counts = compare([2547, 2548, 2549])
+    assert (harms, counts["changed as the merge warned"]) == ([], 2)
 
 
 @pytest.mark.parametrize("seed", [48504, 52733, 53660])

@@ -51,7 +51,7 @@ def idle_shadows(model: Model) -> list[Value]:
 
 
 def capturing_inputs(model: Model) -> list[Value]:
-    """The inputs of bodies that are named like an outer result, where the body reads another such result.
+    """The inputs of bodies that hide an outer result, where the body reads another of the same operator.
 
     ONNX Runtime joins equal nodes. If the first result then stands for the second, the body reads its input.
     """
@@ -60,7 +60,7 @@ def capturing_inputs(model: Model) -> list[Value]:
         for graph in model.graphs
         for inner, outer in graph.redefinitions
         if inner.is_input and outer.producer and graph.values[inner.name] is inner
-        if any(read.producer for read in graph.captures)
+        if any(read.producer and read.producer.op_type == outer.producer.op_type for read in graph.captures)
     ]
 
 
