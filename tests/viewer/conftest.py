@@ -62,6 +62,7 @@ def visit(shared_page):
     yield go
     for event, listener in listeners.items():
         page.remove_listener(event, listener)
+    page.goto("about:blank")  # or the next test sees this page go on polling
     page.unroute_all()
     page.emulate_media(color_scheme="light")
     page.set_viewport_size(VIEWPORT)
