@@ -13,6 +13,8 @@ from onnx_doctor.model.index import Graph, Node, Value
 from onnx_doctor.model.tensors import Tensor
 from onnx_doctor.text.wording import domain_name
 from onnx_doctor.viewer.arithmetic import shape_arithmetic
+from onnx_doctor.viewer.gists import gist
+from onnx_doctor.viewer.proportions import proportion
 
 Json = dict[str, Any]
 
@@ -52,9 +54,16 @@ def _type(described: facts.TypeFacts) -> Json:
     dims = described["shape"]
     # Sizes go as text, because JavaScript's numbers do not hold 64 bits.
     shape = [
-        {"symbol": dim} if isinstance(dim, str) else None if dim is None else str(dim) for dim in dims or ()
+        _symbol(dim) if isinstance(dim, str) else None if dim is None else str(dim) for dim in dims or ()
     ]
     return {"element": described["text"].partition("[")[0], "shape": None if dims is None else shape}
+
+
+def _symbol(name: str) -> Json:
+    if rough := proportion(name):
+        symbol, factor = rough
+        return {"symbol": name, "about": [str(factor.numerator), symbol, str(factor.denominator)]}
+    return {"symbol": name}
 
 
 def _stored(described: facts.ModelFacts | facts.GraphFacts | facts.NodeFacts | facts.ValueFacts) -> Any:
@@ -200,6 +209,7 @@ class Structure:
             "outputs": [each["value"] for each in described["outputs"]],
             **filled(
                 group=_group(described),
+                gist=gist(described),
                 arithmetic=node in self._arithmetic,
                 captures=described["captures"],
                 attributes=[

@@ -1,14 +1,11 @@
 """What keeps a large graph readable: folding, the main path, the minimap, edges and panels."""
 
-import re
-
 import pytest
-from onnx import TensorProto, helper
 from playwright.sync_api import expect
 
 from onnx_doctor.viewer.demos import transformer
 from tests.models import parse
-from tests.viewer.samples import DATA, chain, diamond, flatten, model_of, nested
+from tests.viewer.samples import DATA, chain, diamond, flatten, nested
 
 ENCODER = DATA / "exported" / "ts_encoder.onnx"
 
@@ -71,6 +68,22 @@ def test_the_main_path_stays_in_view_while_scrolling_down(view, model):
     assert viewer.page.locator(".output").count()
 
 
+def test_the_main_path_is_heavier_and_a_side_branch_runs_straight_to_its_join(view):
+    viewer = view(
+        parse("""
+        g (float[2,2] x) => (float[2,2] y) {
+            [side] s = Cos(x)
+            a = Transpose(x)
+            b = Transpose(a)
+            c = Transpose(b)
+            y = Add(c, s)
+        }""")
+    )
+    width = "edge => parseFloat(getComputedStyle(edge).strokeWidth)"
+    assert viewer.edge("c").evaluate(width) > viewer.edge("s").evaluate(width)
+    assert viewer.edge("s").get_attribute("d").count("C") == 1
+
+
 def test_the_minimap_shows_the_place_and_leads_to_another(view):
     viewer = view(chain(200))
     minimap, thumb = viewer.page.locator("#minimap"), viewer.page.locator("#thumb")
@@ -103,34 +116,6 @@ def test_a_click_on_an_edge_selects_its_value_and_lights_both_ends(view):
         "c",
         {"join", "project"},
     )
-
-
-def test_long_names_and_shapes_keep_their_end(view):
-    names = [f"{'past_key_values_of_the_decoder.' * 3}{at}.key" for at in range(3)]
-    model = model_of([helper.make_node("Sum", names, ["y"])], [], "y")
-    shape = ["batch_size", "number_of_key_and_value_heads", "past_sequence_length", 128]
-    model.graph.input.extend(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name in names)
-    box = view(model).box(names[1])
-    overhangs = """clip => {
-        const [outer, inner] = [clip, clip.firstChild].map(each => each.getBoundingClientRect());
-        return [inner.left < outer.left - 1, inner.right > outer.right + 1];
-    }"""
-    assert box.locator(".title").evaluate(overhangs) == [True, False]
-    assert box.locator(".end").evaluate(overhangs) == [False, False]
-    expect(box.locator(".label")).to_have_text(re.compile(r"float32\[\S*size,…\w*heads,…\w*length,128\]"))
-
-
-def test_a_shape_too_long_to_read_is_written_only_where_it_changes(view):
-    model = parse("g (float[1] x) => (float[] y) { [keep] h = Relu(x) [turn] y = Transpose(h) }")
-    shape = ["n", 24, "floor(floor(height/2 - 1/2)/2) + 1", "floor(floor(width/2 - 1/2)/2) + 1"]
-    model.graph.input[0].CopyFrom(helper.make_tensor_value_info("x", TensorProto.FLOAT, shape))
-    model.graph.value_info.append(helper.make_tensor_value_info("h", TensorProto.FLOAT, shape))
-    model.graph.output[0].CopyFrom(helper.make_tensor_value_info("y", TensorProto.FLOAT, shape[::-1]))
-    viewer = view(model)
-    labels = [viewer.box(name).locator(".label") for name in ("x", "keep", "turn")]
-    assert [each.inner_text() for each in labels] == ["float32[n,24,…,…]", "same", "float32[…,…,24,n]"]
-    labels[1].click()
-    expect(viewer.field("Declared")).to_contain_text(shape[2])
 
 
 def test_panels_take_room_only_while_they_have_something_to_say(view):

@@ -3,8 +3,11 @@
 type Pair = [key: string, text: string];
 type Severity = "error" | "warning" | "info";
 
-/** A size, a symbol, or null for an unknown size. */
-type Dimension = string | { symbol: string } | null;
+/** A size, a symbol or a formula, or null for an unknown size. */
+type Dimension = string | { symbol: string; about?: Proportion } | null;
+
+/** What a formula roughly comes to: `times * symbol / over`. */
+type Proportion = [times: string, symbol: string, over: string];
 
 interface ValueType {
   /** `float32`, or such as `sequence(int64)`. */
@@ -68,6 +71,8 @@ interface NodeFacts {
   outputs: (number | null)[];
   /** Its name scope, such as `/encoder/layer.0`. */
   group?: string;
+  /** Its telling attributes, such as `3×3, stride 2`. */
+  gist?: string;
   /** It only works out shapes. */
   arithmetic?: boolean;
   captures?: number[];

@@ -3,7 +3,6 @@
 import { element, titled } from "./dom.js";
 
 const MOST_BREAKS = 100;
-const SYMBOL_LENGTH = { least: 6, most: 60 };
 
 /** @param {ValueType | null} type */
 export function typeText(type) {
@@ -15,13 +14,18 @@ export function typeText(type) {
   return `${type.element}[${dims.join(",")}]`;
 }
 
+/** @param {ValueType} a @param {ValueType} b */
+export function sameShape(a, b) {
+  return typeText({ ...a, element: "" }) === typeText({ ...b, element: "" });
+}
+
 /**
  * The same text, with a style for each kind of dimension.
- * @param {ValueType | null} type @param {number} length Beyond this, long symbols give way to the numbers.
+ * @param {ValueType | null} type @param {ValueType | null} shown What is written for it, if that is less.
  */
-export function typeView(type, length = Infinity) {
-  if (!type) return element("span", "type", titled(element("span", "unknown", "?"), "Unknown type"));
-  const { element: name, shape } = shortened(type, length);
+export function typeView(type, shown = type) {
+  if (!shown) return element("span", "type", titled(element("span", "unknown", "?"), "Unknown type"));
+  const { element: name, shape } = shown;
   const view = titled(element("span", "type", element("span", "element", name)), typeText(type));
   if (shape === null) {
     view.append(titled(element("span", "unknown", "[…]"), "Unknown rank"));
@@ -29,31 +33,9 @@ export function typeView(type, length = Infinity) {
     shape.forEach((dim, axis) => view.append(axis ? "," : "[", element("wbr", ""), dimView(dim)));
     view.append("]");
   } else if (shape) {
-    view.append(" ", element("span", "scalar", "scalar"));
+    view.append(name && " ", element("span", "scalar", "scalar"));
   }
   return view;
-}
-
-/**
- * The longest symbols lose their start. Where that is not enough, the element type goes.
- * @param {ValueType} type @param {number} length @returns {ValueType}
- */
-function shortened(type, length) {
-  if (!type.shape?.length || typeText(type).length <= length) return type;
-  let shorter = type;
-  for (const name of [type.element, ""]) {
-    for (let most = Math.min(length, SYMBOL_LENGTH.most); most >= SYMBOL_LENGTH.least; most--) {
-      shorter = { element: name, shape: type.shape.map((dim) => cut(dim, most)) };
-      if (typeText(shorter).length <= length) return shorter;
-    }
-  }
-  return shorter;
-}
-
-/** The end of a formula with brackets says nothing. @param {Dimension} dim @param {number} most */
-function cut(dim, most) {
-  if (!dim || typeof dim === "string" || dim.symbol.length <= most) return dim;
-  return { symbol: dim.symbol.includes("(") ? "…" : `…${dim.symbol.slice(1 - most)}` };
 }
 
 /** @param {Dimension} dim */

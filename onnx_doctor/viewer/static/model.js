@@ -44,6 +44,18 @@ export class Model {
       for (const value of node.outputs) if (value !== null) this.producers.set(value, id);
       for (const value of distinct(node.inputs)) addTo(this.consumers, value, id);
     });
+    this.weightElement = this.#commonestFloat();
+  }
+
+  /** The floating-point type of the most stored tensors. */
+  #commonestFloat() {
+    /** @type {Map<string, number[]>} */
+    const stored = new Map();
+    this.values.forEach(({ bytes }, value) => {
+      const element = bytes ? this.type(value)?.element : undefined;
+      if (element?.includes("float")) addTo(stored, element, value);
+    });
+    return [...stored].sort(([, a], [, b]) => b.length - a.length).at(0)?.[0] ?? "";
   }
 
   get trail() {

@@ -9,7 +9,7 @@ import { locate, placeOf } from "./place.js";
 /** @import { Place } from "./place.js" */
 
 /** A model with more nodes than this opens in the compact look. */
-const MOST_SPELLED_OUT = 40;
+const MOST_SPELLED_OUT = 20;
 
 /**
  * `scene`: other boxes are shown. `facts`: more is known, or it is shown differently.

@@ -1,10 +1,10 @@
 // The element of one box, with the labels that hang under it.
 
-import { distinct } from "../collections.js";
 import { button, element, titled } from "../dom.js";
-import { counted, typeText, typeView } from "../format.js";
+import { counted, sameShape, typeView } from "../format.js";
 import { worst } from "../model.js";
-import { MOST_ROWS, labelLength, mostLabels } from "./measure.js";
+import { abridged, shortened } from "./abridging.js";
+import { MOST_ROWS, labelLength, mostLabels, rowType } from "./measure.js";
 
 /** @import { Model } from "../model.js" */
 /** @import { Session } from "../session.js" */
@@ -15,18 +15,25 @@ const MOST_LIMITS = 3;
 /** @param {Session} session @param {Model} model @param {Box} box @param {Overlay} overlay */
 export function boxElement(session, model, box, overlay) {
   const name = box.kind === "operator" ? model.nodes[box.nodes[0]].name : box.group || box.title;
+  const rows =
+    box.rows.length > 0 &&
+    element("div", "rows", ...capped(box.rows, MOST_ROWS, (row) => rowView(model, row)));
   const header = element(
     "div",
     "header",
-    element("div", "title", element("bdi", "", box.title)),
+    element(
+      "div",
+      "title",
+      element("bdi", "", box.title, box.gist && element("span", "gist", ` ${box.gist}`)),
+    ),
     box.subtitle && element("div", "subtitle", element("bdi", "", box.subtitle)),
+    box.inline && rows,
   );
   const made = element(
     "div",
     `box ${box.kind} ${worst(overlay.findings) ?? ""}`,
     titled(header, box.kind === "capture" ? `${name} (captured)` : name || box.title),
-    box.rows.length > 0 &&
-      element("div", "rows", ...capped(box.rows, MOST_ROWS, (row) => rowView(model, row))),
+    !box.inline && rows,
     element("div", "labels"),
     box.kind === "input" && acceptedView(box.results.flatMap((value) => model.sizes.accepted[value] ?? [])),
     badge(overlay.findings),
@@ -39,6 +46,8 @@ export function boxElement(session, model, box, overlay) {
       button("entry", () => session.change("scene", (view) => view.toggleGroup(box.group)), "Expand"),
     );
   }
+  made.classList.toggle("upper", box.next !== null);
+  made.classList.toggle("lower", box.previous !== null);
   made.classList.toggle("partial", overlay.isPartial);
   made.tabIndex = 0;
   made.role = "group";
@@ -75,7 +84,7 @@ function rowView(model, { label, value }) {
   let content;
   if (literal) content = element("span", "literal", `= ${literal}`);
   else if (missing) content = element("span", "missing", `${name} undefined`);
-  else if (!model.isComputedShape(value)) content = typeView(model.type(value));
+  else if (!model.isComputedShape(value)) content = typeView(model.type(value), rowType(model, value));
   else content = element("span", "computed", computed ? `= ${computed}` : "computed");
   const row = element("div", "row", element("span", "formal", label), keepingEnd(content));
   return titled(row, `${name} ${content.textContent}`);
@@ -136,25 +145,26 @@ export function labelElements(model, box, unused, released) {
   return capped(told, mostLabels(box), (value) => {
     const { name } = model.values[value];
     const type = model.type(value);
+    const after = box.next && model.type(box.next.results[0]);
+    const keepsShape = type && after && sameShape(type, after);
+    const isRepeated = keepsShape && type.element === after.element;
     const label = element(
       "div",
-      "label",
+      isRepeated && !struck(value) ? "label repeated" : "label",
       struck(value) && keepingEnd(element("span", "name released", name)),
-      (type || isPort) && typeLabel(model, box, type),
+      keepsShape && !isRepeated
+        ? typeView(type, { element: type.element })
+        : (type || isPort) && typeLabel(box, type),
     );
     label.dataset.value = String(value);
     return titled(label, name);
   });
 }
 
-/** A type that is too long to be read is written only where it changes. @param {Model} model @param {Box} box @param {ValueType | null} type */
-function typeLabel(model, box, type) {
-  const text = typeText(type);
-  if (text.length <= labelLength(box.room, box)) return keepingEnd(typeView(type));
-  const operands = box.kind === "operator" ? model.nodes[box.nodes[0]].inputs : [];
-  const drawn = distinct(operands).filter((value) => !box.rows.some((row) => row.value === value));
-  if (drawn.length && drawn.every((value) => typeText(model.type(value)) === text))
-    return titled(element("span", "type muted", "same"), text);
-  // Beyond the width that the layout kept free, it would cover the edges that pass by.
-  return keepingEnd(typeView(type, labelLength(Math.min(box.room, box.labelWidth || box.room), box)));
+/** @param {Box} box @param {ValueType | null} type */
+function typeLabel(box, type) {
+  // Beyond the width that the layout kept free, it may cover the edges that pass by.
+  const free = box.nodes.length ? Math.min(box.room, box.labelWidth || box.room) : box.room;
+  const shown = type && shortened(abridged(type, labelLength(free, box)), labelLength(box.room, box));
+  return keepingEnd(typeView(type, shown));
 }

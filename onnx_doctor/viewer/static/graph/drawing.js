@@ -15,6 +15,8 @@ const MOST_BOXES = 600;
 const MOST_EDGES = 1200;
 const LEAST_ZOOM = 0.28;
 const FAR_ZOOM = 0.7;
+/** Below this, the titles in a stack would cover one another. */
+const FARTHER_ZOOM = 0.42;
 /** Wide enough for labels. */
 const OVERSCAN = 160;
 
@@ -94,6 +96,7 @@ export class Drawing {
     const curved = detailed ? foremost(edges, new Set(boxes)) : [];
     this.#world.style.transform = `translate(${camera.x}px, ${camera.y}px) scale(${camera.zoom})`;
     this.#world.classList.toggle("far", camera.zoom < FAR_ZOOM);
+    this.#world.classList.toggle("farther", camera.zoom < FARTHER_ZOOM);
     this.#world.style.setProperty("--zoom", String(Math.min(camera.zoom, FAR_ZOOM)));
     this.#drawBoxes(view, detailed ? boxes : []);
     this.#drawEdges(view, curved);
@@ -141,6 +144,7 @@ export class Drawing {
       if (!path) {
         path = document.createElementNS("http://www.w3.org/2000/svg", "path");
         path.classList.add("edge", edge.captured ? "captured" : "operand");
+        path.classList.toggle("main", edge.main);
         path.dataset.value = view.model.values[edge.value].name;
         this.#edges.set(edge, this.#edgeLayer.appendChild(path));
       }

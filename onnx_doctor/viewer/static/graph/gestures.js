@@ -135,6 +135,7 @@ export class Gestures {
   #boxAt(view, event) {
     const target = within(event, ".box");
     if (target instanceof HTMLElement) return view.scene.boxes[Number(target.dataset.index)];
+    if (byId("sketch").hidden) return undefined;
     const point = view.camera.toWorld(this.#point(event));
     const spot = grown(between(point, point), 2 / view.camera.zoom);
     return view.scene.boxes.findLast((box) => overlap(box, spot));

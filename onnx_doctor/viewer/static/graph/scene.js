@@ -4,6 +4,7 @@ import { addTo, distinct } from "../collections.js";
 import { counted } from "../format.js";
 import { foldedNodes, nodesBehind } from "./folding.js";
 import { lastName } from "./groups.js";
+import { stackBoxes } from "./stacks.js";
 
 /** @import { Model } from "../model.js" */
 /** @import { Grouping } from "./groups.js" */
@@ -28,6 +29,7 @@ export function buildScene(model, graph, grouping, look) {
   for (const values of bundles(model, facts.outputs, grouping, (value) => model.producers.get(value)))
     builder.addOutput(values);
   builder.finishGroups();
+  stackBoxes(builder.scene, model);
   return builder.scene;
 }
 
@@ -74,8 +76,8 @@ class SceneBuilder {
     /** @type {Box} */
     // prettier-ignore
     const box = {
-      index: this.scene.boxes.length, kind, subject, title, subtitle, group: "",
-      nodes: [], folded: [], rows: [], entries: [], results: [],
+      index: this.scene.boxes.length, kind, subject, title, subtitle, gist: "", group: "",
+      nodes: [], folded: [], rows: [], entries: [], results: [], previous: null, next: null, inline: false,
       x: 0, y: 0, width: 0, height: 0, tail: 0, labelWidth: 0, room: 0,
       home: { x: 0, y: 0 }, floor: 0,
     };
@@ -109,7 +111,7 @@ class SceneBuilder {
 
   /** @param {number} node @param {string | undefined} group @param {boolean} named */
   addNode(node, group, named) {
-    const { name, outputs, entries } = this.model.nodes[node];
+    const { name, outputs, entries, gist } = this.model.nodes[node];
     const results = distinct(outputs);
     let box = group === undefined ? undefined : this.groups.get(group);
     if (group === undefined) {
@@ -119,6 +121,7 @@ class SceneBuilder {
         this.model.operator(node).name,
         named ? name : "",
       );
+      box.gist = gist ?? "";
       box.entries = entries ?? [];
       box.results = results;
     } else if (!box) {
@@ -162,7 +165,7 @@ class SceneBuilder {
     const pair = key * 2 ** 26 + to.index;
     if (!this.linked.has(pair) && (from !== to || to.kind !== "group")) {
       this.linked.add(pair);
-      this.scene.edges.push({ from, to, value, captured, port: 0, lane: null });
+      this.scene.edges.push({ from, to, value, captured, main: false, port: 0, lane: null });
       if (from.kind === "group") from.results.push(value);
     }
     return true;

@@ -30,6 +30,8 @@ interface Box extends Rect {
   /** Null for a group, and for ports that share a box. */
   subject: Subject | null;
   title: string;
+  /** What stands beside the title. */
+  gist: string;
   subtitle: string;
   /** A group's name scope. */
   group: string;
@@ -37,9 +39,14 @@ interface Box extends Rect {
   nodes: number[];
   folded: number[];
   rows: Row[];
+  /** Its one row is short enough to stand beside the title. */
+  inline: boolean;
   entries: Entry[];
   /** The values whose labels hang under it. */
   results: number[];
+  /** The boxes right above it and right under it in a stack. */
+  previous: Box | null;
+  next: Box | null;
   /** The height kept free for those labels, the width that they are likely to need, and what they may take. */
   tail: number;
   labelWidth: number;
@@ -55,6 +62,8 @@ interface Edge {
   value: number;
   /** Read by a subgraph of `to`, not as an operand. */
   captured: boolean;
+  /** It is part of the main path. */
+  main: boolean;
   /** Where it arrives, from the left of `to`. */
   port: number;
   /** Its part of the vertical run that all of the value's long edges share. */
@@ -71,9 +80,29 @@ interface Scene {
   places: { node: Map<number, Box>; value: Map<number, Box> };
 }
 
-/** A box, or a lane's passage through one layer. */
+/** A stack of boxes, or one alone. Its height includes the labels. */
+interface Block {
+  index: number;
+  boxes: Box[];
+  width: number;
+  labelWidth: number;
+  height: number;
+}
+
+interface Link {
+  edge: Edge;
+  from: Block;
+  to: Block;
+}
+
+interface Diagram {
+  blocks: Block[];
+  links: Link[];
+}
+
+/** A block, or a lane's passage through one layer. */
 interface Cell {
-  box: Box | null;
+  block: Block | null;
   id: number;
   rank: number;
   width: number;
@@ -86,9 +115,9 @@ interface Cell {
   below: Cell[];
 }
 
-/** The edges of one value that skip layers, and how many layers the longest skips. */
+/** The links of one value that skip layers, and how many layers the longest skips. */
 interface Lane {
-  edges: Edge[];
+  links: Link[];
   length: number;
   x: number;
 }

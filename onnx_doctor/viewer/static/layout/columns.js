@@ -1,7 +1,7 @@
-// Step 5: the horizontal centre of each cell. Lanes and chains of boxes form straight columns, and each
+// Step 5: the horizontal centre of each cell. Lanes and chains of blocks form straight columns, and each
 // column stands as close to the main path as those inside it allow.
 
-const GAP = { boxes: 10, boxAndLane: 8, lanes: 8 };
+const GAP = { blocks: 10, blockAndLane: 8, lanes: 8 };
 
 /** @param {Cell[][]} layers @param {number} count The number of cells. */
 export function placeCells(layers, count) {
@@ -24,7 +24,7 @@ export function placeCells(layers, count) {
  */
 function align(halves, sign, count) {
   const columns = new Int32Array(count).map((_, id) => id);
-  const goesOn = (/** @type {Cell} */ cell) => !cell.box && !cell.above[0].box;
+  const goesOn = (/** @type {Cell} */ cell) => !cell.block && !cell.above[0].block;
   for (const half of halves) {
     const lanes = half.filter(goesOn);
     let taken = 0;
@@ -34,7 +34,7 @@ function align(halves, sign, count) {
       if (!cell.side) continue;
       const limit = nextLane < lanes.length ? sign * lanes[nextLane].above[0].order : Infinity;
       const upper = cell.above.find(
-        ({ box, order }) => !box === !cell.box && taken < sign * order && sign * order < limit,
+        (each) => continues(cell, each) && taken < sign * each.order && sign * each.order < limit,
       );
       if (!upper) continue;
       columns[cell.id] = columns[upper.id];
@@ -42,6 +42,11 @@ function align(halves, sign, count) {
     }
   }
   return columns;
+}
+
+/** A lane also goes on straight from a block that leads nowhere else. @param {Cell} cell @param {Cell} upper */
+function continues(cell, upper) {
+  return cell.block ? upper.block !== null : !upper.block || upper.below.length === 1;
 }
 
 /** How far each column is from the main path. @param {Cell[][]} halves @param {Int32Array} columns */
@@ -72,6 +77,6 @@ function pack(halves, columns) {
 
 /** @param {Cell} a @param {Cell} b */
 function separation(a, b) {
-  const gap = a.box && b.box ? GAP.boxes : a.box || b.box ? GAP.boxAndLane : GAP.lanes;
+  const gap = a.block && b.block ? GAP.blocks : a.block || b.block ? GAP.blockAndLane : GAP.lanes;
   return (a.width + b.width) / 2 + gap;
 }

@@ -1,4 +1,4 @@
-// Step 6: the longest lanes run down the margins. Among the cells, each would be a wall that the boxes on
+// Step 6: the longest lanes run down the margins. Among the cells, each would be a wall that the blocks on
 // both sides must keep clear of for its whole length, and the graph would grow many screens wide.
 
 const GAP = 10;
@@ -21,10 +21,10 @@ export function placeInMargins(layers, ranks, lanes) {
     return { sign, reach };
   });
   for (const lane of lanes) {
-    const { from } = lane.edges[0];
+    const { from } = lane.links[0];
     const first = Math.floor(ranks[from.index] / BAND);
     const end = Math.floor((ranks[from.index] + lane.length) / BAND) + 1;
-    const ends = lane.edges.flatMap(({ to }) => [from, to]);
+    const ends = lane.links.flatMap(({ edge }) => [edge.from, edge.to]);
     const [left, right] = sides.map(({ sign, reach }) => {
       let furthest = -Infinity;
       for (let band = first; band < end; band++) furthest = Math.max(furthest, reach[band]);

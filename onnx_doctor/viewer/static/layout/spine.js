@@ -2,26 +2,26 @@
 
 const LANE_WIDTH = 8;
 
-/** The longest chain of boxes, which has one in each layer. @param {Scene} scene @param {Int32Array} ranks */
-export function longestChain({ boxes, edges }, ranks) {
-  const lengths = new Int32Array(boxes.length);
-  /** @type {(Box | undefined)[]} */
-  const previous = new Array(boxes.length);
-  let last = boxes.at(0);
-  for (const { from, to } of edges.toSorted((a, b) => ranks[a.from.index] - ranks[b.from.index])) {
+/** The longest chain of blocks, which has one in each layer. @param {Diagram} diagram @param {Int32Array} ranks */
+export function longestChain({ blocks, links }, ranks) {
+  const lengths = new Int32Array(blocks.length);
+  /** @type {(Block | undefined)[]} */
+  const previous = new Array(blocks.length);
+  let last = blocks.at(0);
+  for (const { from, to } of links.toSorted((a, b) => ranks[a.from.index] - ranks[b.from.index])) {
     if (ranks[from.index] >= ranks[to.index] || lengths[from.index] < lengths[to.index]) continue;
     lengths[to.index] = lengths[from.index] + 1;
     previous[to.index] = from;
     if (!last || lengths[to.index] > lengths[last.index]) last = to;
   }
   const chain = [];
-  for (let box = last; box; box = previous[box.index]) chain.push(box);
+  for (let block = last; block; block = previous[block.index]) chain.push(block);
   return chain.reverse();
 }
 
 /**
  * What hangs together goes to one side, so that it never crosses the main path: to the emptier one.
- * @param {Cell[][]} layers @param {Set<Box>} spine @param {boolean} shuffled
+ * @param {Cell[][]} layers @param {Set<Block>} spine @param {boolean} shuffled
  */
 export function chooseSides(layers, spine, shuffled) {
   const [left, right] = [-1, 1].map((sign) => ({ sign, filled: new Float64Array(layers.length) }));
@@ -38,12 +38,12 @@ export function chooseSides(layers, spine, shuffled) {
   }
 }
 
-/** The sets of cells that only the main path connects. @param {Cell[][]} layers @param {Set<Box>} spine */
+/** The sets of cells that only the main path connects. @param {Cell[][]} layers @param {Set<Block>} spine */
 function branches(layers, spine) {
   /** @type {Set<Cell>} */
   const seen = new Set();
   const isNew = (/** @type {Cell} */ cell) =>
-    !(cell.box && spine.has(cell.box)) && !seen.has(cell) && seen.add(cell);
+    !(cell.block && spine.has(cell.block)) && !seen.has(cell) && seen.add(cell);
   const found = [];
   for (const layer of layers) {
     for (const first of layer) {

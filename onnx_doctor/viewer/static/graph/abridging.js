@@ -1,0 +1,56 @@
+// How a type is made to fit its label.
+
+import { typeText } from "../format.js";
+
+const SYMBOL_LENGTH = { least: 6, most: 60 };
+
+/**
+ * If it is longer than `length`: with `~h/4` for a formula, and then with `D…1` for `DynamicDimension.1`.
+ * @param {ValueType} type @param {number} length @returns {ValueType}
+ */
+export function abridged(type, length) {
+  const { shape } = type;
+  let shorter = type;
+  for (const spell of [String, withoutMiddle]) {
+    if (!shape || typeText(shorter).length <= length) break;
+    shorter = { ...type, shape: shape.map((dim) => roughly(dim, spell)) };
+  }
+  return shorter;
+}
+
+/** A numbered name says little but its number. @param {string} name */
+function withoutMiddle(name) {
+  return name.replace(/^([a-z])[a-z_.]{7,}(\d+)$/i, "$1…$2");
+}
+
+/** @param {Dimension} dim @param {(name: string) => string} spell */
+function roughly(dim, spell) {
+  if (!dim || typeof dim === "string") return dim;
+  if (!dim.about) return { symbol: spell(dim.symbol) };
+  const [times, name, over] = dim.about;
+  return { symbol: `~${times === "1" ? "" : `${times}*`}${spell(name)}${over === "1" ? "" : `/${over}`}` };
+}
+
+/**
+ * The element type goes, if that is enough. Else the longest symbols lose their start, and then it goes too.
+ * @param {ValueType} type @param {number} length @returns {ValueType}
+ */
+export function shortened(type, length) {
+  if (!type.shape?.length || typeText(type).length <= length) return type;
+  let shorter = { ...type, element: "" };
+  if (typeText(shorter).length <= length) return shorter;
+  for (const name of [type.element, ""]) {
+    for (let most = Math.min(length, SYMBOL_LENGTH.most); most >= SYMBOL_LENGTH.least; most--) {
+      shorter = { element: name, shape: type.shape.map((dim) => cut(dim, most)) };
+      if (typeText(shorter).length <= length) return shorter;
+    }
+  }
+  return shorter;
+}
+
+/** The end of a formula would be taken for all of it. @param {Dimension} dim @param {number} most */
+function cut(dim, most) {
+  if (!dim || typeof dim === "string" || dim.symbol.length <= most) return dim;
+  const mark = dim.symbol.startsWith("~") ? "~…" : "…";
+  return { symbol: /[(+*]/.test(dim.symbol) ? "…" : mark + dim.symbol.slice(mark.length - most) };
+}
