@@ -1,15 +1,28 @@
 """Long formulas for a size, in short: `floor(floor(h/2 - 1/2)/2) + 1` is about `h/4`."""
 
 import ast
+import math
+import operator
 import re
+from collections.abc import Callable
 from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
+_ROUND_SIZE = math.factorial(20)
+"""Large, and a multiple of any stride."""
 _MOST_OFFSET = 2
-_FORMULA = re.compile(r"[\w.+\-*/() ]{,400}")
+_FORMULA = re.compile(r"[\w.+\-*/(), ]{,400}")
 _SYMBOL = re.compile(r"[A-Za-z_][\w.]*(?![\w.(])")
-_ROUNDINGS = ("floor", "ceiling")
+_ARITHMETIC: dict[type, Callable[[Fraction, Fraction], Fraction | int]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+}
+_ROUNDINGS = {"floor": math.floor, "ceiling": math.ceil}
+_CHOICES = {"min": min, "max": max, "broadcast": max}
 
 
 class Proportion(NamedTuple):
@@ -19,36 +32,31 @@ class Proportion(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def proportion(formula: str) -> Proportion | None:
-    """For a formula that divides one symbol, and otherwise only rounds it or moves it by one or two."""
+    """For a formula in one symbol that, at large and round sizes, is within one or two of a share of it."""
     if "/" not in formula or "(" not in formula or not _FORMULA.fullmatch(formula):
         return None
     if len(symbols := set(_SYMBOL.findall(formula))) != 1:
         return None
     try:
-        factor, offset = _line(ast.parse(_SYMBOL.sub("x", formula), mode="eval").body)
-    except (SyntaxError, ValueError):
+        tree = ast.parse(_SYMBOL.sub("x", formula), mode="eval").body
+        once, twice = _evaluate(tree, _ROUND_SIZE), _evaluate(tree, 2 * _ROUND_SIZE)
+    except (SyntaxError, ValueError, ZeroDivisionError):
         return None
-    return Proportion(symbols.pop(), factor) if factor > 0 and abs(offset) <= _MOST_OFFSET else None
+    if twice - once <= _MOST_OFFSET or abs(2 * once - twice) > _MOST_OFFSET:
+        return None
+    return Proportion(symbols.pop(), (twice - once) / _ROUND_SIZE)
 
 
-def _line(part: ast.expr) -> tuple[Fraction, Fraction]:
-    """The factor and the offset that it would have if nothing were rounded."""
+def _evaluate(part: ast.expr, size: int) -> Fraction:
     match part:
         case ast.Name():
-            return Fraction(1), Fraction(0)
+            return Fraction(size)
         case ast.Constant(int(number)):
-            return Fraction(0), Fraction(number)
+            return Fraction(number)
+        case ast.BinOp(left, operation, right) if type(operation) in _ARITHMETIC:
+            return Fraction(_ARITHMETIC[type(operation)](_evaluate(left, size), _evaluate(right, size)))
         case ast.Call(ast.Name(function), [rounded]) if function in _ROUNDINGS:
-            return _line(rounded)
-        case ast.BinOp(left, operation, right):
-            (a, b), (c, d) = _line(left), _line(right)
-            match operation:
-                case ast.Add():
-                    return a + c, b + d
-                case ast.Sub():
-                    return a - c, b - d
-                case ast.Mult() if not (a and c):
-                    return a * d + b * c, b * d
-                case ast.Div() | ast.FloorDiv() if d and not c:
-                    return a / d, b / d
+            return Fraction(_ROUNDINGS[function](_evaluate(rounded, size)))
+        case ast.Call(ast.Name(function), choices) if function.lower() in _CHOICES:
+            return _CHOICES[function.lower()](_evaluate(each, size) for each in choices)
     raise ValueError

@@ -174,6 +174,7 @@ def test_a_long_formula_is_written_as_a_proportion(view):
         ("floor(floor(h/2 - 1/2)/2) + 1", Fraction(1, 4)),
         ("2*(((h - 1)//4)) + 2", Fraction(1, 2)),
         ("3*ceiling(h/2)", Fraction(3, 2)),
+        ("4*max(2*((h+31)//32), (h+15)//16)", Fraction(1, 4)),
         ("(h - 100)//2", None),
         ("(h*h)//2", None),
         ("(h + w)//2", None),
