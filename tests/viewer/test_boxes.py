@@ -120,6 +120,21 @@ def test_a_box_names_its_telling_attributes(view):
     ]
 
 
+def test_several_results_leave_apart_and_their_labels_say_which_they_are(view):
+    viewer = view(
+        parse("""
+        g (float[4] x, int64[1] k) => (float[2] best, int64[2] places, float[2] y) {
+            [top] best, places = TopK(x, k)
+            y = Cos(best)
+        }""")
+    )
+    starts = "edges => edges.map(edge => edge.getPointAtLength(0).x)"
+    best, places = (set(viewer.edge(value).evaluate_all(starts)) for value in ("best", "places"))
+    assert len(best) == len(places) == 1
+    assert best != places
+    assert viewer.box("top").locator(".label").all_text_contents() == ["Valuesfloat32[2]", "Indicesint64[2]"]
+
+
 def test_a_row_names_an_element_type_that_most_weights_do_not_have(view):
     model = layer()
     model.graph.initializer.append(helper.make_tensor("odd", TensorProto.FLOAT16, [1], [1]))
@@ -162,8 +177,8 @@ def test_a_long_formula_is_written_as_a_proportion(view):
     model.graph.input[0].CopyFrom(helper.make_tensor_value_info("x", TensorProto.FLOAT, shape))
     model.graph.output[0].CopyFrom(helper.make_tensor_value_info("y", TensorProto.FLOAT, shape[::-1]))
     viewer = view(model)
-    assert viewer.box("x").locator(".label").inner_text() == "float32[n,24,~height/4,~DynamicDimension.2/2]"
-    assert labels(viewer) == {"turn": ["float32[~D…2/2,~height/4,24,n]"]}
+    assert viewer.box("x").locator(".label").inner_text() == "float32[n,24,≈height/4,≈DynamicDimension.2/2]"
+    assert labels(viewer) == {"turn": ["float32[≈D₂/2,≈height/4,24,n]"]}
     viewer.box("turn").locator(".label").click()
     expect(viewer.field("Declared")).to_contain_text(shape[2])
 

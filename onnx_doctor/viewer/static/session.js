@@ -8,8 +8,8 @@ import { locate, placeOf } from "./place.js";
 /** @import { Frame } from "./graph/camera.js" */
 /** @import { Place } from "./place.js" */
 
-/** A model with more nodes than this opens in the compact look. */
-const MOST_SPELLED_OUT = 20;
+/** A model with more nodes than this, which would not fit one screen, opens in the compact look. */
+const MOST_SPELLED_OUT = 10;
 
 /**
  * `scene`: other boxes are shown. `facts`: more is known, or it is shown differently.

@@ -5,13 +5,13 @@ import { typeText } from "../format.js";
 const SYMBOL_LENGTH = { least: 6, most: 60 };
 
 /**
- * If it is longer than `length`: with `~h/4` for a formula, and then with `D…1` for `DynamicDimension.1`.
+ * If it is longer than `length`: with `≈h/4` for a formula, and then with `D₁` for `DynamicDimension.1`.
  * @param {ValueType} type @param {number} length @returns {ValueType}
  */
 export function abridged(type, length) {
   const { shape } = type;
   let shorter = type;
-  for (const spell of [String, withoutMiddle]) {
+  for (const spell of [String, asInitial]) {
     if (!shape || typeText(shorter).length <= length) break;
     shorter = { ...type, shape: shape.map((dim) => roughly(dim, spell)) };
   }
@@ -19,8 +19,9 @@ export function abridged(type, length) {
 }
 
 /** A numbered name says little but its number. @param {string} name */
-function withoutMiddle(name) {
-  return name.replace(/^([a-z])[a-z_.]{7,}(\d+)$/i, "$1…$2");
+function asInitial(name) {
+  const [, initial, number] = /^([a-z])[a-z_.]{7,}(\d+)$/i.exec(name) ?? [];
+  return number ? initial + number.replace(/\d/g, (digit) => "₀₁₂₃₄₅₆₇₈₉"[Number(digit)]) : name;
 }
 
 /** @param {Dimension} dim @param {(name: string) => string} spell */
@@ -28,7 +29,7 @@ function roughly(dim, spell) {
   if (!dim || typeof dim === "string") return dim;
   if (!dim.about) return { symbol: spell(dim.symbol) };
   const [times, name, over] = dim.about;
-  return { symbol: `~${times === "1" ? "" : `${times}*`}${spell(name)}${over === "1" ? "" : `/${over}`}` };
+  return { symbol: `≈${times === "1" ? "" : `${times}*`}${spell(name)}${over === "1" ? "" : `/${over}`}` };
 }
 
 /**
@@ -51,6 +52,6 @@ export function shortened(type, length) {
 /** The end of a formula would be taken for all of it. @param {Dimension} dim @param {number} most */
 function cut(dim, most) {
   if (!dim || typeof dim === "string" || dim.symbol.length <= most) return dim;
-  const mark = dim.symbol.startsWith("~") ? "~…" : "…";
+  const mark = dim.symbol.startsWith("≈") ? "≈…" : "…";
   return { symbol: /[(+*]/.test(dim.symbol) ? "…" : mark + dim.symbol.slice(mark.length - most) };
 }

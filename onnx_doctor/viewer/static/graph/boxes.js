@@ -1,7 +1,7 @@
 // The element of one box, with the labels that hang under it.
 
 import { button, element, titled } from "../dom.js";
-import { counted, sameShape, typeView } from "../format.js";
+import { counted, sameShape, typeText, typeView } from "../format.js";
 import { worst } from "../model.js";
 import { abridged, shortened } from "./abridging.js";
 import { MOST_ROWS, labelLength, mostLabels, rowType } from "./measure.js";
@@ -151,7 +151,7 @@ export function labelElements(model, box, unused, released) {
     const label = element(
       "div",
       isRepeated && !struck(value) ? "label repeated" : "label",
-      struck(value) && keepingEnd(element("span", "name released", name)),
+      struck(value) ? keepingEnd(element("span", "name released", name)) : roleView(model, box, value),
       keepsShape && !isRepeated
         ? typeView(type, { element: type.element })
         : (type || isPort) && typeLabel(box, type),
@@ -159,6 +159,17 @@ export function labelElements(model, box, unused, released) {
     label.dataset.value = String(value);
     return titled(label, name);
   });
+}
+
+/** Which of several results a label is of, if there is room to say. @param {Model} model @param {Box} box @param {number} value */
+function roleView(model, box, value) {
+  if (box.kind !== "operator" || box.results.length < 2) return null;
+  const { outputs } = model.nodes[box.nodes[0]];
+  const formals = model.operator(box.nodes[0]).doc?.outputs ?? [];
+  const position = outputs.indexOf(value);
+  const role = formals.length < outputs.length ? `#${position}` : formals[position].name;
+  const fits = `${role} ${typeText(model.type(value))}`.length <= labelLength(box.room, box);
+  return fits && element("span", "formal", role);
 }
 
 /** @param {Box} box @param {ValueType | null} type */

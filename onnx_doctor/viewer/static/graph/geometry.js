@@ -67,7 +67,7 @@ export function mayCross(edge, rect) {
 /** The points that an edge passes, each while heading down, unless it has to go back up. @param {Edge} edge */
 export function route(edge) {
   const { from, to } = edge;
-  const start = { x: from.x + from.width / 2, y: from.y + from.height };
+  const start = { x: from.x + edge.exit, y: from.y + from.height };
   const end = { x: to.x + edge.port, y: to.y - ARROW };
   if (end.y < start.y) {
     const x = Math.max(from.x + from.width, to.x + to.width) + CLEARANCE;

@@ -165,7 +165,7 @@ class SceneBuilder {
     const pair = key * 2 ** 26 + to.index;
     if (!this.linked.has(pair) && (from !== to || to.kind !== "group")) {
       this.linked.add(pair);
-      this.scene.edges.push({ from, to, value, captured, main: false, port: 0, lane: null });
+      this.scene.edges.push({ from, to, value, captured, main: false, exit: 0, port: 0, lane: null });
       if (from.kind === "group") from.results.push(value);
     }
     return true;

@@ -64,7 +64,8 @@ interface Edge {
   captured: boolean;
   /** It is part of the main path. */
   main: boolean;
-  /** Where it arrives, from the left of `to`. */
+  /** Where it leaves, from the left of `from`, and where it arrives, from the left of `to`. */
+  exit: number;
   port: number;
   /** Its part of the vertical run that all of the value's long edges share. */
   lane: { x: number; top: number; bottom: number } | null;

@@ -1,7 +1,7 @@
 // Step 5: the horizontal centre of each cell. Lanes and chains of blocks form straight columns, and each
 // column stands as close to the main path as those inside it allow.
 
-const GAP = { blocks: 10, blockAndLane: 8, lanes: 8 };
+const GAP = { blocks: 10, blockAndLane: 12, lanes: 8 };
 
 /** @param {Cell[][]} layers @param {number} count The number of cells. */
 export function placeCells(layers, count) {

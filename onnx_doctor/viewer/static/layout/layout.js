@@ -1,18 +1,17 @@
 // A layered layout, from top to bottom. No step recurses, and each is close to linear in the cells.
 
-import { addTo } from "../collections.js";
 import { buildBlocks, placeBlock } from "./blocks.js";
 import { buildCells } from "./cells.js";
 import { placeCells } from "./columns.js";
 import { placeInMargins } from "./margins.js";
 import { orderCells } from "./order.js";
+import { spreadPorts } from "./ports.js";
 import { rankBlocks } from "./ranks.js";
 import { chooseSides, longestChain } from "./spine.js";
 
 const LAYER_GAP = { least: 13, most: 44, perSidestep: 0.05 };
 const MARGIN_SIDESTEP = 250;
 const WIDEST_LABEL = 420;
-const PORT_SPACING = 14;
 
 /** Give a measured scene its positions and lanes. @param {Scene} scene @param {boolean} shuffled */
 export function layOut(scene, shuffled) {
@@ -82,21 +81,4 @@ function placeLayers(layers, turning) {
     });
     return { top, bottom };
   });
-}
-
-/** Edges arrive side by side, in the order that they come from. @param {Edge[]} edges */
-function spreadPorts(edges) {
-  /** @type {Map<Box, Edge[]>} */
-  const arriving = new Map();
-  for (const edge of edges) addTo(arriving, edge.to, edge);
-  const origin = (/** @type {Edge} */ { lane, from }) => lane?.x ?? from.x + from.width / 2;
-  for (const [box, list] of arriving) {
-    const spacing = Math.min(PORT_SPACING, (box.width - 14) / list.length);
-    list.sort((a, b) => origin(a) - origin(b));
-    // An edge from straight above stays straight if the others fit beside it.
-    const straight = list.findIndex((edge) => origin(edge) === box.x + box.width / 2);
-    const reach = Math.max(straight, list.length - 1 - straight) * spacing;
-    const middle = straight >= 0 && reach < box.width / 2 - 8 ? straight : (list.length - 1) / 2;
-    list.forEach((edge, order) => (edge.port = box.width / 2 + (order - middle) * spacing));
-  }
 }
