@@ -49,9 +49,11 @@ export function shortened(type, length) {
   return shorter;
 }
 
-/** The end of a formula would be taken for all of it. @param {Dimension} dim @param {number} most */
+/** The end of a formula with brackets says nothing, and that of a sum must not pass for all of it. @param {Dimension} dim @param {number} most */
 function cut(dim, most) {
   if (!dim || typeof dim === "string" || dim.symbol.length <= most) return dim;
-  const mark = dim.symbol.startsWith("≈") ? "≈…" : "…";
-  return { symbol: /[(+*]/.test(dim.symbol) ? "…" : mark + dim.symbol.slice(mark.length - most) };
+  if (dim.symbol.includes("(")) return { symbol: "…" };
+  const sign = /[+*]/.exec(dim.symbol.slice(0, 3 - most))?.[0];
+  const mark = (dim.symbol.startsWith("≈") ? "≈…" : "…") + (sign ? `${sign}…` : "");
+  return { symbol: mark + dim.symbol.slice(mark.length - most) };
 }
