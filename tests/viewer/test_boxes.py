@@ -156,10 +156,18 @@ def test_no_text_is_cut_off_in_a_box_of_an_export(view, name):
     )
 
 
-def test_long_names_and_shapes_keep_their_end(view):
+@pytest.mark.parametrize(
+    ("length", "written"),
+    [
+        ("past_sequence_length", r"…\w*length"),
+        ("past_sequence_length + sequence_length", r"…\+…\w*gth"),
+        ("max(past_sequence_length, sequence_length)", "…"),
+    ],
+)
+def test_long_names_and_shapes_keep_their_end(view, length, written):
     names = [f"{'past_key_values_of_the_decoder.' * 3}{at}.key" for at in range(3)]
     model = model_of([helper.make_node("Sum", names, ["y"])], [], "y")
-    shape = ["batch_size", "number_of_key_and_value_heads", "past_sequence_length + sequence_length", 128]
+    shape = ["batch_size", "number_of_key_and_value_heads", length, 128]
     model.graph.input.extend(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name in names)
     box = view(model).box(names[1])
     overhangs = """clip => {
@@ -168,7 +176,7 @@ def test_long_names_and_shapes_keep_their_end(view):
     }"""
     assert box.locator(".title").evaluate(overhangs) == [True, False]
     assert box.locator(".end").evaluate(overhangs) == [False, False]
-    expect(box.locator(".label")).to_have_text(re.compile(r"float32\[\S*size,…\w*heads,…\+…\w*gth,128\]"))
+    expect(box.locator(".label")).to_have_text(re.compile(rf"float32\[\S*size,…\w*heads,{written},128\]"))
 
 
 def test_a_long_formula_is_written_as_a_proportion(view):

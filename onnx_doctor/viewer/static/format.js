@@ -33,7 +33,7 @@ export function typeView(type, shown = type) {
     shape.forEach((dim, axis) => view.append(axis ? "," : "[", element("wbr", ""), dimView(dim)));
     view.append("]");
   } else if (shape) {
-    view.append(name && " ", element("span", "scalar", "scalar"));
+    view.append(" ", element("span", "scalar", "scalar"));
   }
   return view;
 }

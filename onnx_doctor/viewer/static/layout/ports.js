@@ -15,13 +15,11 @@ export function spreadPorts(edges) {
   }
   for (const [box, list] of leaving) {
     const targets = new Map(list.map(({ value, lane, to }) => [value, lane?.x ?? middleOf(to)]));
-    const exits = spread(box, [...targets]);
+    const exits = spread(box, targets);
     for (const edge of list) edge.exit = exits.get(edge.value) ?? edge.exit;
   }
   for (const [box, list] of arriving) {
-    const origins = list.map(
-      (edge) => /** @type {[Edge, number]} */ ([edge, edge.lane?.x ?? edge.from.x + edge.exit]),
-    );
+    const origins = new Map(list.map((edge) => [edge, edge.lane?.x ?? edge.from.x + edge.exit]));
     for (const [edge, port] of spread(box, origins)) edge.port = port;
   }
 }
@@ -33,11 +31,11 @@ function middleOf({ x, width }) {
 
 /**
  * Places from the left of a box, in the order of the other ends.
- * @template T @param {Box} box @param {[T, number][]} ends
+ * @template T @param {Box} box @param {Map<T, number>} others
  */
-function spread(box, ends) {
+function spread(box, others) {
+  const ends = [...others].sort(([, a], [, b]) => a - b);
   const spacing = Math.min(SPACING, (box.width - 14) / ends.length);
-  ends.sort(([, a], [, b]) => a - b);
   // A straight edge stays straight if the others fit beside it.
   const straight = ends.findIndex(([, x]) => x === middleOf(box));
   const reach = Math.max(straight, ends.length - 1 - straight) * spacing;
