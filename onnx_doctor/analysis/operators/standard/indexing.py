@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.faults import FaultKind
@@ -15,11 +14,15 @@ from onnx_doctor.analysis.operators.requirements import index_within
 from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
 from onnx_doctor.analysis.spans import span_of_elements
 from onnx_doctor.analysis.value_facts import MOST_INDICES, Span, shape_text
-from onnx_doctor.model.index import Value
+from onnx_doctor.model.index import Model, Value
+from onnx_doctor.model.memo import once_per_model
 from onnx_doctor.model.tensors import Tensor
 
-_stored_spans: WeakKeyDictionary[Tensor, dict[int, list[Span | None]]] = WeakKeyDictionary()
-"""By the length of an index tuple. Many nodes may share one large constant."""
+
+@once_per_model
+def _stored_spans(model: Model) -> dict[tuple[Tensor, int], list[Span | None]]:
+    """By constant and by the length of an index tuple. Many nodes may share one large constant."""
+    return {}
 
 
 def _index_spans(op: Op, depth: int) -> Sequence[Span | None]:
@@ -32,10 +35,10 @@ def _index_spans(op: Op, depth: int) -> Sequence[Span | None]:
     stored = op.tensor(1)
     if not stored or op.faults or (isinstance(stored.owner, Value) and stored.owner.is_input):
         return [None] * depth
-    known = _stored_spans.setdefault(stored, {})
-    if depth not in known:
-        known[depth] = _per_axis(stored.values(MOST_INDICES), depth)
-    return known[depth]
+    spans = _stored_spans(stored.model)
+    if (stored, depth) not in spans:
+        spans[stored, depth] = _per_axis(stored.values(MOST_INDICES), depth)
+    return spans[stored, depth]
 
 
 def _per_axis(data: Sequence[Any] | None, depth: int) -> list[Span | None]:
