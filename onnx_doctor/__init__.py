@@ -8,10 +8,10 @@ from onnx_doctor.lint.provider import DiagnosticsProvider
 from onnx_doctor.lint.rule import Rule, RuleRegistry
 
 if TYPE_CHECKING:
+    from onnx_doctor.changes.api import diff
     from onnx_doctor.checking.api import diagnose
-    from onnx_doctor.comparison.api import diff
     from onnx_doctor.contracts.api import contract
-    from onnx_doctor.surgery.api import edit, extract
+    from onnx_doctor.edit_commands.api import edit, extract
 
 __version__ = "0.1.0"
 __all__ = [
@@ -30,9 +30,9 @@ __all__ = [
 _HOMES = {
     "contract": "contracts.api",
     "diagnose": "checking.api",
-    "diff": "comparison.api",
-    "edit": "surgery.api",
-    "extract": "surgery.api",
+    "diff": "changes.api",
+    "edit": "edit_commands.api",
+    "extract": "edit_commands.api",
 }
 """These import onnx, which `--help` and `explain` do without."""
 

@@ -8,8 +8,8 @@ from itertools import repeat
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
-from onnx_doctor.analysis.expressions import ANONYMOUS
-from onnx_doctor.analysis.size_sets import Sizes, SizeSet, only_size, parse_sizes, sizes_text
+from onnx_doctor.analysis.algebra.expressions import ANONYMOUS
+from onnx_doctor.analysis.algebra.size_sets import Sizes, SizeSet, only_size, parse_sizes, sizes_text
 from onnx_doctor.text.wording import listing, quote
 
 if TYPE_CHECKING:
@@ -165,7 +165,7 @@ def _by_symbol(given: Mapping[str, Given], model: Model) -> dict[str, Given]:
 
 def _unnamed(inputs: Declared) -> dict[str, None]:
     """What users call the dynamic axes that have no name of their own: `x.0` is axis 0 of `x`."""
-    from onnx_doctor.analysis.value_facts import PLACEHOLDER_NAMES
+    from onnx_doctor.analysis.algebra.dims import PLACEHOLDER_NAMES
 
     return {
         f"{name}.{at}": None

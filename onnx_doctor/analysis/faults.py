@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from onnx_doctor.model.index import Declaration, Model, Node, Value
 
 if TYPE_CHECKING:
-    from onnx_doctor.analysis.axis_conditions import Condition
+    from onnx_doctor.analysis.algebra.axis_conditions import Condition
     from onnx_doctor.analysis.value_facts import Info
 
 
@@ -60,7 +60,7 @@ class FaultKind(StrEnum):
 
 class Fault(NamedTuple):
     kind: FaultKind
-    target: Node | Value | Declaration | Model
+    subject: Node | Value | Declaration | Model
     message: str = ""
     """Empty for a departure from a signature, which the rule words."""
     certain: bool = True
@@ -85,9 +85,9 @@ class Fault(NamedTuple):
 
     @property
     def node(self) -> Node:
-        """The target, for a kind of fault that only nodes have."""
-        assert isinstance(self.target, Node)
-        return self.target
+        """The subject, for a kind of fault that only nodes have."""
+        assert isinstance(self.subject, Node)
+        return self.subject
 
     @property
     def text(self) -> str:

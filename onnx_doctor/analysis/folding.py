@@ -8,7 +8,7 @@ from typing import Any
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis.dims import (
+from onnx_doctor.analysis.algebra.dims import (
     UNKNOWN,
     Dim,
     Expr,

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
-from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.axis_conditions import Condition, condition_for
-from onnx_doctor.analysis.clauses import Cause, Clause, Comparison, Requirement, is_known, simplified
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr, Shape
+from onnx_doctor.analysis.algebra import dims
+from onnx_doctor.analysis.algebra.axis_conditions import Condition, condition_for
+from onnx_doctor.analysis.algebra.clauses import Cause, Clause, Comparison, Requirement, is_known, simplified
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Expr, Shape
 from onnx_doctor.analysis.faults import Fault, FaultKind, Halt
 from onnx_doctor.analysis.schemas import Signature
 from onnx_doctor.analysis.value_facts import MOST_INTEGERS, NOTHING, Info, shape_text

@@ -7,7 +7,16 @@ from typing import Any, Literal, NamedTuple
 
 from onnx import TensorProto, TypeProto
 
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, plain, product, symbol
+from onnx_doctor.analysis.algebra.dims import (
+    HIGHEST_RANK,
+    UNKNOWN,
+    Dim,
+    Shape,
+    declared_dim,
+    named_dim,
+    plain,
+    product,
+)
 from onnx_doctor.model.dtypes import DTYPES, INTEGERS
 from onnx_doctor.model.tensors import SparseTensor, Tensor
 from onnx_doctor.model.types import Kind, Type, read_type, type_string, type_text
@@ -18,9 +27,6 @@ MOST_INTEGERS = 128
 MOST_INDICES = 1 << 16
 """The largest stored integer tensor that is read for its least and greatest element."""
 MOST_FLOATS = 8
-HIGHEST_RANK = 64
-PLACEHOLDER_NAMES = frozenset({"none", "null", "?", "-1", "*", "unk", "unknown", "dynamic", "undefined"})
-"""Names, in lower case, that exporters give to any dynamic axis. They do not make two axes equal."""
 
 
 class Span(NamedTuple):
@@ -123,10 +129,6 @@ def of_tensor(stored: Tensor | SparseTensor) -> Info:
     return Info("tensor", dtype, shape, data)
 
 
-def named_dim(name: str) -> Dim:
-    return UNKNOWN if name.lower() in PLACEHOLDER_NAMES else symbol(name)
-
-
 def from_proto(proto: TypeProto, named: Callable[[str], Dim] = named_dim, *, negatives: bool = False) -> Info:
     """A declared type. `named` gives the dimension for a name."""
     return _of_type(read_type(proto), named, negatives)
@@ -138,14 +140,7 @@ def _of_type(declared: Type, named: Callable[[str], Dim], negatives: bool) -> In
         return Info(kind, dtype, element=_of_type(element, named, False))
     if sizes is None or len(sizes) > HIGHEST_RANK:
         return NOTHING if kind == "unknown" else Info(kind, dtype)
-    shape = [
-        (size if size >= 0 or negatives else UNKNOWN)
-        if isinstance(size, int)
-        else named(size)
-        if size
-        else UNKNOWN
-        for size in sizes
-    ]
+    shape = [size if negatives and isinstance(size, int) else declared_dim(size, named) for size in sizes]
     return Info(kind, dtype, tuple(shape))
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, cast
 
+from onnx_doctor.analysis.algebra.size_sets import Sizes
 from onnx_doctor.analysis.bindings import Bindings
-from onnx_doctor.analysis.size_sets import Sizes
 from onnx_doctor.diagnostics_providers import FileProvider, OnnxRuntimeCompatibilityLinter, default_providers
 from onnx_doctor.lint.context import Context, Options
 from onnx_doctor.lint.engine import lint

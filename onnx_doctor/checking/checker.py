@@ -165,5 +165,5 @@ class Checker:
 
 def _identities(finding: Finding) -> dict[tuple[str, object], object]:
     """Its proto survives a renaming, and its names a copy. The proto is held so that its id stays its own."""
-    proto = anchor_of(finding.target)
+    proto = anchor_of(finding.subject)
     return {(finding.rule.code, id(proto)): proto, (finding.rule.code, finding.as_diagnostic().anchor): None}

@@ -29,10 +29,10 @@ class KnownFindings:
         marks = {}
         for index, finding in enumerate(findings):
             if can_be_baselined(diagnostic := finding.as_diagnostic()):
-                marks[index] = _marks(Entry.of(diagnostic), anchor_of(finding.target))
+                marks[index] = _marks(Entry.of(diagnostic), anchor_of(finding.subject))
         pairs = self._pairs(marks)
         for index, number in pairs.items():
-            proto = anchor_of(findings[index].target)
+            proto = anchor_of(findings[index].subject)
             self._protos[id(proto)] = proto
             self._remember(number, marks[index])
         self.count = len(pairs)

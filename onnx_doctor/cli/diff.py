@@ -12,6 +12,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from onnx_doctor.analysis.bindings import BindingError, Bindings
+from onnx_doctor.changes import formats
+from onnx_doctor.changes.formats import Compared, Report
+from onnx_doctor.changes.listing import compare
 from onnx_doctor.checking.checker import Checker
 from onnx_doctor.checking.git import GitError
 from onnx_doctor.checking.preflight import PreflightError, runtime_descriptions, validate_bindings
@@ -19,17 +22,14 @@ from onnx_doctor.cli.options import Failure, binding_options, load, plugins_for
 from onnx_doctor.cli.project import settings_finder
 from onnx_doctor.cli.targets import target_option
 from onnx_doctor.cli.terminal import color_option, progress_bar, warn
-from onnx_doctor.comparison import formats
-from onnx_doctor.comparison.comparing import compare
-from onnx_doctor.comparison.formats import Compared, Report
 from onnx_doctor.model.errors import UnreadableModelError
 from onnx_doctor.reporters import github, step_summary
 from onnx_doctor.settings.files import SettingsError
 from onnx_doctor.text.wording import printable
 
 if TYPE_CHECKING:
-    from onnx_doctor.comparison.changes import Change
-    from onnx_doctor.comparison.revision import Revision
+    from onnx_doctor.changes.change import Change
+    from onnx_doctor.changes.revision import Revision
     from onnx_doctor.model.index import Model
     from onnx_doctor.targets.target import Target
 
@@ -121,7 +121,7 @@ class _Run:
 
     def since(self, base: str, paths: Sequence[Path]) -> Report:
         """A model that cannot be read does not keep the others from being compared."""
-        from onnx_doctor.comparison.revision import Revision
+        from onnx_doctor.changes.revision import Revision
 
         revision = Revision(base)
         models = revision.models(paths, self._finder)

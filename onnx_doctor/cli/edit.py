@@ -29,7 +29,7 @@ from onnx_doctor.text.wording import quote
 @click.option("--inline-data", is_flag=True, help="Move external data into OUT.")
 def command(path: Path, output: Path, external_data: bool, inline_data: bool, **flags: Any) -> None:
     """Change a model's input shapes, names, versions or storage, and not what it computes."""
-    from onnx_doctor.surgery.operations import Changes, prepare_edit
+    from onnx_doctor.edit_commands.operations import Changes, prepare_edit
 
     if external_data and inline_data:
         raise click.UsageError("Give --external-data or --inline-data, not both.")

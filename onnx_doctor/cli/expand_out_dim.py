@@ -27,7 +27,7 @@ class _TakesNegativeNumbers(click.Command):
 def command(path: Path, axis: int, output: Path) -> None:
     """Add an axis of 1 to every output, at the index AXIS. -1 puts it last."""
     from onnx_doctor.checking.repair import Rewrite
-    from onnx_doctor.compose.expanding import expand_outputs
+    from onnx_doctor.editing.composing.expanding import expand_outputs
 
     with refusals():
         rewrite = Rewrite(output, load(path))

@@ -34,7 +34,7 @@ def command(
 
     Without --inputs or --outputs, that side keeps those of the model's own ports that the part needs.
     """
-    from onnx_doctor.surgery.operations import Selection, prepare_extract
+    from onnx_doctor.edit_commands.operations import Selection, prepare_extract
 
     if depth is not None and around is None:
         raise click.UsageError("--depth needs --around.")

@@ -55,10 +55,10 @@ def command(first: Path, second: Path, output: Path, **flags: Any) -> None:
     Without --io-map, equal names are joined, or else the only output to the only input.
     """
     from onnx_doctor.checking.repair import Rewrite
-    from onnx_doctor.compose.appending import stamp
-    from onnx_doctor.compose.merging import Request, caution, merge
-    from onnx_doctor.compose.ports import guess_io_map
-    from onnx_doctor.compose.versions import align
+    from onnx_doctor.editing.composing.appending import stamp
+    from onnx_doctor.editing.composing.merging import Request, caution, merge
+    from onnx_doctor.editing.composing.ports import guess_io_map
+    from onnx_doctor.editing.composing.versions import align
 
     with refusals(), _without_collections():
         rewrite = Rewrite(output, load(first), load(second))

@@ -35,7 +35,7 @@ def _switches(command: Command) -> Command:
 def command(path: Path, prefix: str, output: Path, **kept: bool) -> None:
     """Put PREFIX in front of a model's names, in its subgraphs too."""
     from onnx_doctor.checking.repair import Rewrite
-    from onnx_doctor.compose.prefixing import Categories, prefix_model
+    from onnx_doctor.editing.composing.prefixing import Categories, prefix_model
     from onnx_doctor.text.wording import counted
 
     # A value_info would otherwise drag along the very value that was to keep its name.

@@ -5,13 +5,13 @@ from typing import TypeVar
 
 from onnx import GraphProto, ModelProto
 
-from onnx_doctor.compose.appending import stamp
-from onnx_doctor.compose.errors import CompositionError
-from onnx_doctor.compose.expanding import expand_outputs
-from onnx_doctor.compose.merging import Request, merge
-from onnx_doctor.compose.overlap import overlapping_names
-from onnx_doctor.compose.ports import Pairs
-from onnx_doctor.compose.prefixing import Categories, prefix_model
+from onnx_doctor.editing.composing.appending import stamp
+from onnx_doctor.editing.composing.errors import CompositionError
+from onnx_doctor.editing.composing.expanding import expand_outputs
+from onnx_doctor.editing.composing.merging import Request, merge
+from onnx_doctor.editing.composing.overlap import overlapping_names
+from onnx_doctor.editing.composing.ports import Pairs
+from onnx_doctor.editing.composing.prefixing import Categories, prefix_model
 from onnx_doctor.model.build import index_graph, index_model
 from onnx_doctor.model.index import Model
 from onnx_doctor.text.wording import quote

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from onnx_doctor.analysis.algebra.size_sets import Sizes
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.inference.result import analyse
-from onnx_doctor.analysis.size_sets import Sizes
 from onnx_doctor.analysis.sizes.contract import Contract
 from onnx_doctor.storage.reader import ModelSource, open_model
 

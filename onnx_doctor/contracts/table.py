@@ -17,7 +17,7 @@ def render(contract: Contract) -> str:
 def _lines(contract: Contract) -> Iterator[str]:
     if contract.obstacle:
         yield f"No size works: {contract.obstacle.reason}"
-        yield f"  at {contract.obstacle.target.location}"
+        yield f"  at {contract.obstacle.subject.location}"
         return
     lookups = contract.lookups.items()
     rows = [

@@ -15,4 +15,4 @@ def _limits_reached(context: Context) -> list[Fault]:
 
 @check("analysis-cut-short", on=_limits_reached)
 def analysis_cut_short(fault: Fault) -> Iterator[Finding]:
-    yield Finding(fault.target, fault.text)
+    yield Finding(fault.subject, fault.text)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from onnx_doctor.analysis.structure.versions import needed_ir_version
-from onnx_doctor.editing.opsets import ir_version_fix
+from onnx_doctor.editing.opsets.imports import ir_version_fix
 from onnx_doctor.lint.checks import Subjects, check
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding

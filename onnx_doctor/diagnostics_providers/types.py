@@ -7,8 +7,8 @@ from onnx import AttributeProto, TensorProto
 
 from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.structure.half_casts import half_casts
-from onnx_doctor.editing.declarations import redeclare
 from onnx_doctor.editing.editor import Editor
+from onnx_doctor.editing.shapes.declarations import redeclare
 from onnx_doctor.lint.checks import check, faults, finding_for, report_faults
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
@@ -48,7 +48,7 @@ def _cure(fault: Fault, context: Context) -> str | None:
 
 
 def _casting_fix(fault: Fault) -> Callable[[Editor], None] | None:
-    node, wanted = fault.target, fault.casts
+    node, wanted = fault.subject, fault.casts
     if not isinstance(node, Node) or not wanted or isinstance(node.graph.root, Function):
         return None  # another call of a function may need the constant as it is
     casts = {}

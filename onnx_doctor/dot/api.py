@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from onnx_doctor.analysis.algebra.size_sets import Sizes
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.inference.result import Analysis
-from onnx_doctor.analysis.size_sets import Sizes
 from onnx_doctor.diagnostics_providers import default_providers
 from onnx_doctor.dot.drawing import Drawing
 from onnx_doctor.dot.findings import findings_by_box

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from onnx_doctor.dot.palette import OUTLINES
 from onnx_doctor.dot.syntax import string
 from onnx_doctor.lint.finding import Finding
-from onnx_doctor.model.index import Declaration, Function, Graph, Node, Target, Value
+from onnx_doctor.model.index import Declaration, Function, Graph, Node, Subject, Value
 
 Box = Node | Value | Declaration
 """A node, an input or initializer, or an output."""
@@ -19,10 +19,10 @@ def findings_by_box(found: Iterable[Finding], *, owners: bool) -> Marks:
     marks: Marks = {}
     inside: dict[Graph, list[Finding]] = {}
     for finding in found:
-        target = finding.target
-        if box := _box(target):
+        subject = finding.subject
+        if box := _box(subject):
             marks.setdefault(box, []).append(finding)
-        if scope := box.graph if box and owners else target if isinstance(target, Graph) else None:
+        if scope := box.graph if box and owners else subject if isinstance(subject, Graph) else None:
             inside.setdefault(scope, []).append(finding)
     for severity in OUTLINES:  # the gravest first, so that each scope is passed once per severity
         waiting = [
@@ -45,12 +45,12 @@ def _owners(scope: Graph) -> list[Node]:
     return scope.callers if isinstance(scope, Function) else [scope.owner] if scope.owner else []
 
 
-def _box(target: Target) -> Box | None:
-    if isinstance(target, Declaration) and target.role != "output":
-        return target.value and _box(target.value)
-    if isinstance(target, Value):
-        return target.producer or target
-    return target if isinstance(target, Node | Declaration) else None
+def _box(subject: Subject) -> Box | None:
+    if isinstance(subject, Declaration) and subject.role != "output":
+        return subject.value and _box(subject.value)
+    if isinstance(subject, Value):
+        return subject.producer or subject
+    return subject if isinstance(subject, Node | Declaration) else None
 
 
 def outline(findings: list[Finding]) -> dict[str, str]:

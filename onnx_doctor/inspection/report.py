@@ -14,7 +14,7 @@ from onnx_doctor.inspection.value_types import inferred_type
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.dtypes import INTEGERS
-from onnx_doctor.model.index import Declaration, Graph, Model, Node, Target, Value
+from onnx_doctor.model.index import Declaration, Graph, Model, Node, Subject, Value
 from onnx_doctor.model.lookup import defined_values
 from onnx_doctor.model.source import Source, source_of
 from onnx_doctor.model.tensors import SparseTensor, Tensor
@@ -74,20 +74,20 @@ class Report:
             for graph in graphs
         ]
 
-    def describe(self, target: Target) -> Entry:
-        if isinstance(target, Model):
+    def describe(self, subject: Subject) -> Entry:
+        if isinstance(subject, Model):
             entry = self.overview()
-        elif isinstance(target, Graph):
-            entry = self._graph(target)
-        elif isinstance(target, Node):
-            entry = self._node(target)
-        elif isinstance(target, Value):
-            entry = self._value(target)
+        elif isinstance(subject, Graph):
+            entry = self._graph(subject)
+        elif isinstance(subject, Node):
+            entry = self._node(subject)
+        elif isinstance(subject, Value):
+            entry = self._value(subject)
         else:
-            entry = {"kind": "undefined", "location": text(target.location), "name": text(target.name)}
-        if self._lifetimes and isinstance(target, Model | Graph):
-            entry["lifetimes"] = self.lifetimes(target.graphs if isinstance(target, Model) else [target])
-        return {**entry, "findings": self._findings.get(target, [])}
+            entry = {"kind": "undefined", "location": text(subject.location), "name": text(subject.name)}
+        if self._lifetimes and isinstance(subject, Model | Graph):
+            entry["lifetimes"] = self.lifetimes(subject.graphs if isinstance(subject, Model) else [subject])
+        return {**entry, "findings": self._findings.get(subject, [])}
 
     def _graph(self, graph: Graph) -> Entry:
         facts = self._inspector.graph(graph)
@@ -203,17 +203,17 @@ def _initializers(graph: Graph) -> list[Entry]:
     return [{**describe_tensor(each), "elements": _small_integers(each)} for each in graph.initializers]
 
 
-def _by_target(findings: Iterable[Finding]) -> dict[Target, list[Entry]]:
+def _by_target(findings: Iterable[Finding]) -> dict[Subject, list[Entry]]:
     """A finding on a result is printed at its node, so it counts for both."""
-    found: dict[Target, list[Entry]] = {}
+    found: dict[Subject, list[Entry]] = {}
     for finding in findings:
         entry = describe_finding(finding)
-        target = finding.target
-        if isinstance(target, Declaration):
-            target = target.value or target
-        found.setdefault(target, []).append(entry)
-        if isinstance(target, Value) and target.producer:
-            found.setdefault(target.producer, []).append(entry)
+        subject = finding.subject
+        if isinstance(subject, Declaration):
+            subject = subject.value or subject
+        found.setdefault(subject, []).append(entry)
+        if isinstance(subject, Value) and subject.producer:
+            found.setdefault(subject.producer, []).append(entry)
     return found
 
 

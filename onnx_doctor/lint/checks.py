@@ -117,7 +117,7 @@ def faults(kind: FaultKind) -> Subjects[Fault]:
 
 
 def finding_for(fault: Fault) -> Finding:
-    return Finding(fault.target, fault.text, fault.suggestion, severity=None if fault.certain else "warning")
+    return Finding(fault.subject, fault.text, fault.suggestion, severity=None if fault.certain else "warning")
 
 
 def report_faults(*kinds: FaultKind) -> None:

@@ -32,6 +32,6 @@ def _may_any_edit_matter(context: Context) -> bool:
         return True
     if not context.analysis.disagreeing:
         return False
-    from onnx_doctor.analysis.inference.assurance import is_precarious
+    from onnx_doctor.analysis.inference.declarable import hides_wrong_shape
 
-    return is_precarious(context.model, context.analysis.disagreeing)
+    return hides_wrong_shape(context.model, context.analysis.disagreeing)

@@ -12,7 +12,7 @@ from onnx_doctor.model.source import Source, source_of
 
 if TYPE_CHECKING:
     from onnx_doctor.editing.editor import Editor
-    from onnx_doctor.model.index import Model, Node, Target
+    from onnx_doctor.model.index import Model, Node, Subject
 
     Fix = Callable[[Editor], object]
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class Finding(NamedTuple):
     """A check gives the fields up to `runtimes`, and its provider adds the rest."""
 
-    target: Target
+    subject: Subject
     message: str
     suggestion: str | None = None
     """Replaces the suggestion on the rule's page."""
@@ -29,14 +29,14 @@ class Finding(NamedTuple):
     severity: Severity | None = None
     """Replaces the rule's severity, where this case is less certain or less grave."""
     is_echo: bool = False
-    """Whether it is dropped where a rule of another family reports an error on the same target."""
+    """Whether it is dropped where a rule of another family reports an error on the same subject."""
     gives_way_to: str = ""
-    """The name of a rule that says more about the same fault, where it reports on the same target."""
+    """The name of a rule that says more about the same fault, where it reports on the same subject."""
     has_source: bool = True
-    """False where the line of source behind the target has no part in the fault."""
+    """False where the line of source behind the subject has no part in the fault."""
     is_unsafe: bool = False
     """Whether this fix may change a result, although those of its rule usually do not."""
-    sequels: Callable[[], Iterable[tuple[Target, Fix]]] | None = None
+    sequels: Callable[[], Iterable[tuple[Subject, Fix]]] | None = None
     """The like faults that this one hides, with their fixes, so that a chain is mended in one round."""
     runtimes: tuple[str, ...] = ()
     """The labels of the targets that it speaks for."""
@@ -52,7 +52,7 @@ class Finding(NamedTuple):
 
     @property
     def location(self) -> str:
-        return (self.original and self.original.location) or self.target.location
+        return (self.original and self.original.location) or self.subject.location
 
     @property
     def fix_safety(self) -> Safety | None:
@@ -63,19 +63,19 @@ class Finding(NamedTuple):
 
     @property
     def source(self) -> Source | None:
-        """Where the author's program made the node, or the value that the target is or declares."""
-        node = _node_at(getattr(self.target, "value", self.target)) if self.has_source else None
+        """Where the author's program made the node, or the value that the subject is or declares."""
+        node = _node_at(getattr(self.subject, "value", self.subject)) if self.has_source else None
         return source_of(node) if node else None
 
     def as_diagnostic(self, file: str = "") -> Diagnostic:
-        node = _node_at(self.target)
+        node = _node_at(self.subject)
         return Diagnostic(
             file,
             self.rule,
             self.level,
             self.message,
             self.location,
-            cast("TargetType", (self.original or self.target).target_type),
+            cast("TargetType", (self.original or self.subject).target_type),
             self.suggestion or self.rule.suggestion or None,
             self.fix_safety,
             tuple(node.output_names) if node and not node.name else (),
@@ -84,15 +84,15 @@ class Finding(NamedTuple):
             self.runtimes,
         )
 
-    def as_message(self, originals: Mapping[Target, object]) -> DiagnosticsMessage:
-        """`originals` has the caller's own object for a target. Else the message gets its proto."""
+    def as_message(self, originals: Mapping[Subject, object]) -> DiagnosticsMessage:
+        """`originals` has the caller's own object for a subject. Else the message gets its proto."""
         if self.original:
             self.original.location = self.location
             return self.original
         plain = self.as_diagnostic()
         return DiagnosticsMessage(
             target_type=plain.target_type,
-            target=originals.get(self.target, getattr(self.target, "proto", None)),
+            target=originals.get(self.subject, getattr(self.subject, "proto", None)),
             message=self.message,
             severity=plain.severity,
             producer=self.producer,
@@ -103,8 +103,8 @@ class Finding(NamedTuple):
         )
 
 
-def _node_at(target: object) -> Node | None:
-    node: Any = getattr(target, "producer", target)
+def _node_at(subject: object) -> Node | None:
+    node: Any = getattr(subject, "producer", subject)
     return node if node and node.target_type == "node" else None
 
 
@@ -114,7 +114,7 @@ def file_finding(rule_name: str, model: Model, message: str) -> Finding:
 
 
 def in_file_order(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda finding: (finding.target.position, finding.rule.code))
+    return sorted(findings, key=lambda finding: (finding.subject.position, finding.rule.code))
 
 
 def distinct(findings: Iterable[Finding]) -> list[Finding]:
@@ -122,19 +122,21 @@ def distinct(findings: Iterable[Finding]) -> list[Finding]:
     seen: set[object] = set()
     kept = []
     for finding in findings:
-        if (key := (finding.rule.code, finding.target, finding.message)) not in seen:
+        if (key := (finding.rule.code, finding.subject, finding.message)) not in seen:
             kept.append(finding)
             seen.add(None if finding.original else key)
-    reported = {(finding.rule.name, finding.target) for finding in kept}
-    kept = [each for each in kept if not (each.gives_way_to and (each.gives_way_to, each.target) in reported)]
+    reported = {(finding.rule.name, finding.subject) for finding in kept}
+    kept = [
+        each for each in kept if not (each.gives_way_to and (each.gives_way_to, each.subject) in reported)
+    ]
     if not any(finding.is_echo for finding in kept):
         return kept
     families: dict[object, set[str]] = {}
     for finding in kept:
         if finding.level == "error" and not finding.is_echo and not finding.original:
-            families.setdefault(finding.target, set()).add(finding.rule.family)
+            families.setdefault(finding.subject, set()).add(finding.rule.family)
     return [
         finding
         for finding in kept
-        if not (finding.is_echo and families.get(finding.target, set()) - {finding.rule.family})
+        if not (finding.is_echo and families.get(finding.subject, set()) - {finding.rule.family})
     ]

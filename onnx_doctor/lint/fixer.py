@@ -126,7 +126,7 @@ def _sequels(finding: Finding) -> list[Finding]:
         later = list(finding.sequels()) if finding.sequels else []
     except Exception as error:
         raise FixFailedError(f"the fix of {finding.rule.code} failed with {error!r}.") from error
-    return [finding._replace(target=target, fix=fix) for target, fix in later]
+    return [finding._replace(subject=target, fix=fix) for target, fix in later]
 
 
 def _turn(finding: Finding) -> tuple[int, bool, str]:

@@ -17,7 +17,7 @@ from onnx_doctor.lint.finding import Finding
 from onnx_doctor.lint.fixer import ContextOf, Find, Fixer, FixFailedError, Round
 from onnx_doctor.lint.new_errors import Anchored, anchor_of, name_of, new_errors
 from onnx_doctor.model.build import index_model
-from onnx_doctor.model.index import Declaration, Model, Node, Target, Value
+from onnx_doctor.model.index import Declaration, Model, Node, Subject, Value
 from onnx_doctor.text.wording import counted
 
 MOST_HALVINGS = 64
@@ -115,15 +115,15 @@ def _untouched_nodes(old: Model, new: Model) -> set[Hashable]:
     return {name_of(node.proto) for node in new.nodes if node.proto.SerializeToString() in known}
 
 
-def _stopped_at(model: Model, mended: set[Hashable]) -> set[Target]:
+def _stopped_at(model: Model, mended: set[Hashable]) -> set[Subject]:
     """Where checking did not get through: at the mended errors, and where inference gave up."""
-    things: list[Target] = [model, *model.graphs, *model.nodes]
+    things: list[Subject] = [model, *model.graphs, *model.nodes]
     for graph in model.graphs:
         things += [*graph.values.values(), *graph.inputs, *graph.outputs, *graph.value_info]
     stopped = {thing for thing in things if name_of(anchor_of(thing)) in mended}
     for policy in (AS_RUNTIME, AS_CHECKER):
         for frame, _, _ in walk(Evaluation(model, Bindings(), policy=policy).main):
-            stopped.update(frame.skipped if policy is AS_RUNTIME else (each.target for each in frame.faults))
+            stopped.update(frame.skipped if policy is AS_RUNTIME else (each.subject for each in frame.faults))
     for node in [thing for thing in stopped if isinstance(thing, Node)]:
         while node.graph.owner:
             node = node.graph.owner
@@ -131,7 +131,7 @@ def _stopped_at(model: Model, mended: set[Hashable]) -> set[Target]:
     return stopped
 
 
-def _following(things: set[Target]) -> set[Target]:
+def _following(things: set[Subject]) -> set[Subject]:
     """The values that are computed from these, with their readers and their declarations."""
     values: list[Value | None] = []
     for thing in things:
@@ -140,11 +140,11 @@ def _following(things: set[Target]) -> set[Target]:
             values += [*thing.outputs, *(value for body in bodies for value in body.values.values())]
         elif isinstance(thing, Value | Declaration):
             values.append(thing if isinstance(thing, Value) else thing.value)
-    following: set[Target] = set()
+    following: set[Subject] = set()
     for value in downstream(values):
         following.update([value], value.consumers, value.declarations)
     return following
 
 
-def _names(things: set[Target]) -> set[Hashable]:
+def _names(things: set[Subject]) -> set[Hashable]:
     return {name_of(anchor_of(thing)) for thing in things}

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 import numpy as np
 import onnx_ir as ir
 
-from onnx_doctor.analysis.dims import Expr, plain
+from onnx_doctor.analysis.algebra.dims import Expr, plain
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding, file_finding
 from onnx_doctor.lint.message import DiagnosticsMessage
 from onnx_doctor.lint.rule import SEVERITIES, Rule, TargetType
 from onnx_doctor.model.dtypes import DTYPES
 from onnx_doctor.model.errors import UnreadableModelError
-from onnx_doctor.model.index import Declaration, Target, Value
+from onnx_doctor.model.index import Declaration, Subject, Value
 from onnx_doctor.storage.ir_bridge import UnrepresentableError, to_ir
 from onnx_doctor.storage.ir_bridge.pairing import counterparts
 from onnx_doctor.storage.reader import open_model
@@ -35,7 +35,7 @@ class View:
         self.context, model = context, context.model
         given = model.originals.get(model)
         self.source = given if isinstance(given, ir.Model) else to_ir(model)
-        self._targets: dict[int, Target] = {}
+        self._targets: dict[int, Subject] = {}
         # Held, because an id is good only while its object lives.
         self.originals = model.originals or counterparts(model, self.source)
         for target, original in self.originals.items():
@@ -43,7 +43,7 @@ class View:
             if isinstance(original, ir.Function):
                 self._targets[id(original.graph)] = target
 
-    def target_of(self, original: object) -> Target:
+    def target_of(self, original: object) -> Subject:
         return self._targets.get(id(original), self.context.model)
 
 
@@ -76,7 +76,7 @@ class PluginContext:
 _shown: ContextVar[View | None] = ContextVar("shown", default=None)
 
 
-def context_of(model: ir.Model) -> tuple[Context, Mapping[Target, object]]:
+def context_of(model: ir.Model) -> tuple[Context, Mapping[Subject, object]]:
     """For a built-in provider's `diagnose`. When a plugin calls that, the check under way goes on."""
     if (view := _shown.get()) and view.source is model:
         return view.context, view.originals

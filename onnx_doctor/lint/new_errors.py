@@ -11,7 +11,7 @@ from onnx import NodeProto, SparseTensorProto
 
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.lint.rule import Rule
-from onnx_doctor.model.index import Declaration, Model, Node, Target, Value
+from onnx_doctor.model.index import Declaration, Model, Node, Subject, Value
 from onnx_doctor.text.wording import printable
 
 
@@ -33,21 +33,23 @@ def errors_among(findings: Iterable[Finding]) -> list[Anchored]:
     errors = {}
     for finding in findings:
         if finding.level == "error":
-            target = finding.target
-            node = target.producer if isinstance(target, Value) else target
+            subject = finding.subject
+            node = subject.producer if isinstance(subject, Value) else subject
             operator = node.op_type if isinstance(node, Node) else ""
-            key = finding.rule.code, target, finding.message
+            key = finding.rule.code, subject, finding.message
             errors[key] = Anchored(
-                finding.rule, finding.location, finding.message, anchor_of(target), operator
+                finding.rule, finding.location, finding.message, anchor_of(subject), operator
             )
     return list(errors.values())
 
 
-def anchor_of(target: Target) -> object:
-    """The proto behind `target`. Hold on to it, since its `id` is only good while it lives."""
-    if isinstance(target, Value):
-        return (target.producer or target.initializer or target.declarations[0]).proto or target.graph.proto
-    return (target.proto or target.graph.proto) if isinstance(target, Declaration) else target.proto
+def anchor_of(subject: Subject) -> object:
+    """The proto behind `subject`. Hold on to it, since its `id` is only good while it lives."""
+    if isinstance(subject, Value):
+        return (
+            subject.producer or subject.initializer or subject.declarations[0]
+        ).proto or subject.graph.proto
+    return (subject.proto or subject.graph.proto) if isinstance(subject, Declaration) else subject.proto
 
 
 def anchors_in(model: Model) -> Iterator[object]:

@@ -17,7 +17,7 @@ def check_habit(rule_name: str) -> Callable[[Search], Search]:
     def register(search: Search) -> Search:
         @check(rule_name, on=whole_model)
         def first_of_many(_: Model, context: Context) -> Iterator[Finding]:
-            if by_node := {finding.target: finding for finding in search(context)}:
+            if by_node := {finding.subject: finding for finding in search(context)}:
                 first = by_node.pop(min(by_node, key=lambda node: node.position))
                 others = f" The same goes for {counted(len(by_node), 'more node')}." if by_node else ""
                 yield first._replace(message=first.message + others)

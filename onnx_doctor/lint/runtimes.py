@@ -26,7 +26,7 @@ def labels(targets: Iterable[Target]) -> tuple[str, ...]:
 
 def is_tolerated(finding: Finding, context: Context) -> bool:
     """Whether it is a breach of the specification in spite of which every target runs the model."""
-    targets, subject = context.options.targets, finding.target
+    targets, subject = context.options.targets, finding.subject
     if finding.original or not all(target.tolerates(finding.rule.name, subject) for target in targets):
         return False
     return subject not in context.shared(_refused_nodes)

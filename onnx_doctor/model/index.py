@@ -344,7 +344,7 @@ class Model:
         self.tensors: list[Tensor] = []
         """Every dense tensor, and the parts of the sparse ones."""
         self.sparse_tensors: list[SparseTensor] = []
-        self.originals: dict[Target, object] = {}
+        self.originals: dict[Subject, object] = {}
         """For a model that came from an `ir.Model`, the caller's own object for each thing in it."""
         self.facts: dict[object, Any] = {}
         """What `once_per_model` has worked out."""
@@ -372,4 +372,4 @@ class Model:
         return self._data_files[location]
 
 
-Target = Model | Graph | Node | Value | Declaration
+Subject = Model | Graph | Node | Value | Declaration

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 
-from onnx_doctor.analysis.size_sets import only_size, sizes_text
+from onnx_doctor.analysis.algebra.size_sets import only_size, sizes_text
 from onnx_doctor.lint.rule import Rule
 from onnx_doctor.settings.globs import absolute
 from onnx_doctor.settings.values import Settings

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
-from onnx_doctor.analysis.size_sets import SizeSet, parse_sizes
+from onnx_doctor.analysis.algebra.size_sets import SizeSet, parse_sizes
 from onnx_doctor.lint.rule import SEVERITIES, Severity
 from onnx_doctor.settings.globs import Glob, absolute
 from onnx_doctor.settings.selection import Selectors

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from onnx_doctor.analysis.size_sets import SizeSet
+from onnx_doctor.analysis.algebra.size_sets import SizeSet
 from onnx_doctor.lint.rule import Rule, Severity
 from onnx_doctor.settings.globs import Glob, fits
 from onnx_doctor.settings.selection import NO_MATCH, Selection, Selectors, specificity

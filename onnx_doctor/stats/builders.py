@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, Protocol, runtime_checkable
 
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, plain, substitute, symbol, symbol_name
 from onnx_doctor.analysis.bindings import Bindings
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, plain, substitute, symbol, symbol_name
 from onnx_doctor.analysis.inference.evaluator import Evaluation
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.value_facts import Info

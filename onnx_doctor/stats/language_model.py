@@ -5,11 +5,11 @@ from __future__ import annotations
 from bisect import bisect_left
 from typing import Any
 
+from onnx_doctor.analysis.algebra.input_axes import Axis, input_axes
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.cost.assumed_sizes import costed_at, input_symbols
 from onnx_doctor.analysis.cost.memory import bytes_of
 from onnx_doctor.analysis.inference.result import Analysis, analyse
-from onnx_doctor.analysis.input_axes import Axis, input_axes
 from onnx_doctor.analysis.sizes.index_inputs import index_inputs
 from onnx_doctor.analysis.sizes.solver import solve
 from onnx_doctor.model.index import Value

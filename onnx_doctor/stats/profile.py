@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+from onnx_doctor.analysis.algebra.dims import ANONYMOUS
 from onnx_doctor.analysis.cost.amount import Amount
 from onnx_doctor.analysis.cost.assumed_sizes import costed_at, input_symbols
 from onnx_doctor.analysis.cost.flops import Costs, Share
 from onnx_doctor.analysis.cost.memory import Memory
-from onnx_doctor.analysis.dims import ANONYMOUS
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.model.index import Node
 from onnx_doctor.stats import rows

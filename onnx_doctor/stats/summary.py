@@ -8,12 +8,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from onnx_doctor.analysis.algebra.size_sets import Sizes
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.cost.flops import Costs
 from onnx_doctor.analysis.cost.memory import Memory
 from onnx_doctor.analysis.cost.parameters import unpacked_surplus
 from onnx_doctor.analysis.inference.result import Analysis, analyse
-from onnx_doctor.analysis.size_sets import Sizes
 from onnx_doctor.analysis.sizes.contract import Contract
 from onnx_doctor.analysis.value_facts import plain_shape
 from onnx_doctor.model.dtypes import INTEGERS

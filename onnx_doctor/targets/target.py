@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from onnx_doctor.analysis.inference.result import Analysis
-    from onnx_doctor.model.index import Node
-    from onnx_doctor.model.index import Target as Subject
+    from onnx_doctor.model.index import Node, Subject
     from onnx_doctor.targets.tolerance import Tolerance
 
 Version = tuple[int, int]

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 
 from onnx import AttributeProto
 
-from onnx_doctor.analysis.dims import UNKNOWN
+from onnx_doctor.analysis.algebra.dims import UNKNOWN
 from onnx_doctor.analysis.inference.frames import Frame, walk
 from onnx_doctor.analysis.inference.likeness import firsts_alike
 from onnx_doctor.analysis.inference.result import Analysis

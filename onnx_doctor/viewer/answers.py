@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from onnx_doctor.analysis.algebra.dims import LARGEST
 from onnx_doctor.analysis.bindings import Bindings
-from onnx_doctor.analysis.dims import LARGEST
 from onnx_doctor.analysis.inference.frames import Frame
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.sizes.contract import Contract
@@ -20,7 +20,7 @@ from onnx_doctor.lint.plugins import Plugins
 from onnx_doctor.lint.runtimes import labels
 from onnx_doctor.model.errors import UnreadableModelError
 from onnx_doctor.model.external import Obstacle
-from onnx_doctor.model.index import Declaration, Graph, Model, Node, Target, Value
+from onnx_doctor.model.index import Declaration, Graph, Model, Node, Subject, Value
 from onnx_doctor.settings.values import Settings
 from onnx_doctor.viewer.arithmetic import computed_elements
 from onnx_doctor.viewer.calls import by_call
@@ -125,20 +125,25 @@ class ViewedModel:
         if not self._inspector.weight_values:
             found = without_values(found, self._model)
         return [
-            {**describe_finding(each, name_key="rule"), "subject": self._subject(each.target)}
+            {**describe_finding(each, name_key="rule"), "subject": self._subject(each.subject)}
             for each in found
         ]
 
-    def _subject(self, target: Target) -> Json:
-        if isinstance(target, Declaration):
-            if target.role == "output" and target.value is None:
-                return {**self._subject(target.graph), "output": target.index}
-            target = target.value if target.value and target.value.graph is target.graph else target.graph
-        if isinstance(target, Node):
-            return {"kind": "node", "id": self._inspector.node_ids[target]}
-        if isinstance(target, Value):
-            return {"kind": "value", "id": self._inspector.value_ids[target]}
-        return {"kind": "graph", "id": self._inspector.graph_ids[target] if isinstance(target, Graph) else 0}
+    def _subject(self, subject: Subject) -> Json:
+        if isinstance(subject, Declaration):
+            if subject.role == "output" and subject.value is None:
+                return {**self._subject(subject.graph), "output": subject.index}
+            subject = (
+                subject.value if subject.value and subject.value.graph is subject.graph else subject.graph
+            )
+        if isinstance(subject, Node):
+            return {"kind": "node", "id": self._inspector.node_ids[subject]}
+        if isinstance(subject, Value):
+            return {"kind": "value", "id": self._inspector.value_ids[subject]}
+        return {
+            "kind": "graph",
+            "id": self._inspector.graph_ids[subject] if isinstance(subject, Graph) else 0,
+        }
 
 
 PARTS: dict[str, Callable[[ViewedModel], Any]] = {

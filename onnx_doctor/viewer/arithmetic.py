@@ -1,9 +1,9 @@
 """The nodes that only work out shapes, which the page can fold into the nodes that use them."""
 
-from onnx_doctor.analysis.dims import Expr
+from onnx_doctor.analysis.algebra.dims import HIGHEST_RANK, Expr
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.structure.constness import value_tags
-from onnx_doctor.analysis.value_facts import HIGHEST_RANK, shape_text
+from onnx_doctor.analysis.value_facts import shape_text
 from onnx_doctor.model.dtypes import INTEGERS
 from onnx_doctor.model.index import Model, Node, Value
 

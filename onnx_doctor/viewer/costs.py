@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 
+from onnx_doctor.analysis.algebra.dims import ANONYMOUS
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.cost.assumed_sizes import input_symbols
 from onnx_doctor.analysis.cost.data_lengths import Length, with_lengths
 from onnx_doctor.analysis.cost.flops import Cost, Costs
-from onnx_doctor.analysis.dims import ANONYMOUS
 from onnx_doctor.analysis.inference.frames import Frame
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.inspection.inspector import Inspector

@@ -13,7 +13,7 @@ from onnx_doctor.model.index import Graph, Node, Value
 from onnx_doctor.model.tensors import Tensor
 from onnx_doctor.text.wording import domain_name
 from onnx_doctor.viewer.arithmetic import shape_arithmetic
-from onnx_doctor.viewer.gists import gist
+from onnx_doctor.viewer.key_attributes import key_attributes
 from onnx_doctor.viewer.proportions import proportion
 
 Json = dict[str, Any]
@@ -209,7 +209,7 @@ class Structure:
             "outputs": [each["value"] for each in described["outputs"]],
             **filled(
                 group=_group(described),
-                gist=gist(described),
+                keyAttributes=key_attributes(described),
                 arithmetic=node in self._arithmetic,
                 captures=described["captures"],
                 attributes=[

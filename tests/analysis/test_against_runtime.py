@@ -5,8 +5,8 @@ from random import Random
 import onnx
 import pytest
 
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, substitute
 from onnx_doctor.analysis.bindings import Bindings
-from onnx_doctor.analysis.dims import UNKNOWN, substitute
 from onnx_doctor.analysis.inference.result import analyse
 from onnx_doctor.storage.reader import open_model
 from tests.analysis.random_graphs import SIZES, Builder

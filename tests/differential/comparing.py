@@ -9,7 +9,7 @@ import onnxruntime
 
 from onnx_doctor import RuleRegistry, compose
 from onnx_doctor.analysis.inference.result import analyse
-from onnx_doctor.compose.merging import Request, caution, merge
+from onnx_doctor.editing.composing.merging import Request, caution, merge
 from onnx_doctor.model.build import index_model
 from tests.differential.generator import feeds, generate
 from tests.fixing import fixed

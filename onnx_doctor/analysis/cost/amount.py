@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from onnx_doctor.analysis.dims import UNKNOWN, Dim
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim
 
 _MOST_TERMS = 2000
 _MOST_BITS = 512

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
+from onnx_doctor.analysis.algebra.dims import substitute, symbols
+from onnx_doctor.analysis.algebra.size_sets import nearest_size
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.cost.flops import Costs
 from onnx_doctor.analysis.cost.memory import Memory
-from onnx_doctor.analysis.dims import substitute, symbols
 from onnx_doctor.analysis.inference.result import Analysis, analyse
-from onnx_doctor.analysis.size_sets import nearest_size
 from onnx_doctor.analysis.sizes.solver import solve
 from onnx_doctor.model.index import Node
 

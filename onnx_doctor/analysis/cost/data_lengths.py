@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from onnx_doctor.analysis.algebra.dims import UNKNOWN
 from onnx_doctor.analysis.bindings import Bindings
-from onnx_doctor.analysis.dims import UNKNOWN
 from onnx_doctor.analysis.inference.evaluator import Evaluation
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.value_facts import Info

@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, cached_property, reduce
 from typing import NamedTuple
 
-from onnx_doctor.analysis import dims
+from onnx_doctor.analysis.algebra import dims
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim
 from onnx_doctor.analysis.cost.amount import INDEFINITE, ONE, ZERO, Amount
-from onnx_doctor.analysis.dims import UNKNOWN, Dim
 from onnx_doctor.analysis.inference.control_flow import BODIES
 from onnx_doctor.analysis.inference.frames import Frame, innermost_first
 from onnx_doctor.analysis.inference.likeness import firsts_alike

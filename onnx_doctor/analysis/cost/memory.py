@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container, Iterable, Mapping
 from functools import cache
 
-from onnx_doctor.analysis.dims import substitute
+from onnx_doctor.analysis.algebra.dims import substitute
 from onnx_doctor.analysis.inference.frames import Frame, innermost_first
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.structure.constness import value_tags

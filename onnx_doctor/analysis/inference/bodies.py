@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from onnx_doctor.analysis.dims import Dim
+from onnx_doctor.analysis.algebra.dims import Dim
 from onnx_doctor.analysis.faults import FaultKind, Halt
 from onnx_doctor.analysis.inference.frames import Frame
 from onnx_doctor.analysis.op import Op

@@ -15,7 +15,7 @@ def in_every_branch(faults: list[Fault], evaluation: Evaluation) -> list[Fault]:
         fatal &= _fatal(cautious.main)
     return [
         fault._replace(certain=True, message=f"{fault.message} The other branch fails too.")
-        if not fault.certain and (fault.kind, fault.target) in fatal
+        if not fault.certain and (fault.kind, fault.subject) in fatal
         else fault
         for fault in faults
     ]
@@ -28,11 +28,11 @@ def _fatal(main: Frame) -> set[tuple[FaultKind, object]]:
         own = [fault for fault in frame.faults if _stops_a_run(fault)][:1]
         inner = (_inside(node, frames, stops) for node, frames in frame.inner.items())
         stops[frame] = own or next(filter(None, inner), [])
-    return {(fault.kind, fault.target) for fault in stops[main]} if stops[main][1:] else set()
+    return {(fault.kind, fault.subject) for fault in stops[main]} if stops[main][1:] else set()
 
 
 def _stops_a_run(fault: Fault) -> bool:
-    is_of_node = isinstance(fault.target, Node) and not fault.declaration and not fault.needs_checker
+    is_of_node = isinstance(fault.subject, Node) and not fault.declaration and not fault.needs_checker
     return fault.certain and is_of_node and fault.kind != FaultKind.BRANCH_RANKS_DIFFER
 
 

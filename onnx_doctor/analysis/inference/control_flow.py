@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Expr
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.inference.bodies import Bodies, body_of, carry, single, stack
 from onnx_doctor.analysis.inference.loops import loop
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.spans import INDEX_TYPES
+from onnx_doctor.analysis.operators.spans import INDEX_TYPES
 from onnx_doctor.analysis.value_facts import NOTHING, Info, either, shapes_clash, types_clash
 from onnx_doctor.text.wording import counted, quote
 

@@ -11,20 +11,19 @@ import re
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.axis_conditions import Condition, condition_for
+from onnx_doctor.analysis.algebra import dims
+from onnx_doctor.analysis.algebra.axis_conditions import Condition, condition_for
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, named_dim
+from onnx_doctor.analysis.algebra.input_axes import input_axes, meaning_of
 from onnx_doctor.analysis.bindings import Bindings
-from onnx_doctor.analysis.dims import UNKNOWN, Dim
 from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.folding import folded
 from onnx_doctor.analysis.inference.frames import Frame
-from onnx_doctor.analysis.input_axes import input_axes, meaning_of
 from onnx_doctor.analysis.structure.half_casts import HalfCast, half_casts
 from onnx_doctor.analysis.value_facts import (
     NOTHING,
     Info,
     from_proto,
-    named_dim,
     refine,
     shapes_clash,
     tensor,

@@ -9,7 +9,7 @@ searches for more.
 
 from collections.abc import Callable, Sequence
 
-from onnx_doctor.analysis.dims import UNKNOWN
+from onnx_doctor.analysis.algebra.dims import UNKNOWN
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.value_facts import Info, either, shapes_clash
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Mapping
 from enum import IntEnum
 from typing import NamedTuple
 
-from onnx_doctor.analysis.clauses import Requirement
-from onnx_doctor.analysis.dims import UNKNOWN, Dim
+from onnx_doctor.analysis.algebra.clauses import Requirement
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim
 from onnx_doctor.analysis.faults import Fault
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.schemas import signature_of

@@ -7,9 +7,9 @@ from functools import partial
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.clauses import Cause
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr
+from onnx_doctor.analysis.algebra import dims
+from onnx_doctor.analysis.algebra.clauses import Cause
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Expr
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.inference.bodies import Bodies, body_of, carry, single, stack
 from onnx_doctor.analysis.inference.frames import Frame, walk
@@ -85,11 +85,11 @@ def _add_faults(body: Frame, first: Frame) -> None:
     vague = {visit.frame.graph: visit.frame for visit in walk(body, is_entered)}
     for exact, _, _ in walk(first, is_entered):
         if frame := vague.get(exact.graph):
-            blamed = {fault.target for fault in frame.faults}
+            blamed = {fault.subject for fault in frame.faults}
             frame.faults += [
                 fault
                 for fault in exact.faults
-                if fault.target not in blamed and not fault.needs_checker and not fault.declaration
+                if fault.subject not in blamed and not fault.needs_checker and not fault.declaration
             ]
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import reduce
 
+from onnx_doctor.analysis.algebra.dims import UNKNOWN
 from onnx_doctor.analysis.bindings import Bindings
-from onnx_doctor.analysis.dims import UNKNOWN
 from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.inference.evaluator import Evaluation
 from onnx_doctor.analysis.inference.frames import Frame, Reach, walk

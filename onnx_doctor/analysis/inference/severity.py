@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from onnx_doctor.analysis.algebra.clauses import symbols_in
+from onnx_doctor.analysis.algebra.dims import ANONYMOUS
 from onnx_doctor.analysis.bindings import Bindings
-from onnx_doctor.analysis.clauses import symbols_in
-from onnx_doctor.analysis.dims import ANONYMOUS
 from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.inference.branches import in_every_branch
 from onnx_doctor.analysis.inference.evaluator import Evaluation
@@ -40,8 +40,8 @@ def judge(evaluation: Evaluation) -> list[Fault]:
     rejected: dict[object, Fault] = {}
     if in_doubt or evaluation.disputed or evaluation.declarations.says_more:
         checker = Evaluation(evaluation.model, Bindings(), policy=AS_CHECKER)
-        rejected = {fault.target: fault for fault, _ in _gather(checker.main) if _is_error(fault)}
-    faults = [settled for fault, runs in met if (settled := _settle(fault, runs, fault.target in rejected))]
+        rejected = {fault.subject: fault for fault, _ in _gather(checker.main) if _is_error(fault)}
+    faults = [settled for fault, runs in met if (settled := _settle(fault, runs, fault.subject in rejected))]
     faults = list(_first_per_axis(faults, evaluation))
     if evaluation.bindings.narrows and len(faults) > 1 and any(map(_stops_a_node, faults)):
         faults = _without_consequences(faults, evaluation)
@@ -49,8 +49,8 @@ def judge(evaluation: Evaluation) -> list[Fault]:
         faults = in_every_branch(faults, evaluation)
     if evaluation.used_defaults and any(map(_is_error, faults)):
         overridden = Evaluation(evaluation.model, evaluation.bindings, use_defaults=False)
-        remaining = {fault.target for fault, _ in _gather(overridden.main)} | rejected.keys()
-        faults = [fault if fault.target in remaining else fault._replace(certain=False) for fault in faults]
+        remaining = {fault.subject for fault, _ in _gather(overridden.main)} | rejected.keys()
+        faults = [fault if fault.subject in remaining else fault._replace(certain=False) for fault in faults]
     if evaluation.disagreeing:
         faults, rejected = _in_both_readings(faults, rejected, evaluation)
     if rejected and not any(map(_is_error, faults)):
@@ -59,7 +59,7 @@ def judge(evaluation: Evaluation) -> list[Fault]:
             message=f"{first.message} That is by onnx.checker's inference, which rejects it."
         )
         first = first._replace(inferred=None)  # the checker's view is nothing to write back
-        faults = [fault for fault in faults if fault.target is not first.target] + [first]
+        faults = [fault for fault in faults if fault.subject is not first.subject] + [first]
     return [*faults, *filter(None, [evaluation.limit_fault()])]
 
 
@@ -73,11 +73,11 @@ def _stops_a_node(fault: Fault) -> bool:
 
 def _without_consequences(faults: list[Fault], evaluation: Evaluation) -> list[Fault]:
     """Of the faults that only the given sizes bring, the first at which a run stops."""
-    at_any_size = {fault.target for fault, _ in _gather(Evaluation(evaluation.model, Bindings()).main)}
+    at_any_size = {fault.subject for fault, _ in _gather(Evaluation(evaluation.model, Bindings()).main)}
     origin = next(
-        (fault for fault in faults if _stops_a_node(fault) and fault.target not in at_any_size), None
+        (fault for fault in faults if _stops_a_node(fault) and fault.subject not in at_any_size), None
     )
-    return [fault for fault in faults if origin in (None, fault) or fault.target in at_any_size]
+    return [fault for fault in faults if origin in (None, fault) or fault.subject in at_any_size]
 
 
 def _in_both_readings(
@@ -88,11 +88,11 @@ def _in_both_readings(
     A node that onnx's inference refuses is the exception, since the runtime then does not load.
     """
     both = Evaluation(evaluation.model, evaluation.bindings, policy=AS_BOTH)
-    agreed = {fault.target for fault, _ in _gather(both.main)} | rejected.keys()
+    agreed = {fault.subject for fault, _ in _gather(both.main)} | rejected.keys()
     disputed = downstream(value for node in evaluation.disagreeing for value in node.outputs)
     excused = {entry for value in disputed for entry in value.declarations}
     return (
-        [fault if fault.target in agreed else fault._replace(certain=False) for fault in faults],
+        [fault if fault.subject in agreed else fault._replace(certain=False) for fault in faults],
         {target: fault for target, fault in rejected.items() if fault.declaration not in excused},
     )
 
@@ -106,7 +106,7 @@ def _gather(main: Frame) -> Iterator[tuple[Fault, Reach]]:
 def _settle(fault: Fault, runs: Reach, is_rejected: bool) -> Fault | None:
     if fault.kind in FAILS_AT_LOAD or (fault.certain and is_rejected):
         return fault
-    is_frozen_output = fault.kind == FaultKind.FROZEN_DECLARATION and isinstance(fault.target, Declaration)
+    is_frozen_output = fault.kind == FaultKind.FROZEN_DECLARATION and isinstance(fault.subject, Declaration)
     if runs == Reach.NEVER or (runs == Reach.SOMETIMES and not fault.certain and not is_frozen_output):
         return None  # the branch's condition may be what guards against it
     if fault.needs_checker or (runs == Reach.SOMETIMES and fault.kind != FaultKind.INVALID_ATTRIBUTE_VALUE):

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from itertools import product
 
-from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.clauses import Cause, Comparison, is_known, simplified
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
+from onnx_doctor.analysis.algebra import dims
+from onnx_doctor.analysis.algebra.clauses import Cause, Comparison, is_known, simplified
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op, Operand
-from onnx_doctor.analysis.spans import span_of
+from onnx_doctor.analysis.operators.spans import span_of
 from onnx_doctor.analysis.value_facts import Span, shape_text
 from onnx_doctor.text.wording import counted, listing, quote
 

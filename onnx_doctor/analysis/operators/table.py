@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum, auto
 from functools import cache, lru_cache, partial
 
-from onnx_doctor.analysis.dims import Shape
+from onnx_doctor.analysis.algebra.dims import Shape
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import Range, Words
 from onnx_doctor.analysis.operators.formulas import Formula

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis.dims import Expr
+from onnx_doctor.analysis.algebra.dims import Expr
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.value_facts import Info
 from onnx_doctor.model.dtypes import FLOATS, INTEGERS

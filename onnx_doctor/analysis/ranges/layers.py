@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable
 from math import inf
 
-from onnx_doctor.analysis.dims import Dim
+from onnx_doctor.analysis.algebra.dims import Dim
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.ranges.interval import ANYTHING, ONE, ZERO, Range, union
 from onnx_doctor.analysis.ranges.transfer import Operands, transfer

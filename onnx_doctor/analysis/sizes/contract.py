@@ -8,11 +8,11 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.clauses import Clause, Requirement, substituted, symbols_in
+from onnx_doctor.analysis.algebra import dims
+from onnx_doctor.analysis.algebra.clauses import Clause, Requirement, substituted, symbols_in
+from onnx_doctor.analysis.algebra.input_axes import Axis, declared_shape
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.inference.result import Analysis
-from onnx_doctor.analysis.input_axes import Axis, declared_shape
 from onnx_doctor.analysis.sizes.gathering import Undecided
 from onnx_doctor.analysis.sizes.index_inputs import index_inputs
 from onnx_doctor.analysis.sizes.lines import Line, OutOfEffortError
@@ -20,7 +20,7 @@ from onnx_doctor.analysis.sizes.patterns import Pattern
 from onnx_doctor.analysis.sizes.predicates import python_of
 from onnx_doctor.analysis.sizes.reasons import combination_text, labels, need_of, short_reason
 from onnx_doctor.analysis.sizes.solver import Limit, solve
-from onnx_doctor.model.index import Declaration, Model, Node, Target, Value
+from onnx_doctor.model.index import Declaration, Model, Node, Subject, Value
 from onnx_doctor.text.escaping import valid_unicode
 
 _EXAMPLE_LENGTH = 16
@@ -47,7 +47,7 @@ class Row(NamedTuple):
 
 
 class Obstacle(NamedTuple):
-    target: Node | Model
+    subject: Node | Model
     reason: str
 
 
@@ -77,11 +77,11 @@ class Contract:
                 stops = fault.certain and not fault.needs_checker and kind != FaultKind.BRANCH_RANKS_DIFFER
                 if (
                     stops
-                    and isinstance(fault.target, Node)
+                    and isinstance(fault.subject, Node)
                     and not fault.declaration
-                    and any(fault.target in frame.skipped for frame in self._analysis.unconditional)
+                    and any(fault.subject in frame.skipped for frame in self._analysis.unconditional)
                 ):
-                    yield Obstacle(fault.target, fault.text)
+                    yield Obstacle(fault.subject, fault.text)
         for each in self._solver.requirements:
             if not each.clause:
                 yield Obstacle(each.node, each.text)
@@ -163,7 +163,7 @@ class Contract:
     def _conditions(self) -> Iterator[dict[str, str]]:
         """Together they are all the requirements, so they are exact even where the words are not."""
         if self.obstacle:
-            yield _condition("no size works", self.obstacle.target, self.obstacle.reason, "False")
+            yield _condition("no size works", self.obstacle.subject, self.obstacle.reason, "False")
             return
         yield from self._declared_conditions()
         solver, parts = self._solver, dict[tuple[str, ...], list[Requirement]]()
@@ -301,7 +301,7 @@ class Contract:
                 for name, each in self.lookups.items()
             ],
             "undecided": [
-                {"location": valid_unicode(each.target.location), "reason": valid_unicode(each.reason)}
+                {"location": valid_unicode(each.subject.location), "reason": valid_unicode(each.reason)}
                 for each in (() if self.obstacle else self.undecided)
             ],
             "example": self.example,
@@ -312,6 +312,6 @@ def _axis_of(port: Declaration, at: int) -> str:
     return f"shape[{json.dumps(port.name, ensure_ascii=False)}][{at}]"
 
 
-def _condition(text: str, target: Target, reason: str, python: str) -> dict[str, str]:
-    entry = {"text": text, "location": target.location, "reason": reason, "python": python}
+def _condition(text: str, subject: Subject, reason: str, python: str) -> dict[str, str]:
+    entry = {"text": text, "location": subject.location, "reason": reason, "python": python}
     return {key: valid_unicode(value) for key, value in entry.items()}

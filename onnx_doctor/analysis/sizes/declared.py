@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from onnx_doctor.analysis.clauses import Requirement, symbols_in
-from onnx_doctor.analysis.size_sets import SizeSet
+from onnx_doctor.analysis.algebra.clauses import Requirement, symbols_in
+from onnx_doctor.analysis.algebra.size_sets import SizeSet
 from onnx_doctor.analysis.sizes.lines import Line, OutOfEffortError
 from onnx_doctor.analysis.sizes.predicates import Point
 from onnx_doctor.analysis.sizes.solver import Solver

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.clauses import Cause, Clause, Comparison, Requirement, simplified
-from onnx_doctor.analysis.dims import UNKNOWN
+from onnx_doctor.analysis.algebra import dims
+from onnx_doctor.analysis.algebra.clauses import Cause, Clause, Comparison, Requirement, simplified
+from onnx_doctor.analysis.algebra.dims import UNKNOWN
 from onnx_doctor.analysis.inference.frames import Frame
 from onnx_doctor.analysis.inference.result import Analysis
+from onnx_doctor.analysis.operators.spans import INDEX_TYPES
 from onnx_doctor.analysis.operators.table import inferences
-from onnx_doctor.analysis.spans import INDEX_TYPES
 from onnx_doctor.analysis.structure.constness import fed_by_inputs
 from onnx_doctor.analysis.value_facts import NOTHING, Info, from_proto
 from onnx_doctor.model.index import Declaration, Node, Value
@@ -21,7 +21,7 @@ _MOST_GUARDS = 8
 
 
 class Undecided(NamedTuple):
-    target: Node | Declaration
+    subject: Node | Declaration
     reason: str
 
 
@@ -98,7 +98,7 @@ def _declared_type(value: Value | None) -> bytes | None:
 def _failures(frame: Frame) -> Iterator[Requirement]:
     """A node that cannot run requires that its branch is not taken."""
     for fault in frame.faults:
-        if fault.certain and not fault.needs_checker and fault.target in frame.skipped:
+        if fault.certain and not fault.needs_checker and fault.subject in frame.skipped:
             yield Requirement((), fault.node, fault.message.removeprefix(f"{fault.node.label} "))
 
 

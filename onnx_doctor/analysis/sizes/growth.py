@@ -12,8 +12,8 @@ from collections.abc import Collection, Iterable
 from fractions import Fraction
 from typing import NamedTuple
 
-from onnx_doctor.analysis.clauses import Clause
-from onnx_doctor.analysis.expressions import Atom, Dim, Expr
+from onnx_doctor.analysis.algebra.clauses import Clause
+from onnx_doctor.analysis.algebra.expressions import Atom, Dim, Expr
 from onnx_doctor.analysis.sizes.predicates import Point
 
 _MOST_BANDS = 64

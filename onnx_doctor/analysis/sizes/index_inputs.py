@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.spans import INDEX_TYPES
+from onnx_doctor.analysis.operators.spans import INDEX_TYPES
 from onnx_doctor.model.dtypes import INTEGERS
 from onnx_doctor.model.index import Node, Value
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from itertools import islice, takewhile
 
-from onnx_doctor.analysis.clauses import Clause
+from onnx_doctor.analysis.algebra.clauses import Clause
 from onnx_doctor.analysis.sizes.growth import Growth, NotLinearError
 from onnx_doctor.analysis.sizes.patterns import Pattern, fit
 from onnx_doctor.analysis.sizes.predicates import Point, predicate

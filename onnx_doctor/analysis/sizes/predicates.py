@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 
-from onnx_doctor.analysis.clauses import Clause
-from onnx_doctor.analysis.expressions import Atom, Dim
+from onnx_doctor.analysis.algebra.clauses import Clause
+from onnx_doctor.analysis.algebra.expressions import Atom, Dim
 
 Point = Mapping[str, int]
 """A size for each symbol."""

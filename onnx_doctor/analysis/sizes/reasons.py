@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.clauses import Cause, Requirement, symbols_in
-from onnx_doctor.analysis.dims import ANONYMOUS, Expr
+from onnx_doctor.analysis.algebra import dims
+from onnx_doctor.analysis.algebra.clauses import Cause, Requirement, symbols_in
+from onnx_doctor.analysis.algebra.dims import ANONYMOUS, Expr
 from onnx_doctor.analysis.inference.node import infer
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.op import Op

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
 
-from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.clauses import Clause, Requirement, substituted, symbols_in
-from onnx_doctor.analysis.dims import UNKNOWN, Dim
-from onnx_doctor.analysis.input_axes import Axis, meaning_of
+from onnx_doctor.analysis.algebra import dims
+from onnx_doctor.analysis.algebra.clauses import Clause, Requirement, substituted, symbols_in
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim
+from onnx_doctor.analysis.algebra.input_axes import Axis, meaning_of
 
 
 class Relation(NamedTuple):

@@ -8,8 +8,8 @@ from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple, cast
 
-from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.clauses import (
+from onnx_doctor.analysis.algebra import dims
+from onnx_doctor.analysis.algebra.clauses import (
     Cause,
     Clause,
     Requirement,

@@ -2,8 +2,8 @@
 
 from typing import Literal
 
+from onnx_doctor.analysis.algebra.dims import HIGHEST_RANK
 from onnx_doctor.analysis.schemas import signature_of
-from onnx_doctor.analysis.value_facts import HIGHEST_RANK
 from onnx_doctor.model.index import Graph, Model, Node, Value
 from onnx_doctor.model.memo import once_per_model
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from onnx_doctor.model.index import Model, Target
+from onnx_doctor.model.index import Model, Subject
 from onnx_doctor.model.memo import once_per_model
 
 
 class Notes(NamedTuple):
     """The free text of one message. Text that is not UTF-8 comes as `bytes`."""
 
-    target: Target
+    subject: Subject
     proto: Any
     doc_string: str | bytes
     keys: list[str | bytes]
@@ -21,13 +21,13 @@ class Notes(NamedTuple):
 def notes(model: Model) -> list[Notes]:
     """Of every message that has any."""
     found = []
-    for target, proto in _holders(model):
+    for subject, proto in _holders(model):
         if entries := proto.metadata_props:
             entries = entries[:]
             keys, values = [entry.key for entry in entries], [entry.value for entry in entries]
-            found.append(Notes(target, proto, proto.doc_string, keys, values))
+            found.append(Notes(subject, proto, proto.doc_string, keys, values))
         elif proto.doc_string:
-            found.append(Notes(target, proto, proto.doc_string, [], []))
+            found.append(Notes(subject, proto, proto.doc_string, [], []))
     for node in model.nodes:
         for attribute in node.attributes.values():
             if attribute.proto.doc_string:
@@ -35,7 +35,7 @@ def notes(model: Model) -> list[Notes]:
     return found
 
 
-def _holders(model: Model) -> Iterator[tuple[Target, Any]]:
+def _holders(model: Model) -> Iterator[tuple[Subject, Any]]:
     yield model, model.proto
     for graph in model.graphs:
         yield graph, graph.proto

@@ -7,7 +7,7 @@ from onnx_doctor.analysis.schemas import LATEST_OPSETS
 from onnx_doctor.analysis.structure.declared_types import declared_types
 from onnx_doctor.analysis.structure.free_text import notes
 from onnx_doctor.model.dtypes import DTYPES, dtype_name
-from onnx_doctor.model.index import Declaration, Function, Graph, Model, Node, Target
+from onnx_doctor.model.index import Declaration, Function, Graph, Model, Node, Subject
 from onnx_doctor.model.memo import once_per_model
 from onnx_doctor.text.wording import domain_label, domain_name, quote
 
@@ -54,7 +54,7 @@ _FEATURES: list[tuple[int, str, Callable[[Model], object]]] = [
 ]
 
 
-def dtype_uses(model: Model) -> Iterator[tuple[int, Target]]:
+def dtype_uses(model: Model) -> Iterator[tuple[int, Subject]]:
     """The element types of tensors and declarations, each with a place that has it."""
     for tensor in model.tensors:
         yield tensor.dtype, tensor.owner
@@ -90,7 +90,7 @@ def ir_needs(model: Model, *, annotations: bool = True) -> Iterator[tuple[int, s
     if kinds & {"optional", "sparse_tensor"}:
         yield 8, "optional or sparse types"
     if annotations and (
-        any(note.keys and note.target is not model for note in notes(model))
+        any(note.keys and note.subject is not model for note in notes(model))
         or any(function.value_info for function in model.functions)
     ):
         yield 10, "metadata"

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from functools import partial
 
+from onnx_doctor.analysis.algebra.dims import PLACEHOLDER_NAMES
 from onnx_doctor.analysis.schemas import signature_of
 from onnx_doctor.analysis.structure.usage import usage
 from onnx_doctor.analysis.structure.versions import initialized_inputs
-from onnx_doctor.analysis.value_facts import PLACEHOLDER_NAMES
 from onnx_doctor.editing.editor import Editor, removal
 from onnx_doctor.lint.checks import check, main_graph
 from onnx_doctor.lint.context import Context

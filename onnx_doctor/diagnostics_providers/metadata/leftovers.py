@@ -7,7 +7,7 @@ from onnx import IR_VERSION
 from onnx_doctor.analysis.structure.usage import usage
 from onnx_doctor.analysis.structure.versions import needed_ir_version
 from onnx_doctor.editing.editor import Editor, removal
-from onnx_doctor.editing.opsets import ir_version_fix
+from onnx_doctor.editing.opsets.imports import ir_version_fix
 from onnx_doctor.lint.checks import check, nodes, scopes, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding

@@ -88,7 +88,7 @@ def stack_trace_or_local_path(model: Model, context: Context) -> Iterator[Findin
     )
     if home := next((leak.scan.home for leak in leaks if leak.scan.home), None):
         message += f" They reveal the home directory {quote(home)}."
-    yield Finding(first.note.target, message, fix=partial(_strip, leaks), has_source=False)
+    yield Finding(first.note.subject, message, fix=partial(_strip, leaks), has_source=False)
 
 
 def _strip(leaks: list[_Leak], editor: Editor) -> None:

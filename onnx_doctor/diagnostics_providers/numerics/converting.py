@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis.dims import bounds
+from onnx_doctor.analysis.algebra.dims import bounds
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.ranges.constants import REARRANGING
 from onnx_doctor.analysis.ranges.formats import HALF

@@ -6,7 +6,7 @@ from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.operators.table import inferences
 from onnx_doctor.analysis.schemas import signature_of
 from onnx_doctor.analysis.value_facts import Info, from_proto
-from onnx_doctor.editing.declarations import redeclaring
+from onnx_doctor.editing.shapes.declarations import declaration_fix
 from onnx_doctor.lint.checks import check, main_graph, report_faults, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
@@ -66,7 +66,7 @@ def _undeclared(port: Declaration, lacking: str, context: Context) -> Finding:
     declared = from_proto(proto.type)
     if declared.kind not in ("unknown", inferred.kind):
         return finding
-    fix, is_unsafe = redeclaring([(port, inferred._replace(dtype=declared.dtype or inferred.dtype))])
+    fix, is_unsafe = declaration_fix([(port, inferred._replace(dtype=declared.dtype or inferred.dtype))])
     return finding._replace(fix=fix, is_unsafe=is_unsafe)
 
 

@@ -10,7 +10,7 @@ from onnx_doctor.analysis.schemas import LATEST_OPSETS, RUNTIME_DOMAINS, signatu
 from onnx_doctor.analysis.structure.usage import usage
 from onnx_doctor.analysis.structure.versions import Importer, importers
 from onnx_doctor.editing.editor import Editor, removal, repeats
-from onnx_doctor.editing.opsets import import_opset
+from onnx_doctor.editing.opsets.imports import import_opset
 from onnx_doctor.lint.checks import check, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding

@@ -11,10 +11,10 @@ from onnx_doctor.editing.editor import removal_of_copies, repeats
 from onnx_doctor.lint.checks import check, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
-from onnx_doctor.model.index import Model, Target
+from onnx_doctor.model.index import Model, Subject
 from onnx_doctor.text.wording import decode, listing, quote
 
-Suspect = tuple[Target, str, str | bytes]
+Suspect = tuple[Subject, str, str | bytes]
 """A place, what the text is there, and text that may not be UTF-8."""
 
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
@@ -33,16 +33,16 @@ def duplicate_metadata_keys(note: Notes) -> Iterator[Finding]:
     for group in repeats(entries, lambda entry: entry.key):
         values = listing(dict.fromkeys(quote(entry.value) for entry in group))
         message = f"The metadata key {quote(group[0].key)} occurs {len(group)} times, with {values}."
-        is_checked = isinstance(note.target, Model)  # `onnx.checker` looks no further
+        is_checked = isinstance(note.subject, Model)  # `onnx.checker` looks no further
         fix = removal_of_copies(entries, group)
-        yield Finding(note.target, message, fix=fix, severity=None if is_checked else "warning")
+        yield Finding(note.subject, message, fix=fix, severity=None if is_checked else "warning")
 
 
 @check("invalid-utf8", on=whole_model)
 def invalid_utf8(model: Model, context: Context) -> Iterator[Finding]:
-    for target, what, text in chain(_names(model), _free_text(context), _other_fields(context)):
+    for subject, what, text in chain(_names(model), _free_text(context), _other_fields(context)):
         if _STRAY_BYTE.search(decode(text)):
-            yield Finding(target, f"The {what} {quote(text)} is not UTF-8.")
+            yield Finding(subject, f"The {what} {quote(text)} is not UTF-8.")
 
 
 def _names(model: Model) -> Iterator[Suspect]:
@@ -67,7 +67,7 @@ def _free_text(context: Context) -> Iterator[Suspect]:
     for note in notes(context.model):
         for text in (note.doc_string, *note.keys, *note.values):
             if isinstance(text, bytes):
-                yield note.target, "doc string" if text is note.doc_string else "metadata", text
+                yield note.subject, "doc string" if text is note.doc_string else "metadata", text
 
 
 def _other_fields(context: Context) -> Iterator[Suspect]:
@@ -80,13 +80,13 @@ def _other_fields(context: Context) -> Iterator[Suspect]:
         yield from _fields(first, first.proto.type) if first.proto else ()
 
 
-def _fields(target: Target, message: Any, skipped: Container[str] = ()) -> Iterator[Suspect]:
+def _fields(subject: Subject, message: Any, skipped: Container[str] = ()) -> Iterator[Suspect]:
     for field in message.DESCRIPTOR.fields:
         if field.name in skipped or field.type not in (field.TYPE_STRING, field.TYPE_MESSAGE):
             continue
         stored = getattr(message, field.name)
         for entry in ([stored] if message.HasField(field.name) else ()) if field.has_presence else stored:
             if field.type == field.TYPE_MESSAGE:
-                yield from _fields(target, entry)
+                yield from _fields(subject, entry)
             elif isinstance(entry, bytes):
-                yield target, field.name, entry
+                yield subject, field.name, entry

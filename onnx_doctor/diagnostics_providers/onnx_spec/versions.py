@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from onnx import IR_VERSION
 
 from onnx_doctor.analysis.structure.versions import dtype_uses
-from onnx_doctor.editing.opsets import ir_version_fix
+from onnx_doctor.editing.opsets.imports import ir_version_fix
 from onnx_doctor.lint.checks import check, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
+from onnx_doctor.analysis.algebra import dims
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.structure.data_flow import downstream, is_fed
 from onnx_doctor.analysis.value_facts import from_proto, shape_text

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis import dims
+from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.inference.evaluator import Evaluation
 from onnx_doctor.analysis.inference.frames import Frame
 from onnx_doctor.analysis.inference.node import Inferred

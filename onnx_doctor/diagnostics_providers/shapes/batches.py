@@ -2,8 +2,8 @@
 
 import re
 
-from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.dims import Dim
+from onnx_doctor.analysis.algebra import dims
+from onnx_doctor.analysis.algebra.dims import Dim
 from onnx_doctor.lint.context import Context
 
 _BATCH = re.compile(r"batch|^(?:b|bs|bsz|n(?:um)?_?(?:samples|images))$", re.IGNORECASE)

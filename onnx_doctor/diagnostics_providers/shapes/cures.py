@@ -6,8 +6,8 @@ The same causes make a node fail for every input, or for all but some sizes of a
 from collections.abc import Callable
 from itertools import permutations
 
-from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
+from onnx_doctor.analysis.algebra import dims
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.structure.data_flow import is_fed, origins
 from onnx_doctor.analysis.value_facts import shape_text

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from onnx_doctor.analysis.dims import UNKNOWN
+from onnx_doctor.analysis.algebra.dims import UNKNOWN
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.standard.reshaping import known, listed
 from onnx_doctor.analysis.structure.data_flow import downstream, is_fed, origins, readers

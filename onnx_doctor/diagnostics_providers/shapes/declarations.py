@@ -9,8 +9,8 @@ from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.inference.declarations import NEGATIVE_VARINT
 from onnx_doctor.analysis.value_facts import shape_text
 from onnx_doctor.diagnostics_providers.shapes.lost_axes import lost_axes
-from onnx_doctor.editing.declarations import redeclaring
 from onnx_doctor.editing.editor import Editor
+from onnx_doctor.editing.shapes.declarations import declaration_fix
 from onnx_doctor.lint.checks import check, faults, finding_for, scopes, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
@@ -24,7 +24,7 @@ def _with_fix(finding: Finding, stale: Sequence[Fault], context: Context) -> Fin
     # What holds for one call, or for the sizes given on the command line, does not belong in the file.
     if len(wanted) < len(stale) or context.options.bindings.narrows or any(fault.calls for fault in stale):
         return finding
-    fix, is_unsafe = redeclaring(wanted)
+    fix, is_unsafe = declaration_fix(wanted)
     return finding._replace(fix=fix, is_unsafe=is_unsafe)
 
 
@@ -53,7 +53,7 @@ def frozen_declaration(model: Model, context: Context) -> Iterator[Finding]:
         message = f"{first.text} That holds only for {condition.variable} = {condition.size}."
         if others:
             message += f" The same goes for {counted(len(others), 'more value')}."
-        yield _with_fix(Finding(first.target, message), [first, *others], context)
+        yield _with_fix(Finding(first.subject, message), [first, *others], context)
 
 
 @check("negative-dimension", on=scopes)

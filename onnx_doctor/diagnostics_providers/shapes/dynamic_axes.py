@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from onnx_doctor.analysis import dims
+from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.diagnostics_providers.shapes.baked_reshapes import baking_reshape, blame
@@ -37,11 +37,11 @@ def dimension_name_conflict(fault: Fault, context: Context) -> Iterator[Finding]
             for dim, _ in wrong:
                 dim.ClearField("value")
 
-        yield Finding(fault.target, message, fix=unname if wrong else None)
+        yield Finding(fault.subject, message, fix=unname if wrong else None)
         return
     # Here the declaration may be what was meant, and the graph wrong, so there is no fix.
     value, variable = fault.declaration.value, dims.symbol(name)
     if value and value.producer:
         reshape = baking_reshape(value.producer, variable, fixed, context.analysis)
         message += blame(reshape) if reshape else ""
-    yield Finding(fault.target, message, "If that size should follow the input, the export baked it in.")
+    yield Finding(fault.subject, message, "If that size should follow the input, the export baked it in.")

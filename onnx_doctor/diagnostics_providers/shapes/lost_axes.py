@@ -1,6 +1,6 @@
 """A declaration that is right about an axis which the graph has lost on the way."""
 
-from onnx_doctor.analysis import dims
+from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.structure.data_flow import downstream
@@ -19,20 +19,21 @@ def lost_axes(context: Context) -> dict[Declaration, Finding]:
     for op in ops("Squeeze")(context) if stale else ():
         lost = _dynamic_axes_removed(op)
         reached = set(downstream(op.node.outputs)) if lost else set()
-        misled = {
+        consequences = {
             entry: fault
             for fault in stale
             if (entry := fault.declaration) and entry.value in reached and _still_has(fault, lost)
         }
-        if misled:
+        if consequences:
             shown = max(
-                misled.values(), key=lambda fault: (fault.certain, isinstance(fault.target, Declaration))
+                consequences.values(),
+                key=lambda fault: (fault.certain, isinstance(fault.subject, Declaration)),
             )
             message = f"{op.node.label} drops a dynamic axis of {op.label(0)}, and fails unless it is 1."
             finding = finding_for(shown)._replace(
-                target=op.node, message=f"{message} {shown.text}", suggestion=cure_for(op.node, context)
+                subject=op.node, message=f"{message} {shown.text}", suggestion=cure_for(op.node, context)
             )
-            found = dict.fromkeys(misled, finding) | found
+            found = dict.fromkeys(consequences, finding) | found
     return found
 
 

@@ -22,10 +22,10 @@ report_faults(
 @check("dimension-mismatch", on=faults(FaultKind.DIMENSION_MISMATCH))
 @check("broadcast-mismatch", on=faults(FaultKind.BROADCAST_MISMATCH))
 def clashing_sizes(fault: Fault, context: Context) -> Iterator[Finding]:
-    cure = fault.suggestion or (cure_for(fault.target, context) if isinstance(fault.target, Node) else None)
+    cure = fault.suggestion or (cure_for(fault.subject, context) if isinstance(fault.subject, Node) else None)
     yield finding_for(fault)._replace(suggestion=cure)
 
 
 @check("branch-ranks-differ", on=faults(FaultKind.BRANCH_RANKS_DIFFER))
 def branch_ranks_differ(fault: Fault) -> Iterator[Finding]:
-    yield Finding(fault.target, fault.text)
+    yield Finding(fault.subject, fault.text)

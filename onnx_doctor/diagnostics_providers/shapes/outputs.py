@@ -15,7 +15,7 @@ def empty_output(graph: Graph, context: Context) -> Iterator[Finding]:
     """Follows each empty output back to where the elements were lost."""
     seen: set[Value] = set()
     inputs = {port.value: port for port in graph.inputs}
-    faulty = {fault.target for faults in context.analysis.faults.values() for fault in faults}
+    faulty = {fault.subject for faults in context.analysis.faults.values() for fault in faults}
     for port in graph.outputs:
         value, outcome = port.value, f"so the output {quote(port.name)} is always empty"
         while value and value not in seen and value.producer and value.producer not in faulty:

@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.dims import Dim
+from onnx_doctor.analysis.algebra import dims
+from onnx_doctor.analysis.algebra.dims import Dim
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.structure.data_flow import downstream
 from onnx_doctor.diagnostics_providers.shapes.baked_reshapes import (
@@ -23,14 +23,14 @@ _LAYERS = frozenset({"Conv", "ConvTranspose", "Gemm", "MatMul", "LSTM", "GRU", "
 
 def with_cause(finding: Finding, axis: Dim, size: int | None, context: Context) -> Finding:
     """`size` is the only one that works, or None where several do. An unknown cause changes nothing."""
-    node = finding.target
+    node = finding.subject
     assert isinstance(node, Node)
     finding = finding._replace(gives_way_to="declared-shape-mismatch")
     if size is not None and node.graph.root.target_type != "function":
         baking = baking_reshape(node, axis, size, context.analysis)
         if reshape := baking or _mixing_reshape(node, axis, context):
             return finding._replace(
-                target=reshape.node,
+                subject=reshape.node,
                 message=finding.message + ("" if reshape.node is node else blame(reshape)),
                 suggestion=freeing_batch(reshape),
                 fix=freeing_fix(baking) if baking else None,

@@ -6,9 +6,9 @@ import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from onnx_doctor.analysis.clauses import Cause
-from onnx_doctor.analysis.dims import symbols
-from onnx_doctor.analysis.size_sets import sizes_text
+from onnx_doctor.analysis.algebra.clauses import Cause
+from onnx_doctor.analysis.algebra.dims import symbols
+from onnx_doctor.analysis.algebra.size_sets import sizes_text
 from onnx_doctor.diagnostics_providers.shapes.pins import with_cause
 from onnx_doctor.lint.checks import check
 from onnx_doctor.lint.context import Context
@@ -16,7 +16,7 @@ from onnx_doctor.lint.finding import Finding
 from onnx_doctor.text.wording import listing, printable, quote
 
 if TYPE_CHECKING:
-    from onnx_doctor.analysis.input_axes import Axis
+    from onnx_doctor.analysis.algebra.input_axes import Axis
     from onnx_doctor.analysis.sizes.declared import Verdict
     from onnx_doctor.analysis.sizes.patterns import Pattern
     from onnx_doctor.analysis.sizes.predicates import Point
@@ -35,7 +35,7 @@ def _limits(context: Context) -> list[Limit]:
     from onnx_doctor.analysis.sizes.solver import solve
 
     solver = solve(analysis)
-    faulty = {fault.target for faults in analysis.faults.values() for fault in faults}
+    faulty = {fault.subject for faults in analysis.faults.values() for fault in faults}
     limits = [limit for limit in solver.limits if not solver.declared.keys() >= set(limit.names)]
     for hazard in solver.hazards:
         (name,), pattern = hazard.names, hazard.pattern
@@ -280,4 +280,4 @@ def declared_sizes_undecided(context: Context) -> Iterator[Finding]:
         message = (
             f"That the model takes {_sets_text(names, context)} was neither proved nor refuted. {reason}"
         )
-        yield Finding(solver.undecided[0].target if solver.undecided else context.model, message)
+        yield Finding(solver.undecided[0].subject if solver.undecided else context.model, message)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.dims import UNKNOWN, Shape
+from onnx_doctor.analysis.algebra import dims
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Shape
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.diagnostics_providers.shapes.batches import batches, is_batch
 from onnx_doctor.lint.checks import check, nodes

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from onnx_doctor.analysis import dims
+from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.structure.data_flow import downstream, readers
 from onnx_doctor.analysis.value_facts import shape_text

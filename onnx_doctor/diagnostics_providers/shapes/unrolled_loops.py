@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from onnx_doctor.analysis import dims
+from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.standard.reshaping import known, listed
 from onnx_doctor.analysis.structure.data_flow import downstream, is_fed, readers

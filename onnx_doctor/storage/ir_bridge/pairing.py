@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import onnx_ir as ir
 
-from onnx_doctor.model.index import Graph, Model, Node, Target, Value, canonical_domain
+from onnx_doctor.model.index import Graph, Model, Node, Subject, Value, canonical_domain
 from onnx_doctor.text.wording import decode
 
 Scope = ir.Graph | ir.Function
@@ -18,7 +18,7 @@ def subgraphs(attribute: ir.Attr) -> list[ir.Graph]:
     return list(attribute.value) if attribute.type == ir.AttributeType.GRAPHS else []
 
 
-def counterparts(model: Model, source: ir.Model) -> dict[Target, object]:
+def counterparts(model: Model, source: ir.Model) -> dict[Subject, object]:
     """For two forms of one model. A value comes before the declarations that name it."""
     functions = {
         (canonical_domain(domain), decode(name), decode(overload)): function
@@ -28,8 +28,8 @@ def counterparts(model: Model, source: ir.Model) -> dict[Target, object]:
     waiting += [
         (function, functions[function.id]) for function in model.functions if function.id in functions
     ]
-    pairs: dict[Target, object] = {model: source}
-    declarations: dict[Target, object] = {}
+    pairs: dict[Subject, object] = {model: source}
+    declarations: dict[Subject, object] = {}
     while waiting:
         graph, scope = waiting.pop()
         pairs[graph] = scope
@@ -46,7 +46,7 @@ def counterparts(model: Model, source: ir.Model) -> dict[Target, object]:
     return pairs | declarations
 
 
-def _sources(graph: Graph, scope: Scope) -> Iterator[tuple[Target, object]]:
+def _sources(graph: Graph, scope: Scope) -> Iterator[tuple[Subject, object]]:
     for port, twin in zip(graph.inputs, scope.inputs, strict=False):
         if port.value:
             yield port.value, twin

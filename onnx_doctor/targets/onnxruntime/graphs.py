@@ -94,9 +94,9 @@ def is_malformed(analysis: Analysis) -> bool:
         return True
     visits = walk(Evaluation(model, Bindings(), policy=AS_CHECKER).main) if faults else ()
     refused = {
-        fault.target for frame, _, _ in visits for fault in frame.faults if fault.kind not in _FORGIVEN
+        fault.subject for frame, _, _ in visits for fault in frame.faults if fault.kind not in _FORGIVEN
     }
-    return any(fault.target in refused for fault in faults)
+    return any(fault.subject in refused for fault in faults)
 
 
 def _is_miswired(graph: Graph) -> bool:

@@ -37,7 +37,7 @@ def refusals(analysis: Analysis, release: Release, provider: str, own: DeviceLim
 def _of_contrib_operands(analysis: Analysis, refused: Container[object]) -> Iterator[Refusal]:
     """The analysis knows the shapes that `com.microsoft` operators need. A refusal of the node says more."""
     for fault in chain.from_iterable(analysis.faults.values()):
-        node = fault.target
+        node = fault.subject
         if (
             fault.certain
             and isinstance(node, Node)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from onnx_doctor.analysis.dims import UNKNOWN
+from onnx_doctor.analysis.algebra.dims import UNKNOWN
 from onnx_doctor.analysis.inference.frames import Frame
 from onnx_doctor.model.index import Declaration, Node, Value
 from onnx_doctor.targets.origins import Origin

@@ -72,7 +72,7 @@ interface NodeFacts {
   /** Its name scope, such as `/encoder/layer.0`. */
   group?: string;
   /** Its telling attributes, such as `3×3, stride 2`. */
-  gist?: string;
+  keyAttributes?: string;
   /** It only works out shapes. */
   arithmetic?: boolean;
   captures?: number[];

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from onnx_doctor.analysis.algebra.dims import symbol
 from onnx_doctor.analysis.cost.amount import Amount
-from onnx_doctor.analysis.dims import symbol
 from onnx_doctor.stats import model_statistics
 from tests.models import parse
 

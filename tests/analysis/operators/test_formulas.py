@@ -4,7 +4,7 @@ import onnx
 import pytest
 from onnx import helper
 
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, symbol
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, symbol
 from onnx_doctor.analysis.inference.control_flow import BODIES
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.table import operators

@@ -1,6 +1,6 @@
 """ONNX Runtime's attention operators in which each query head has a key head of its own."""
 
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, total
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Shape, total
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.formulas import Formula, Work, integer, integers, no_arithmetic

@@ -2,7 +2,7 @@
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis.dims import Dim, Shape, ceil_divide, product
+from onnx_doctor.analysis.algebra.dims import Dim, Shape, ceil_divide, product
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.formulas import per_output

@@ -2,8 +2,8 @@
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis.clauses import Cause
-from onnx_doctor.analysis.dims import UNKNOWN
+from onnx_doctor.analysis.algebra.clauses import Cause
+from onnx_doctor.analysis.algebra.dims import UNKNOWN
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.formulas import Work, no_arithmetic, per_input, per_output
 from onnx_doctor.analysis.operators.microsoft.operands import MICROSOFT, float_type, shared_type

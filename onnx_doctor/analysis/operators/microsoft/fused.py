@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis.dims import Shape
+from onnx_doctor.analysis.algebra.dims import Shape
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.formulas import (

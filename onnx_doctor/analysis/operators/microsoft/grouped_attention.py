@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis.clauses import Cause, Comparison
-from onnx_doctor.analysis.dims import LARGEST, UNKNOWN, Dim, Shape, maximum
+from onnx_doctor.analysis.algebra.clauses import Cause, Comparison
+from onnx_doctor.analysis.algebra.dims import LARGEST, UNKNOWN, Dim, Shape, maximum
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import FLAG, Words, one_of

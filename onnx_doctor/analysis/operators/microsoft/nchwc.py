@@ -4,7 +4,7 @@ Channels are padded to a block size that depends on the processor, so they are n
 Those that pad a block are computed, so they count towards the cost.
 """
 
-from onnx_doctor.analysis.dims import UNKNOWN
+from onnx_doctor.analysis.algebra.dims import UNKNOWN
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.formulas import no_arithmetic, per_input
 from onnx_doctor.analysis.operators.microsoft.operands import Rearranged

@@ -2,8 +2,8 @@
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis.clauses import Cause
-from onnx_doctor.analysis.dims import UNKNOWN, product
+from onnx_doctor.analysis.algebra.clauses import Cause
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, product
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import Words, at_least

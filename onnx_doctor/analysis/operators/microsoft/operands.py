@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis.dims import Dim, symbols
+from onnx_doctor.analysis.algebra.dims import Dim, symbols
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op, Operand
 from onnx_doctor.model.dtypes import FLOATS, dtype_name

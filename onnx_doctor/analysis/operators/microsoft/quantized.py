@@ -2,7 +2,7 @@
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, total
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Shape, total
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.formulas import SOFTMAX, per_element, per_input, per_output

@@ -2,8 +2,8 @@
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis.clauses import Cause, Comparison
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
+from onnx_doctor.analysis.algebra.clauses import Cause, Comparison
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import FLAG, at_least
@@ -17,9 +17,9 @@ from onnx_doctor.analysis.operators.requirements import (
     one_element,
     positive,
 )
+from onnx_doctor.analysis.operators.spans import span_of
 from onnx_doctor.analysis.operators.standard.quantization import may_be_single
 from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
-from onnx_doctor.analysis.spans import span_of
 from onnx_doctor.analysis.value_facts import shape_text, tensor
 
 

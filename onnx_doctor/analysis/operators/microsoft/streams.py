@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from onnx_doctor.analysis.dims import Dim, Shape
+from onnx_doctor.analysis.algebra.dims import Dim, Shape
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import at_least

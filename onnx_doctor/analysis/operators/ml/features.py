@@ -4,7 +4,7 @@ from collections import Counter
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, product
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Shape, product
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import Words

@@ -1,7 +1,7 @@
 """The linear models and support vector machines of `ai.onnx.ml`, as ONNX Runtime runs them."""
 
-from onnx_doctor.analysis.clauses import Comparison
-from onnx_doctor.analysis.dims import Dim
+from onnx_doctor.analysis.algebra.clauses import Comparison
+from onnx_doctor.analysis.algebra.dims import Dim
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import Words, at_least

@@ -13,7 +13,7 @@ from operator import gt, not_
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis.dims import UNKNOWN, Dim
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim
 from onnx_doctor.analysis.faults import FaultKind, Halt
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import Words, one_of

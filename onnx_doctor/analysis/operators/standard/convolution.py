@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.clauses import Cause, Comparison
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr, Shape, product
+from onnx_doctor.analysis.algebra import dims
+from onnx_doctor.analysis.algebra.clauses import Cause, Comparison
+from onnx_doctor.analysis.algebra.dims import HIGHEST_RANK, UNKNOWN, Dim, Expr, Shape, product
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import FLAG, LAX_FLAG, POSITIVE, Words
 from onnx_doctor.analysis.operators.formulas import Formula, Work, finished, integers, per_input
 from onnx_doctor.analysis.operators.requirements import per_axis
 from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
-from onnx_doctor.analysis.value_facts import HIGHEST_RANK, shape_text
+from onnx_doctor.analysis.value_facts import shape_text
 
 # Converters leave `auto_pad` empty for NOTSET, and runtimes read it so.
 AUTO_PAD = Words({1: "NOTSET SAME_UPPER SAME_LOWER VALID"}, shapes_output=True, may_be_empty=True)

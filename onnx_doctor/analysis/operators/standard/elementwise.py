@@ -8,8 +8,8 @@ from typing import Any
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr
+from onnx_doctor.analysis.algebra import dims
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Expr
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import folded, is_small, spread, whole
 from onnx_doctor.analysis.op import Op

@@ -1,6 +1,6 @@
 """Operators that keep or reorder elements by the values of their operands."""
 
-from onnx_doctor.analysis.dims import UNKNOWN, Dim
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import LAX_FLAG

@@ -4,9 +4,9 @@ import math
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.clauses import Comparison
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr, Shape
+from onnx_doctor.analysis.algebra import dims
+from onnx_doctor.analysis.algebra.clauses import Comparison
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Expr, Shape
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import folded, is_small, sizes, whole
 from onnx_doctor.analysis.op import Op, Operand

@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import folded, is_small, pick, sizes
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import LAX_FLAG, Words, anything
 from onnx_doctor.analysis.operators.formulas import Work, no_arithmetic, per_input
 from onnx_doctor.analysis.operators.requirements import index_within
+from onnx_doctor.analysis.operators.spans import span_of_elements
 from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
-from onnx_doctor.analysis.spans import span_of_elements
 from onnx_doctor.analysis.value_facts import MOST_INDICES, Span, shape_text
 from onnx_doctor.model.index import Model, Value
 from onnx_doctor.model.memo import once_per_model

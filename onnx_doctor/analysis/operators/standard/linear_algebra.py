@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, broadcast, product
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Shape, broadcast, product
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.formulas import Formula, Work, best, finished, integer

@@ -1,6 +1,6 @@
 """Operators over class scores: the losses and sampling."""
 
-from onnx_doctor.analysis.dims import Dim, Shape
+from onnx_doctor.analysis.algebra.dims import Dim, Shape
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import Words, anything

@@ -1,6 +1,6 @@
 """Normalizations, and their parameters per channel."""
 
-from onnx_doctor.analysis.dims import Dim
+from onnx_doctor.analysis.algebra.dims import Dim
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import POSITIVE, at_least

@@ -1,6 +1,6 @@
 """Where scales and zero points must fit the tensors that they describe."""
 
-from onnx_doctor.analysis.dims import UNKNOWN, Shape, ceil_divide
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Shape, ceil_divide
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.formulas import per_element

@@ -1,6 +1,6 @@
 """RNN, GRU and LSTM."""
 
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, bounds
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, bounds
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import FLAG, POSITIVE, Words, nearest_word

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Iterable
 from functools import partial, reduce
 
-from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
+from onnx_doctor.analysis.algebra import dims
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import folded, pick, sizes, whole
 from onnx_doctor.analysis.op import Op

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.clauses import Cause, Comparison
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr, Shape, product
+from onnx_doctor.analysis.algebra import dims
+from onnx_doctor.analysis.algebra.clauses import Cause, Comparison
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Expr, Shape, product
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import is_small, pick, sizes, spread
 from onnx_doctor.analysis.op import Op

@@ -6,8 +6,8 @@ from typing import Any
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis.clauses import Cause, Comparison
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Expr
+from onnx_doctor.analysis.algebra.clauses import Cause, Comparison
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Expr
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import convert
 from onnx_doctor.analysis.op import Op

@@ -5,8 +5,8 @@ from functools import reduce
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.dims import UNKNOWN, Dim
+from onnx_doctor.analysis.algebra import dims
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import folded
 from onnx_doctor.analysis.op import Op

@@ -1,7 +1,7 @@
 """Fourier transforms, their windows and the mel filter bank."""
 
-from onnx_doctor.analysis.clauses import Cause
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, product
+from onnx_doctor.analysis.algebra.clauses import Cause
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, product
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import LAX_FLAG

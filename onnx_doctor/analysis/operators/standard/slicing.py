@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from onnx_doctor.analysis import dims
-from onnx_doctor.analysis.clauses import Comparison
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape
+from onnx_doctor.analysis.algebra import dims
+from onnx_doctor.analysis.algebra.clauses import Comparison
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import folded, is_small, pick, sizes
 from onnx_doctor.analysis.op import Op

@@ -1,6 +1,6 @@
 """Operators on regions, sampling grids and patches of images."""
 
-from onnx_doctor.analysis.dims import UNKNOWN, Dim, Shape, bounds, product
+from onnx_doctor.analysis.algebra.dims import HIGHEST_RANK, UNKNOWN, Dim, Shape, bounds, product
 from onnx_doctor.analysis.faults import FaultKind, Halt
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import (
@@ -21,7 +21,7 @@ from onnx_doctor.analysis.operators.requirements import (
 from onnx_doctor.analysis.operators.standard.convolution import conv_cost
 from onnx_doctor.analysis.operators.standard.resizing import interpolation_work
 from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
-from onnx_doctor.analysis.value_facts import HIGHEST_RANK, shape_text
+from onnx_doctor.analysis.value_facts import shape_text
 
 
 def _sizes(op: Op, operand: str, least: int, *, certain: bool = True) -> Shape | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis.dims import symbols
+from onnx_doctor.analysis.algebra.dims import symbols
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.microsoft.grouped_attention import cache_quantization
 from onnx_doctor.analysis.operators.microsoft.operands import MICROSOFT, is_on, writes

@@ -24,7 +24,7 @@ export function boxElement(session, model, box, overlay) {
     element(
       "div",
       "title",
-      element("bdi", "", box.title, box.gist && element("span", "gist", ` ${box.gist}`)),
+      element("bdi", "", box.title, box.keyAttributes && element("span", "key-attributes", ` ${box.keyAttributes}`)),
     ),
     box.subtitle && element("div", "subtitle", element("bdi", "", box.subtitle)),
     box.inline && rows,

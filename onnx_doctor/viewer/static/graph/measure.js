@@ -33,7 +33,7 @@ export function rowType(model, value, typing = model.typing) {
 
 /** @param {Scene} scene @param {Model} model */
 export function measure(scene, model) {
-  const [titleWidth, gistWidth] = [ruler("600 12px"), ruler("10px")];
+  const [titleWidth, attributesWidth] = [ruler("600 12px"), ruler("10px")];
   // Shapes may be inferred later, and no box moves for them.
   const shapeLength = likelyShapeLength(model);
   const rowLength = (/** @type {Row} */ { label, value }) => {
@@ -48,10 +48,10 @@ export function measure(scene, model) {
     const rowWidths = rows.map((row) => (row.label.length + 1 + rowLength(row)) * MONO_ADVANCE);
     const title =
       titleWidth(box.title) +
-      (box.gist ? WIDTH.afterTitle + gistWidth(box.gist) : 0) +
+      (box.keyAttributes ? WIDTH.afterTitle + attributesWidth(box.keyAttributes) : 0) +
       (box.kind === "operator" ? 2 : 8);
     const inOneLine = title + WIDTH.afterTitle + rowWidths[0];
-    box.inline = rows.length === 1 && !box.gist && !box.subtitle && !entries && inOneLine <= WIDTH.inline;
+    box.inline = rows.length === 1 && !box.keyAttributes && !box.subtitle && !entries && inOneLine <= WIDTH.inline;
     const widest = Math.max(
       box.inline ? inOneLine : title,
       Math.min(box.subtitle.length * SUBTITLE_ADVANCE, WIDTH.subtitle - WIDTH.padding),

@@ -76,7 +76,7 @@ class SceneBuilder {
     /** @type {Box} */
     // prettier-ignore
     const box = {
-      index: this.scene.boxes.length, kind, subject, title, subtitle, gist: "", group: "",
+      index: this.scene.boxes.length, kind, subject, title, subtitle, keyAttributes: "", group: "",
       nodes: [], folded: [], rows: [], entries: [], results: [], previous: null, next: null, inline: false,
       x: 0, y: 0, width: 0, height: 0, tail: 0, labelWidth: 0, room: 0,
       home: { x: 0, y: 0 }, floor: 0,
@@ -111,7 +111,7 @@ class SceneBuilder {
 
   /** @param {number} node @param {string | undefined} group @param {boolean} named */
   addNode(node, group, named) {
-    const { name, outputs, entries, gist } = this.model.nodes[node];
+    const { name, outputs, entries, keyAttributes } = this.model.nodes[node];
     const results = distinct(outputs);
     let box = group === undefined ? undefined : this.groups.get(group);
     if (group === undefined) {
@@ -121,7 +121,7 @@ class SceneBuilder {
         this.model.operator(node).name,
         named ? name : "",
       );
-      box.gist = gist ?? "";
+      box.keyAttributes = keyAttributes ?? "";
       box.entries = entries ?? [];
       box.results = results;
     } else if (!box) {

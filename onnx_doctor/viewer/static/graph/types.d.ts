@@ -31,7 +31,7 @@ interface Box extends Rect {
   subject: Subject | null;
   title: string;
   /** What stands beside the title. */
-  gist: string;
+  keyAttributes: string;
   subtitle: string;
   /** A group's name scope. */
   group: string;

@@ -1,0 +1,1 @@
+"""Symbolic sizes: their arithmetic, their text, and the conditions on them."""

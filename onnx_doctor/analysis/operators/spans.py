@@ -1,0 +1,205 @@
+"""The range of an integer tensor of any length, such as the positions that index a table."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
+
+from onnx import TensorProto
+
+from onnx_doctor.analysis.algebra import dims
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Shape
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.value_facts import Info, Span, of_tensor
+
+INDEX_TYPES = (TensorProto.INT64, TensorProto.INT32)
+_Rule = Callable[[Op, Shape], Span | None]
+_RULES: dict[str, _Rule] = {}
+
+
+def with_span(op: Op, result: Info) -> Info:
+    """The node's first result, with its span if that can be told."""
+    rule = None if op.node.domain else _RULES.get(op.node.op_type)
+    if rule is None or result.dtype not in INDEX_TYPES or result.shape is None:
+        return result
+    if result.data is not None and UNKNOWN not in result.data:
+        return result
+    span = rule(op, result.shape)
+    return result._replace(span=span) if span and (span.low, span.high) != (UNKNOWN, UNKNOWN) else result
+
+
+def span_of(info: Info) -> Span | None:
+    if info.data and UNKNOWN not in info.data and info.dtype in (*INDEX_TYPES, TensorProto.BOOL):
+        return span_of_elements(info.data)
+    return Span(0, 1, "at most") if info.dtype == TensorProto.BOOL else info.span
+
+
+def span_of_elements(elements: Sequence[Dim]) -> Span:
+    if all(isinstance(element, int) for element in elements):
+        low, high = min(elements), max(elements)  # type: ignore[type-var]
+    else:
+        low, high = reduce(dims.minimum, elements), reduce(dims.maximum, elements)
+    return Span(low, high, step=int(all(element == low + at for at, element in enumerate(elements))))
+
+
+def _rule(*op_types: str) -> Callable[[_Rule], _Rule]:
+    def register(rule: _Rule) -> _Rule:
+        _RULES.update(dict.fromkeys(op_types, rule))
+        return rule
+
+    return register
+
+
+def _loosened(span: Span | None) -> Span | None:
+    return span and Span(span.low, span.high, "at most")
+
+
+def _union(spans: Iterable[Span | None]) -> Span | None:
+    known = [span for span in spans if span]
+    lows, highs, reaches = zip(*(span[:3] for span in known), strict=True)
+    whole = Span(reduce(dims.minimum, lows), reduce(dims.maximum, highs))
+    return whole if set(reaches) == {"always"} else _loosened(whole)
+
+
+@_rule("Range")
+def _range(op: Op, shape: Shape) -> Span | None:
+    start, delta = op.scalar(0), op.scalar(2)
+    if not isinstance(delta, int):
+        return None
+    last = op.scalar(1) - delta if abs(delta) == 1 else start + (shape[0] - 1) * delta
+    return Span(start, last, step=delta) if delta > 0 else Span(last, start)
+
+
+@_rule("ConstantOfShape")
+def _fill(op: Op, shape: Shape) -> Span | None:
+    span = span_of(of_tensor(op.attribute("value")))
+    return span and span._replace(step=0)
+
+
+@_rule("Cast", "CastLike", "Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze")
+def _same_order(op: Op, shape: Shape) -> Span | None:
+    span = span_of(op.input(0))
+    return span if span is None or shape[-1:] == (op.dim(0, -1),) else span._replace(columns=())
+
+
+@_rule("Expand", "Tile", "Transpose")
+def _same_elements(op: Op, shape: Shape) -> Span | None:
+    span = span_of(op.input(0))
+    if span and op.node.op_type == "Expand" and dims.same(dims.product(shape), op.input(0).size):
+        return _same_order(op, shape)
+    return span and Span(*span[:3])
+
+
+@_rule("Gather", "GatherElements", "GatherND", "Split", "ReduceMax", "ReduceMin", "TopK", "Compress")
+def _some_elements(op: Op, shape: Shape) -> Span | None:
+    return _loosened(span_of(op.input(0)))
+
+
+@_rule("Slice")
+def _slice(op: Op, shape: Shape) -> Span | None:
+    span, source, start = span_of(op.input(0)), op.shape(0), op.scalar(1)
+    long = [axis for axis, size in enumerate(source or ()) if size != 1]
+    if not (span and span.step and source and len(long) == 1) or (op.has(4) and op.scalar(4) != 1):
+        return _loosened(span)
+    axis = op.scalar(3) if op.has(3) else 0
+    if not isinstance(axis, int) or axis % len(source) != long[0]:
+        return _loosened(span)
+    low, high = dims.bounds(start)
+    skipped = start if low >= 0 else dims.maximum(source[axis] + start, 0) if high < 0 else UNKNOWN
+    first = span.low + skipped * span.step
+    return Span(first, first + (shape[axis] - 1) * span.step, span.reach, span.step)
+
+
+@_rule("Concat")
+def _concat(op: Op, shape: Shape) -> Span | None:
+    operands = range(len(op.inputs))
+    spans = [span_of(op.input(at)) for at in operands]
+    is_tuples = op.attribute("axis", 1) in (-1, len(shape) - 1) and all(
+        op.dim(at, -1) == 1 for at in operands
+    )
+    columns = tuple(span or Span(UNKNOWN, UNKNOWN) for span in spans) if is_tuples else ()
+    whole = _union(spans) if all(spans) else None
+    if any(dims.bounds(op.input(at).size)[0] < 1 for at in operands):
+        whole = _loosened(whole)
+    if whole is None and any(spans) and columns:
+        whole = Span(-dims.LARGEST, dims.LARGEST, "at most")
+    return whole and whole._replace(columns=columns)
+
+
+@_rule("Where")
+def _where(op: Op, shape: Shape) -> Span | None:
+    spans = [span_of(op.input(at)) for at in (1, 2)]
+    return _loosened(_union(spans)) if all(spans) else None
+
+
+@_rule("ArgMax", "ArgMin")
+def _position(op: Op, shape: Shape) -> Span | None:
+    return Span(0, op.dim(0, op.attribute("axis")) - 1, "at most")
+
+
+@_rule("CumSum")
+def _count(op: Op, shape: Shape) -> Span | None:
+    span, axis = span_of(op.input(0)), op.scalar(1)
+    if not (span and isinstance(axis, int) and dims.at_most(0, span.low)) or op.attribute("exclusive"):
+        return None
+    return Span(span.low, span.high * shape[axis], "always" if span.low == span.high else "counted")
+
+
+@_rule("Neg")
+def _negated(op: Op, shape: Shape) -> Span | None:
+    span = span_of(op.input(0))
+    return span and Span(-span.high, -span.low, "always" if span.reach == "always" else "at most")
+
+
+@_rule("Abs")
+def _magnitude(op: Op, shape: Shape) -> Span | None:
+    span = span_of(op.input(0)) or Span(UNKNOWN, UNKNOWN)
+    return span if dims.at_most(0, span.low) else Span(0, dims.maximum(span.high, -span.low), "at most")
+
+
+@_rule("Clip")
+def _clip(op: Op, shape: Shape) -> Span | None:
+    span = span_of(op.input(0)) or Span(-dims.LARGEST, dims.LARGEST, "at most")
+    low, high = span.low, span.high
+    for operand, limit in ((1, dims.maximum), (2, dims.minimum)):
+        if op.has(operand):
+            low, high = limit(low, op.scalar(operand)), limit(high, op.scalar(operand))
+    return Span(low, high, span.reach)
+
+
+@_rule("Add", "Sub", "Mul", "Div", "Mod", "Min", "Max")
+def _arithmetic(op: Op, shape: Shape) -> Span | None:
+    a, b, name = span_of(op.input(0)), span_of(op.input(1)), op.node.op_type
+    if name == "Mod" and b and dims.at_most(1, b.low) and not op.attribute("fmod"):
+        return Span(0, b.high - 1, "at most")
+    if not (a and b) or len(op.inputs) != 2 or (ends := _ends(name, a, b)) is None:
+        return None
+    if "counted" in (a.reach, b.reach) and name in ("Add", "Mul"):
+        return Span(*ends, "counted")
+    if (a.reach, b.reach) != ("always", "always") or not _vary_apart(op, a, b):
+        return Span(*ends, "at most")
+    is_shift = name in ("Add", "Sub") and op.input(1).size == 1
+    return Span(*ends, step=a.step if is_shift else b.step if name == "Add" and op.input(0).size == 1 else 0)
+
+
+def _ends(name: str, a: Span, b: Span) -> tuple[Dim, Dim] | None:
+    if name == "Add":
+        return a.low + b.low, a.high + b.high
+    if name == "Sub":
+        return a.low - b.high, a.high - b.low
+    if name in ("Min", "Max"):
+        choose = dims.minimum if name == "Min" else dims.maximum
+        return choose(a.low, b.low), choose(a.high, b.high)
+    if name == "Mod" or not (dims.at_most(0, a.low) and dims.at_most(int(name == "Div"), b.low)):
+        return None
+    return (a.low * b.low, a.high * b.high) if name == "Mul" else (a.low // b.high, a.high // b.low)
+
+
+def _vary_apart(op: Op, a: Span, b: Span) -> bool:
+    """Whether each element of one operand meets each value of the other, so that the extremes meet."""
+    if dims.same(a.low, a.high) or dims.same(b.low, b.high):
+        return True
+    first, second = op.shape(0), op.shape(1)
+    if first is None or second is None:
+        return False
+    return all(1 in pair for pair in zip(reversed(first), reversed(second), strict=False))

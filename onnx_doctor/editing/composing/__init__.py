@@ -1,0 +1,1 @@
+"""Merging two models, putting a prefix on names, and adding an axis to the outputs."""

@@ -1,0 +1,1 @@
+"""Moving a model to another opset or IR version."""

@@ -1,0 +1,1 @@
+"""Changing the sizes that a model declares or has baked in."""

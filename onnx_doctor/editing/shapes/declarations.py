@@ -1,0 +1,182 @@
+"""Changing the types and shapes that a model declares."""
+
+from collections.abc import Callable, Sequence
+from itertools import repeat
+from typing import NamedTuple
+
+from onnx import TensorShapeProto, TypeProto
+
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Shape, plain, symbol_name
+from onnx_doctor.analysis.inference.declarable import declarable_facts
+from onnx_doctor.analysis.inference.result import Analysis
+from onnx_doctor.analysis.structure.usage import downstream
+from onnx_doctor.analysis.value_facts import Info, to_proto
+from onnx_doctor.model.index import Declaration, Model, Value
+
+
+def redeclare(declared: TypeProto, inferred: Info) -> None:
+    """Make `declared` say what was inferred. Its denotations stay, and its names where those hold."""
+    fresh = to_proto(inferred, _spell)
+    field = fresh.WhichOneof("value")
+    if field is None:
+        return
+    if field != "tensor_type" or declared.WhichOneof("value") != field:
+        getattr(declared, field).CopyFrom(getattr(fresh, field))
+        return
+    old, new = declared.tensor_type, fresh.tensor_type
+    old.elem_type = new.elem_type or old.elem_type
+    if inferred.shape is None:
+        return
+    if not old.HasField("shape") or len(old.shape.dim) != len(new.shape.dim):
+        old.shape.CopyFrom(new.shape)
+        return
+    for dim, real, size in zip(old.shape.dim, new.shape.dim, inferred.shape, strict=True):
+        if real.HasField("dim_value") and not dim.dim_param:
+            dim.dim_value = real.dim_value
+        elif dim.HasField("dim_value") and not isinstance(size, int) and size.symbols:
+            dim.ClearField("value")
+            dim.MergeFrom(real)
+
+
+class DeclarationFix(NamedTuple):
+    fix: Callable[[object], None]
+    is_unsafe: bool
+
+
+def declaration_fix(wanted: Sequence[tuple[Declaration, Info]]) -> DeclarationFix:
+    """A safe fix for as much of this as is proved. If nothing is, an unsafe one that writes it all."""
+    declarable = [(entry, info) for entry, inferred in wanted if (info := _declarable(entry, inferred))]
+
+    def fix(editor: object) -> None:
+        for entry, info in declarable or wanted:
+            assert entry.proto
+            redeclare(entry.proto.type, info)
+
+    return DeclarationFix(fix, is_unsafe=not declarable)
+
+
+def _declarable(entry: Declaration, inferred: Info) -> Info | None:
+    """What can be written into the entry without a change to any result, if that says something new."""
+    assert entry.proto
+    facts = declarable_facts(entry.graph.model)
+    info = facts.info(entry.value)
+    if entry.value in facts.unsafe_to_declare or (
+        entry.value in facts.disputed and str(info) != str(inferred)
+    ):
+        return None
+    is_read = entry.value and (entry.value.consumers or not entry.graph.is_main)
+    if is_read and not isinstance(info.size, int) and entry.value in facts.after_doubtful_size:
+        return None
+    result = TypeProto()
+    result.CopyFrom(entry.proto.type)
+    redeclare(result, info := _with_type_of(inferred, info))
+    return None if result == entry.proto.type else info
+
+
+def _with_type_of(typed: Info, shaped: Info) -> Info:
+    return shaped._replace(dtype=typed.dtype) if shaped.kind == typed.kind else typed.without_shape()
+
+
+def drop_false_sizes(analysis: Analysis) -> int:
+    """Clear the stale sizes of all values but the inputs. Returns how many entries had some."""
+    entries = [
+        (entry.value, entry.proto.type, real)
+        for graph in analysis.model.main_scopes
+        for entry in (*graph.inputs, *graph.outputs, *graph.value_info)
+        if entry.proto and entry.value and not (entry.value.graph.is_main and entry.value.is_input)
+        if (real := analysis.info(entry.value).shape) is not None
+    ]
+    stale = [value for value, declared, real in entries if _drop_false_sizes(declared, real)]
+    # A false shape may have made the runtime set aside those that follow from it. It would now believe them.
+    following = downstream(stale)
+    return len(stale) + sum(
+        _drop_unproved_sizes(declared, real) for value, declared, real in entries if value in following
+    )
+
+
+def _drop_false_sizes(declared: TypeProto, real: Shape) -> bool:
+    if not declared.tensor_type.HasField("shape"):
+        return False
+    dims = declared.tensor_type.shape.dim
+    if len(dims) != len(real):
+        declared.tensor_type.shape.CopyFrom(TensorShapeProto(dim=[{}] * len(real)))
+        return True
+    is_false = any(
+        _is_fixed(dim) and size not in (dim.dim_value, UNKNOWN) for dim, size in zip(dims, real, strict=True)
+    )
+    # A runtime sets a false shape aside as a whole. With only its false sizes gone, it believes the rest.
+    return is_false and _drop_unproved_sizes(declared, real)
+
+
+def _drop_unproved_sizes(declared: TypeProto, real: Shape) -> bool:
+    pairs = zip(declared.tensor_type.shape.dim, real, strict=False)
+    unproved = [dim for dim, size in pairs if _is_fixed(dim) and dim.dim_value != size]
+    for dim in unproved:
+        dim.ClearField("value")
+    return bool(unproved)
+
+
+def _is_fixed(dim: TensorShapeProto.Dimension) -> bool:
+    return dim.HasField("dim_value") and dim.dim_value >= 0
+
+
+def hand_over(value: Value, real: Shape | None, taken: Shape | None) -> None:
+    """Let the declarations of a value say what those of the input that it replaces said, as far as is proved.
+
+    Its new readers then see no fixed size that is in doubt, and do not lose one that they had.
+    """
+    for entry in value.declarations if taken is not None else ():
+        if not entry.proto or entry.graph is not value.graph or not entry.proto.type.HasField("tensor_type"):
+            continue
+        declared = entry.proto.type.tensor_type
+        if not declared.HasField("shape") and real is not None:
+            declared.shape.CopyFrom(TensorShapeProto(dim=[{}] * len(real)))
+        sizes = zip(declared.shape.dim, real or repeat(UNKNOWN), taken or (), strict=False)
+        for dim, size, wanted in sizes:
+            if isinstance(size, int) and size == wanted and not dim.dim_param:
+                dim.dim_value = size
+            elif _is_fixed(dim) and dim.dim_value not in (size, wanted):
+                dim.ClearField("value")
+
+
+def inner_named_axes(model: Model) -> list[tuple[Value, Sequence[TensorShapeProto.Dimension]]]:
+    """The declared shapes with a named axis, apart from those of the main graph's ports."""
+    return [
+        (entry.value, axes)
+        for graph in model.main_scopes
+        for entry in (*graph.value_info, *(() if graph.is_main else (*graph.inputs, *graph.outputs)))
+        if entry.value and entry.proto
+        for axes in [entry.proto.type.tensor_type.shape.dim]
+        if any(axis.dim_param for axis in axes)
+    ]
+
+
+def drop_false_names(analysis: Analysis) -> int:
+    """Clear an input axis's name from each inner axis that may have another size. Returns how many entries.
+
+    ONNX Runtime gives one buffer to values that are declared alike, and fails if they then differ.
+    """
+    count = 0
+    for value, axes in inner_named_axes(analysis.model):
+        real = analysis.info(value).shape or ()
+        false = [
+            axis
+            for axis, size in (zip(axes, real, strict=True) if len(axes) == len(real) else ())
+            if axis.dim_param in analysis.axes and not symbol_name(size)
+        ]
+        for axis in false:
+            axis.ClearField("value")
+        count += bool(false)
+    return count
+
+
+def insert_axis(declared: TypeProto, axis: int) -> None:
+    """Add an axis of 1 to a tensor's shape, if it has one."""
+    if declared.tensor_type.HasField("shape"):
+        dims = declared.tensor_type.shape.dim
+        dims.insert(axis % (len(dims) + 1), TensorShapeProto.Dimension(dim_value=1))
+
+
+def _spell(dim: Dim) -> int | str | None:
+    """An expression is left unnamed: other tools would take its text for a symbol of its own."""
+    return plain(dim) if isinstance(dim, int) or symbol_name(dim) else None

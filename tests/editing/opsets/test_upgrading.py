@@ -1,0 +1,153 @@
+import numpy as np
+import onnx
+import pytest
+
+from onnx_doctor.editing.opsets.upgrading import upgrade
+from onnx_doctor.model.build import index_model
+from tests.compose.running import EXPORTED, assert_identical, feeds_for, names
+from tests.fixing import outputs
+from tests.models import checker_accepts, found, parse, session
+
+SCALES = "s = Constant<value = float[4] {1, 1, 2.5, 1.5}>()"
+BOXES = "r = Constant<value = float[1,4] {0, 0, 3, 3}>()  i = Constant<value = int64[1] {0}>()"
+CHANGED = [
+    (7, 'y = Upsample<scales = [1.0, 1.0, 2.5, 1.5], mode = "linear">(x)'),
+    (7, "y = Upsample<scales = [1.0, 1.0, 2.5, 1.5]>(x)"),
+    (9, f'{SCALES} y = Upsample<mode = "linear">(x, s)'),
+    (9, "y = Slice<starts = [1], ends = [3], axes = [2]>(x)"),
+    (9, "y, i = TopK<k = 2>(x)"),
+    (10, f'{SCALES} y = Resize<mode = "linear">(x, s)'),
+    (10, f"{SCALES} y = Resize(x, s)"),
+    (10, "y = Clip<min = 0.0, max = 0.5>(x)"),
+    (10, "y = Clip<max = 0.5>(x)"),
+    (10, "y = Pad<pads = [0, 0, 1, 1, 0, 0, 1, 1], value = 2.0>(x)"),
+    (10, 'y = Pad<pads = [0, 0, 1, 1, 0, 0, 1, 1], mode = "edge">(x)'),
+    (10, f"{BOXES} y = RoiAlign<output_height = 2, output_width = 2>(x, r, i)"),
+    (11, "y = Softmax<axis = 1>(x)"),
+    (11, "y = Softmax(x)"),
+    (11, "y = LogSoftmax<axis = 3>(x)"),
+    (11, "y = Hardmax<axis = 1>(x)"),
+    (11, "y = Dropout<ratio = 0.3>(x)"),
+    (11, "t = Unsqueeze<axes = [0]>(x)  y = Squeeze<axes = [0]>(t)"),
+    (11, "y, t = Split<axis = 1, split = [1, 3]>(x)"),
+    (13, "y, t = Split<axis = 1>(x)"),
+    (13, "t = ReduceMean<axes = [1]>(x)  y = ReduceMax(t)"),
+    (
+        16,
+        'g = Constant<value = float[2,1,1,2] {0.1, 0.2, 0.3, 0.4}>()  y = GridSample<mode = "bilinear">(x, g)',
+    ),
+    (17, "s = Constant<value = int64[4] {2, 4, 20, 1}>()  t = Reshape(x, s)  y = DFT(t)"),
+]
+
+
+def lifted(model, opset=21, ir_version=10):
+    copy = onnx.ModelProto()
+    copy.CopyFrom(model)
+    return upgrade(index_model(copy), {"": opset}, ir_version).proto
+
+
+def assert_same_results(model, result):
+    before = session(model)
+    feeds = feeds_for(before)
+    for got, wanted in zip(session(result).run(None, feeds), before.run(None, feeds), strict=True):
+        np.testing.assert_allclose(got, wanted, rtol=1e-5, atol=1e-6, strict=True)
+
+
+@pytest.mark.parametrize(("opset", "body"), CHANGED)
+def test_changed_operators_compute_the_same(opset, body):
+    model = parse(f"g (float[N,4,4,5] x) => (float[?,?,?,?] y) {{ {body} }}", opset=opset, ir_version=6)
+    result = lifted(model)
+    assert (result.opset_import[0].version, result.ir_version) == (21, 10)
+    assert checker_accepts(result)
+    assert_same_results(model, result)
+
+
+def test_subgraphs_functions_and_metadata_are_kept():
+    model = parse(
+        """
+        g (float[N,3] x) => (float[N,1] y) {
+            c = Constant<value = bool {1}>()
+            y = If(c) <then_branch = a () => (float[N,1] r) { [mean] r = ReduceMean<axes = [1]>(x) },
+                       else_branch = b () => (float[N,1] s) { s = local.F<slope = 0.5>(x) }>
+        }
+        <domain: "local", opset_import: ["": 13]> F <slope> (p) => (q) {
+            t = LeakyRelu<alpha: float = @slope>(p)  q = ReduceMax<axes = [1]>(t)
+        }""",
+        opset=13,
+    )
+    model.graph.node[1].attribute[0].g.node[0].metadata_props.add(key="origin", value="line 3")
+    result = lifted(model)
+    mean = result.graph.node[1].attribute[0].g.node[-1]
+    assert (mean.name, len(mean.input), mean.metadata_props[0].value) == ("mean", 2, "line 3")
+    assert result.functions[0].opset_import[0].version == 21
+    assert checker_accepts(result)
+    assert_same_results(model, result)
+
+
+@pytest.mark.parametrize("name", ["ts_cnn_functions", "ts_control_flow", "ts_encoder", "ts_gpt2", "ts_lstm"])
+def test_real_exports(name):
+    model = onnx.load(EXPORTED / f"{name}.onnx")
+    result, feeds = lifted(model), feeds_for(session(model))
+    assert found(result, "error") == []
+    assert_identical(session(result).run(None, feeds), session(model).run(None, feeds))
+
+
+def test_weights_stop_being_inputs_after_ir_version_3():
+    text = "g (float[3] x, float[1] w) => (float[3] y) <float[1] w = {2}> { y = Mul(x, w) }"
+    assert names(lifted(parse(text, opset=8, ir_version=3)).graph.input) == ["x"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("g (float[3] x) => (float[3] y) { y = Frobnicate(x) }", "Frobnicate at .* does not know"),
+        ("g (float[3] x) => (float[3] y) { y = ReduceMax(x, x, x) }", "does not fit its schema"),
+        (
+            """g (float[3] x) => (float[1] y) { y = local.F<a = [0]>(x) }
+            <domain: "local", opset_import: ["": 13]> F <a> (p) => (q) { q = ReduceMax<axes: ints = @a>(p) }""",
+            r"ReduceMax at function\(local:F\).*come from the calls",
+        ),
+    ],
+)
+def test_what_cannot_be_lifted_is_refused_by_name(text, cause):
+    with pytest.raises(ValueError, match=cause):
+        lifted(parse(text, opset=13))
+
+
+def test_ml_operators_are_lifted_unless_they_were_redefined():
+    model = onnx.load(EXPORTED / "skl_forest_regressor.onnx")
+    with pytest.raises(ValueError, match=r"TreeEnsembleRegressor.*redefined"):
+        upgrade(index_model(model), {"ai.onnx.ml": 5}, 10)
+    result = upgrade(index_model(onnx.load(EXPORTED / "skl_forest_regressor.onnx")), {"ai.onnx.ml": 3}, 10)
+    assert result.opsets["ai.onnx.ml"] == 3
+    assert_same_results(model, result.proto)
+
+
+@pytest.mark.parametrize(
+    ("element", "body"),
+    [
+        ("float16", "y = Clip<min = -0.1, max = 1e9>(x)"),
+        ("double", "y = Pad<pads = [1, 0], value = 0.1>(x)"),
+        ("double", "y = Pad<pads = [1, 0]>(x)"),
+        ("float", "y, unread = Dropout(x)"),
+    ],
+)
+def test_new_constants_have_the_type_of_the_data(element, body):
+    model = parse(f"g ({element}[3] x) => ({element}[?] y) {{ {body} }}", opset=10, ir_version=6)
+    result = lifted(model)
+    assert checker_accepts(result)
+    assert outputs(result) == outputs(model)
+
+
+def test_operators_whose_meaning_changed_are_refused():
+    with pytest.raises(ValueError, match="its mask is read"):
+        lifted(parse("g (float[2] x) => (bool[2] mask) { y, mask = Dropout(x) }", opset=10))
+    encoder = "y = ai.onnx.ml.LabelEncoder<keys_floats = [nan, 2.0], values_int64s = [3, 4]>(x)"
+    with pytest.raises(ValueError, match="a key of NaN"):
+        upgrade(index_model(parse(f"g (float[2] x) => (int64[2] y) {{ {encoder} }}")), {"ai.onnx.ml": 4}, 10)
+
+
+def test_a_resize_that_the_converter_would_change_is_refused():
+    body = "s = Constant<value = float[2] {1, 0.6}>()  y = Resize(x, s)"
+    with pytest.raises(ValueError, match="picks other elements"):
+        lifted(parse(f"g (float[1,5] x) => (float[1,3] y) {{ {body} }}", opset=10))
