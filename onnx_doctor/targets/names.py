@@ -8,7 +8,7 @@ from onnx_doctor.targets.openvino.target import OpenVino
 from onnx_doctor.targets.target import Target, TargetError
 from onnx_doctor.targets.tensorrt.target import TensorRt
 from onnx_doctor.targets.web.target import OnnxRuntimeWeb
-from onnx_doctor.targets.webgpu.target import OnnxRuntimeWebGpu
+from onnx_doctor.targets.web.webgpu import OnnxRuntimeWebGpu
 from onnx_doctor.text.suggestions import did_you_mean
 from onnx_doctor.text.wording import listing, quote
 

@@ -5,7 +5,6 @@
 uv or npm installs each runtime into a throwaway folder. The status is 1 if an error was false.
 """
 
-import importlib
 import json
 import sys
 import tempfile
@@ -21,11 +20,12 @@ from onnx_doctor.checking.verdicts import verdicts
 from onnx_doctor.lint.context import Context
 from onnx_doctor.model.dtypes import INTEGERS
 from onnx_doctor.storage.reader import open_model
-from onnx_doctor.targets.judging import Ruling
 from onnx_doctor.targets.names import parse_targets
 from onnx_doctor.targets.target import spell
 from tests.targets import breaches
 from tests.targets.cases import CASES
+from tests.targets.tooling.judges import JUDGES
+from tests.targets.tooling.rulings import Ruling
 
 MOST_SIZES = 64
 
@@ -47,12 +47,11 @@ def cases(folder):
 
 
 def rulings(target, models, kept):
-    """Those that are not yet in the file `kept` come from the judge in the target's package."""
+    """Those that are not yet in the file `kept` come from the target's judge."""
     known = json.loads(kept.read_text("utf-8")) if kept.exists() else {}
     if new := [path for path in models if str(path) not in known]:
-        judge = importlib.import_module("..judge", type(target).__module__).judge
         with tempfile.TemporaryDirectory() as folder:
-            answers = judge(spell(target.resolved), new, Path(folder))
+            answers = JUDGES[target.name](spell(target.resolved), new, Path(folder))
             known |= {str(path): each._replace(log=()) for path, each in zip(new, answers, strict=True)}
         kept.write_text(json.dumps(known), "utf-8")
     return {path: Ruling(*known[str(path)]) for path in models}

@@ -1,1 +1,1 @@
-"""onnxruntime-web, on WebAssembly."""
+"""onnxruntime-web, on WebAssembly and with its native WebGPU execution provider."""

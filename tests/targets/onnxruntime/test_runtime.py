@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from onnx_doctor import diagnose
 from onnx_doctor.cli import main
 from onnx_doctor.diagnostics_providers import OnnxRuntimeCompatibilityLinter
-from onnx_doctor.targets.onnxruntime import probe, regenerate, table
+from onnx_doctor.targets.onnxruntime import probe, table
 from onnx_doctor.targets.onnxruntime.installed import Installation
 from onnx_doctor.targets.onnxruntime.signatures import runtime_signature
 from onnx_doctor.targets.ort_option import choice
@@ -19,6 +19,7 @@ from onnx_doctor.targets.ort_option.choice import resolve
 from onnx_doctor.targets.ort_option.target import OnnxRuntime
 from onnx_doctor.targets.target import TargetError
 from tests.models import parse
+from tests.targets.tooling.regenerate.onnxruntime import render
 
 GPU_BUILD = """
 __version__ = "{version}"
@@ -76,9 +77,7 @@ def test_the_table_has_every_release():
 def test_a_rendered_table_reads_back(facts):
     without_relu = [kernel for kernel in facts["kernels"]["CPUExecutionProvider"] if kernel[1] != "Relu"]
     middle = facts | {"kernels": {"CPUExecutionProvider": without_relu}}
-    first, second, third = table.parse_table(
-        regenerate.render({"1.8": facts, "1.9": middle, "1.10": facts})
-    ).values()
+    first, second, third = table.parse_table(render({"1.8": facts, "1.9": middle, "1.10": facts})).values()
     assert first.kernels(("", "Relu")) == third.kernels(("", "Relu")) != second.kernels(("", "Relu")) == []
     assert "tensor(float)" in runtime_signature(second, ("", "Identity"), 21).inputs[0].types
     assert (third.ir_version, third.opsets) == (facts["ir_version"], facts["opsets"])

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from onnx_doctor.targets.onnxruntime.release import Kernel, Release, Row
-from onnx_doctor.targets.onnxruntime.samples import TYPES, Sample, samples, save_each
-from onnx_doctor.targets.web.browser import load_each
-from onnx_doctor.targets.webgpu.judge import BUNDLE
+from tests.targets.tooling.browser import load_each
+from tests.targets.tooling.judges import WEBGPU_BUNDLE
+from tests.targets.tooling.samples import TYPES, Sample, samples, save_each
 
 _RARE = ("double", "int16", "uint16", "string", "bfloat16", "int4", "uint4")
 """The types that it leaves out of some kernels."""
@@ -65,7 +65,7 @@ def read_cpu_kernels(release: Release, version: str) -> list[Row]:
             "logSeverityLevel": 4,
         }
         for (number, rare, _), ruling in zip(
-            trials, load_each(version, models, Path(name), BUNDLE, options), strict=True
+            trials, load_each(version, models, Path(name), WEBGPU_BUNDLE, options), strict=True
         ):
             if _NO_KERNEL.search(ruling.refusal or ""):
                 lacking[number].add(rare)

@@ -1,4 +1,4 @@
-"""A script for `judging.ask`: it reads and compiles each model with the OpenVINO in the given folder."""
+"""A script for `rulings.ask`: it reads and compiles each model with the OpenVINO in the given folder."""
 
 import json
 import sys

@@ -1,6 +1,6 @@
 """Rewrites both tables by offering every operator, version and type to the real thing in Chromium.
 
-    python -m onnx_doctor.targets.webgpu.regenerate 1.30 1.31
+    python -m tests.targets.tooling.regenerate.webgpu 1.30 1.31
 
 The arguments are all the releases that the table is to have, oldest first.
 """
@@ -13,14 +13,14 @@ from pathlib import Path
 import click
 from onnx import ModelProto, TensorProto, helper
 
-from onnx_doctor.targets.onnxruntime.regenerate import render_device
 from onnx_doctor.targets.onnxruntime.release import Row
-from onnx_doctor.targets.onnxruntime.samples import Sample, samples, save_each
 from onnx_doctor.targets.onnxruntime.table import known_releases
 from onnx_doctor.targets.target import parse_version
-from onnx_doctor.targets.webgpu.cpu_kernels import read_cpu_kernels
-from onnx_doctor.targets.webgpu.judge import judge
-from onnx_doctor.targets.webgpu.target import CPU_TABLE, TABLE
+from onnx_doctor.targets.web.webgpu import CPU_TABLE, TABLE
+from tests.targets.tooling.judges import ask_webgpu
+from tests.targets.tooling.regenerate.onnxruntime import render_device
+from tests.targets.tooling.regenerate.webgpu_cpu_kernels import read_cpu_kernels
+from tests.targets.tooling.samples import Sample, samples, save_each
 
 _CANARY = "canary"
 _NO_KERNEL = re.compile(r"kernel not found in registries for Op type: \w+ node name: (\w+)$")
@@ -62,7 +62,7 @@ def _lacking(tried: list[Sample], version: str) -> list[set[str]]:
     """For each, the names of the nodes that have no kernel."""
     with tempfile.TemporaryDirectory() as name:
         models = save_each([_with_canary(each.model()) for each in tried], Path(name))
-        rulings = judge(version, models, Path(name), "disabled")
+        rulings = ask_webgpu(version, models, Path(name), "disabled")
         return [{found[1] for found in map(_NO_KERNEL.search, each.log) if found} for each in rulings]
 
 

@@ -1,8 +1,8 @@
-"""Rewrites `table.json` from `docs/operators.md` of a checkout of onnx-tensorrt.
+"""Rewrites TensorRT's table from `docs/operators.md` of a checkout of onnx-tensorrt.
 
-    python -m onnx_doctor.targets.tensorrt.regenerate onnx-tensorrt/docs/operators.md
+    python -m tests.targets.tooling.regenerate.tensorrt onnx-tensorrt/docs/operators.md
 
-The restrictions in its last column are prose. Compare `limits.py` with them by hand.
+The restrictions in its last column are prose. Compare `tensorrt/limits.py` with them by hand.
 """
 
 import json

@@ -1,6 +1,6 @@
-"""Rewrites `table.json` from real wheels, which uv installs into throwaway environments.
+"""Rewrites the CPU's table from real wheels, which uv installs into throwaway environments.
 
-    python -m onnx_doctor.targets.onnxruntime.regenerate 1.32
+    python -m tests.targets.tooling.regenerate.onnxruntime 1.32
 
 The argument is the newest release. Each minor release is read from its last patch.
 """
@@ -18,15 +18,15 @@ from onnx_doctor.targets.onnxruntime import probe
 from onnx_doctor.targets.onnxruntime.release import CPU, Row
 from onnx_doctor.targets.onnxruntime.table import PATH
 from onnx_doctor.targets.target import parse_version
+from tests.targets.tooling.judges import cpu_requirements
 
 OLDEST_MINOR = 17
 _LONGEST_INLINE_TYPES = 40
 
 
 def read_wheel(release: str) -> Any:
-    numpy = "numpy<2" if parse_version(release) < (1, 19) else "numpy"
     command = ["uv", "run", "--quiet", "--isolated", "--no-project", "--python", "3.11"]
-    command += ["--with", f"onnxruntime=={release}.*", "--with", numpy, "python", "-P", probe.__file__]
+    command += [*(f"--with={each}" for each in cpu_requirements(release)), "python", "-P", probe.__file__]
     return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1])
 
 

@@ -1,6 +1,6 @@
-"""Rewrites `table.json` by offering every version of every operator to the real OpenVINO.
+"""Rewrites OpenVINO's table by offering every version of every operator to the real OpenVINO.
 
-    python -m onnx_doctor.targets.openvino.regenerate 2026.5
+    python -m tests.targets.tooling.regenerate.openvino 2026.5
 
 The operators are those of the installed onnx and of the newest ONNX Runtime on record.
 """
@@ -16,10 +16,10 @@ import click
 import onnx
 
 from onnx_doctor.analysis.schemas import signature
-from onnx_doctor.targets.onnxruntime.samples import Sample, samples, save_each
 from onnx_doctor.targets.onnxruntime.table import known_releases
-from onnx_doctor.targets.openvino.judge import judge
 from onnx_doctor.targets.openvino.target import TABLE
+from tests.targets.tooling.judges import ask_openvino
+from tests.targets.tooling.samples import Sample, samples, save_each
 
 
 def _samples() -> Iterator[Sample]:
@@ -49,7 +49,7 @@ def main(version: str) -> None:
     operators: dict[str, dict[int, bool]] = {}
     with tempfile.TemporaryDirectory() as name:
         models = save_each([each.model() for each in tried], Path(name))
-        for sample, ruling in zip(tried, judge(version, models, Path(name)), strict=True):
+        for sample, ruling in zip(tried, ask_openvino(version, models, Path(name)), strict=True):
             history = operators.setdefault(f"{sample.signature.domain}:{sample.signature.op_type}", {})
             if [has_rule := not _lacks_rule(sample, ruling.refusal)] != list(history.values())[-1:]:
                 history[sample.opset] = has_rule

@@ -5,12 +5,9 @@ This needs Linux, gcc and binutils.
 
 import re
 import subprocess
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from onnx_doctor.targets.judging import Ruling, ask, install
-from onnx_doctor.targets.onnxruntime.judge import SESSIONS
-from onnx_doctor.targets.onnxruntime.release import CUDA
+from tests.targets.tooling.rulings import install
 
 _OPENED_BY_NAME = ("libcudnn.so", "libcudnn.so.9", "libcufft.so.11", "libcufft.so.12")
 _LOOKED_UP_BY_NAME = re.compile(rb"cu(?:dnn|fft)[A-Z]\w+(?=\0)")
@@ -36,7 +33,7 @@ def _output(*command: object) -> str:
     return subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def install_release(version: str, folder: Path) -> dict[str, str]:
+def install_on_stand_ins(version: str, folder: Path) -> dict[str, str]:
     """Returns the environment in which it finds the stand-ins."""
     install(folder, f"onnxruntime-gpu=={version}.*")
     versioned: dict[str, set[str]] = {name: set() for name in _OPENED_BY_NAME}
@@ -63,7 +60,3 @@ def _compile(folder: Path, functions: set[str], versioned: dict[str, set[str]]) 
         script.write_text(f"{library} {{ {' '.join(f'{each};' for each in symbols)} }};", "utf-8")
         flags = f"-Wl,-soname,{library},--version-script,{script}"
         _output("gcc", "-shared", flags, compiled, "-o", folder / library)
-
-
-def judge(version: str, models: Sequence[Path], folder: Path) -> Iterator[Ruling]:
-    return ask(SESSIONS, [folder, CUDA], models, install_release(version, folder))

@@ -15,7 +15,7 @@ from pathlib import Path
 import onnx
 from playwright.sync_api import Error, sync_playwright
 
-from onnx_doctor.targets.judging import Ruling
+from tests.targets.tooling.rulings import Ruling
 
 _FLAGS = (
     "--disable-background-networking",

@@ -1,4 +1,4 @@
-"""A script for `judging.ask`: it creates a session for each model, with the given package and provider."""
+"""A script for `rulings.ask`: it creates a session for each model, with the given package and provider."""
 
 import json
 import os

@@ -16,8 +16,8 @@ from onnx_doctor.targets.web.target import OnnxRuntimeWeb
 if TYPE_CHECKING:
     from onnx_doctor.analysis.inference.result import Analysis
 
-TABLE = Path(__file__).with_name("table.json")
-CPU_TABLE = Path(__file__).with_name("cpu_table.json")
+TABLE = Path(__file__).with_name("webgpu_table.json")
+CPU_TABLE = Path(__file__).with_name("webgpu_cpu_table.json")
 """The bundle's CPU provider is smaller than that of the plain WebAssembly build."""
 
 

@@ -1,7 +1,4 @@
-"""Asking a real runtime about models, to write a table or to measure one. A check never does.
-
-Each target's `judge` module has a `Judge` named `judge`. It installs the runtime into a folder of its own.
-"""
+"""Asking a real runtime about models, to write a table or to measure one."""
 
 from __future__ import annotations
 
@@ -9,7 +6,7 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,10 +19,6 @@ class Ruling(NamedTuple):
     """The operator and the name of each node that a GPU provider left to the CPU. None if it does not say."""
     crashed: bool = False
     log: Sequence[str] = ()
-
-
-Judge = Callable[[str, Sequence[Path], Path], Iterator[Ruling]]
-"""From a version, models and an empty folder to a ruling for each model."""
 
 
 def install(folder: Path, *requirements: str) -> None:

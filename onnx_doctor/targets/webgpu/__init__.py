@@ -1,1 +1,0 @@
-"""onnxruntime-web with its native WebGPU execution provider."""

@@ -1,0 +1,45 @@
+"""The scripts that write the tables install whole runtimes, so this holds only that they are in working order."""
+
+import importlib
+import json
+from pathlib import Path
+
+import onnx
+import onnxruntime
+import pytest
+from click.testing import CliRunner
+
+from onnx_doctor.targets.names import TARGETS
+from onnx_doctor.targets.onnxruntime.release import CPU
+from tests.models import parse
+from tests.targets.tooling import sessions
+from tests.targets.tooling.judges import JUDGES
+from tests.targets.tooling.regenerate import tensorrt
+from tests.targets.tooling.rulings import ask
+
+
+def test_each_target_that_claims_to_be_tested_has_a_judge():
+    assert set(JUDGES) == {name for name, target in TARGETS.items() if target.is_tested}
+
+
+@pytest.mark.parametrize("name", ["onnxruntime", "cuda", "webgpu", "openvino", "tensorrt"])
+def test_a_script_says_how_to_run_it(name):
+    script = importlib.import_module(f"tests.targets.tooling.regenerate.{name}")
+    assert script.__name__ in CliRunner().invoke(script.main, ["--help"]).output
+
+
+def test_the_installed_runtime_rules_on_each_model(tmp_path):
+    paths = [tmp_path / f"{op_type}.onnx" for op_type in ("Unheard", "Relu")]
+    for path in paths:
+        onnx.save(parse(f"g (float[2] x) => (float[2] y) {{ y = {path.stem}(x) }}"), path)
+    refused, loaded = ask(Path(sessions.__file__), [Path(onnxruntime.__file__).parents[1], CPU], paths, {})
+    assert "Unheard" in refused.refusal
+    assert loaded.refusal is None
+
+
+def test_the_table_of_tensorrt_has_the_rows_marked_as_supported():
+    page = (
+        "TensorRT 10.1 supports operators from opset 9 to opset 20.\n| Abs | Y | FP32, INT32 |\n| Det | N |\n"
+    )
+    table = json.loads(tensorrt.render(page))
+    assert (table["release"], table["operators"]) == ("10.1", {"Abs": "float int32"})
