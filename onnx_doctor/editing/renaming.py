@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Mapping
 
+from onnx_doctor.analysis.algebra.parsing import with_names
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.inference.result import analyse
 from onnx_doctor.editing.errors import EditError
 from onnx_doctor.editing.names import FreshNames, rename_values, require_storable, value_names
-from onnx_doctor.editing.shapes.axis_names import expressions_among, named_dims, substitute, symbols_among
+from onnx_doctor.editing.shapes.axis_names import expressions_among, named_dims, symbols_among
 from onnx_doctor.model.build import reindex
 from onnx_doctor.model.index import Model
 from onnx_doctor.text.escaping import valid_unicode
@@ -51,7 +52,7 @@ def respell_dims(model: Model, renames: Mapping[str, str]) -> None:
     expressions = expressions_among({decode(dim.dim_param) for dim in dims})
     for dim in dims:
         name = decode(dim.dim_param)
-        new = renames.get(name) or (substitute(name, renames) if name in expressions else name)
+        new = renames.get(name) or (with_names(name, renames) if name in expressions else name)
         if new != name:
             dim.dim_param = valid_unicode(new)
 

@@ -14,7 +14,7 @@ from weakref import WeakValueDictionary
 
 LARGEST = 2**63 - 1
 _MOST_TERMS = 16
-_LONGEST_TEXT = 400
+LONGEST_TEXT = 400
 ANONYMOUS = "\0"
 
 
@@ -201,7 +201,7 @@ def from_terms(terms: _Terms) -> Dim:
             return UNKNOWN
         terms = dict(sorted(terms.items(), key=lambda item: (-len(item[0]), [atom.text for atom in item[0]])))
         text = _format(terms)
-        if len(text) > _LONGEST_TEXT:
+        if len(text) > LONGEST_TEXT:
             return UNKNOWN
         expression = _interned[key] = Expr(terms, text)
     return expression

@@ -2,23 +2,12 @@
 
 from __future__ import annotations
 
-import ast
-import operator
-from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from onnx_doctor.analysis.algebra import dims
-from onnx_doctor.analysis.algebra.dims import ANONYMOUS, UNKNOWN, Dim
+from onnx_doctor.analysis.algebra.dims import ANONYMOUS, Dim
 from onnx_doctor.model.index import Declaration, Model
 from onnx_doctor.model.types import read_type
-
-_LONGEST_FORMULA = 200
-_ARITHMETIC: dict[type, Callable[[Dim, Dim], Dim]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.FloorDiv: operator.floordiv,
-}
 
 
 class Axis(NamedTuple):
@@ -80,32 +69,3 @@ def _is_cache(port: Declaration) -> bool:
     grown = (reader.outputs[0] for reader in readers if reader.is_op("Concat") and reader.outputs)
     is_named = "past" in port.name.lower() or "cache" in port.name.lower()
     return is_named or (len(declared_shape(port)) == 4 and any(value and value.is_output for value in grown))
-
-
-def meaning_of(name: str, sizes: Mapping[str, Dim]) -> Dim:
-    """What a name such as `past + seq` comes to with these sizes. `UNKNOWN` for a plain name."""
-
-    def evaluate(part: ast.expr) -> Dim:
-        if isinstance(part, ast.BinOp) and type(part.op) in _ARITHMETIC:
-            left, right = evaluate(part.left), evaluate(part.right)
-            return (
-                UNKNOWN
-                if isinstance(part.op, ast.FloorDiv) and right == 0
-                else _ARITHMETIC[type(part.op)](left, right)
-            )
-        if isinstance(part, ast.Constant) and type(part.value) is int:
-            return part.value
-        return sizes.get(part.id, UNKNOWN) if isinstance(part, ast.Name) else UNKNOWN
-
-    if (
-        name.isidentifier()
-        or len(name) > _LONGEST_FORMULA
-        or not set(name) & set("+-*/")
-        or set(name) & set("\0'\"")
-    ):
-        return UNKNOWN
-    try:
-        formula = ast.parse(name.strip(), mode="eval").body
-    except (SyntaxError, ValueError):
-        return UNKNOWN
-    return evaluate(formula) if any(isinstance(part, ast.Name) for part in ast.walk(formula)) else UNKNOWN

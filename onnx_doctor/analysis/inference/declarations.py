@@ -14,7 +14,8 @@ from onnx import TensorProto
 from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.algebra.axis_conditions import Condition, condition_for
 from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, named_dim
-from onnx_doctor.analysis.algebra.input_axes import input_axes, meaning_of
+from onnx_doctor.analysis.algebra.input_axes import input_axes
+from onnx_doctor.analysis.algebra.parsing import meaning_of
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.folding import folded

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.algebra.clauses import Clause, Requirement, substituted, symbols_in
 from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim
-from onnx_doctor.analysis.algebra.input_axes import Axis, meaning_of
+from onnx_doctor.analysis.algebra.input_axes import Axis
+from onnx_doctor.analysis.algebra.parsing import meaning_of
 
 
 class Relation(NamedTuple):

@@ -3,16 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from onnx_doctor.analysis.algebra.dims import symbol_name
+from onnx_doctor.analysis.algebra.parsing import with_names
 from onnx_doctor.analysis.value_facts import Info
 from onnx_doctor.editing.composing.ports import Join, declared
 from onnx_doctor.editing.names import FreshNames
-from onnx_doctor.editing.shapes.axis_names import (
-    declared_axes,
-    expressions_among,
-    named_dims,
-    substitute,
-    symbols_among,
-)
+from onnx_doctor.editing.shapes.axis_names import declared_axes, expressions_among, named_dims, symbols_among
 from onnx_doctor.model.index import Declaration, Model
 from onnx_doctor.model.types import read_type
 from onnx_doctor.text.escaping import valid_unicode
@@ -39,7 +34,7 @@ def separate_symbols(first: Model, second: Model, joins: Sequence[Join]) -> dict
         for symbol in sorted(ours & theirs - same)
     }
     renames = {
-        name: substitute(name, symbols) if name in expressions else symbols.get(name, name)
+        name: with_names(name, symbols) if name in expressions else symbols.get(name, name)
         for name in sorted(spellings - same)
     }
     renames = {old: valid_unicode(new) for old, new in renames.items() if old != new}

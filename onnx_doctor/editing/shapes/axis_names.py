@@ -1,11 +1,12 @@
 """The names that a model gives to axes, and the expressions that exporters write as such names."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from onnx import TensorShapeProto
 
 from onnx_doctor.analysis.algebra.dims import PLACEHOLDER_NAMES, Dim, plain, symbol_name
+from onnx_doctor.analysis.algebra.parsing import names_in
 from onnx_doctor.model.index import Model
 from onnx_doctor.model.types import read_type
 
@@ -13,8 +14,6 @@ _LONGEST_EXPRESSION = 60
 _OPERATOR = re.compile(r"[-+*/%(]")
 _COMPOUND = re.compile(r"[^\W\d][\w.]*([-/][^\W\d][\w.]*)+")
 """Such as `batch-size`, which may be one name or a difference."""
-_VARIABLE = re.compile(r"(?<![\w.])[^\W\d][\w.]*+(?!\s*\()")
-"""A name in an expression, unless it is a function's, such as `floor(`."""
 
 
 def expressions_among(names: set[str]) -> set[str]:
@@ -22,17 +21,13 @@ def expressions_among(names: set[str]) -> set[str]:
     return {
         name
         for name in names
-        if _OPERATOR.search(name) and (not _COMPOUND.fullmatch(name) or names >= set(_VARIABLE.findall(name)))
+        if _OPERATOR.search(name) and (not _COMPOUND.fullmatch(name) or names >= set(names_in(name)))
     }
 
 
 def symbols_among(names: set[str], expressions: set[str]) -> set[str]:
     simple = {name for name in names - expressions if name.lower() not in PLACEHOLDER_NAMES}
-    return simple.union(*map(_VARIABLE.findall, expressions))
-
-
-def substitute(expression: str, symbols: Mapping[str, str]) -> str:
-    return _VARIABLE.sub(lambda match: symbols.get(match[0], match[0]), expression)
+    return simple.union(*map(names_in, expressions))
 
 
 def spell(dim: Dim) -> int | str | None:

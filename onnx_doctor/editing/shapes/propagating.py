@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from onnx import TensorShapeProto
 
 from onnx_doctor.analysis.algebra.dims import UNKNOWN, named_dim
-from onnx_doctor.analysis.algebra.input_axes import meaning_of
+from onnx_doctor.analysis.algebra.parsing import meaning_of, with_names
 from onnx_doctor.analysis.inference.invariants import InvariantFacts
 from onnx_doctor.analysis.structure.usage import downstream
 from onnx_doctor.analysis.value_facts import Info
-from onnx_doctor.editing.shapes.axis_names import expressions_among, spell, substitute, symbols_among
+from onnx_doctor.editing.shapes.axis_names import expressions_among, spell, symbols_among
 from onnx_doctor.model.index import Declaration, Model, Value
 from onnx_doctor.model.types import Size, read_type
 from onnx_doctor.text.escaping import valid_unicode
@@ -67,7 +67,7 @@ def _evaluated(expression: str, successors: Mapping[str, Size]) -> Size:
     known = {name: size if isinstance(size, int) else named_dim(str(size)) for name, size in sizes.items()}
     if isinstance(number := meaning_of(expression, known), int):
         return number if number >= 0 else None
-    text = substitute(expression, {name: str(size) for name, size in sizes.items()})
+    text = with_names(expression, {name: str(size) for name, size in sizes.items()})
     return text if symbols_among(set(), {text}) else None
 
 

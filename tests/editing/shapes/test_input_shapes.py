@@ -149,3 +149,11 @@ def test_a_freed_axis_with_a_bound_is_told(out):
         "tokens 1..128" in note
         for note in edit(out, out, input_shapes=dict.fromkeys(["x", "attention_mask"], ("batch", "tokens")))
     )
+
+
+@pytest.mark.parametrize("name", ["h//2", "floor(h/2)", "min(h,32)", "floor(h/2 - 1/2) + 1"])
+def test_an_axis_whose_name_is_a_formula_follows_the_others(out, name):
+    model = parse("g (float[h] x, float[k] m) => (float[h] y, float[?] z) { y = Relu(x)  z = Relu(m) }")
+    model.graph.input[1].type.tensor_type.shape.dim[0].dim_param = name
+    edit(model, out, dims={"h": 64})
+    assert onnx.load(out).graph.input[1].type.tensor_type.shape.dim[0].dim_value == 32
