@@ -1,19 +1,12 @@
 """A Reshape whose constant target holds the batch size of the example that was traced."""
 
-import math
-from collections.abc import Callable, Sequence
-
-from onnx import TensorProto
-
 from onnx_doctor.analysis.algebra import dims
-from onnx_doctor.analysis.inference.evaluator import Evaluation
-from onnx_doctor.analysis.inference.frames import Frame
-from onnx_doctor.analysis.inference.node import Inferred
-from onnx_doctor.analysis.inference.policy import AS_RUNTIME
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.value_facts import Info, shape_text
-from onnx_doctor.editing.editor import Editor
+from onnx_doctor.analysis.value_facts import shape_text
+from onnx_doctor.editing.errors import EditError
+from onnx_doctor.editing.shapes.baked_reshapes import freeing_fixes
+from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Node
 
 _FARTHEST_CAUSE = 16
@@ -40,49 +33,22 @@ def baking_reshape(node: Node, axis: dims.Dim, size: int, analysis: Analysis) ->
     return None
 
 
-def freeing_fix(op: Op) -> Callable[[Editor], None] | None:
-    """A 0 copies the operand's first axis. At the one size that worked, the target stays the same."""
-    node, operand, (first, *rest) = op.node, op.node.inputs[1], op.numbers(1) or (0,)
-    sample = dims.product((op.shape(0) or ())[1:])
-    holds_one_sample = dims.product(rest) == sample or (-1 in rest and first == 1)
-    if not holds_one_sample or 0 in rest or operand is None or operand.is_input or not operand.constant:
-        return None
+def with_freeing_fix(finding: Finding, axis: dims.Dim, size: int, analysis: Analysis) -> Finding:
+    """For a finding at a Reshape. Its sequels are the Reshapes that would pin the axis in turn."""
+    first, name = finding.subject, dims.symbol_name(axis)
+    if not (name and isinstance(first, Node) and first.is_op("Reshape")):
+        return finding
 
-    def fix(editor: Editor) -> None:
-        name = editor.fresh_name(f"{operand.name}_dynamic")
-        target = TensorProto(data_type=TensorProto.INT64, dims=[len(rest) + 1], int64_data=[0, *rest])
-        editor.add_constant(node.graph, name, target, before=node)
-        editor.set_input(node, 1, name)
-        if allow_zero := node.attributes.get("allowzero"):
-            allow_zero.proto.i = 0
+    def pins(node: Node) -> bool:
+        takes_any_size = any(-1 in (op.data(1) or ()) for op in analysis.ops(node))
+        return node is first or not takes_any_size or _feeds_a_layer(node)
 
-    return fix
-
-
-def later_fixes(first: Op, analysis: Analysis) -> list[tuple[Node, Callable[[Editor], None]]]:
-    """The Reshapes of the main graph that would pin the axis in turn, as each before them is freed.
-
-    One pass of inference finds them all, since it goes on from each with the freed shape.
-    """
-    axis, size = first.dim(0, 0), (first.numbers(1) or (0,))[0]
-    found = {}
-
-    def outputs(frame: Frame, node: Node, result: Inferred) -> Sequence[Info]:
-        if not (node.is_op("Reshape") and node.graph.is_main) or result.failed:
-            return result.outputs
-        op = frame.op(node)
-        target = op.numbers(1)
-        if not (target and target[0] == size and op.dim(0, 0) is axis and (fix := freeing_fix(op))):
-            return result.outputs
-        if -1 in target and node is not first.node and not _feeds_a_layer(node):
-            return result.outputs
-        found[node] = fix
-        sample, given = dims.product((op.shape(0) or ())[1:]), math.prod(target[1:])
-        shape = (axis, *(sample // -given if each == -1 else each for each in target[1:]))
-        return [info.without_shape()._replace(shape=shape) for info in result.outputs]
-
-    Evaluation(analysis.model, analysis.bindings, policy=AS_RUNTIME._replace(outputs=outputs))
-    return [(node, fix) for node, fix in found.items() if node is not first.node]
+    try:
+        fixes = freeing_fixes(analysis.model, {name: size}, analysis.bindings, pins)
+    except EditError:  # a later node would give wrong results at the other sizes, and not fail
+        return finding
+    fix = fixes.pop(first, None)
+    return finding._replace(fix=fix, sequels=fixes.items) if fix else finding
 
 
 def _feeds_a_layer(reshape: Node) -> bool:

@@ -1,7 +1,5 @@
 """Why a dynamic axis takes only some sizes: the node at the origin, and the cure for that cause."""
 
-from functools import partial
-
 from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.algebra.dims import Dim
 from onnx_doctor.analysis.op import Op
@@ -9,8 +7,7 @@ from onnx_doctor.analysis.structure.data_flow import downstream
 from onnx_doctor.diagnostics_providers.shapes.baked_reshapes import (
     baking_reshape,
     blame,
-    freeing_fix,
-    later_fixes,
+    with_freeing_fix,
 )
 from onnx_doctor.diagnostics_providers.shapes.cures import cure_for, freeing_batch
 from onnx_doctor.diagnostics_providers.shapes.traced_sizes import mixing_reshapes
@@ -26,16 +23,17 @@ def with_cause(finding: Finding, axis: Dim, size: int | None, context: Context) 
     node = finding.subject
     assert isinstance(node, Node)
     finding = finding._replace(gives_way_to="declared-shape-mismatch")
-    if size is not None and node.graph.root.target_type != "function":
-        baking = baking_reshape(node, axis, size, context.analysis)
-        if reshape := baking or _mixing_reshape(node, axis, context):
-            return finding._replace(
-                subject=reshape.node,
-                message=finding.message + ("" if reshape.node is node else blame(reshape)),
-                suggestion=freeing_batch(reshape),
-                fix=freeing_fix(baking) if baking else None,
-                sequels=partial(later_fixes, baking, context.analysis) if baking else None,
-            )
+    if size is None or node.graph.root.target_type == "function":
+        return _with_cure(finding, node, axis, size, context)
+    if reshape := baking_reshape(node, axis, size, context.analysis) or _mixing_reshape(node, axis, context):
+        message = finding.message + ("" if reshape.node is node else blame(reshape))
+        finding = finding._replace(subject=reshape.node, message=message, suggestion=freeing_batch(reshape))
+    else:
+        finding = _with_cure(finding, node, axis, size, context)
+    return with_freeing_fix(finding, axis, size, context.analysis)
+
+
+def _with_cure(finding: Finding, node: Node, axis: Dim, size: int | None, context: Context) -> Finding:
     op = next(iter(context.analysis.ops(node)), None)
     cure = cure_for(node, context)
     if op and size:

@@ -5,7 +5,8 @@ they are in the operand, and at the old size the target is what it was. All of a
 pass of inference, which goes on from each with the freed shape.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 from onnx import TensorProto, helper
@@ -34,24 +35,33 @@ NewShape = list[int | _SizeOf]
 
 def free_reshapes(model: Model, old_sizes: Mapping[str, int]) -> tuple[Model, int]:
     """`old_sizes` has the size that each freed symbol had. Also returns how many were freed."""
-    search = _Search(old_sizes)
-    Evaluation(model, Bindings(), use_defaults=False, amend=search.amend)
-    if not search.targets:
+    fixes = freeing_fixes(model, old_sizes, Bindings())
+    if not fixes:
         return model, 0
     editor = Editor(model)
-    for node, target in search.targets.items():
-        _retarget(node, target, editor)
-    replaced = {value.name for node in search.targets if (value := node.inputs[1])}
-    return prune_operands(editor.commit(), replaced), len(search.targets)
+    for fix in fixes.values():
+        fix(editor)
+    replaced = {value.name for node in fixes if (value := node.inputs[1])}
+    return prune_operands(editor.commit(), replaced), len(fixes)
+
+
+def freeing_fixes(
+    model: Model, old_sizes: Mapping[str, int], bindings: Bindings, may_free: Callable[[Node], bool] = bool
+) -> dict[Node, Callable[[Editor], None]]:
+    """For each Reshape that can be freed. Each fix takes for granted those before it."""
+    search = _Search(old_sizes, may_free)
+    Evaluation(model, bindings, use_defaults=False, amend=search.amend)
+    return {node: partial(_set_new_shape, node, shape) for node, shape in search.new_shapes.items()}
 
 
 class _Search:
-    def __init__(self, old_sizes: Mapping[str, int]) -> None:
+    def __init__(self, old_sizes: Mapping[str, int], may_free: Callable[[Node], bool]) -> None:
         self._old_sizes = old_sizes
+        self._may_free = may_free
         self._facts: dict[Value | None, Info] = {}
         self._outer: dict[Dim, Dim] = {}
         """For a merged axis such as `4*batch`, how many elements its parts in front of the freed one have."""
-        self.targets: dict[Node, NewShape] = {}
+        self.new_shapes: dict[Node, NewShape] = {}
 
     def amend(self, value: Value, info: Info) -> Info:
         node = value.producer
@@ -98,16 +108,16 @@ class _Search:
             wanted
             and wanted != inferred
             and self._is_baked(node, source)
-            and (target := _target(source, wanted))
+            and (new_shape := _new_shape(source, wanted))
         ):
-            self.targets[node], inferred = target, wanted
+            self.new_shapes[node], inferred = new_shape, wanted
         self._note_merges(source, inferred)
         return inferred
 
     def _is_baked(self, node: Node, source: Shape) -> bool:
         """Not if the caller gives the target, or if it is computed from all the freed axes."""
         operand = node.inputs[1] if len(node.inputs) == 2 else None
-        if operand is None or operand.is_overridable:
+        if operand is None or operand.is_overridable or not self._may_free(node):
             return False
         read = frozenset().union(*map(self._freed_in, self._facts.get(operand, NOTHING).data or ()))
         return any(self._freed_in(size) - read for size in source)
@@ -188,7 +198,7 @@ def _merged_place(source: list[Dim], axis: int, result: list[Dim]) -> int | None
     return None
 
 
-def _target(source: Shape, wanted: Shape) -> NewShape | None:
+def _new_shape(source: Shape, wanted: Shape) -> NewShape | None:
     """With 0 for a size that stays in its place, and -1 for one other."""
     entries: NewShape = [
         size if isinstance(size, int) else 0 if source[at : at + 1] == (size,) else -1
@@ -200,7 +210,7 @@ def _target(source: Shape, wanted: Shape) -> NewShape | None:
     return entries if entries.count(-1) <= 1 else None
 
 
-def _retarget(node: Node, target: NewShape, editor: Editor) -> None:
+def _set_new_shape(node: Node, new_shape: NewShape, editor: Editor) -> None:
     graph, stem = node.graph, f"{node.output_names[0]}_shape"
 
     def constant(elements: list[int]) -> str:
@@ -213,12 +223,13 @@ def _retarget(node: Node, target: NewShape, editor: Editor) -> None:
         editor.add_node(graph, helper.make_node(op_type, operands, [name], **attributes), before=node)
         return name
 
-    name = constant([0 if isinstance(entry, _SizeOf) else entry for entry in target])
-    if any(isinstance(entry, _SizeOf) for entry in target):
+    name = constant([0 if isinstance(entry, _SizeOf) else entry for entry in new_shape])
+    if any(isinstance(entry, _SizeOf) for entry in new_shape):
         require_storable(data := node.input_names[0])
         sizes = computed("Concat", name, computed("Shape", data), axis=0)
         picks = [
-            len(target) + each.axis if isinstance(each, _SizeOf) else at for at, each in enumerate(target)
+            len(new_shape) + each.axis if isinstance(each, _SizeOf) else at
+            for at, each in enumerate(new_shape)
         ]
         name = computed("Gather", sizes, constant(picks))
     editor.set_input(node, 1, name)

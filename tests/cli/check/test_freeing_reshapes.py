@@ -41,7 +41,7 @@ def test_a_later_reshape_that_takes_any_size_stays():
     save("m.onnx", f"g (float[N,4] x) => (float[1,?,2] y) {CONSTANTS} {{ {body} }}")
     check("m.onnx", "--fix", "--unsafe-fixes", "--select", "SHAPE008")
     reshapes = [node for node in onnx.load("m.onnx").graph.node if node.op_type == "Reshape"]
-    assert [node.input[1] for node in reshapes] == ["row_dynamic", "square"]
+    assert [node.input[1] for node in reshapes] == ["a_shape", "square"]
 
 
 def test_a_suppressed_reshape_in_a_chain_stays():
@@ -49,3 +49,22 @@ def test_a_suppressed_reshape_in_a_chain_stays():
     write("pyproject.toml", f"[[tool.onnx-doctor.suppress]]\n{suppression}")
     assert "SHAPE008" not in codes(save("m.onnx", chain(PLAIN, 4)), "--fix", "--unsafe-fixes")
     assert [node.name for node in onnx.load("m.onnx").graph.node if "row" in node.input] == ["r2", "r3"]
+
+
+@pytest.mark.parametrize(
+    ("declared", "target", "fed", "result"),
+    [("N,4,6", "8, 6", (3, 4, 6), (12, 6)), ("1,N,6", "1, 5, 2, 3", (1, 7, 6), (1, 7, 2, 3))],
+)
+def test_the_fix_frees_what_edit_frees(declared, target, fed, result):
+    ranks = ",".join("?" * len(result))
+    body = f"<int64[{len(result)}] t = {{{target}}}> {{ r = Reshape(x, t)  y = Neg(r) }}"
+    check(save("m.onnx", f"g (float[{declared}] x) => (float[{ranks}] y) {body}"), "--fix", "--unsafe-fixes")
+    x = np.arange(np.prod(fed), dtype="f").reshape(fed)
+    assert session("m.onnx").run(None, {"x": x})[0].tolist() == (-x).reshape(result).tolist()
+
+
+def test_no_fix_turns_a_failure_into_a_resized_batch():
+    constants = "<int64[4] t = {1, 1, 2, 2}, int64[4] sizes = {1, 1, 4, 4}>"
+    body = 'r = Reshape(x, t)  y = Resize(r, "", "", sizes)'
+    path = save("m.onnx", f"g (float[N,4] x) => (float[1,1,4,4] y) {constants} {{ {body} }}")
+    assert "SHAPE008" in codes(path, "--fix", "--unsafe-fixes")

@@ -36,8 +36,11 @@ def places(text, *flags):
 
 
 def test_a_reshape_that_moves_the_batch_is_blamed_for_the_node_that_fails():
-    assert places(WINDOWS) == [("SHAPE008", "graph:node/1(merge_windows)", False)]
+    assert places(WINDOWS) == [("SHAPE008", "graph:node/1(merge_windows)", True)]
     assert places(WINDOWS, "--ignore", "SHAPE008") == [("SHAPE021", "graph:node/1(merge_windows)", False)]
+    check("m.onnx", "--fix", "--unsafe-fixes")
+    x = np.arange(24, dtype="f").reshape(3, 4, 2)
+    assert session("m.onnx").run(None, {"x": x})[0].tolist() == x.sum(-1, keepdims=True).tolist()
 
 
 def test_a_squeeze_is_blamed_for_the_axis_that_declarations_still_have():
