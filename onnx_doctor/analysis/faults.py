@@ -84,6 +84,17 @@ class Fault(NamedTuple):
     """The attribute that does."""
 
     @property
+    def is_error(self) -> bool:
+        """Branches of different ranks are valid, however surely they differ."""
+        return self.certain and self.kind != FaultKind.BRANCH_RANKS_DIFFER
+
+    @property
+    def stops_a_run(self) -> bool:
+        """Whether a run that gets to the node fails there."""
+        is_of_node = isinstance(self.subject, Node) and not self.declaration
+        return self.is_error and is_of_node and not self.needs_checker
+
+    @property
     def node(self) -> Node:
         """The subject, for a kind of fault that only nodes have."""
         assert isinstance(self.subject, Node)

@@ -8,10 +8,9 @@ from collections.abc import Callable, Hashable, Sequence
 
 from onnx import ModelProto
 
-from onnx_doctor.analysis.bindings import Bindings
-from onnx_doctor.analysis.inference.evaluator import Evaluation
+from onnx_doctor.analysis.inference.evaluator import reading
 from onnx_doctor.analysis.inference.frames import walk
-from onnx_doctor.analysis.inference.policy import AS_CHECKER, AS_RUNTIME
+from onnx_doctor.analysis.inference.policy import AS_CHECKER
 from onnx_doctor.analysis.structure.usage import downstream
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.lint.fixer import ContextOf, Find, Fixer, FixFailedError, Round
@@ -121,9 +120,8 @@ def _stopped_at(model: Model, mended: set[Hashable]) -> set[Subject]:
     for graph in model.graphs:
         things += [*graph.values.values(), *graph.inputs, *graph.outputs, *graph.value_info]
     stopped = {thing for thing in things if name_of(anchor_of(thing)) in mended}
-    for policy in (AS_RUNTIME, AS_CHECKER):
-        for frame, _, _ in walk(Evaluation(model, Bindings(), policy=policy).main):
-            stopped.update(frame.skipped if policy is AS_RUNTIME else (each.subject for each in frame.faults))
+    stopped.update(node for frame, _, _ in walk(reading(model).main) for node in frame.skipped)
+    stopped.update(fault.subject for fault, _ in reading(model, AS_CHECKER).faults())
     for node in [thing for thing in stopped if isinstance(thing, Node)]:
         while node.graph.owner:
             node = node.graph.owner

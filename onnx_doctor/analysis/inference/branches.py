@@ -1,7 +1,7 @@
 """Faults in the branches of an If that no run gets past, since the other branch fails too."""
 
 from onnx_doctor.analysis.faults import Fault, FaultKind
-from onnx_doctor.analysis.inference.evaluator import Evaluation
+from onnx_doctor.analysis.inference.evaluator import Evaluation, reading
 from onnx_doctor.analysis.inference.frames import Frame, innermost_first
 from onnx_doctor.analysis.inference.policy import AS_BOTH
 from onnx_doctor.model.index import Node
@@ -11,7 +11,7 @@ def in_every_branch(faults: list[Fault], evaluation: Evaluation) -> list[Fault]:
     """The faults, with those made certain that stop a run whichever way it goes."""
     fatal = _fatal(evaluation.main)
     if fatal and (evaluation.used_defaults or evaluation.disagreeing):
-        cautious = Evaluation(evaluation.model, evaluation.bindings, policy=AS_BOTH, use_defaults=False)
+        cautious = reading(evaluation.model, AS_BOTH, evaluation.bindings, use_defaults=False)
         fatal &= _fatal(cautious.main)
     return [
         fault._replace(certain=True, message=f"{fault.message} The other branch fails too.")
@@ -25,15 +25,10 @@ def _fatal(main: Frame) -> set[tuple[FaultKind, object]]:
     """The first fault on each way through the Ifs that always run and fail on all of their ways."""
     stops: dict[Frame, list[Fault]] = {}
     for frame in innermost_first(main):
-        own = [fault for fault in frame.faults if _stops_a_run(fault)][:1]
+        own = [fault for fault in frame.faults if fault.stops_a_run][:1]
         inner = (_inside(node, frames, stops) for node, frames in frame.inner.items())
         stops[frame] = own or next(filter(None, inner), [])
     return {(fault.kind, fault.subject) for fault in stops[main]} if stops[main][1:] else set()
-
-
-def _stops_a_run(fault: Fault) -> bool:
-    is_of_node = isinstance(fault.subject, Node) and not fault.declaration and not fault.needs_checker
-    return fault.certain and is_of_node and fault.kind != FaultKind.BRANCH_RANKS_DIFFER
 
 
 def _inside(node: Node, frames: list[Frame], stops: dict[Frame, list[Fault]]) -> list[Fault]:

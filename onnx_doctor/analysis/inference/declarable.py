@@ -8,9 +8,8 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from onnx_doctor.analysis.algebra.dims import UNKNOWN, Expr
-from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.inference.declarations import Declarations
-from onnx_doctor.analysis.inference.evaluator import Evaluation
+from onnx_doctor.analysis.inference.evaluator import reading
 from onnx_doctor.analysis.inference.frames import Frame, walk
 from onnx_doctor.analysis.inference.node import Inferred
 from onnx_doctor.analysis.inference.policy import AS_BOTH, AS_CHECKER
@@ -45,7 +44,7 @@ class DeclarableFacts:
 
     def __init__(self, model: Model) -> None:
         policy = AS_BOTH._replace(declarations=_DoubtedDeclarations, outputs=_in_every_run)
-        self._evaluation = Evaluation(model, Bindings(), policy=policy, use_defaults=False)
+        self._evaluation = reading(model, policy, use_defaults=False)
         self.disagreeing = list(self._evaluation.disagreeing)
         visits = walk(self._evaluation.main)
         self._frames = {frame.graph: frame for frame, _, _ in visits if frame.graph.root.is_main}
@@ -116,8 +115,7 @@ def hides_wrong_shape(model: Model, disagreeing: Sequence[Node]) -> bool:
     Each time that the runtime's optimizer goes over the graph, the wrong shape gets one node further.
     """
     disputed = downstream(value for node in disagreeing for value in node.outputs)
-    visits = walk(Evaluation(model, Bindings(), policy=AS_CHECKER).main)
-    contradicted = (fault.declaration for frame, _, _ in visits for fault in frame.faults)
+    contradicted = (fault.declaration for fault, _ in reading(model, AS_CHECKER).faults())
     return any(
         (value := entry.value) in disputed and (value.consumers or not value.graph.is_main)
         for entry in contradicted

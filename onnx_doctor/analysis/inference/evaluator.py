@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from functools import partial
+from typing import cast
 
 from onnx import AttributeProto
 
@@ -11,7 +12,7 @@ from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.faults import Fault, FaultKind, Halt
 from onnx_doctor.analysis.inference.bodies import Bodies
 from onnx_doctor.analysis.inference.control_flow import BODIES
-from onnx_doctor.analysis.inference.frames import Frame
+from onnx_doctor.analysis.inference.frames import Frame, Reach, walk
 from onnx_doctor.analysis.inference.likeness import WEIGHTED, attributes_key, form_of, without_weights
 from onnx_doctor.analysis.inference.node import Inferred, infer, infer_like
 from onnx_doctor.analysis.inference.policy import AS_RUNTIME, Policy
@@ -245,6 +246,11 @@ class Evaluation:
         frame.inner[op.node] = [self._calls[key]]
         return self._calls[key].outputs
 
+    def faults(self) -> Iterator[tuple[Fault, Reach]]:
+        """Each fault that was met, with whether its frame runs."""
+        for frame, runs, calls in walk(self.main):
+            yield from ((fault._replace(calls=calls), runs) for fault in frame.faults)
+
     def limit_fault(self) -> Fault | None:
         if self.cut_short is None:
             return None
@@ -253,6 +259,18 @@ class Evaluation:
             f"Types and shapes were not checked from {self.cut_short.label} on: calls and subgraphs {reason}."
         )
         return Fault(FaultKind.ANALYSIS_CUT_SHORT, self.cut_short, message)
+
+
+def reading(
+    model: Model, policy: Policy = AS_RUNTIME, bindings: Bindings | None = None, *, use_defaults: bool = True
+) -> Evaluation:
+    """The model's evaluation under a policy. It is kept with the index, unless it is for given sizes."""
+    evaluate = partial(Evaluation, model, bindings or Bindings(), policy=policy, use_defaults=use_defaults)
+    if bindings not in (None, Bindings()):  # a viewer may be asked about any number of sizes
+        return evaluate()
+    if (key := (reading, policy, use_defaults)) not in model.facts:
+        model.facts[key] = evaluate()
+    return cast(Evaluation, model.facts[key])
 
 
 def _has_its_arguments(op: Op, formal: Signature) -> bool:

@@ -1,8 +1,7 @@
 """What may be relied on when a model is rewritten."""
 
-from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.inference.declarable import declarable_facts
-from onnx_doctor.analysis.inference.evaluator import Evaluation
+from onnx_doctor.analysis.inference.evaluator import reading
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.value_facts import Info
 from onnx_doctor.model.index import Model, Value
@@ -12,7 +11,7 @@ class InvariantFacts:
     """Types, shapes and constants that hold whatever a caller overrides."""
 
     def __init__(self, model: Model) -> None:
-        evaluation = Evaluation(model, Bindings(), use_defaults=False)
+        evaluation = reading(model, use_defaults=False)
         self._analysis = Analysis(evaluation, [])
         self._is_agreed = not evaluation.disagreeing
 

@@ -8,7 +8,7 @@ from functools import reduce
 from onnx_doctor.analysis.algebra.dims import UNKNOWN
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.faults import Fault, FaultKind
-from onnx_doctor.analysis.inference.evaluator import Evaluation
+from onnx_doctor.analysis.inference.evaluator import Evaluation, reading
 from onnx_doctor.analysis.inference.frames import Frame, Reach, walk
 from onnx_doctor.analysis.inference.severity import judge
 from onnx_doctor.analysis.op import Op
@@ -63,5 +63,5 @@ class Analysis:
 
 def analyse(model: Model, bindings: Bindings | None = None) -> Analysis:
     """Infer types, shapes and small constants, and collect what does not add up."""
-    evaluation = Evaluation(model, bindings or Bindings())
+    evaluation = reading(model, bindings=bindings)
     return Analysis(evaluation, judge(evaluation))

@@ -10,14 +10,13 @@ from collections.abc import Iterator
 
 from onnx_doctor.analysis.algebra.clauses import symbols_in
 from onnx_doctor.analysis.algebra.dims import ANONYMOUS
-from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.inference.branches import in_every_branch
-from onnx_doctor.analysis.inference.evaluator import Evaluation
-from onnx_doctor.analysis.inference.frames import Frame, Reach, walk
+from onnx_doctor.analysis.inference.evaluator import Evaluation, reading
+from onnx_doctor.analysis.inference.frames import Reach, walk
 from onnx_doctor.analysis.inference.policy import AS_BOTH, AS_CHECKER
 from onnx_doctor.analysis.structure.usage import downstream
-from onnx_doctor.model.index import Declaration
+from onnx_doctor.model.index import Declaration, Subject
 from onnx_doctor.text.wording import listing, quote
 
 FAILS_AT_LOAD = frozenset(
@@ -33,74 +32,80 @@ FAILS_AT_LOAD = frozenset(
 )
 """These stop a runtime even in a branch that is never taken."""
 
+_Rejections = dict[Subject, Fault]
+"""The errors of `onnx.checker`."""
+
 
 def judge(evaluation: Evaluation) -> list[Fault]:
-    met = list(_gather(evaluation.main))
-    in_doubt = any(fault.needs_checker or (runs != Reach.ALWAYS and _is_error(fault)) for fault, runs in met)
-    rejected: dict[object, Fault] = {}
-    if in_doubt or evaluation.disputed or evaluation.declarations.says_more:
-        checker = Evaluation(evaluation.model, Bindings(), policy=AS_CHECKER)
-        rejected = {fault.subject: fault for fault, _ in _gather(checker.main) if _is_error(fault)}
+    met = list(evaluation.faults())
+    in_doubt = any(fault.needs_checker or (runs != Reach.ALWAYS and fault.is_error) for fault, runs in met)
+    may_be_rejected = in_doubt or evaluation.disputed or evaluation.declarations.says_more
+    rejected = _rejections(evaluation) if may_be_rejected else {}
     faults = [settled for fault, runs in met if (settled := _settle(fault, runs, fault.subject in rejected))]
-    faults = list(_first_per_axis(faults, evaluation))
-    if evaluation.bindings.narrows and len(faults) > 1 and any(map(_stops_a_node, faults)):
-        faults = _without_consequences(faults, evaluation)
-    if in_doubt:
-        faults = in_every_branch(faults, evaluation)
-    if evaluation.used_defaults and any(map(_is_error, faults)):
-        overridden = Evaluation(evaluation.model, evaluation.bindings, use_defaults=False)
-        remaining = {fault.subject for fault, _ in _gather(overridden.main)} | rejected.keys()
-        faults = [fault if fault.subject in remaining else fault._replace(certain=False) for fault in faults]
-    if evaluation.disagreeing:
-        faults, rejected = _in_both_readings(faults, rejected, evaluation)
-    if rejected and not any(map(_is_error, faults)):
-        first = next(iter(rejected.values()))
-        first = first._replace(
-            message=f"{first.message} That is by onnx.checker's inference, which rejects it."
-        )
-        first = first._replace(inferred=None)  # the checker's view is nothing to write back
-        faults = [fault for fault in faults if fault.subject is not first.subject] + [first]
+    faults = _without_consequences(list(_first_per_axis(faults, evaluation)), evaluation)
+    faults = in_every_branch(faults, evaluation) if in_doubt else faults
+    faults = _whatever_callers_override(faults, rejected, evaluation)
+    faults = _in_both_readings(faults, rejected, evaluation)
+    faults = _with_rejection(faults, rejected, evaluation)
     return [*faults, *filter(None, [evaluation.limit_fault()])]
 
 
-def _is_error(fault: Fault) -> bool:
-    return fault.certain and fault.kind != FaultKind.BRANCH_RANKS_DIFFER
+def _rejections(evaluation: Evaluation) -> _Rejections:
+    checker = reading(evaluation.model, AS_CHECKER)
+    return {fault.subject: fault for fault, _ in checker.faults() if fault.is_error}
 
 
-def _stops_a_node(fault: Fault) -> bool:
-    return _is_error(fault) and not fault.declaration and fault.kind not in FAILS_AT_LOAD
+def _subjects(evaluation: Evaluation) -> set[Subject]:
+    return {fault.subject for fault, _ in evaluation.faults()}
+
+
+def _certain_only_at(subjects: set[Subject], faults: list[Fault]) -> list[Fault]:
+    return [fault if fault.subject in subjects else fault._replace(certain=False) for fault in faults]
 
 
 def _without_consequences(faults: list[Fault], evaluation: Evaluation) -> list[Fault]:
     """Of the faults that only the given sizes bring, the first at which a run stops."""
-    at_any_size = {fault.subject for fault, _ in _gather(Evaluation(evaluation.model, Bindings()).main)}
-    origin = next(
-        (fault for fault in faults if _stops_a_node(fault) and fault.subject not in at_any_size), None
-    )
+    stopping = [fault for fault in faults if fault.stops_a_run]
+    if not (evaluation.bindings.narrows and stopping and faults[1:]):
+        return faults
+    at_any_size = _subjects(reading(evaluation.model))
+    origin = next((fault for fault in stopping if fault.subject not in at_any_size), None)
     return [fault for fault in faults if origin in (None, fault) or fault.subject in at_any_size]
 
 
-def _in_both_readings(
-    faults: list[Fault], rejected: dict[object, Fault], evaluation: Evaluation
-) -> tuple[list[Fault], dict[object, Fault]]:
+def _whatever_callers_override(
+    faults: list[Fault], rejected: _Rejections, evaluation: Evaluation
+) -> list[Fault]:
+    """A fault that hangs on the default of an input is no error."""
+    if not (evaluation.used_defaults and any(fault.is_error for fault in faults)):
+        return faults
+    overridden = reading(evaluation.model, bindings=evaluation.bindings, use_defaults=False)
+    return _certain_only_at(_subjects(overridden) | rejected.keys(), faults)
+
+
+def _in_both_readings(faults: list[Fault], rejected: _Rejections, evaluation: Evaluation) -> list[Fault]:
     """After a node that onnx and the runtime infer differently, one reading alone makes no error.
 
     A node that onnx's inference refuses is the exception, since the runtime then does not load.
     """
-    both = Evaluation(evaluation.model, evaluation.bindings, policy=AS_BOTH)
-    agreed = {fault.subject for fault, _ in _gather(both.main)} | rejected.keys()
+    if not evaluation.disagreeing:
+        return faults
+    both = reading(evaluation.model, AS_BOTH, evaluation.bindings)
+    return _certain_only_at(_subjects(both) | rejected.keys(), faults)
+
+
+def _with_rejection(faults: list[Fault], rejected: _Rejections, evaluation: Evaluation) -> list[Fault]:
+    """A model that the checker rejects gets an error, unless it only declares the runtime's shapes."""
+    if not rejected or any(fault.is_error for fault in faults):
+        return faults
     disputed = downstream(value for node in evaluation.disagreeing for value in node.outputs)
     excused = {entry for value in disputed for entry in value.declarations}
-    return (
-        [fault if fault.subject in agreed else fault._replace(certain=False) for fault in faults],
-        {target: fault for target, fault in rejected.items() if fault.declaration not in excused},
-    )
-
-
-def _gather(main: Frame) -> Iterator[tuple[Fault, Reach]]:
-    """Each fault, with whether its frame runs."""
-    for frame, runs, calls in walk(main):
-        yield from ((fault._replace(calls=calls), runs) for fault in frame.faults)
+    first = next((fault for fault in rejected.values() if fault.declaration not in excused), None)
+    if first is None:
+        return faults
+    message = f"{first.message} That is by onnx.checker's inference, which rejects it."
+    first = first._replace(message=message, inferred=None)  # the checker's view is nothing to write back
+    return [fault for fault in faults if fault.subject is not first.subject] + [first]
 
 
 def _settle(fault: Fault, runs: Reach, is_rejected: bool) -> Fault | None:

@@ -6,12 +6,12 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.algebra.clauses import Clause, Requirement, substituted, symbols_in
 from onnx_doctor.analysis.algebra.input_axes import Axis, declared_shape
-from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.sizes.gathering import Undecided
 from onnx_doctor.analysis.sizes.index_inputs import index_inputs
@@ -72,16 +72,10 @@ class Contract:
         return self._solver.undecided + stuck
 
     def _obstacles(self) -> Iterator[Obstacle]:
-        for kind, faults in self._analysis.faults.items():
-            for fault in faults:
-                stops = fault.certain and not fault.needs_checker and kind != FaultKind.BRANCH_RANKS_DIFFER
-                if (
-                    stops
-                    and isinstance(fault.subject, Node)
-                    and not fault.declaration
-                    and any(fault.subject in frame.skipped for frame in self._analysis.unconditional)
-                ):
-                    yield Obstacle(fault.subject, fault.text)
+        certain = self._analysis.unconditional
+        for fault in chain.from_iterable(self._analysis.faults.values()):
+            if fault.stops_a_run and any(fault.subject in frame.skipped for frame in certain):
+                yield Obstacle(fault.node, fault.text)
         for each in self._solver.requirements:
             if not each.clause:
                 yield Obstacle(each.node, each.text)

@@ -98,7 +98,7 @@ def _declared_type(value: Value | None) -> bytes | None:
 def _failures(frame: Frame) -> Iterator[Requirement]:
     """A node that cannot run requires that its branch is not taken."""
     for fault in frame.faults:
-        if fault.certain and not fault.needs_checker and fault.subject in frame.skipped:
+        if fault.stops_a_run and fault.subject in frame.skipped:
             yield Requirement((), fault.node, fault.message.removeprefix(f"{fault.node.label} "))
 
 

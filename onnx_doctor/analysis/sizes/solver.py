@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple, cast
 
 from onnx_doctor.analysis.algebra import dims
@@ -28,8 +28,12 @@ from onnx_doctor.analysis.sizes.relations import named_sizes, relations_of
 from onnx_doctor.model.ordering import components
 
 _USUAL = 64
-_GRID = (*range(10), 12, 16, 24, 32, 48, 64, 96, 128, 256, 1024)
+"""A size that models are made for. While one axis varies, the others stay near it."""
+_LARGE = 4 * _USUAL
+_GRID = (*range(10), 12, 16, 24, 32, 48, _USUAL, 96, 128, _LARGE, 1024)
+"""Every size at which a kernel or a pad still matters, and then the multiples of the common strides."""
 _MOST_JOINED = 8
+"""The axes in one group. Their pairs are tried on the grid, some 500 points for each."""
 
 
 class Limit(NamedTuple):
@@ -147,7 +151,7 @@ class Solver:
         choices = self._choices(group, clauses)
         clauses = [clause for clause in clauses if clause not in choices]
         lines = {name: self.line(clauses, name, anchor) for name in group}
-        if (tangled := self._tangled(lines, clauses, anchor)) is None:
+        if (tangled := self._failing_combination(lines, clauses, anchor)) is None:
             limits = (self._limit(name, line, clauses, anchor) for name, line in lines.items())
             return [*filter(None, limits), *choices.values()]
         shared = [clause for clause in clauses if len(symbols_in(clause)) > 1]
@@ -186,42 +190,36 @@ class Solver:
         """Empty if all hold."""
         return next((clause for clause in clauses if not predicate((clause,))(point)), ())
 
-    def _tangled(self, lines: Mapping[str, Line], clauses: list[Clause], anchor: Point) -> Point | None:
-        """A point that fails for its combination of sizes. None if each axis can be described by itself."""
+    def _failing_combination(
+        self, lines: Mapping[str, Line], clauses: list[Clause], anchor: Point
+    ) -> Point | None:
+        """A point that fails for its combination of sizes. None if each axis can be described by itself.
+
+        The axes are tangled if a pair fails though each size works, or works though one size does not.
+        """
         holds = predicate(tuple(clauses))
-        alone = predicate(tuple(clause for clause in clauses if len(symbols_in(clause)) == 1))
-        grids = {}
-        for name, line in lines.items():
-            ends = (line.pattern.least, line.pattern.greatest or 0) if line.pattern else ()
-            sizes = {
-                *_GRID,
-                anchor[name],
-                anchor[name] // 2,
-                anchor[name] * 2,
-                *ends,
-                *(end + 1 for end in ends),
-            }
-            grids[name] = [
-                (size, line.works(size)) for size in sorted(sizes) if size >= self.axes[name].least
-            ]
+        holds_alone = predicate(tuple(clause for clause in clauses if len(symbols_in(clause)) == 1))
+        grids = {name: self._grid(name, line, anchor[name]) for name, line in lines.items()}
         failing, is_tangled = None, False
         for a, b in combinations(lines, 2):
             self.effort.spend(len(grids[a]) * len(grids[b]))
             is_bounded = any(not line.pattern or line.pattern.greatest for line in (lines[a], lines[b]))
-            for (x, x_works), (y, y_works) in (
-                (x, y) for x in reversed(grids[a]) for y in reversed(grids[b])
-            ):
-                point = {**anchor, a: x, b: y}
-                works = holds(point)
-                if not works and x_works and y_works:
+            for (x, x_works), (y, y_works) in product(grids[a], grids[b]):
+                point, each_works = {**anchor, a: x, b: y}, x_works and y_works
+                if holds(point):
+                    is_tangled |= not each_works and not _may_work_by_chance(x, y, is_bounded)
+                elif each_works:
                     return point
-                # Without a bounded axis, tiny pairs that work where the single sizes do not are chance.
-                is_tangled |= (
-                    works and not (x_works and y_works) and (is_bounded or max(x, y) >= 256) and min(x, y) > 1
-                )
-                if not works and alone(point) and (failing is None or min(x, y) >= _USUAL):
-                    failing = point
+                elif holds_alone(point) and (failing is None or min(x, y) >= _USUAL):
+                    failing = point  # the last is the smallest of usual sizes, which makes the best example
         return failing if is_tangled else None
+
+    def _grid(self, name: str, line: Line, anchor: int) -> list[tuple[int, bool]]:
+        """The sizes to try in pairs, the greatest first, each with whether it works on its own line."""
+        ends = (line.pattern.least, line.pattern.greatest or 0) if line.pattern else ()
+        sizes = {*_GRID, anchor // 2, anchor, anchor * 2, *ends, *(end + 1 for end in ends)}
+        least = self.axes[name].least
+        return [(size, line.works(size)) for size in sorted(sizes, reverse=True) if size >= least]
 
     def _greatest_sum(self, names: tuple[str, ...], clauses: list[Clause], anchor: Point) -> int | None:
         floor = {**anchor, **{name: self.axes[name].least for name in names}}
@@ -322,3 +320,8 @@ class Solver:
             if not each.is_necessary and each.cause != Cause.MIXES and self._may_fail(each):
                 by_data = " How large the index gets depends on the data." * (each.cause == Cause.COUNT)
                 yield Undecided(each.node, each.text + by_data)
+
+
+def _may_work_by_chance(x: int, y: int, is_bounded: bool) -> bool:
+    """A size of 1 broadcasts, and strides shrink small sizes to 1. A shared bound is no such accident."""
+    return min(x, y) <= 1 or (max(x, y) < _LARGE and not is_bounded)

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from onnx_doctor.analysis.bindings import Bindings
-from onnx_doctor.analysis.inference.evaluator import Evaluation
+from onnx_doctor.analysis.inference.evaluator import reading
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.value_facts import NOTHING, Info, from_proto, types_clash
 from onnx_doctor.editing.composing.errors import CompositionError
@@ -32,7 +31,7 @@ def declared(port: Declaration) -> Info:
 @once_per_model
 def analysis_of(model: Model) -> Analysis:
     """Its shapes only. Judging its faults would take further passes."""
-    return Analysis(Evaluation(model, Bindings()), [])
+    return Analysis(reading(model), [])
 
 
 def inferred_ports(model: Model) -> dict[Declaration, Info]:

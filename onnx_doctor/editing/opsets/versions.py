@@ -8,7 +8,7 @@ from onnx_doctor.analysis.structure.versions import ir_needs
 from onnx_doctor.editing.errors import EditError
 from onnx_doctor.editing.opsets.lowering import OLDEST_OPSET, lower
 from onnx_doctor.editing.opsets.upgrading import upgrade
-from onnx_doctor.model.build import side_graphs
+from onnx_doctor.model.build import reindex, side_graphs
 from onnx_doctor.model.index import Model
 
 _OLDEST_IR_VERSION = 3
@@ -56,7 +56,7 @@ def _set_ir_version(model: Model, version: int) -> tuple[Model, list[str]]:
     if needed > version:
         raise EditError(f"The model needs IR version {needed} for {cause}.")
     model.proto.ir_version = version
-    return model, [_change("IR version", old, version)]
+    return reindex(model), [_change("IR version", old, version)]
 
 
 def _change(what: str, old: int, new: int) -> str:

@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 from functools import cache
 
-from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.faults import FaultKind
-from onnx_doctor.analysis.inference.evaluator import Evaluation
-from onnx_doctor.analysis.inference.frames import walk
+from onnx_doctor.analysis.inference.evaluator import reading
 from onnx_doctor.analysis.inference.policy import AS_CHECKER
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.inference.severity import FAILS_AT_LOAD
@@ -92,10 +90,8 @@ def is_malformed(analysis: Analysis) -> bool:
     faults = [fault for faults in analysis.faults.values() for fault in faults if fault.certain]
     if any(fault.kind in _STOP_LOADING for fault in faults):
         return True
-    visits = walk(Evaluation(model, Bindings(), policy=AS_CHECKER).main) if faults else ()
-    refused = {
-        fault.subject for frame, _, _ in visits for fault in frame.faults if fault.kind not in _FORGIVEN
-    }
+    rejected = reading(model, AS_CHECKER).faults() if faults else ()
+    refused = {fault.subject for fault, _ in rejected if fault.kind not in _FORGIVEN}
     return any(fault.subject in refused for fault in faults)
 
 
