@@ -3,9 +3,9 @@
 from enum import IntEnum
 
 from onnx_doctor.analysis.inference.result import Analysis
+from onnx_doctor.analysis.operators.table import Trait, is_among
+from onnx_doctor.analysis.structure.constness import value_tags, varying_nodes
 from onnx_doctor.model.index import Node, Value
-
-_RANDOM = ("Random", "Bernoulli", "Multinomial")
 
 
 class Origin(IntEnum):
@@ -17,21 +17,22 @@ class Origin(IntEnum):
 
 
 def origins(analysis: Analysis) -> dict[Node, Origin]:
+    tags, varying = value_tags(analysis.model), varying_nodes(analysis.model)
     found: dict[Node, Origin] = {}
 
     def of_value(value: Value) -> Origin:
         if value.producer:
             return found.get(value.producer, Origin.DATA)
-        if value.initializer and not value.is_overridable:
+        if tags.get(value) == "constant":
             return Origin.CONSTANTS
         return Origin.DATA if analysis.info(value).data is None else Origin.SHAPES
 
     for graph in analysis.model.graphs:
         for node in graph.order:
             origin = max(map(of_value, node.reads), default=Origin.CONSTANTS)
-            if node.is_op("Shape") or node.is_op("Size"):
+            if is_among(node, {Trait.READS_SHAPE}):
                 origin = min(origin, Origin.SHAPES)
             # A runtime keeps a DequantizeLinear of weights for the providers that fuse it.
-            is_never_folded = node.op_type.startswith(_RANDOM) or node.op_type == "DequantizeLinear"
+            is_never_folded = node in varying or node.op_type == "DequantizeLinear"
             found[node] = Origin.DATA if is_never_folded else origin
     return found

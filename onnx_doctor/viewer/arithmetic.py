@@ -2,6 +2,7 @@
 
 from onnx_doctor.analysis.algebra.dims import HIGHEST_RANK, Expr
 from onnx_doctor.analysis.inference.result import Analysis
+from onnx_doctor.analysis.operators.table import Trait, is_among
 from onnx_doctor.analysis.structure.constness import value_tags
 from onnx_doctor.analysis.value_facts import shape_text
 from onnx_doctor.model.dtypes import INTEGERS
@@ -10,7 +11,7 @@ from onnx_doctor.model.index import Model, Node, Value
 
 def shape_arithmetic(model: Model) -> set[Node]:
     """Those whose results carry shapes, and those that compute with a few constant integers."""
-    if not any(node.op_type in ("Shape", "Size") for node in model.nodes):
+    if not any(is_among(node, {Trait.READS_SHAPE}) for node in model.nodes):
         return set()
     tags = value_tags(model)
     found: set[Node] = set()

@@ -10,6 +10,7 @@ from onnx_doctor.analysis.inference.bodies import Bodies, body_of, carry, single
 from onnx_doctor.analysis.inference.loops import loop
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.spans import INDEX_TYPES
+from onnx_doctor.analysis.operators.table import declare
 from onnx_doctor.analysis.value_facts import NOTHING, Info, either, shapes_clash, types_clash
 from onnx_doctor.text.wording import counted, quote
 
@@ -130,3 +131,4 @@ BODIES: dict[str, Callable[[Op, Bodies], list[Info]]] = {
     "Scan": _scan,
     "SequenceMap": _sequence_map,
 }
+declare(*BODIES, traits=[])

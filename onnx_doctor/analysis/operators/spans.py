@@ -10,6 +10,7 @@ from onnx import TensorProto
 from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.table import UNCHANGING, Trait, is_among
 from onnx_doctor.analysis.value_facts import Info, Span, of_tensor
 
 INDEX_TYPES = (TensorProto.INT64, TensorProto.INT32)
@@ -19,12 +20,11 @@ _RULES: dict[str, _Rule] = {}
 
 def with_span(op: Op, result: Info) -> Info:
     """The node's first result, with its span if that can be told."""
-    rule = None if op.node.domain else _RULES.get(op.node.op_type)
-    if rule is None or result.dtype not in INDEX_TYPES or result.shape is None:
+    if result.dtype not in INDEX_TYPES or result.shape is None or op.node.domain:
         return result
     if result.data is not None and UNKNOWN not in result.data:
         return result
-    span = rule(op, result.shape)
+    span = _RULES.get(op.node.op_type, _passed_on)(op, result.shape)
     return result._replace(span=span) if span and (span.low, span.high) != (UNKNOWN, UNKNOWN) else result
 
 
@@ -76,21 +76,16 @@ def _fill(op: Op, shape: Shape) -> Span | None:
     return span and span._replace(step=0)
 
 
-@_rule("Cast", "CastLike", "Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze")
-def _same_order(op: Op, shape: Shape) -> Span | None:
-    span = span_of(op.input(0))
-    return span if span is None or shape[-1:] == (op.dim(0, -1),) else span._replace(columns=())
+def _passed_on(op: Op, shape: Shape) -> Span | None:
+    if not is_among(op.node, UNCHANGING) or (span := span_of(op.input(0))) is None:
+        return None
+    repeats_none = op.node.op_type == "Expand" and dims.same(dims.product(shape), op.input(0).size)
+    if repeats_none or is_among(op.node, {Trait.RESHAPES, Trait.CASTS}):
+        return span if shape[-1:] == (op.dim(0, -1),) else span._replace(columns=())
+    return _loosened(span) if is_among(op.node, {Trait.SELECTS}) else Span(*span[:3])
 
 
-@_rule("Expand", "Tile", "Transpose")
-def _same_elements(op: Op, shape: Shape) -> Span | None:
-    span = span_of(op.input(0))
-    if span and op.node.op_type == "Expand" and dims.same(dims.product(shape), op.input(0).size):
-        return _same_order(op, shape)
-    return span and Span(*span[:3])
-
-
-@_rule("Gather", "GatherElements", "GatherND", "Split", "ReduceMax", "ReduceMin", "TopK", "Compress")
+@_rule("ReduceMax", "ReduceMin", "TopK")
 def _some_elements(op: Op, shape: Shape) -> Span | None:
     return _loosened(span_of(op.input(0)))
 

@@ -1,10 +1,10 @@
-"""One record per operator, which its family's module fills with `allow`, `operator` and `cost`."""
+"""One record per operator, which its family's module fills with `allow`, `operator`, `declare` and `cost`."""
 
 import importlib
 import pkgutil
 from bisect import bisect
-from collections.abc import Callable, Mapping, Sequence
-from enum import IntEnum, auto
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from enum import Enum, IntEnum, auto
 from functools import cache, lru_cache, partial
 
 from onnx_doctor.analysis.algebra.dims import Shape
@@ -12,6 +12,7 @@ from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import Range, Words
 from onnx_doctor.analysis.operators.formulas import Formula
 from onnx_doctor.analysis.value_facts import Info
+from onnx_doctor.model.index import Node
 
 Output = Info | Shape | None
 """A shape stands for a tensor of that shape. Types, and what is None, come from onnx's own inference."""
@@ -28,14 +29,43 @@ class Stage(IntEnum):
     SHAPES = auto()
 
 
+class Trait(Enum):
+    """What an operator does with the elements of its first operand. It has at most one of the first four."""
+
+    RESHAPES = auto()
+    """Its result holds each of them once, in their order."""
+    REARRANGES = auto()
+    """Its result holds all of them and no others, but moved or repeated."""
+    SELECTS = auto()
+    """Its results hold some of them, and no others."""
+    CASTS = auto()
+    """Its result holds each in its place, converted to another type."""
+    ELEMENTWISE = auto()
+    """Each element of its result depends only on those at that place of its operands, once broadcast."""
+    READS_SHAPE = auto()
+    """It reads none: its result tells the operand's sizes."""
+    RANDOM = auto()
+    """It may draw random numbers."""
+
+
+Kinds = Set[Trait | str]
+"""A choice of operators, by their traits and by their names in the default domain. See `is_among`."""
+CASTS = frozenset({Trait.CASTS})
+KEEPING_ALL = frozenset({Trait.RESHAPES, Trait.REARRANGES})
+MOVING = KEEPING_ALL | {Trait.SELECTS}
+UNCHANGING = MOVING | CASTS
+
+
 class Operator:
-    """All that the analysis knows of an operator beyond its schema."""
+    """An operator's allowed attribute values, shapes, traits and cost."""
 
     def __init__(self) -> None:
         self.allowed: dict[str, Words | Range] = {}
         """By attribute."""
         self.steps: list[Inference] = []
         """The checks of `allowed` and the inference, in the order in which they run."""
+        self.traits: frozenset[Trait] | None = None
+        """None until they are declared."""
         self.cost: Formula | None = None
         self._stages: list[Stage] = []
 
@@ -66,14 +96,22 @@ def allow(*op_types: str, domain: str = "", **attributes: Words | Range) -> None
             )
 
 
+def declare(*op_types: str, domain: str = "", traits: Iterable[Trait]) -> None:
+    """Add to the traits of these operators. An empty list says that none applies."""
+    for record in _records(domain, op_types):
+        record.traits = frozenset(traits).union(record.traits or ())
+
+
 def operator(
-    *op_types: str, domain: str = "", stage: Stage = Stage.SHAPES
+    *op_types: str, domain: str = "", stage: Stage = Stage.SHAPES, traits: Iterable[Trait] | None = None
 ) -> Callable[[Inference], Inference]:
-    """Register a function for these operators.
+    """Register a function for these operators, and `declare` the traits that they share.
 
     Several may share an operator. All run, until one fails, and one of them returns the outputs.
     A function must depend on its `Op` alone, because results are reused between like nodes.
     """
+    if traits is not None:
+        declare(*op_types, domain=domain, traits=traits)
 
     def register(function: Inference) -> Inference:
         for record in _records(domain, op_types):
@@ -120,3 +158,14 @@ def inferences(domain: str, op_type: str) -> Sequence[Inference]:
 def cost_formula(domain: str, op_type: str) -> Formula | None:
     record = _record(domain, op_type)
     return record.cost if record else None
+
+
+@lru_cache(maxsize=1024)
+def _kinds(domain: str, op_type: str) -> frozenset[Trait | str]:
+    record = _record(domain, op_type)
+    return frozenset(() if domain else [op_type]).union((record and record.traits) or ())
+
+
+def is_among(node: Node | None, kinds: Kinds) -> bool:
+    """Whether its operator has one of these traits or names. A call of a model's function has none."""
+    return bool(node and not node.function and not _kinds(node.domain, node.op_type).isdisjoint(kinds))

@@ -10,6 +10,8 @@ from onnx import TensorProto
 
 from onnx_doctor.analysis.algebra.dims import Expr
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.table import KEEPING_ALL
+from onnx_doctor.analysis.structure.data_flow import lineage
 from onnx_doctor.analysis.value_facts import Info
 from onnx_doctor.model.dtypes import FLOATS, INTEGERS
 from onnx_doctor.model.index import Node, Value
@@ -18,14 +20,9 @@ from onnx_doctor.model.tensors import Tensor
 if TYPE_CHECKING:
     from onnx_doctor.analysis.inference.result import Analysis
 
-REARRANGING = frozenset(
-    {"Identity", "Expand", "Reshape", "Squeeze", "Unsqueeze", "Transpose", "Flatten", "Tile"}
-)
-"""These keep every element of their first operand, and add no other."""
 _NUMBERS = FLOATS | INTEGERS
 _MOST_ELEMENTS = 4096
 """A larger constant is a weight, and is read only on request."""
-_LONGEST_CHAIN = 8
 
 
 class Extent(NamedTuple):
@@ -66,7 +63,7 @@ class Constants:
     def behind(self, value: Value, info: Info) -> Constant | None:
         if info.dtype not in _NUMBERS:
             return None
-        origin = _origin(value)
+        origin = lineage(value, KEEPING_ALL)[-1]
         if info.data and not any(isinstance(element, Expr) for element in info.data):
             return Constant(origin, _extent_of(info.data))
         if (tensor := _stored(origin)) is None or info.size == 0:
@@ -85,18 +82,13 @@ class Constants:
             if len(node.inputs) > position and (operand := node.inputs[position]):
                 for frame in analysis.frames.get(node.graph, ()):
                     data = frame.info(operand).data
-                    is_candidate = _stored(_origin(operand)) is not None if data is None else matters(data)
+                    is_candidate = (
+                        _stored(lineage(operand, KEEPING_ALL)[-1]) is not None
+                        if data is None
+                        else matters(data)
+                    )
                     if is_candidate and frame in analysis.live and node not in frame.skipped:
                         yield frame.op(node)
-
-
-def _origin(value: Value) -> Value:
-    for _ in range(_LONGEST_CHAIN):
-        node = value.producer
-        if not (node and node.op_type in REARRANGING and node.is_op(node.op_type) and node.inputs):
-            break
-        value = node.inputs[0] or value
-    return value
 
 
 def _stored(value: Value) -> Tensor | None:

@@ -6,24 +6,12 @@ from math import inf
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis.ranges.constants import REARRANGING
 from onnx_doctor.analysis.ranges.interval import ANYTHING, ONE, ZERO, Mark, Range, lowest_mask, union
 from onnx_doctor.analysis.ranges.transfer import Operands, transfer
 from onnx_doctor.model.dtypes import INTEGERS
 
-MOVING = REARRANGING | {
-    *("Compress", "DepthToSpace", "Gather", "GatherElements", "GatherND", "ReverseSequence"),
-    *("Slice", "SpaceToDepth", "Split"),
-}
-"""Each element of their outputs is one of their first operand."""
-CASTS = frozenset({"Cast", "CastLike"})
 REQUANTIZING = frozenset({"QuantizeLinear", "DequantizeLinear"})
 EXTREMES = frozenset({"GlobalMaxPool", "MaxPool", "ReduceMax", "ReduceMin", "TopK"})
-
-
-@transfer(*MOVING, *CASTS)
-def same(x: Operands) -> Range:
-    return x[0]
 
 
 @transfer(*EXTREMES)

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 from onnx import TensorProto
 
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.ranges import elementwise, layers  # noqa: F401 - they fill TRANSFERS
+from onnx_doctor.analysis.operators.table import MOVING, UNCHANGING, is_among
+from onnx_doctor.analysis.ranges import elementwise, layers  # noqa: F401 - they register transfers
 from onnx_doctor.analysis.ranges.constants import Constant, Constants
 from onnx_doctor.analysis.ranges.formats import FLOAT_FORMATS
 from onnx_doctor.analysis.ranges.interval import ANYTHING, Mark, Range, union
-from onnx_doctor.analysis.ranges.selecting import CASTS, MOVING, REQUANTIZING
-from onnx_doctor.analysis.ranges.transfer import TRANSFERS, Operands, Pending, lookup
+from onnx_doctor.analysis.ranges.selecting import REQUANTIZING
+from onnx_doctor.analysis.ranges.transfer import Operands, Pending, lookup, transfer_of
 from onnx_doctor.model.dtypes import INTEGERS, integer_range
 from onnx_doctor.model.index import Function, Node, Value
 
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
 _ARITHMETIC_TYPES = (TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.BFLOAT16, TensorProto.DOUBLE)
 _LEAST_MASK = 9e3
 """BERT's mask of -10,000 may have been quantized."""
-_CARRYING = MOVING | CASTS | REQUANTIZING
 _LARGEST_EPSILON = 1e-2
 
 
@@ -68,9 +68,8 @@ class Ranges:
             return _of_constant(constant, info.dtype)
         if sources := self._sources(value):
             return union(lookup(self._known, sources))
-        if not node or not _is_followed(node, value, info.dtype):
+        if not node or not (function := transfer_of(node)) or not _is_followed(node, value, info.dtype):
             return _of_type(info.dtype)
-        function = TRANSFERS[node.domain, node.op_type]
         calls = (Operands(op, self._known, self.constants.reads_weights) for op in self.analysis.ops(node))
         return _stored_as(union(map(function, calls)), info.dtype, node)
 
@@ -85,9 +84,9 @@ class Ranges:
 
 
 def _is_followed(node: Node, value: Value, dtype: int) -> bool:
-    if (node.domain, node.op_type) not in TRANSFERS or (value.index and node.op_type != "Split"):
+    if value.index and not is_among(node, MOVING):
         return False
-    is_quantized = dtype in INTEGERS and (node.op_type in MOVING or node.op_type == "QuantizeLinear")
+    is_quantized = dtype in INTEGERS and (is_among(node, MOVING) or node.op_type == "QuantizeLinear")
     return is_quantized or dtype in _ARITHMETIC_TYPES
 
 
@@ -123,6 +122,6 @@ def _stored_as(result: Range, dtype: int, node: Node) -> Range:
         low, high = limits.below(low), limits.above(high)
         mask = None if mask and limits.overflows_above <= abs(mask.number) < math.inf else mask
         guard = None if guard and limits.erases(guard.number) else guard
-    if node.op_type not in _CARRYING:
+    if node.op_type not in REQUANTIZING and not is_among(node, UNCHANGING):
         mask, guard = (mark and mark._replace(through=mark.through or node) for mark in (mask, guard))
     return Range(low, high, nonzero, mask, guard)

@@ -8,10 +8,12 @@ def negate(x: Operands) -> Range:
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from operator import itemgetter
 
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.table import UNCHANGING, is_among
 from onnx_doctor.analysis.ranges.interval import ANYTHING, Range, exactly
-from onnx_doctor.model.index import Value
+from onnx_doctor.model.index import Node, Value
 
 
 class Pending(Exception):
@@ -53,13 +55,18 @@ class Operands:
 
 
 Transfer = Callable[[Operands], Range]
-TRANSFERS: dict[tuple[str, str], Transfer] = {}
+_TRANSFERS: dict[tuple[str, str], Transfer] = {}
 """By domain and operator. It gives the range of the first output."""
 
 
 def transfer(*op_types: str, domain: str = "") -> Callable[[Transfer], Transfer]:
     def register(function: Transfer) -> Transfer:
-        TRANSFERS.update(((domain, op_type), function) for op_type in op_types)
+        _TRANSFERS.update(((domain, op_type), function) for op_type in op_types)
         return function
 
     return register
+
+
+def transfer_of(node: Node) -> Transfer | None:
+    """An operator that only moves or casts elements needs no function of its own."""
+    return itemgetter(0) if is_among(node, UNCHANGING) else _TRANSFERS.get((node.domain, node.op_type))

@@ -7,12 +7,11 @@ from typing import NamedTuple
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.spans import INDEX_TYPES
+from onnx_doctor.analysis.operators.table import CASTS, KEEPING_ALL
+from onnx_doctor.analysis.structure.data_flow import is_fed, lineage
 from onnx_doctor.model.dtypes import INTEGERS
 from onnx_doctor.model.index import Node, Value
 
-_KEEP_ELEMENTS = frozenset(
-    {"Cast", "Expand", "Flatten", "Identity", "Reshape", "Squeeze", "Tile", "Transpose", "Unsqueeze"}
-)
 _LOOKUPS = {
     ("", "Gather"): {1: 0},
     ("", "GatherElements"): {1: 0},
@@ -57,11 +56,9 @@ def _axis(op: Op) -> int:
 
 
 def _input_behind(analysis: Analysis, value: Value | None) -> Value | None:
-    seen = set()
-    while (
-        value and value not in seen and analysis.info(value).dtype in INDEX_TYPES and (node := value.producer)
-    ):
-        seen.add(value)
-        value = node.inputs[0] if node.op_type in _KEEP_ELEMENTS and not node.domain and node.inputs else None
-    is_fed = value and value.is_input and value.graph.is_main and not value.initializer
-    return value if is_fed and analysis.info(value).dtype in INTEGERS else None
+    if value is None:
+        return None
+    *between, first = lineage(value, KEEPING_ALL | CASTS)
+    if not (is_fed(first) and first.graph.is_main and analysis.info(first).dtype in INTEGERS):
+        return None
+    return first if all(analysis.info(each).dtype in INDEX_TYPES for each in between) else None

@@ -3,19 +3,15 @@
 from typing import Literal
 
 from onnx_doctor.analysis.algebra.dims import HIGHEST_RANK
+from onnx_doctor.analysis.operators.table import Kinds, Trait, is_among
 from onnx_doctor.analysis.schemas import signature_of
 from onnx_doctor.model.index import Graph, Model, Node, Value
 from onnx_doctor.model.memo import once_per_model
 
 Tag = Literal["constant", "shape"]
 
-_RANDOM = frozenset(
-    {"Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"}
-)
-_SELECTING = frozenset(
-    {"Cast", "CastLike", "Flatten", "Gather", "Identity", "Reshape", "Slice", "Split", "Squeeze", "Unsqueeze"}
-    | {"ReduceMax", "ReduceMin", "ReduceProd", "ReduceSum", "Transpose"}
-)
+_REDUCING = frozenset({"ReduceMax", "ReduceMin", "ReduceProd", "ReduceSum"})
+_NOT_GROWING: Kinds = {Trait.RESHAPES, Trait.SELECTS, Trait.CASTS, "Transpose", *_REDUCING}
 """These give a shape if their first operand is one."""
 _COMBINING = frozenset(
     {"Abs", "Add", "Ceil", "Clip", "Concat", "Div", "Floor", "Max", "Min", "Mod", "Mul", "Neg", "Sub", "Sum"}
@@ -27,7 +23,7 @@ _COMBINING = frozenset(
 @once_per_model
 def value_tags(model: Model) -> dict[Value, Tag]:
     """The tagged values of every scope. A function's arguments differ by call, so they have no tag."""
-    varying = _varying_nodes(model)
+    varying = varying_nodes(model)
     tags: dict[Value, Tag] = {}
     for graph in model.graphs:
         tags.update((value, "constant") for value in graph.values.values() if _is_fixed_weight(value))
@@ -44,11 +40,13 @@ def _is_fixed_weight(value: Value) -> bool:
 def _may_vary(node: Node) -> bool:
     if node.function:
         return False
-    in_training = node.op_type == "Dropout" and any(node.inputs[2:])
-    return in_training or node.op_type in _RANDOM or signature_of(node) is None
+    if node.is_op("Dropout"):  # it draws numbers only if it is told to train
+        return any(node.inputs[2:])
+    return is_among(node, {Trait.RANDOM}) or signature_of(node) is None
 
 
-def _varying_nodes(model: Model) -> set[Node]:
+@once_per_model
+def varying_nodes(model: Model) -> set[Node]:
     """Random and unknown operators, with the nodes whose subgraphs or functions hold one."""
     waiting = [node for node in model.nodes if _may_vary(node)]
     varying = set(waiting)
@@ -72,14 +70,14 @@ def _tag(node: Node, tags: dict[Value, Tag]) -> Tag | None:
         return "constant"
     if node.domain or node.function:
         return None
-    if node.op_type in ("Shape", "Size"):
+    if is_among(node, {Trait.READS_SHAPE}):
         return "shape"
     return "shape" if None not in found and _keeps_to_shapes(node, tags) else None
 
 
 def _keeps_to_shapes(node: Node, tags: dict[Value, Tag]) -> bool:
     first = node.reads[0]
-    if node.op_type in _SELECTING:
+    if is_among(node, _NOT_GROWING):
         return tags[first] == "shape"
     if node.op_type == "ConstantOfShape":  # with a shape's own shape: one number per axis
         source = first.producer
@@ -98,7 +96,7 @@ def fed_by_inputs(model: Model) -> dict[Value, Literal["values", "sizes"]]:
         fed.update((value, "sizes" if graph.owner else "values") for value in ports)
         for node in graph.order:
             sources = {fed.get(value) for value in node.inputs if value} - {None}
-            reads_shape = node.op_type in ("Shape", "Size")
+            reads_shape = is_among(node, {Trait.READS_SHAPE})
             if sources or node.subgraphs:
                 is_data = not reads_shape and ("values" in sources or bool(node.subgraphs))
                 fed.update((value, "values" if is_data else "sizes") for value in node.outputs if value)

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Literal
 
 from onnx_doctor.analysis.faults import FaultKind
+from onnx_doctor.analysis.operators.table import Trait, is_among
 from onnx_doctor.analysis.schemas import all_misfits, signature_of
 from onnx_doctor.model.build import index_graph, side_graphs
 from onnx_doctor.model.index import Function, Graph, Model, Node, Value
@@ -93,7 +94,7 @@ def sources(values: Iterable[Value | None], *, through_shapes: bool = True) -> s
     while waiting:
         value = waiting.pop()
         if node := value.producer:
-            if not through_shapes and (node.is_op("Shape") or node.is_op("Size")):
+            if not through_shapes and is_among(node, {Trait.READS_SHAPE}):
                 continue
             read = [*node.inputs, *(port.value for body in _bodies(node) for port in body.outputs)]
         else:

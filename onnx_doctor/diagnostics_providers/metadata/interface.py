@@ -4,28 +4,16 @@ from collections.abc import Iterator
 from functools import partial
 
 from onnx_doctor.analysis.algebra.dims import PLACEHOLDER_NAMES
-from onnx_doctor.analysis.schemas import signature_of
+from onnx_doctor.analysis.structure.constness import value_tags
 from onnx_doctor.analysis.structure.usage import usage
 from onnx_doctor.analysis.structure.versions import initialized_inputs
 from onnx_doctor.editing.editor import Editor, removal
 from onnx_doctor.lint.checks import check, main_graph
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
-from onnx_doctor.model.index import Declaration, Graph, Node, Value
+from onnx_doctor.model.index import Declaration, Graph, Value
 from onnx_doctor.model.types import declared_dims
 from onnx_doctor.text.wording import counted, listing, quote
-
-RANDOM = frozenset(
-    {
-        "Bernoulli",
-        "Dropout",
-        "Multinomial",
-        "RandomNormal",
-        "RandomNormalLike",
-        "RandomUniform",
-        "RandomUniformLike",
-    }
-)
 
 
 @check("unused-input", on=main_graph)
@@ -63,25 +51,15 @@ def initializer_listed_as_input(graph: Graph, context: Context) -> Iterator[Find
 def constant_output(graph: Graph, context: Context) -> Iterator[Finding]:
     if not usage(context.model).is_sound(graph):
         return
-    fixed: set[Value | None] = {None}
-    for tensor in graph.initializers:
-        if isinstance(value := tensor.owner, Value) and not value.is_overridable:
-            fixed.add(value)
-    for node in graph.order:
-        if fixed.issuperset(node.inputs) and _is_deterministic(node):
-            fixed.update(node.outputs)
+    tags = value_tags(context.model)
     for port in graph.outputs:
-        if port.value in fixed and port.value and port.name not in usage(context.model).pinned:
+        if port.value and tags.get(port.value) == "constant" and port.name not in usage(context.model).pinned:
             source = port.value.producer.label if port.value.producer else "an initializer"
             message = (
                 f"The output {quote(port.name)}, from {source}, "
                 "depends on no input: it is the same in every run."
             )
             yield Finding(port, message)
-
-
-def _is_deterministic(node: Node) -> bool:
-    return not node.subgraphs and node.op_type not in RANDOM and signature_of(node) is not None
 
 
 @check("placeholder-dimension-name", on=main_graph)

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from onnx import TensorProto
 
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.table import CASTS, is_among
 from onnx_doctor.analysis.ranges.constants import Constant, Extent
 from onnx_doctor.analysis.ranges.formats import FLOAT_FORMATS, HALF
-from onnx_doctor.analysis.ranges.selecting import CASTS
-from onnx_doctor.lint.checks import check, nodes
+from onnx_doctor.lint.checks import check
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.dtypes import DTYPES, INTEGERS, dtype_name, integer_range
@@ -39,7 +39,8 @@ class ConstantCast(NamedTuple):
 
 
 def _find_constant_casts(context: Context) -> list[ConstantCast]:
-    casts, constants = list(nodes(*sorted(CASTS))(context)), context.ranges.constants
+    casts = [node for node in context.model.nodes if is_among(node, CASTS)]
+    constants = context.ranges.constants
     direct = [
         ConstantCast(op, constant, target)
         for op in constants.readers(casts, 0)

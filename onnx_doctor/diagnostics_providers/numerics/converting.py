@@ -9,27 +9,19 @@ from onnx import TensorProto
 
 from onnx_doctor.analysis.algebra.dims import bounds
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.ranges.constants import REARRANGING
+from onnx_doctor.analysis.operators.table import CASTS, KEEPING_ALL, UNCHANGING, Kinds, Trait, is_among
 from onnx_doctor.analysis.ranges.formats import HALF
-from onnx_doctor.analysis.ranges.selecting import CASTS
-from onnx_doctor.analysis.ranges.tracing import (
-    ARITHMETIC,
-    LAYERS,
-    SUMS,
-    UNCHANGING,
-    operator_of,
-    readers,
-    source,
-)
+from onnx_doctor.analysis.ranges.patterns import LAYERS, SUMS, operator_of
+from onnx_doctor.analysis.structure.data_flow import ARITHMETIC, followers, source
 from onnx_doctor.diagnostics_providers.numerics.float16 import overflows
-from onnx_doctor.lint.checks import check, nodes, whole_model
+from onnx_doctor.lint.checks import check, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Model, Node, Value
 from onnx_doctor.text.wording import counted, quote
 
-_PASSING_CONSTANTS = REARRANGING | CASTS
-_ONLY_COMPARING = frozenset({"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Shape", "Size"})
+_ONLY_COMPARING: Kinds = {"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", Trait.READS_SHAPE}
+_HARMLESS = _ONLY_COMPARING | KEEPING_ALL | CASTS
 _BOUNDING = frozenset({"Clip", "Max", "Min"})
 _SHRINKING = LAYERS | {"Log", "LogSoftmax"}
 """What comes out of these is of an ordinary size again."""
@@ -54,23 +46,22 @@ def _constant_hazard(op: Op, context: Context) -> str | None:
 
 def _counts_far(node: Node, context: Context) -> bool:
     """Whether it makes the positions for a sine, and these may pass the last whole number of float16."""
-    for op in context.analysis.ops(node) if operator_of(node) in _COUNTING else ():
+    for op in context.analysis.ops(node) if is_among(node, _COUNTING) else ():
         is_whole = node.op_type == "Range" or op.input(0).dtype in (TensorProto.INT32, TensorProto.INT64)
         if not is_whole or op.output().dtype != TensorProto.FLOAT or op.output().data is not None:
             continue
         is_range = node.op_type == "Range" or operator_of(source(node.inputs[0])) == "Range"
         if not (is_range and bounds(op.output().size)[1] <= _LARGEST_WHOLE):
-            return any(operator_of(reader) in ("Cos", "Sin") for reader in readers(node, _MAKING_ANGLES))
+            return any(operator_of(reader) in ("Cos", "Sin") for reader in followers(node, _MAKING_ANGLES))
     return False
 
 
 def _find_hazards(context: Context) -> dict[Node, str]:
     found = {node: f"it {how}" for node, how in overflows(TensorProto.FLOAT, context)}
-    for node in nodes(*sorted(_COUNTING))(context):
+    for node in context.model.nodes:
         if _counts_far(node, context):
             found[node] = f"it gives positions for a sine, and those above {_LARGEST_WHOLE:,} are rounded"
-    for node in context.model.nodes:
-        if node not in found and node.op_type not in _PASSING_CONSTANTS | _ONLY_COMPARING:
+        elif node not in found and not is_among(node, _HARMLESS):
             for op in context.analysis.ops(node):
                 if hazard := _constant_hazard(op, context):
                     found[node] = hazard
@@ -96,14 +87,14 @@ def _still_needs_float32(node: Node, value: Value, came_as: Value, context: Cont
         is_inverse = op_type == "Reciprocal" or source(node.inputs[0]) is None
         return is_inverse and HALF.largest < values.magnitude < math.inf
     return values.magnitude > HALF.largest and (
-        op_type in _KEEPING_SIZE or context.ranges.of(came_as).low >= 0
+        is_among(node, _KEEPING_SIZE) or context.ranges.of(came_as).low >= 0
     )
 
 
 def _stretch(hazard: Node, context: Context) -> set[Node]:
     """The hazard, and the nodes after it up to where its values fit float16 again."""
     if _counts_far(hazard, context):
-        return {hazard, *readers(hazard, _MAKING_ANGLES)}
+        return {hazard, *followers(hazard, _MAKING_ANGLES)}
     found = {hazard}
     waiting = [] if operator_of(hazard) in LAYERS else [value for value in hazard.outputs if value]
     while waiting:
@@ -119,7 +110,7 @@ def _stretch(hazard: Node, context: Context) -> set[Node]:
 @check("float16-block-list", on=whole_model)
 def float16_block_list(model: Model, context: Context) -> Iterator[Finding]:
     kept = {node for hazard in context.shared(_find_hazards) for node in _stretch(hazard, context)}
-    ordered = [node for node in model.nodes if node in kept and node.op_type not in _ONLY_COMPARING]
+    ordered = [node for node in model.nodes if node in kept and not is_among(node, _ONLY_COMPARING)]
     if not ordered:
         return
     lists = {

@@ -6,16 +6,10 @@ from collections.abc import Iterator
 from math import inf
 
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.table import UNCHANGING
 from onnx_doctor.analysis.ranges.interval import Range
-from onnx_doctor.analysis.ranges.tracing import (
-    ARITHMETIC,
-    LAYERS,
-    UNCHANGING,
-    exponent_of,
-    operator_of,
-    readers,
-    source,
-)
+from onnx_doctor.analysis.ranges.patterns import LAYERS, exponent_of, operator_of
+from onnx_doctor.analysis.structure.data_flow import ARITHMETIC, followers, source
 from onnx_doctor.lint.checks import check, nodes
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
@@ -36,7 +30,7 @@ _REPAIRING = frozenset({"IsInf", "IsNaN", "Where"})
 
 def _is_repaired(node: Node) -> bool:
     """Whether a node soon after it may replace what went wrong."""
-    return any(operator_of(reader) in _REPAIRING for reader in readers(node, _AFFINE))
+    return any(operator_of(reader) in _REPAIRING for reader in followers(node, _AFFINE))
 
 
 def _first_op(node: Node, context: Context) -> Op | None:
@@ -96,7 +90,7 @@ def atan_of_quotient(node: Node, context: Context) -> Iterator[Finding]:
 
 def _looks_for_nan(quotient: Node) -> bool:
     """The Where nodes that pick the quadrant do not: they compare with Less and Greater."""
-    for reader in readers(quotient, _AFFINE | {"Atan", "Where"}):
+    for reader in followers(quotient, _AFFINE | {"Atan", "Where"}):
         condition = source(reader.inputs[0], UNCHANGING | {"And", "Not", "Or"}) if reader.inputs else None
         if reader.is_op("IsNaN") or (reader.is_op("Where") and operator_of(condition) == "Equal"):
             return True
@@ -152,7 +146,7 @@ def _departure(node: Node, origin: Node, context: Context) -> str | None:
         return f"below {domain.low:g}, where the result is NaN"
     if values.high > domain.high + _MARGIN:
         return f"above {domain.high:g}, where the result is NaN"
-    is_clamped = any(operator_of(reader) in ("Clip", "Exp", "Max") for reader in readers(node, _AFFINE))
+    is_clamped = any(operator_of(reader) in ("Clip", "Exp", "Max") for reader in followers(node, _AFFINE))
     if node.op_type == "Log" and values.low <= 0 and not (values.guard or is_clamped):
         return "0, where the result is minus infinity"
     return None

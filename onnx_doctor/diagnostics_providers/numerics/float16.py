@@ -8,10 +8,12 @@ from collections.abc import Iterable, Iterator
 from onnx import TensorProto
 
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.table import CASTS, UNCHANGING, is_among
 from onnx_doctor.analysis.ranges.formats import HALF
 from onnx_doctor.analysis.ranges.layers import reduced_count
-from onnx_doctor.analysis.ranges.selecting import CASTS, EXTREMES
-from onnx_doctor.analysis.ranges.tracing import SUMS, UNCHANGING, exponent_of, operator_of, readers, source
+from onnx_doctor.analysis.ranges.patterns import SUMS, exponent_of, operator_of
+from onnx_doctor.analysis.ranges.selecting import EXTREMES
+from onnx_doctor.analysis.structure.data_flow import followers, source
 from onnx_doctor.lint.checks import nodes
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
@@ -32,18 +34,18 @@ def _dtype(values: list[Value | None], context: Context) -> int:
 
 
 def _casts(context: Context) -> Iterable[Node]:
-    return nodes(*sorted(CASTS))(context)
+    return (node for node in context.model.nodes if is_among(node, CASTS))
 
 
 def _narrows(node: Node, context: Context) -> bool:
-    gives_half = operator_of(node) in CASTS and _dtype(node.outputs, context) == TensorProto.FLOAT16
+    gives_half = is_among(node, CASTS) and _dtype(node.outputs, context) == TensorProto.FLOAT16
     return gives_half and _dtype(node.inputs, context) in _WIDER
 
 
 def _widenings(narrowing: Node, context: Context) -> list[Node]:
     """The Casts that take its result straight back, for another node to read."""
-    casts = (node for node in readers(narrowing, ()) if operator_of(node) in CASTS)
-    return [node for node in casts if _dtype(node.outputs, context) in _WIDER and any(readers(node, ()))]
+    casts = (node for node in followers(narrowing, set()) if is_among(node, CASTS))
+    return [node for node in casts if _dtype(node.outputs, context) in _WIDER and any(followers(node, set()))]
 
 
 def overflows(dtype: int, context: Context) -> Iterator[tuple[Node, str]]:
@@ -68,7 +70,7 @@ def _exponential(op: Op, context: Context) -> str | None:
     passing = _ADDING if operator_of(before) == "Mul" else _ADDING | {"Mul", "Where"}
     is_needed = any(
         operator_of(reader) in SUMS | {"Log"} or (reader.is_op("Div") and reader.inputs[:1] == node.outputs)
-        for reader in readers(node, passing)
+        for reader in followers(node, passing)
     )
     if not is_needed or context.ranges.result(op).high <= HALF.largest:
         return None
@@ -78,7 +80,7 @@ def _exponential(op: Op, context: Context) -> str | None:
 def _power(op: Op, context: Context) -> str | None:
     node, is_total = op.node, op.node.op_type == "ReduceSumSquare"
     exponent = 2 if is_total else exponent_of(node) or 0
-    after = (reader for reader in readers(node, _ADDING) if operator_of(reader) in SUMS | {"Sqrt"})
+    after = (reader for reader in followers(node, _ADDING) if operator_of(reader) in SUMS | {"Sqrt"})
     if exponent < 2 or not (total := node if is_total else next(after, None)):
         return None
     terms = 1.0
@@ -102,7 +104,7 @@ def half_overflows(context: Context) -> Iterator[Finding]:
         yield Finding(node, f"{node.label} computes in float16, and {how}.")
     if any(_narrows(node, context) for node in _casts(context)):
         for node, how in overflows(TensorProto.FLOAT, context):
-            after = readers(node, (_ADDING | SUMS) - CASTS)
+            after = followers(node, (_ADDING | SUMS) - CASTS)
             if cast := next(
                 (each for each in after if _narrows(each, context) and not _widenings(each, context)), None
             ):
@@ -120,7 +122,7 @@ def half_overflows(context: Context) -> Iterator[Finding]:
 def _may_outgrow_half(value: Value | None, context: Context) -> bool:
     """Not if it only picks among inputs and values that were float16 before."""
     origin = source(value, (UNCHANGING | _NOT_GROWING) - CASTS)
-    if origin is None or operator_of(origin) in CASTS:
+    if origin is None or is_among(origin, CASTS):
         return False
     if operator_of(origin) in _CHOOSING:
         choices = (
@@ -128,7 +130,7 @@ def _may_outgrow_half(value: Value | None, context: Context) -> bool:
             for each in origin.inputs
             if context.analysis.info(each).dtype in _WIDER
         )
-        if all(choice is None or operator_of(choice) in CASTS for choice in choices):
+        if all(choice is None or is_among(choice, CASTS) for choice in choices):
             return False
     values = context.ranges.of(value)
     return values.magnitude > HALF.largest and not values.mask  # a mask is `cast-overflows-constant`

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.structure.data_flow import is_fed, origins, readers
+from onnx_doctor.analysis.operators.table import CASTS, KEEPING_ALL
+from onnx_doctor.analysis.structure.data_flow import before, is_fed, origins, readers
 from onnx_doctor.lint.checks import check, ops
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
@@ -12,7 +13,6 @@ from onnx_doctor.model.tensors import Tensor
 
 _DISTINCT = frozenset({"Range", "TopK", "NonZero", "Unique", "NonMaxSuppression", "CumSum"})
 """Indices from these are taken not to repeat."""
-_REARRANGING = frozenset({"Expand", "Unsqueeze", "Squeeze", "Reshape", "Cast", "CastLike", "Identity"})
 _LARGEST_READ = 4096
 
 
@@ -31,15 +31,8 @@ def scatter_overwrites_sum(op: Op, context: Context) -> Iterator[Finding]:
     yield Finding(node, f"{node.label} {message}")
 
 
-def _before_rearranging(value: Value | None) -> Value | None:
-    for _ in range(8):
-        if value and (node := value.producer) and node.op_type in _REARRANGING and node.inputs:
-            value = node.inputs[0]
-    return value
-
-
 def _is_zeros(value: Value | None) -> bool:
-    value = _before_rearranging(value)
+    value = before(value, KEEPING_ALL | CASTS)
     node: Node | None = value.producer if value else None
     if node and node.is_op("ConstantOfShape") and "value" not in node.attributes:
         return True
@@ -54,7 +47,7 @@ def _may_repeat(op: Op) -> bool:
         writes = shape[:-1] if op.node.op_type == "ScatterND" else (op.dim(1, op.attribute("axis", 0)),)
         if set(writes) <= {1}:
             return False
-    source = _before_rearranging(op.node.inputs[1])
+    source = before(op.node.inputs[1], KEEPING_ALL | CASTS)
     if source and (stored := source.constant):
         is_list = sum(size > 1 for size in stored.dims) == 1 and (
             op.node.op_type != "ScatterND" or op.dim(1, -1) == 1

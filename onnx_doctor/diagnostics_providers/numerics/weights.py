@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 
 from onnx import TensorProto
 
+from onnx_doctor.analysis.operators.table import CASTS, KEEPING_ALL
 from onnx_doctor.analysis.ranges.formats import HALF
+from onnx_doctor.analysis.structure.data_flow import final_uses
 from onnx_doctor.lint.checks import check
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
@@ -29,7 +31,6 @@ _ARITHMETIC = _SCALING | {"Add", "Sub", "Sum", "Pow"}
 _SELECTING = frozenset(
     {"Where", "Min", "Max", "Clip", "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"}
 )
-_PASSING_ON = frozenset({"Identity", "Cast", "Transpose", "Reshape", "Unsqueeze", "Squeeze", "Expand"})
 _MASKED_SHARE = 0.25
 _CLAMPS = {0x7BFF: 65504, 0x70E2: 10000}
 """By their float16 bits: the limits of ONNX Runtime's converter and of onnxconverter-common."""
@@ -66,16 +67,7 @@ def _value(tensor: Tensor) -> Value | None:
 
 def _readers(tensor: Tensor) -> set[str]:
     """The operators that compute with it."""
-    value = _value(tensor)
-    readers, waiting, seen = set(), [value] if value else [], {value}
-    while waiting:
-        for node in waiting.pop().consumers:
-            if node.op_type not in _PASSING_ON:
-                readers.add(node.op_type)
-            elif node.outputs and (result := node.outputs[0]) and result not in seen:
-                seen.add(result)
-                waiting.append(result)
-    return readers
+    return {node.op_type for node, _ in final_uses(_value(tensor), KEEPING_ALL | CASTS)}
 
 
 def _finding(census: Census, count: int, what: str) -> Finding:

@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from onnx import TensorProto
 
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.operators.table import MOVING
 from onnx_doctor.analysis.ranges.interval import Mark, lowest_mask
-from onnx_doctor.analysis.ranges.selecting import MOVING, REQUANTIZING
-from onnx_doctor.analysis.ranges.tracing import ARITHMETIC, LAYERS, operator_of, readers, source
+from onnx_doctor.analysis.ranges.patterns import LAYERS, operator_of
+from onnx_doctor.analysis.ranges.selecting import REQUANTIZING
+from onnx_doctor.analysis.structure.data_flow import ARITHMETIC, followers, source
 from onnx_doctor.lint.checks import check, nodes, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
@@ -123,7 +125,7 @@ def _excluding(quantize: Node) -> str | None:
     maker = source(quantize.inputs[0], MOVING | REQUANTIZING)
     if maker is None:
         return None
-    after = readers(maker, MOVING | REQUANTIZING)
+    after = followers(maker, MOVING | REQUANTIZING)
     kept = [maker, *(each for each in after if each.op_type not in REQUANTIZING)]
     if not all(node.name for node in kept):
         return None

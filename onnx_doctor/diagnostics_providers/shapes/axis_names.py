@@ -6,7 +6,8 @@ from itertools import combinations
 from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.structure.data_flow import downstream, is_fed
+from onnx_doctor.analysis.operators.table import Kinds, Trait, is_among
+from onnx_doctor.analysis.structure.data_flow import destinations, is_fed
 from onnx_doctor.analysis.value_facts import from_proto, shape_text
 from onnx_doctor.diagnostics_providers.shapes.batches import is_generated, is_named_batch
 from onnx_doctor.lint.checks import check, main_graph, whole_model
@@ -15,7 +16,7 @@ from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Declaration, Graph, Model
 from onnx_doctor.text.wording import quote
 
-_ALIGNING = frozenset({"Add", "Sub", "Mul", "Div", "Where", "And", "Or", "Min", "Max", "Expand", "Concat"})
+_ALIGNING: Kinds = {Trait.ELEMENTWISE, "Expand", "Concat"}
 
 
 def _declared(port: Declaration) -> Shape:
@@ -73,9 +74,9 @@ def swapped_names(context: Context) -> list[tuple[Declaration, Declaration, Dim,
 
 def _pairing(port: Declaration, a: Dim, b: Dim, context: Context) -> Op | None:
     """The first node after the input that lines up an axis of size `a` with one of size `b`."""
-    for value in downstream([port.value]):
+    for value in destinations([port.value]):
         node = value.producer
-        for op in context.analysis.ops(node) if node and node.op_type in _ALIGNING else ():
+        for op in context.analysis.ops(node) if node and is_among(node, _ALIGNING) else ():
             shapes = [op.shape(at) or () for at in range(len(op.inputs))]
             if op.node.op_type == "Expand":
                 shapes[1:] = [op.data(1) or ()]

@@ -9,10 +9,11 @@ from itertools import permutations
 from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.structure.data_flow import is_fed, origins
+from onnx_doctor.analysis.operators.table import CASTS, KEEPING_ALL, is_among
+from onnx_doctor.analysis.structure.data_flow import before, is_fed, lineage, origins
 from onnx_doctor.analysis.value_facts import shape_text
 from onnx_doctor.lint.context import Context
-from onnx_doctor.model.index import Node, Value
+from onnx_doctor.model.index import Node
 from onnx_doctor.text.wording import listing, quote
 
 _Cure = Callable[[Op, Context], str | None]
@@ -20,7 +21,6 @@ _CURES: dict[tuple[str, str], list[_Cure]] = {}
 _JOINING = ("Add", "Sub", "Mul", "Div", "Sum", "Max", "Min", "Where", "And", "Or", "Concat")
 _CHANNELS_FIRST = ("Conv", "ConvTranspose", "BatchNormalization", "InstanceNormalization")
 _UPSAMPLING = frozenset({"Resize", "Upsample", "ConvTranspose", "DepthToSpace", "MaxUnpool"})
-_LAYOUT = frozenset({"Unsqueeze", "Squeeze", "Reshape", "Transpose", "Cast", "Identity", "Expand"})
 
 
 def cure_for(node: Node, context: Context) -> str | None:
@@ -104,10 +104,9 @@ def _features(op: Op, context: Context) -> str | None:
     if features == outer:
         flip = f"Set transB to {1 - op.attribute('transB')}" if op.node.op_type == "Gemm" else "Transpose it"
         return f"{op.name(1)} is stored the other way round. {flip}."
-    source = _source(op.node.inputs[0], _LAYOUT - {"Reshape"})
-    flatten = source.producer if source else None
-    is_flat = flatten is not None and flatten.op_type in ("Flatten", "Reshape") and bool(flatten.inputs)
-    if flatten and is_flat and (context.analysis.info(flatten.inputs[0]).rank or 0) > len(shape):
+    earlier = (value.producer for value in lineage(op.node.inputs[0], KEEPING_ALL | CASTS))
+    flatten = next((node for node in earlier if is_among(node, {"Flatten", "Reshape"})), None)
+    if flatten and flatten.inputs and (context.analysis.info(flatten.inputs[0]).rank or 0) > len(shape):
         return (
             f"The layer takes the flattened map of one input size, with {inner} features. "
             "Declare that size, or pool to a fixed size before flattening."
@@ -117,14 +116,6 @@ def _features(op: Op, context: Context) -> str | None:
     if isinstance(features, int) and op.tensor(1):
         return f"Build the layer with in_features={features}, or make {op.name(0)} have {inner} features."
     return None
-
-
-def _source(value: Value | None, through: frozenset[str] = _LAYOUT) -> Value | None:
-    """The value before it was rearranged."""
-    for _ in range(16):
-        if value and (node := value.producer) and node.op_type in through and node.inputs:
-            value = node.inputs[0]
-    return value
 
 
 def _clashes(op: Op) -> list[tuple[int, int, int, Dim, Dim]]:
@@ -172,9 +163,9 @@ def _skip_connection(op: Op, context: Context) -> str | None:
 
     for operand, other, axis, own, wanted in _clashes(op):
         is_spatial = len(op.shape(operand) or ()) + axis >= 1 and dims.symbols(own) == dims.symbols(wanted)
-        before = (value.producer for value in origins(op.node.inputs[operand], keeps_size))
+        earlier = (value.producer for value in origins(op.node.inputs[operand], keeps_size))
         if is_spatial and (
-            up := next((node for node in before if node and node.op_type in _UPSAMPLING), None)
+            up := next((node for node in earlier if node and node.op_type in _UPSAMPLING), None)
         ):
             return (
                 f"Resize or pad the result of {up.label} to the size of {op.name(other)}, as with "
@@ -186,7 +177,8 @@ def _skip_connection(op: Op, context: Context) -> str | None:
 @_cure(*_JOINING)
 def _stored_operand(op: Op, context: Context) -> str | None:
     for operand, other, axis, fixed, wanted in _clashes(op):
-        source, own, shape = _source(op.node.inputs[operand]), op.shape(operand) or (), op.shape(other) or ()
+        source = before(op.node.inputs[operand], KEEPING_ALL | CASTS)
+        own, shape = op.shape(operand) or (), op.shape(other) or ()
         if not (source and source.constant and isinstance(fixed, int)):
             continue
         name = quote(source.name)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from onnx_doctor.analysis.algebra.dims import UNKNOWN
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.standard.reshaping import known, listed
-from onnx_doctor.analysis.structure.data_flow import downstream, is_fed, origins, readers
+from onnx_doctor.analysis.operators.table import Trait, is_among
+from onnx_doctor.analysis.structure.data_flow import destinations, is_fed, origins, readers
 from onnx_doctor.analysis.value_facts import Info, shape_text
 from onnx_doctor.lint.checks import check, ops
 from onnx_doctor.lint.context import Context
@@ -13,7 +14,6 @@ from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Node, Value
 
 _FILTERS = ("NonZero", "NonMaxSuppression", "Compress", "Unique")
-_PAIRING = frozenset({"Add", "Sub", "Mul", "Div", "Where", "Concat"})
 _TOP_K = "Write k = torch.minimum(torch.tensor(k), torch.as_tensor(x.shape[0])): min() is traced to a number."
 
 
@@ -32,7 +32,7 @@ def fixed_count_of_filtered(source: Op, context: Context) -> Iterator[Finding]:
         return axis is not None and all(_open_axis(analysis.info(each)) == axis for each in joined)
 
     claimed = context.shared(_claimed)
-    for value in downstream(node.outputs, keeps_count):
+    for value in destinations(node.outputs, keeps_count):
         axis = _open_axis(analysis.info(value))
         for reader in readers(value) if axis is not None else ():
             op = next(analysis.ops(reader), None) if reader.graph is node.graph else None
@@ -62,7 +62,7 @@ def _demand(op: Op, value: Value, axis: int) -> str | None:
     if node.domain or node.function:
         return None
     is_along = op.attribute("axis", 0) in (axis, axis - rank)
-    if node.op_type in _PAIRING:
+    if is_among(node, {Trait.ELEMENTWISE, "Concat"}) and len(node.inputs) > 1:
         size = (
             UNKNOWN
             if node.op_type == "Concat" and is_along

@@ -3,7 +3,7 @@
 from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.structure.data_flow import downstream
+from onnx_doctor.analysis.structure.data_flow import destinations
 from onnx_doctor.diagnostics_providers.shapes.cures import cure_for
 from onnx_doctor.lint.checks import finding_for, ops
 from onnx_doctor.lint.context import Context
@@ -18,7 +18,7 @@ def lost_axes(context: Context) -> dict[Declaration, Finding]:
     found: dict[Declaration, Finding] = {}
     for op in ops("Squeeze")(context) if stale else ():
         lost = _dynamic_axes_removed(op)
-        reached = set(downstream(op.node.outputs)) if lost else set()
+        reached = set(destinations(op.node.outputs)) if lost else set()
         consequences = {
             entry: fault
             for fault in stale

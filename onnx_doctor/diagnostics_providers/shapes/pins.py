@@ -3,7 +3,7 @@
 from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.algebra.dims import Dim
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.structure.data_flow import downstream
+from onnx_doctor.analysis.structure.data_flow import destinations
 from onnx_doctor.diagnostics_providers.shapes.baked_reshapes import (
     baking_reshape,
     blame,
@@ -46,7 +46,7 @@ def _mixing_reshape(node: Node, axis: Dim, context: Context) -> Op | None:
     reshape = context.shared(mixing_reshapes).get(dims.symbol_name(axis) or "")
     if reshape is None or reshape.node is node:
         return reshape
-    moved = (value for value in downstream(reshape.node.outputs) if value in node.inputs)
+    moved = (value for value in destinations(reshape.node.outputs) if value in node.inputs)
     shapes = (context.analysis.info(value).shape or () for value in moved)
     later_axes = (later for shape in shapes for later in shape[1:])
     return reshape if any(dims.symbols(later) & dims.symbols(axis) for later in later_axes) else None

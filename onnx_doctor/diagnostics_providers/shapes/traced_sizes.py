@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.structure.data_flow import downstream, readers
+from onnx_doctor.analysis.structure.data_flow import destinations, readers
 from onnx_doctor.analysis.value_facts import shape_text
 from onnx_doctor.diagnostics_providers.shapes.batches import batches
 from onnx_doctor.diagnostics_providers.shapes.cures import freeing_batch
@@ -40,7 +40,7 @@ def _mixes_samples(op: Op, name: str, context: Context) -> bool:
             shape is not None and (not shape or isinstance(shape[0], int)) and dims.symbol(name) not in shape
         )
 
-    merged = downstream(op.node.outputs, is_still_merged)
+    merged = destinations(op.node.outputs, is_still_merged)
     return name in context.shared(batches) and any(
         value.is_output and value.graph.is_main for value in merged
     )
@@ -96,7 +96,7 @@ def _takes_one_position(pool: Op, context: Context) -> Node | None:
     def is_pooled(node: Node, result: Value) -> bool:
         return list((info(result).shape or ())[2:]) == grid
 
-    for value in downstream(pool.node.outputs[:1], is_pooled):
+    for value in destinations(pool.node.outputs[:1], is_pooled):
         for op in (op for reader in readers(value) for op in context.analysis.ops(reader)):
             result, channels = op.output().shape or (), (info(value).shape or ())[1]
             if op.node.op_type in ("Flatten", "Reshape", "Squeeze") and len(result) == 2:

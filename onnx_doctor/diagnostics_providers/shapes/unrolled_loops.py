@@ -7,7 +7,7 @@ from typing import NamedTuple
 from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.standard.reshaping import known, listed
-from onnx_doctor.analysis.structure.data_flow import downstream, is_fed, readers
+from onnx_doctor.analysis.structure.data_flow import destinations, is_fed, readers
 from onnx_doctor.diagnostics_providers.shapes.batches import is_batch
 from onnx_doctor.lint.checks import check, ops
 from onnx_doctor.lint.context import Context
@@ -124,10 +124,10 @@ def _hides_other_samples(steps: list[_Step], context: Context) -> bool:
             for size in context.analysis.info(port.value).shape or ()
         )
     ]
-    whole = set(downstream(fed, lambda node, _: node not in picks))
+    whole = set(destinations(fed, lambda node, _: node not in picks))
     if steps[0].op.node.inputs[0] not in whole:
         return False
-    first = set(downstream(result for node in picks for result in node.outputs))
+    first = set(destinations(result for node in picks for result in node.outputs))
     return any(port.value in first and port.value not in whole for port in graph.outputs)
 
 

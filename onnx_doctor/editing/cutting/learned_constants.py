@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from onnx import AttributeProto, TensorProto
 
 from onnx_doctor.analysis.structure.constness import fed_by_inputs
+from onnx_doctor.analysis.structure.data_flow import final_uses
 from onnx_doctor.analysis.structure.usage import sources
 from onnx_doctor.analysis.value_facts import MOST_FLOATS
 from onnx_doctor.model.attributes import Attribute
@@ -15,6 +16,8 @@ from onnx_doctor.model.tensors import Tensor
 Use = tuple[str, int]
 """An operator, and the position of an operand."""
 
+_SHARING = frozenset({"Identity"})
+"""By these, exporters share a weight."""
 _STEERING: dict[str, tuple[int, ...]] = {
     "Resize": (1, 2, 3),
     "Upsample": (1,),
@@ -82,29 +85,17 @@ class LearnedConstants:
             position in _STEERING.get(node.op_type, ())
             or node.function
             or not any(fed.get(result) == "values" for result in node.outputs if result)
-            for node, position in _readers(value)
+            for node, position in final_uses(value, _SHARING)
         )
 
 
 def uses_of(holder: object) -> Iterator[Use]:
     """Of an initializer's value, or of a Constant node."""
     if value := _value_of(holder):
-        yield from ((node.op_type, position) for node, position in _readers(value))
+        yield from ((node.op_type, position) for node, position in final_uses(value, _SHARING))
 
 
 def _value_of(holder: object) -> Value | None:
     if isinstance(holder, Node):
         return holder.outputs[0] if holder.is_op("Constant") and holder.outputs else None
     return holder if isinstance(holder, Value) else None
-
-
-def _readers(value: Value) -> Iterator[tuple[Node, int]]:
-    """Through the Identity nodes by which exporters share a weight."""
-    waiting, seen = [value], set[Node]()
-    for each in waiting:
-        for node in dict.fromkeys(each.consumers):
-            if not node.is_op("Identity"):
-                yield from ((node, at) for at, operand in enumerate(node.inputs) if operand is each)
-            elif node not in seen:
-                seen.add(node)
-                waiting += filter(None, node.outputs)

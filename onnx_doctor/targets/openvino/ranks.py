@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from onnx_doctor.analysis.algebra.dims import UNKNOWN
 from onnx_doctor.analysis.inference.frames import Frame
+from onnx_doctor.analysis.structure.data_flow import is_fed
 from onnx_doctor.model.index import Declaration, Node, Value
 from onnx_doctor.targets.origins import Origin
 from onnx_doctor.targets.target import Refusal
@@ -62,7 +63,7 @@ def _varies(value: Value, site: Site, origin_of: Mapping[Node, Origin]) -> bool:
 
 
 def _is_fed(value: Value | None) -> bool:
-    return value is not None and value.is_input and value.graph.is_main and not value.initializer
+    return value is not None and is_fed(value) and value.graph.is_main
 
 
 def _is_open(shape: Iterable[object]) -> bool:

@@ -63,6 +63,20 @@ def test_masks_and_bounds_are_told_from_weights(values, nodes, expected):
     assert names(holding(np.array(values, np.float32), nodes)) == expected
 
 
+@pytest.mark.parametrize(
+    "passing",
+    [
+        "s = Constant<value_ints = [4, 4]>() t = Reshape(k, s)",
+        "t = Flatten(k)",
+        "s = Constant<value_ints = [1, 1]>() t = Tile(k, s)",
+        "t = CastLike(k, x)",
+    ],
+)
+def test_a_half_infinite_weight_is_reported_behind_all_that_keeps_its_elements(passing):
+    weight = np.where(TRAINED > 8, -INF, TRAINED).astype(np.float32)
+    assert names(holding(weight, f"{passing} y = MatMul(x, t)")) == ["infinite-weights"]
+
+
 def test_float16_subnormals_count_only_when_they_prevail():
     assert names(holding(np.float16([1e-6, 1, 2, 3]))) == []
     assert names(holding(np.float16([1e-6, 1e-6, 0, 3]))) == ["subnormal-weights"]

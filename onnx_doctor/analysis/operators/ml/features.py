@@ -10,7 +10,7 @@ from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import Words
 from onnx_doctor.analysis.operators.formulas import no_arithmetic, per_input
 from onnx_doctor.analysis.operators.requirements import indices_below, list_length, one_attribute_of, positive
-from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
+from onnx_doctor.analysis.operators.table import Outputs, Trait, allow, cost, operator
 from onnx_doctor.model.dtypes import FLOATS
 from onnx_doctor.text.wording import counted, quote
 
@@ -50,7 +50,7 @@ def _check_parallel(op: Op, first: str, second: str, kind: FaultKind) -> None:
         op.fail(kind, f"has {counted(a, 'entry', 'entries')} in {first}, but {b:,} in {second}.")
 
 
-@operator("ArrayFeatureExtractor", domain=ML)
+@operator("ArrayFeatureExtractor", domain=ML, traits=[])
 def array_feature_extractor(op: Op) -> Outputs:
     if (shape := op.at_least(0, 1)) is None:
         return None
@@ -60,7 +60,7 @@ def array_feature_extractor(op: Op) -> Outputs:
     return *(shape[:-1] or (1,)), count
 
 
-@operator("Binarizer", domain=ML)
+@operator("Binarizer", domain=ML, traits=[Trait.ELEMENTWISE])
 def binarizer(op: Op) -> Outputs:
     return op.shape(0)
 
@@ -68,7 +68,7 @@ def binarizer(op: Op) -> Outputs:
 allow("Normalizer", domain=ML, norm=Words({1: "MAX L1 L2"}))
 
 
-@operator("Normalizer", domain=ML)
+@operator("Normalizer", domain=ML, traits=[])
 def normalizer(op: Op) -> Outputs:
     feature_rows(op)
     return op.shape(0)
@@ -79,7 +79,7 @@ def _columns(op: Op) -> Dim:
     return UNKNOWN if shape is None else shape[min(1, len(shape) - 1)]
 
 
-@operator("Scaler", domain=ML)
+@operator("Scaler", domain=ML, traits=[])
 def scaler(op: Op) -> Outputs:
     _check_parallel(op, "scale", "offset", COEFFICIENTS)
     count, columns = list_length(op, "scale"), _columns(op)
@@ -98,7 +98,7 @@ def scaler(op: Op) -> Outputs:
 cost("Normalizer", "Scaler", domain=ML)(per_input(2))
 
 
-@operator("Imputer", domain=ML)
+@operator("Imputer", domain=ML, traits=[])
 def imputer(op: Op) -> Outputs:
     name = one_attribute_of(op, "imputed_value_floats", "imputed_value_int64s")
     if (dtype := op.input(0).dtype) and (dtype in FLOATS) != name.endswith("floats"):
@@ -118,7 +118,7 @@ def imputer(op: Op) -> Outputs:
 cost("Binarizer", "Imputer", domain=ML)(per_input(1))
 
 
-@operator("FeatureVectorizer", domain=ML)
+@operator("FeatureVectorizer", domain=ML, traits=[])
 def feature_vectorizer(op: Op) -> Outputs:
     widths = op.attribute("inputdimensions", [])
     if len(widths) != len(op.inputs):
@@ -139,7 +139,7 @@ def feature_vectorizer(op: Op) -> Outputs:
     return rows, sum(widths)
 
 
-@operator("OneHotEncoder", domain=ML)
+@operator("OneHotEncoder", domain=ML, traits=[])
 def one_hot_encoder(op: Op) -> Outputs:
     count = label_count(op, "cats_strings", "cats_int64s")
     dtype, by_text = op.input(0).dtype, bool(list_length(op, "cats_strings"))
@@ -153,7 +153,7 @@ def one_hot_encoder(op: Op) -> Outputs:
     return None if shape is None else (*shape, count)
 
 
-@operator("LabelEncoder", domain=ML)
+@operator("LabelEncoder", domain=ML, traits=[Trait.ELEMENTWISE])
 def label_encoder(op: Op) -> Outputs:
     if op.version > 1:
         forms = ("strings", "int64s", "floats", "tensor")[: 3 if op.version < 4 else 4]
@@ -163,13 +163,13 @@ def label_encoder(op: Op) -> Outputs:
     return op.shape(0)
 
 
-@operator("CategoryMapper", domain=ML)
+@operator("CategoryMapper", domain=ML, traits=[Trait.ELEMENTWISE])
 def category_mapper(op: Op) -> Outputs:
     _check_parallel(op, "cats_strings", "cats_int64s", LABELS)
     return op.shape(0)
 
 
-@operator("DictVectorizer", domain=ML)
+@operator("DictVectorizer", domain=ML, traits=[])
 def dict_vectorizer(op: Op) -> Outputs:
     if key := op.input(0).dtype:
         name = "string_vocabulary" if key == TensorProto.STRING else "int64_vocabulary"
@@ -190,12 +190,12 @@ allow(
 )
 
 
-@operator("CastMap", domain=ML)
+@operator("CastMap", domain=ML, traits=[])
 def cast_map(op: Op) -> Outputs:
     return 1, positive(op, "max_map", 1) if op.attribute("map_form", "") == "SPARSE" else UNKNOWN
 
 
-@operator("ZipMap", domain=ML)
+@operator("ZipMap", domain=ML, traits=[])
 def zip_map(op: Op) -> None:
     count, columns = label_count(op, "classlabels_strings", "classlabels_int64s"), feature_rows(op)[1]
     op.equal(

@@ -53,7 +53,7 @@ def _check_matrix(op: Op, attribute: str, rows: int, noun: str, *, exact: bool =
 allow("LinearClassifier", domain=ML, post_transform=POST_TRANSFORM)
 
 
-@operator("LinearClassifier", domain=ML)
+@operator("LinearClassifier", domain=ML, traits=[])
 def linear_classifier(op: Op) -> Outputs:
     samples, classes = feature_rows(op)[0], list_length(op, "intercepts")
     if not classes:
@@ -75,7 +75,7 @@ def linear_classifier(op: Op) -> Outputs:
 allow("LinearRegressor", domain=ML, post_transform=POST_TRANSFORM)
 
 
-@operator("LinearRegressor", domain=ML)
+@operator("LinearRegressor", domain=ML, traits=[])
 def linear_regressor(op: Op) -> Outputs:
     samples, targets = feature_rows(op)[0], positive(op, "targets", 1)
     _check_matrix(op, "coefficients", targets, "target" if targets == 1 else "targets")
@@ -95,7 +95,7 @@ def _check_kernel(op: Op) -> None:
 allow("SVMClassifier", domain=ML, post_transform=POST_TRANSFORM, kernel_type=_KERNEL)
 
 
-@operator("SVMClassifier", domain=ML)
+@operator("SVMClassifier", domain=ML, traits=[])
 def svm_classifier(op: Op) -> Outputs:
     samples, classes = feature_rows(op)[0], label_count(op, *_LABEL_LISTS, first_wins=True)
     _check_kernel(op)
@@ -125,7 +125,7 @@ def svm_classifier(op: Op) -> Outputs:
 allow("SVMRegressor", domain=ML, post_transform=POST_TRANSFORM, kernel_type=_KERNEL, n_supports=at_least(0))
 
 
-@operator("SVMRegressor", domain=ML)
+@operator("SVMRegressor", domain=ML, traits=[])
 def svm_regressor(op: Op) -> Outputs:
     samples = feature_rows(op)[0]
     _check_kernel(op)

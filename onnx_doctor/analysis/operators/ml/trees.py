@@ -44,7 +44,7 @@ Children = Mapping[int, Sequence[int]]
 allow("TreeEnsembleClassifier", domain=ML, post_transform=POST_TRANSFORM)
 
 
-@operator("TreeEnsembleClassifier", domain=ML)
+@operator("TreeEnsembleClassifier", domain=ML, traits=[])
 def tree_ensemble_classifier(op: Op) -> Outputs:
     classes = label_count(op, "classlabels_strings", "classlabels_int64s", first_wins=True)
     samples = _check_ensemble(op, "class", classes)
@@ -59,7 +59,7 @@ allow(
 )
 
 
-@operator("TreeEnsembleRegressor", domain=ML)
+@operator("TreeEnsembleRegressor", domain=ML, traits=[])
 def tree_ensemble_regressor(op: Op) -> Outputs:
     targets = positive(op, "n_targets")
     return _check_ensemble(op, "target", targets), targets
@@ -80,7 +80,7 @@ def legacy_forest_cost(op: Op) -> Work:
 allow("TreeEnsemble", domain=ML, aggregate_function=one_of(0, 1, 2, 3), post_transform=one_of(0, 1, 2, 3, 4))
 
 
-@operator("TreeEnsemble", domain=ML)
+@operator("TreeEnsemble", domain=ML, traits=[])
 def tree_ensemble(op: Op) -> Outputs:
     samples, targets = op.ranked(0, 2)[0], positive(op, "n_targets")
     with suppress(Halt):  # the output's shape does not depend on the trees

@@ -54,7 +54,7 @@ allow(
 )
 
 
-@operator("Attention")
+@operator("Attention", traits=[])
 def attention(op: Op) -> Outputs:
     ranks = {op.input(operand).rank for operand in "QKV"} - {None}
     batch, heads, length, width = _by_head(op, "Q", "q_num_heads")
@@ -152,7 +152,7 @@ cost("FlexAttention", domain="ai.onnx.preview")(attention_cost)
 allow("LinearAttention", update_rule=Words({1: "linear gated delta gated_delta"}))
 
 
-@operator("LinearAttention")
+@operator("LinearAttention", traits=[])
 def linear_attention(op: Op) -> Outputs:
     heads, key_heads = positive(op, "q_num_heads"), positive(op, "kv_num_heads")
     value_heads = key_heads
@@ -198,7 +198,7 @@ def linear_attention_cost(op: Op) -> Work:
 allow("CausalConvWithState", activation=Words({1: "none silu swish"}))
 
 
-@operator("CausalConvWithState")
+@operator("CausalConvWithState", traits=[])
 def causal_conv_with_state(op: Op) -> Outputs:
     batch, channels, length = op.ranked("input", 3)
     channels, _, kernel = op.expect("weight", (channels, 1, UNKNOWN))
@@ -229,7 +229,7 @@ def _rotated_width(op: Op, operand: Operand, width: Dim) -> Dim:
 allow("RotaryEmbedding", interleaved=LAX_FLAG)
 
 
-@operator("RotaryEmbedding")
+@operator("RotaryEmbedding", traits=[])
 def rotary_embedding(op: Op) -> Outputs:
     batch, _, length, width = _by_head(op, "X", "num_heads")
     half = _rotated_width(op, "X", width) // 2
@@ -247,7 +247,7 @@ cost("RotaryEmbedding")(per_element(3))
 allow("TensorScatter", mode=Words({1: "linear circular"}))
 
 
-@operator("TensorScatter")
+@operator("TensorScatter", traits=[])
 def tensor_scatter(op: Op) -> Outputs:
     cache = op.at_least("past_cache", 2)
     if cache is None:
@@ -269,7 +269,7 @@ def tensor_scatter(op: Op) -> Outputs:
 cost("TensorScatter")(no_arithmetic)
 
 
-@operator("GroupedMatMul")
+@operator("GroupedMatMul", traits=[])
 def grouped_matmul(op: Op) -> Outputs:
     rows, inner = op.ranked("input", 2)
     if op.attribute("transB", 0):
@@ -288,7 +288,7 @@ cost("GroupedMatMul")(packed_matmul_cost(3))
 allow("GeGLU", approximate=Words({1: "none tanh"}))
 
 
-@operator("GeGLU", "SwiGLU")
+@operator("GeGLU", "SwiGLU", traits=[])
 def gated_unit(op: Op) -> Outputs:
     gate = op.shape("A")
     return op.shape("B") if gate is None else op.expect("B", gate)

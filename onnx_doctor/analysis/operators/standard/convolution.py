@@ -184,7 +184,7 @@ def _overhanging(op: Op, x: int, window: Window, dim: Dim) -> Dim:
 allow("Conv", auto_pad=AUTO_PAD)
 
 
-@operator("Conv")
+@operator("Conv", traits=[])
 def conv(op: Op) -> Outputs:
     return conv_shape(op, 0, 1, 2)
 
@@ -205,7 +205,7 @@ cost("Conv")(conv_cost(1, 2))
 allow("ConvTranspose", auto_pad=AUTO_PAD)
 
 
-@operator("ConvTranspose")
+@operator("ConvTranspose", traits=[])
 def conv_transpose(op: Op) -> Outputs:
     if (operands := _operands(op, 0, 1)) is None:
         return None
@@ -266,7 +266,7 @@ allow("LpPool", p=POSITIVE.tolerated)
 allow("MaxPool", storage_order=FLAG)
 
 
-@operator("MaxPool", "AveragePool", "LpPool")
+@operator("MaxPool", "AveragePool", "LpPool", traits=[])
 def pool(op: Op) -> Outputs:
     shape = pool_shape(op, 0)
     return [shape, shape]
@@ -280,7 +280,7 @@ def pool_cost(op: Op) -> Work:
 allow("GlobalLpPool", p=POSITIVE.tolerated)
 
 
-@operator("GlobalAveragePool", "GlobalMaxPool", "GlobalLpPool")
+@operator("GlobalAveragePool", "GlobalMaxPool", "GlobalLpPool", traits=[])
 def global_pool(op: Op) -> Outputs:
     shape = op.at_least(0, 3)
     op.filled(0, slice(1, None))

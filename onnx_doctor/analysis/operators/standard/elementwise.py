@@ -16,7 +16,7 @@ from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import FLAG, Range, Words, anything
 from onnx_doctor.analysis.operators.formulas import Work, no_arithmetic, per_element, per_output
 from onnx_doctor.analysis.operators.requirements import one_element
-from onnx_doctor.analysis.operators.table import Outputs, Stage, allow, cost, operator
+from onnx_doctor.analysis.operators.table import Outputs, Stage, Trait, allow, cost, declare, operator
 from onnx_doctor.analysis.value_facts import tensor
 from onnx_doctor.model.dtypes import FLOATS, ONNX_NAMES
 
@@ -170,7 +170,7 @@ def remainder_of_floats(op: Op) -> None:
         )
 
 
-@operator(*_ONE_STEP, *_FOLDED_UNARY, "Min", "Max", "Sum", "Mean", "StringConcat")
+@operator(*_ONE_STEP, *_FOLDED_UNARY, "Min", "Max", "Sum", "Mean", "StringConcat", traits=[Trait.ELEMENTWISE])
 def broadcasting(op: Op) -> Outputs:
     operands = range(len(op.inputs))
     if op.signature and "broadcast" in op.signature.attribute_types:
@@ -214,15 +214,16 @@ allow("Gelu", approximate=Words({1: "none tanh"}))
 allow("Celu", alpha=Range("other than 0", lambda value: value != 0).tolerated)
 
 
-@operator(*_UNARY)
+@operator(*_UNARY, traits=[Trait.ELEMENTWISE])
 def unary(op: Op) -> Outputs:
     return op.shape(0)
 
 
+declare("Bernoulli", traits=[Trait.RANDOM])
 cost(*_UNARY)(per_element(1))
 
 
-@operator("Identity")
+@operator("Identity", traits=[Trait.RESHAPES, Trait.ELEMENTWISE])
 def identity(op: Op) -> Outputs:
     return op.input(0)
 
@@ -233,7 +234,7 @@ cost("Identity")(no_arithmetic)
 allow("Cast", "CastLike", round_mode=Words({24: "up down nearest"}, tolerated=anything))
 
 
-@operator("Cast", "CastLike")
+@operator("Cast", "CastLike", traits=[Trait.CASTS, Trait.ELEMENTWISE])
 def cast(op: Op) -> Outputs:
     dtype = op.input(1).dtype if op.node.op_type == "CastLike" else op.attribute("to")
     if isinstance(dtype, str):  # opset 1 names the type
@@ -247,7 +248,7 @@ def cast(op: Op) -> Outputs:
 cost("Cast", "CastLike")(no_arithmetic)
 
 
-@operator("Clip")
+@operator("Clip", traits=[Trait.ELEMENTWISE])
 def clip(op: Op) -> Outputs:
     for bound in (1, 2):
         one_element(op, bound, flat=True)
@@ -266,7 +267,7 @@ def clip(op: Op) -> Outputs:
 cost("Clip")(per_element(1))
 
 
-@operator("PRelu")
+@operator("PRelu", traits=[Trait.ELEMENTWISE])
 def prelu(op: Op) -> Outputs:
     if op.version < 7:
         return op.shape(0)
@@ -281,7 +282,7 @@ cost("PRelu")(per_element(1))
 allow("Dropout", ratio=Range("at least 0 and below 1", lambda value: 0 <= value < 1).tolerated)
 
 
-@operator("Dropout")
+@operator("Dropout", traits=[Trait.ELEMENTWISE, Trait.RANDOM])
 def dropout(op: Op) -> Outputs:
     for operand in (1, 2):
         one_element(op, operand)

@@ -5,10 +5,10 @@ from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import LAX_FLAG
 from onnx_doctor.analysis.operators.formulas import no_arithmetic, per_input
-from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
+from onnx_doctor.analysis.operators.table import Outputs, Trait, allow, cost, operator
 
 
-@operator("ReverseSequence")
+@operator("ReverseSequence", traits=[Trait.REARRANGES])
 def reverse_sequence(op: Op) -> Outputs:
     batch_axis, time_axis = op.attribute("batch_axis", 1), op.attribute("time_axis", 0)
     if {batch_axis, time_axis} != {0, 1}:
@@ -36,7 +36,7 @@ def reverse_sequence(op: Op) -> Outputs:
 allow("Unique", sorted=LAX_FLAG)
 
 
-@operator("Unique")
+@operator("Unique", traits=[])
 def unique(op: Op) -> Outputs:
     shape, axis = op.shape(0), op.attribute("axis")
     if axis is None:
@@ -56,7 +56,7 @@ def _kept(op: Op, size: Dim) -> Dim:
     return sum(map(bool, condition[:size])) if condition is not None and isinstance(size, int) else UNKNOWN
 
 
-@operator("Compress")
+@operator("Compress", traits=[Trait.SELECTS])
 def compress(op: Op) -> Outputs:
     shape, axis = op.at_least("input", 1), op.attribute("axis")
     if axis is None:

@@ -13,7 +13,7 @@ from onnx_doctor.analysis.op import Op, Operand
 from onnx_doctor.analysis.operators.attribute_values import at_least
 from onnx_doctor.analysis.operators.formulas import no_arithmetic, per_element, per_input, per_output
 from onnx_doctor.analysis.operators.requirements import one_element
-from onnx_doctor.analysis.operators.table import Outputs, Stage, allow, cost, operator
+from onnx_doctor.analysis.operators.table import Outputs, Stage, Trait, allow, cost, operator
 from onnx_doctor.analysis.value_facts import MOST_INTEGERS, of_tensor, shape_text, tensor
 from onnx_doctor.model.tensors import SparseTensor, Tensor
 from onnx_doctor.text.wording import listing
@@ -38,7 +38,7 @@ def shape_operand(op: Op, operand: Operand, suggestion: str | None = None) -> Sh
     return shape and tuple(map(whole, shape))
 
 
-@operator("Constant")
+@operator("Constant", traits=[])
 def constant(op: Op) -> Outputs:
     given = [name for name in op.attributes if "value" in name and not name.startswith("__")]
     if len(given) != 1:
@@ -55,7 +55,7 @@ def constant(op: Op) -> Outputs:
     return folded(shape, dtype, elements if is_small(shape) else None)
 
 
-@operator("ConstantOfShape")
+@operator("ConstantOfShape", traits=[])
 def constant_of_shape(op: Op) -> Outputs:
     op.at_least(0, 1)
     stored = op.attribute("value")
@@ -78,7 +78,7 @@ def uniform_bounds(op: Op) -> None:
         op.report(FaultKind.CONFLICTING_ARGUMENTS, f"has low {low:g} above high {high:g}.", certain=False)
 
 
-@operator("RandomNormal", "RandomUniform")
+@operator("RandomNormal", "RandomUniform", traits=[Trait.RANDOM])
 def random(op: Op) -> Outputs:
     shape = tuple(op.attribute("shape"))
     if min(shape, default=0) < 0:
@@ -89,7 +89,7 @@ def random(op: Op) -> Outputs:
 allow("RandomNormalLike", scale=at_least(0).tolerated)
 
 
-@operator("RandomNormalLike", "RandomUniformLike")
+@operator("RandomNormalLike", "RandomUniformLike", traits=[Trait.RANDOM])
 def random_like(op: Op) -> Outputs:
     return op.shape(0)
 
@@ -97,7 +97,7 @@ def random_like(op: Op) -> Outputs:
 cost("RandomNormalLike", "RandomUniformLike")(per_element(1))
 
 
-@operator("Shape")
+@operator("Shape", traits=[Trait.READS_SHAPE])
 def shape_of(op: Op) -> Outputs:
     shape = op.shape(0)
     if shape is None:
@@ -106,12 +106,12 @@ def shape_of(op: Op) -> Outputs:
     return tensor((len(part),), TensorProto.INT64, part)
 
 
-@operator("Size")
+@operator("Size", traits=[Trait.READS_SHAPE])
 def size_of(op: Op) -> Outputs:
     return folded((), TensorProto.INT64, [op.input(0).size])
 
 
-@operator("Range")
+@operator("Range", traits=[])
 def range_of(op: Op) -> Outputs:
     for position in range(3):
         one_element(op, position, flat=True)
@@ -141,7 +141,7 @@ def _range_length(start: Dim, limit: Dim, delta: Dim) -> Dim:
 cost("RandomNormal", "RandomUniform", "Range")(per_output(1))
 
 
-@operator("OneHot")
+@operator("OneHot", traits=[])
 def one_hot(op: Op) -> Outputs:
     for operand, count, what in ((1, 1, "depth"), (2, 2, "off and on values")):
         if isinstance(size := op.input(operand).size, int) and size != count:
@@ -161,7 +161,7 @@ def one_hot(op: Op) -> Outputs:
 cost("Constant", "ConstantOfShape", "OneHot", "Shape", "Size")(no_arithmetic)
 
 
-@operator("NonZero")
+@operator("NonZero", traits=[])
 def non_zero(op: Op) -> Outputs:
     shape, numbers = op.shape(0), op.numbers(0)
     if shape is not None and len(shape) == 1 and numbers is not None:

@@ -12,7 +12,7 @@ from onnx_doctor.analysis.operators.attribute_values import LAX_FLAG, Words, any
 from onnx_doctor.analysis.operators.formulas import Work, no_arithmetic, per_input
 from onnx_doctor.analysis.operators.requirements import index_within
 from onnx_doctor.analysis.operators.spans import span_of_elements
-from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
+from onnx_doctor.analysis.operators.table import Outputs, Trait, allow, cost, declare, operator
 from onnx_doctor.analysis.value_facts import MOST_INDICES, Span, shape_text
 from onnx_doctor.model.index import Model, Value
 from onnx_doctor.model.memo import once_per_model
@@ -55,7 +55,7 @@ def check_index_range(op: Op, first: int, depth: int = 1) -> None:
             index_within(op, 1, span, op.dim(0, axis), f"axis {axis} of {op.label(0)}")
 
 
-@operator("Gather")
+@operator("Gather", traits=[Trait.SELECTS])
 def gather(op: Op) -> Outputs:
     shape, chosen = op.at_least(0, 1), op.shape(1)
     if shape is None:
@@ -81,7 +81,7 @@ _REDUCTION = Words(
 allow("ScatterElements", reduction=_REDUCTION)
 
 
-@operator("GatherElements", "ScatterElements", "Scatter")
+@operator("GatherElements", "ScatterElements", "Scatter", traits=[])
 def by_elements(op: Op) -> Outputs:
     shape, chosen = op.at_least(0, 1), op.shape(1)
     is_gather = op.node.op_type == "GatherElements"
@@ -112,7 +112,7 @@ def _addressed(op: Op, batch: int) -> Shape | None:
     return (*chosen[:-1], *shape[batch + depth :])
 
 
-@operator("GatherND")
+@operator("GatherND", traits=[Trait.SELECTS])
 def gather_nd(op: Op) -> Outputs:
     batch = op.attribute("batch_dims", 0)
     if batch < 0:
@@ -128,6 +128,7 @@ def gather_nd(op: Op) -> Outputs:
     return result
 
 
+declare("GatherElements", traits=[Trait.SELECTS])
 cost("Gather", "GatherElements", "GatherND", "Scatter")(no_arithmetic)
 
 
@@ -150,7 +151,7 @@ def _check_distinct(op: Op) -> None:
 allow("ScatterND", reduction=_REDUCTION)
 
 
-@operator("ScatterND")
+@operator("ScatterND", traits=[])
 def scatter_nd(op: Op) -> Outputs:
     if (updates := _addressed(op, 0)) is not None:
         op.expect(2, updates)
@@ -173,7 +174,7 @@ def scatter_cost(op: Op) -> Work:
 allow("TopK", largest=LAX_FLAG, sorted=LAX_FLAG)
 
 
-@operator("TopK")
+@operator("TopK", traits=[])
 def top_k(op: Op) -> Outputs:
     k: Dim = op.attribute("k", UNKNOWN) if op.version < 10 else op.scalar(1)
     op.expect(1, (1,))

@@ -48,7 +48,7 @@ def _gemm_result(op: Op, left: Shape, a: int, b: int, c: int) -> Shape:
     return (*left[:-1], right[1])
 
 
-@operator("MatMul")
+@operator("MatMul", traits=[])
 def matmul(op: Op) -> Outputs:
     return matmul_shape(op, 0, 1)
 
@@ -70,7 +70,7 @@ def packed_matmul_cost(*addends: int) -> Formula:
 cost("MatMul")(matmul_cost(1))
 
 
-@operator("Gemm")
+@operator("Gemm", traits=[])
 def gemm(op: Op) -> Outputs:
     return gemm_shape(op, 0, 1, 2)
 
@@ -87,7 +87,7 @@ def gemm_cost(right: int, bias: int) -> Formula:
 cost("Gemm")(gemm_cost(1, 2))
 
 
-@operator("Einsum")
+@operator("Einsum", traits=[])
 def einsum(op: Op) -> Outputs:
     equation = op.attribute("equation")
     named = f"the equation {quote(equation)}"

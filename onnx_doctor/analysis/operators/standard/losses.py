@@ -6,7 +6,7 @@ from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import Words, anything
 from onnx_doctor.analysis.operators.formulas import SOFTMAX, Work, per_input
 from onnx_doctor.analysis.operators.requirements import positive
-from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
+from onnx_doctor.analysis.operators.table import Outputs, Trait, allow, cost, operator
 
 allow(
     "NegativeLogLikelihoodLoss",
@@ -15,7 +15,7 @@ allow(
 )
 
 
-@operator("NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss")
+@operator("NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss", traits=[])
 def loss(op: Op) -> Outputs:
     scores = op.at_least(0, 2)
     samples: Shape | None = op.shape(1)
@@ -51,7 +51,7 @@ def cross_entropy_loss_cost(op: Op) -> Work:
     return Work(other=SOFTMAX * op.input(0).size + 2 * op.input(1).size)
 
 
-@operator("Multinomial")
+@operator("Multinomial", traits=[Trait.RANDOM])
 def multinomial(op: Op) -> Outputs:
     return op.ranked(0, 2)[0], positive(op, "sample_size", 1)
 

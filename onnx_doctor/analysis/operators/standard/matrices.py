@@ -11,7 +11,7 @@ def _check_square(op: Op) -> None:
     op.equal(op.dim(0, -2), op.dim(0, -1), f"needs square matrices in the last two axes of {op.label(0)}.")
 
 
-@operator("Det")
+@operator("Det", traits=[])
 def determinant(op: Op) -> Outputs:
     _check_square(op)
     shape = op.shape(0)
@@ -34,7 +34,7 @@ def inverse_cost(op: Op) -> Work:
     return Work(other=2 * op.input(0).size * op.dim(0, -1))
 
 
-@operator("EyeLike")
+@operator("EyeLike", traits=[])
 def eye_like(op: Op) -> Outputs:
     return op.ranked(0, 2)
 

@@ -21,7 +21,7 @@ def _per_channel(op: Op, channels: Dim, *operands: int) -> None:
 allow("BatchNormalization", epsilon=_EPSILON)
 
 
-@operator("BatchNormalization")
+@operator("BatchNormalization", traits=[])
 def batch_normalization(op: Op) -> Outputs:
     shape = op.at_least(0, 1)
     if op.version >= 14 and bool(op.attribute("training_mode")) != (len(op.node.outputs) > 1):
@@ -38,7 +38,7 @@ cost("BatchNormalization")(per_element(2))
 allow("InstanceNormalization", epsilon=_EPSILON)
 
 
-@operator("InstanceNormalization")
+@operator("InstanceNormalization", traits=[])
 def instance_normalization(op: Op) -> Outputs:
     shape = op.at_least(0, 3)
     _per_channel(op, op.dim(0, 1), 1, 2)
@@ -48,7 +48,7 @@ def instance_normalization(op: Op) -> Outputs:
 allow("GroupNormalization", epsilon=_EPSILON)
 
 
-@operator("GroupNormalization")
+@operator("GroupNormalization", traits=[])
 def group_normalization(op: Op) -> Outputs:
     shape, groups, channels = op.at_least(0, 2), op.attribute("num_groups"), op.dim(0, 1)
     if groups < 1:
@@ -67,7 +67,7 @@ def group_normalization(op: Op) -> Outputs:
 allow("LayerNormalization", "RMSNormalization", epsilon=_EPSILON)
 
 
-@operator("LayerNormalization", "RMSNormalization")
+@operator("LayerNormalization", "RMSNormalization", traits=[])
 def layer_normalization(op: Op) -> Outputs:
     shape = op.shape(0)
     if shape is None:
@@ -84,7 +84,7 @@ cost("RMSNormalization")(per_element(RMS_NORM))
 cost("GroupNormalization", "InstanceNormalization", "LayerNormalization")(per_element(LAYER_NORM))
 
 
-@operator("MeanVarianceNormalization")
+@operator("MeanVarianceNormalization", traits=[])
 def mean_variance_normalization(op: Op) -> Outputs:
     shape = op.shape(0)
     for axis in op.attribute("axes") if shape is not None and "axes" in op.attributes else ():
@@ -98,7 +98,7 @@ cost("MeanVarianceNormalization")(per_element(SOFTMAX))
 allow("LRN", size=POSITIVE)
 
 
-@operator("LRN")
+@operator("LRN", traits=[])
 def local_response_normalization(op: Op) -> Outputs:
     return op.at_least(0, 3)
 

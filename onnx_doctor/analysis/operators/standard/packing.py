@@ -59,7 +59,7 @@ def _words(op: Op, codes: Dim, word_bits: int) -> Dim:
     return ceil_divide(ceil_divide(codes, group) * (radix**group - 1).bit_length(), word_bits)
 
 
-@operator("Pack")
+@operator("Pack", traits=[])
 def pack(op: Op) -> Outputs:
     storage = op.attribute("output_type", 0)
     if storage not in _WORD_BITS:
@@ -73,7 +73,7 @@ def pack(op: Op) -> Outputs:
     return *shape[:axis], _words(op, shape[axis], _WORD_BITS[storage]), *shape[axis + 1 :]
 
 
-@operator("Unpack")
+@operator("Unpack", traits=[])
 def unpack(op: Op) -> Outputs:
     op.ranked("count", 0)
     count = length_operand(op, "count", "count", 0)
@@ -88,7 +88,7 @@ def unpack(op: Op) -> Outputs:
     return *shape[:axis], count, *shape[axis + 1 :]
 
 
-@operator("DequantizePacked")
+@operator("DequantizePacked", traits=[])
 def dequantize_packed(op: Op) -> Outputs:
     name, shape = op.attribute("format", ""), tuple(op.attribute("shape", []))
     if not shape or min(shape) < 0:
@@ -113,7 +113,7 @@ def dequantize_packed(op: Op) -> Outputs:
 cost("DequantizePacked")(per_output(2))
 
 
-@operator("BitCast")
+@operator("BitCast", traits=[])
 def bit_cast(op: Op) -> Outputs:
     source, target = op.input(0).dtype, op.attribute("to", 0)
     if source in DTYPES and target in DTYPES and DTYPES[source].bits != DTYPES[target].bits:

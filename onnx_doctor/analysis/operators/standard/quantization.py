@@ -133,7 +133,7 @@ def _check_blocks(op: Op, x: Shape, scale: Shape, axis: int, block: int) -> None
         )
 
 
-@operator("DequantizeLinear", "QuantizeLinear")
+@operator("DequantizeLinear", "QuantizeLinear", traits=[])
 def linear_quantization(op: Op) -> Outputs:
     check_linear_quantization(op, op.attribute("axis", 1), op.attribute("block_size", 0))
     return op.shape(0)
@@ -164,7 +164,7 @@ def qlinear_conv_shape(op: Op) -> Shape | None:
 allow("QLinearConv", auto_pad=AUTO_PAD)
 
 
-@operator("QLinearConv")
+@operator("QLinearConv", traits=[])
 def qlinear_conv(op: Op) -> Outputs:
     return qlinear_conv_shape(op)
 
@@ -175,7 +175,7 @@ cost("QLinearConv")(conv_cost(3, 8))
 allow("ConvInteger", auto_pad=AUTO_PAD)
 
 
-@operator("ConvInteger")
+@operator("ConvInteger", traits=[])
 def conv_integer(op: Op) -> Outputs:
     shape = conv_shape(op, 0, 1)
     check_parameters(op, None, 2)
@@ -186,7 +186,7 @@ def conv_integer(op: Op) -> Outputs:
 cost("ConvInteger")(conv_cost(1))
 
 
-@operator("QLinearMatMul")
+@operator("QLinearMatMul", traits=[])
 def qlinear_matmul(op: Op) -> Outputs:
     shape = matmul_shape(op, 0, 3)
     check_parameters(op, 1, 2, *_row_shapes(op, 0))
@@ -200,7 +200,7 @@ def qlinear_matmul(op: Op) -> Outputs:
 cost("QLinearMatMul")(matmul_cost(3))
 
 
-@operator("MatMulInteger")
+@operator("MatMulInteger", traits=[])
 def matmul_integer(op: Op) -> Outputs:
     shape = matmul_shape(op, 0, 1)
     check_parameters(op, None, 2, *_row_shapes(op, 0))
@@ -211,7 +211,7 @@ def matmul_integer(op: Op) -> Outputs:
 cost("MatMulInteger")(matmul_cost(1))
 
 
-@operator("DynamicQuantizeLinear")
+@operator("DynamicQuantizeLinear", traits=[])
 def dynamic_quantize_linear(op: Op) -> Outputs:
     return [op.shape(0), (), ()]
 

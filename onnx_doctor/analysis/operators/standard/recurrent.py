@@ -43,7 +43,7 @@ def recurrent_activations(op: Op) -> None:
         op.report(FaultKind.INVALID_ATTRIBUTE_VALUE, message)
 
 
-@operator(*GATES)
+@operator(*GATES, traits=[])
 def recurrent(op: Op) -> Outputs:
     gates, batch_first = GATES[op.node.op_type], op.attribute("layout", 0)
     if op.attribute("direction") not in ("forward", "reverse", "bidirectional"):

@@ -37,7 +37,7 @@ def _reduced(op: Op, shape: Shape, axes: Iterable[int]) -> Shape:
 allow(*_REDUCTIONS, keepdims=LAX_FLAG, noop_with_empty_axes=LAX_FLAG)
 
 
-@operator(*_REDUCTIONS)
+@operator(*_REDUCTIONS, traits=[])
 def reduction(op: Op) -> Outputs:
     op.ranked(1, 1)
     shape, axes = op.shape(0), known(listed(op, "axes"))
@@ -69,7 +69,7 @@ cost("ReduceL1", "ReduceL2", "ReduceLogSumExp", "ReduceSumSquare")(per_input(2))
 allow("ArgMax", "ArgMin", keepdims=LAX_FLAG, select_last_index=LAX_FLAG)
 
 
-@operator("ArgMax", "ArgMin")
+@operator("ArgMax", "ArgMin", traits=[])
 def arg_reduction(op: Op) -> Outputs:
     shape = op.shape(0)
     if shape is None:
@@ -87,7 +87,7 @@ cost("ArgMax", "ArgMin")(per_input(1))
 allow("LpNormalization", p=one_of(1, 2))
 
 
-@operator("Softmax", "LogSoftmax", "Hardmax", "LpNormalization")
+@operator("Softmax", "LogSoftmax", "Hardmax", "LpNormalization", traits=[])
 def along_axis(op: Op) -> Outputs:
     shape, axis = op.shape(0), op.attribute("axis")
     splits_before_axis = op.version < 11 and op.node.op_type != "LpNormalization"
@@ -105,7 +105,7 @@ cost("LogSoftmax", "Softmax")(per_element(SOFTMAX))
 allow("CumProd", "CumSum", exclusive=FLAG, reverse=FLAG)
 
 
-@operator("CumSum", "CumProd", "LogCumSumExp")
+@operator("CumSum", "CumProd", "LogCumSumExp", traits=[])
 def cumulative(op: Op) -> Outputs:
     one_element(op, 1, flat=True)
     shape, axis = op.at_least(0, 1), op.scalar(1)

@@ -13,7 +13,7 @@ from onnx_doctor.analysis.operators.attribute_values import Words, also
 from onnx_doctor.analysis.operators.formulas import no_arithmetic
 from onnx_doctor.analysis.operators.requirements import list_of, one_element
 from onnx_doctor.analysis.operators.standard.generators import shape_operand
-from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
+from onnx_doctor.analysis.operators.table import Outputs, Trait, allow, cost, operator
 from onnx_doctor.analysis.value_facts import Info, shape_text, tensor
 from onnx_doctor.model.dtypes import INTEGERS
 from onnx_doctor.text.wording import counted, quote
@@ -57,7 +57,7 @@ def _computed_sizes(op: Op, target: list[Dim], copies: bool) -> tuple[list[Dim],
     return usual, exact
 
 
-@operator("Reshape")
+@operator("Reshape", traits=[Trait.RESHAPES])
 def reshape(op: Op) -> Outputs:
     if op.version >= 5:
         op.ranked(1, 1)
@@ -111,7 +111,7 @@ def reshape(op: Op) -> Outputs:
     return _reshaped(op, shape)
 
 
-@operator("Flatten")
+@operator("Flatten", traits=[Trait.RESHAPES])
 def flatten(op: Op) -> Outputs:
     shape, axis = op.shape(0), op.attribute("axis")
     if shape is None:
@@ -120,7 +120,7 @@ def flatten(op: Op) -> Outputs:
     return _reshaped(op, (product(shape[:axis]), product(shape[axis:])))
 
 
-@operator("Squeeze")
+@operator("Squeeze", traits=[Trait.RESHAPES])
 def squeeze(op: Op) -> Outputs:
     op.ranked(1, 1)
     shape, given = op.shape(0), listed(op, "axes")
@@ -139,7 +139,7 @@ def squeeze(op: Op) -> Outputs:
     return _reshaped(op, [dim for axis, dim in enumerate(shape) if axis not in squeezed])
 
 
-@operator("Unsqueeze")
+@operator("Unsqueeze", traits=[Trait.RESHAPES])
 def unsqueeze(op: Op) -> Outputs:
     op.ranked(1, 1, 0)
     shape, given = op.shape(0), listed(op, "axes")
@@ -152,7 +152,7 @@ def unsqueeze(op: Op) -> Outputs:
     return _reshaped(op, [1 if axis in added else next(rest) for axis in range(rank)])
 
 
-@operator("Transpose")
+@operator("Transpose", traits=[Trait.REARRANGES])
 def transpose(op: Op) -> Outputs:
     shape, perm = op.shape(0), op.attribute("perm")
     if perm is not None and sorted(perm) != list(range(len(perm))):
@@ -173,7 +173,7 @@ def transpose(op: Op) -> Outputs:
     return tensor((shape[axis] for axis in perm), op.input(0).dtype, moved)
 
 
-@operator("Expand")
+@operator("Expand", traits=[Trait.REARRANGES])
 def expand(op: Op) -> Outputs:
     target = shape_operand(op, 1, "Expand has no -1 for 'keep this axis': write 1 there, or the real size.")
     message = f"cannot expand {op.label(0)} to {op.name(1)} = {shape_text(target or ())}."
@@ -183,7 +183,7 @@ def expand(op: Op) -> Outputs:
     return tensor(shape, op.input(0).dtype, spread(data, op.shape(0), shape))
 
 
-@operator("Tile")
+@operator("Tile", traits=[Trait.REARRANGES])
 def tile(op: Op) -> Outputs:
     if op.version < 6:
         return None
@@ -209,7 +209,7 @@ def tile(op: Op) -> Outputs:
 allow("DepthToSpace", "SpaceToDepth", mode=Words({1: "DCR CRD"}))
 
 
-@operator("DepthToSpace", "SpaceToDepth")
+@operator("DepthToSpace", "SpaceToDepth", traits=[Trait.REARRANGES])
 def move_blocks(op: Op) -> Outputs:
     block = op.attribute("blocksize")
     if block <= 0:
@@ -230,7 +230,7 @@ allow(
 )
 
 
-@operator("Pad")
+@operator("Pad", traits=[])
 def pad(op: Op) -> Outputs:
     if op.version < 2:
         return None
@@ -285,7 +285,7 @@ def _unpadded(shape: Shape, axes: list[int]) -> Shape:
     return tuple(UNKNOWN if axis in axes else dim for axis, dim in enumerate(shape))
 
 
-@operator("Trilu")
+@operator("Trilu", traits=[])
 def trilu(op: Op) -> Outputs:
     one_element(op, 1, flat=True)
     return op.at_least(0, 2)

@@ -43,7 +43,7 @@ allow(
 )
 
 
-@operator("Resize", "Upsample")
+@operator("Resize", "Upsample", traits=[])
 def resize(op: Op) -> Outputs:
     if op.version < 7:
         return None

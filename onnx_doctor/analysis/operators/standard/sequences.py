@@ -11,7 +11,7 @@ from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import folded
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.formulas import no_arithmetic
-from onnx_doctor.analysis.operators.table import Outputs, cost, operator
+from onnx_doctor.analysis.operators.table import Outputs, cost, declare, operator
 from onnx_doctor.analysis.value_facts import NOTHING, Info, either, shape_text, tensor, types_clash
 from onnx_doctor.text.wording import counted
 
@@ -38,17 +38,17 @@ def _place(op: Op, operand: int, *, inserting: bool = False) -> tuple[list[Info]
     return list(items), position
 
 
-@operator("SequenceEmpty")
+@operator("SequenceEmpty", traits=[])
 def sequence_empty(op: Op) -> Outputs:
     return Info("sequence", element=tensor(None, op.attribute("dtype", TensorProto.FLOAT)), items=())
 
 
-@operator("SequenceConstruct")
+@operator("SequenceConstruct", traits=[])
 def sequence_construct(op: Op) -> Outputs:
     return _of([op.input(position) for position in range(len(op.inputs))])
 
 
-@operator("SequenceInsert")
+@operator("SequenceInsert", traits=[])
 def sequence_insert(op: Op) -> Outputs:
     element = op.input(0).element or NOTHING
     if types_clash(element, op.input(1)):
@@ -60,7 +60,7 @@ def sequence_insert(op: Op) -> Outputs:
     return Info("sequence", element=either(element, op.input(1)).without_data())
 
 
-@operator("SequenceErase")
+@operator("SequenceErase", traits=[])
 def sequence_erase(op: Op) -> Outputs:
     if (place := _place(op, 1)) is None:
         return None
@@ -69,19 +69,19 @@ def sequence_erase(op: Op) -> Outputs:
     return op.input(0)._replace(items=tuple(items))
 
 
-@operator("SequenceAt")
+@operator("SequenceAt", traits=[])
 def sequence_at(op: Op) -> Outputs:
     place = _place(op, 1)
     return place[0][place[1]] if place else None
 
 
-@operator("SequenceLength")
+@operator("SequenceLength", traits=[])
 def sequence_length(op: Op) -> Outputs:
     items = op.input(0).items
     return folded((), TensorProto.INT64, None if items is None else [len(items)])
 
 
-@operator("ConcatFromSequence")
+@operator("ConcatFromSequence", traits=[])
 def concat_from_sequence(op: Op) -> Outputs:
     items, stacks = op.input(0).items, op.attribute("new_axis") == 1
     if items == ():
@@ -107,7 +107,7 @@ def concat_from_sequence(op: Op) -> Outputs:
     return (*shape[:axis], length, *shape[axis + (not stacks) :])
 
 
-@operator("SplitToSequence")
+@operator("SplitToSequence", traits=[])
 def split_to_sequence(op: Op) -> Outputs:
     op.ranked(1, 0, 1)
     shape, dtype = op.shape(0), op.input(0).dtype
@@ -150,4 +150,5 @@ cost(
 
 
 # These have no inference of their own.
+declare("Optional", "OptionalGetElement", "OptionalHasElement", traits=[])
 cost("Optional", "OptionalGetElement", "OptionalHasElement")(no_arithmetic)

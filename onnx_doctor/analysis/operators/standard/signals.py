@@ -19,7 +19,7 @@ def _check_components(op: Op, components: Dim) -> None:
 allow("DFT", inverse=LAX_FLAG, onesided=LAX_FLAG)
 
 
-@operator("DFT")
+@operator("DFT", traits=[])
 def dft(op: Op) -> Outputs:
     if (shape := op.at_least("input", 2)) is None:
         return None
@@ -65,7 +65,7 @@ def dft_cost(op: Op) -> Work:
 allow("STFT", onesided=LAX_FLAG)
 
 
-@operator("STFT")
+@operator("STFT", traits=[])
 def stft(op: Op) -> Outputs:
     # PyTorch exports a real signal without its last axis, and ONNX Runtime takes that.
     batch, samples, components = (*op.ranked("signal", 3, 2), 1)[:3]
@@ -95,12 +95,12 @@ def stft_cost(op: Op) -> Work:
 allow("BlackmanWindow", "HammingWindow", "HannWindow", periodic=LAX_FLAG)
 
 
-@operator("BlackmanWindow", "HammingWindow", "HannWindow")
+@operator("BlackmanWindow", "HammingWindow", "HannWindow", traits=[])
 def window(op: Op) -> Outputs:
     return (length_operand(op, "size", "size", 0),)
 
 
-@operator("MelWeightMatrix")
+@operator("MelWeightMatrix", traits=[])
 def mel_weight_matrix(op: Op) -> Outputs:
     bands = length_operand(op, "num_mel_bins", "band count", 0)
     one_element(op, "dft_length")

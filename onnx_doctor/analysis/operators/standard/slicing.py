@@ -12,14 +12,14 @@ from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.formulas import no_arithmetic
 from onnx_doctor.analysis.operators.requirements import list_of
 from onnx_doctor.analysis.operators.standard.reshaping import known, listed
-from onnx_doctor.analysis.operators.table import Output, Outputs, cost, operator
+from onnx_doctor.analysis.operators.table import Output, Outputs, Trait, cost, operator
 from onnx_doctor.analysis.value_facts import Info, shape_text, tensor
 from onnx_doctor.text.wording import counted
 
 _TO_THE_END = 2**31 - 1  # exporters write the largest int32 or int64 for an open end
 
 
-@operator("Slice")
+@operator("Slice", traits=[Trait.SELECTS])
 def slice_of(op: Op) -> Outputs:
     for position in range(1, len(op.inputs)):
         op.ranked(position, 1)
@@ -83,7 +83,7 @@ def _part(op: Op, result: Shape, indices: dict[int, range]) -> Output:
     return tensor(result, op.input(0).dtype, pick(data, shape, every))
 
 
-@operator("Split")
+@operator("Split", traits=[Trait.SELECTS])
 def split(op: Op) -> Outputs:
     count, shape = len(op.node.outputs), op.shape(0)
     parts = listed(op, "split") if op.version > 1 else None
@@ -136,7 +136,7 @@ def split(op: Op) -> Outputs:
     return outputs or list(shapes)
 
 
-@operator("Concat")
+@operator("Concat", traits=[])
 def concat(op: Op) -> Outputs:
     operands = range(len(op.inputs))
     shapes = {position: shape for position in operands if (shape := op.shape(position)) is not None}

@@ -10,7 +10,7 @@ from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import POSITIVE, Words, at_least
 from onnx_doctor.analysis.operators.formulas import no_arithmetic, per_input
 from onnx_doctor.analysis.operators.requirements import list_length, one_attribute_of
-from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
+from onnx_doctor.analysis.operators.table import Outputs, Trait, allow, cost, operator
 from onnx_doctor.analysis.value_facts import shape_text
 from onnx_doctor.text.wording import counted, quote
 
@@ -33,13 +33,13 @@ def check_pattern(op: Op, attribute: str) -> None:
             return
 
 
-@operator("RegexFullMatch")
+@operator("RegexFullMatch", traits=[Trait.ELEMENTWISE])
 def regex_full_match(op: Op) -> Outputs:
     check_pattern(op, "pattern")
     return op.shape(0)
 
 
-@operator("StringSplit")
+@operator("StringSplit", traits=[])
 def string_split(op: Op) -> Outputs:
     shape = op.shape(0)
     return None if shape is None else [(*shape, UNKNOWN), shape]
@@ -48,7 +48,7 @@ def string_split(op: Op) -> Outputs:
 allow("StringNormalizer", case_change_action=Words({1: "LOWER UPPER NONE"}))
 
 
-@operator("StringNormalizer")
+@operator("StringNormalizer", traits=[])
 def string_normalizer(op: Op) -> Outputs:
     if op.shape(0) is None:
         return None
@@ -66,7 +66,7 @@ allow(
 )
 
 
-@operator("TfIdfVectorizer")
+@operator("TfIdfVectorizer", traits=[])
 def tf_idf_vectorizer(op: Op) -> Outputs:
     pool = one_attribute_of(op, "pool_strings", "pool_int64s", first_wins=True)
     if (dtype := op.input(0).dtype) and (dtype == TensorProto.STRING) != (pool == "pool_strings"):

@@ -54,7 +54,7 @@ def _window_positions(op: Op, image: Shape, window: Shape) -> Shape:
     return positions
 
 
-@operator("DeformConv")
+@operator("DeformConv", traits=[])
 def deform_conv(op: Op) -> Outputs:
     group, offset_group = positive(op, "group", 1), positive(op, "offset_group", 1)
     if (x := op.at_least("X", 3)) is None:
@@ -75,7 +75,7 @@ def deform_conv(op: Op) -> Outputs:
 cost("DeformConv")(conv_cost(1, 3))
 
 
-@operator("MaxUnpool")
+@operator("MaxUnpool", traits=[])
 def max_unpool(op: Op) -> Outputs:
     if (x := op.at_least("X", 3)) is None:
         return None
@@ -102,7 +102,7 @@ def max_unpool(op: Op) -> Outputs:
 allow("MaxRoiPool", spatial_scale=POSITIVE)
 
 
-@operator("MaxRoiPool")
+@operator("MaxRoiPool", traits=[])
 def max_roi_pool(op: Op) -> Outputs:
     channels = op.ranked("X", 4)[1]
     return op.expect("rois", (UNKNOWN, 5))[0], channels, *per_axis(op, "pooled_shape", 2, 1)
@@ -118,7 +118,7 @@ allow(
 )
 
 
-@operator("RoiAlign")
+@operator("RoiAlign", traits=[])
 def roi_align(op: Op) -> Outputs:
     batch, channels, _, _ = op.ranked("X", 4)
     (regions,) = op.expect("batch_indices", op.expect("rois", (UNKNOWN, 4))[:1])
@@ -136,7 +136,7 @@ def roi_align_cost(op: Op) -> Work:
 allow("NonMaxSuppression", center_point_box=FLAG)
 
 
-@operator("NonMaxSuppression")
+@operator("NonMaxSuppression", traits=[])
 def non_max_suppression(op: Op) -> Outputs:
     batch, boxes, _ = op.expect("boxes", (UNKNOWN, UNKNOWN, 4))
     op.expect("scores", (batch, UNKNOWN, boxes))
@@ -172,7 +172,7 @@ allow(
 )
 
 
-@operator("GridSample")
+@operator("GridSample", traits=[])
 def grid_sample(op: Op) -> Outputs:
     if (x := op.at_least("X", 3)) is None:
         return None
@@ -194,7 +194,7 @@ def grid_sample_cost(op: Op) -> Work:
 allow("AffineGrid", align_corners=LAX_FLAG)
 
 
-@operator("AffineGrid")
+@operator("AffineGrid", traits=[])
 def affine_grid(op: Op) -> Outputs:
     op.ranked("theta", 3)
     if (size := _sizes(op, "size", 0)) is None:
@@ -211,7 +211,7 @@ def affine_grid_cost(op: Op) -> Work:
     return Work(other=2 * op.dim(0, -1) * op.output().size)
 
 
-@operator("Col2Im")
+@operator("Col2Im", traits=[])
 def col_to_im(op: Op) -> Outputs:
     batch, rows, columns = op.ranked("input", 3)
     image, block = _sizes(op, "image_shape", 1), _sizes(op, "block_shape", 1)
@@ -237,7 +237,7 @@ def col_to_im(op: Op) -> Outputs:
 cost("Col2Im", "MaxRoiPool")(per_input(1))
 
 
-@operator("CenterCropPad")
+@operator("CenterCropPad", traits=[])
 def center_crop_pad(op: Op) -> Outputs:
     if op.input("shape").rank == 0:  # ONNX Runtime broadcasts it, through the operator's function body
         return None
@@ -253,7 +253,7 @@ def center_crop_pad(op: Op) -> Outputs:
 allow("ImageDecoder", pixel_format=Words({1: "RGB BGR Grayscale"}, shapes_output=True))
 
 
-@operator("ImageDecoder")
+@operator("ImageDecoder", traits=[])
 def image_decoder(op: Op) -> Outputs:
     op.ranked(0, 1)
     return UNKNOWN, UNKNOWN, 1 if op.attribute("pixel_format", "") == "Grayscale" else 3

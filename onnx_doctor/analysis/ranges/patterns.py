@@ -1,0 +1,32 @@
+"""The kinds of nodes by which rules on ranges tell what a value is for."""
+
+from __future__ import annotations
+
+from onnx_doctor.analysis.operators.table import CASTS
+from onnx_doctor.analysis.structure.data_flow import before, is_literal
+from onnx_doctor.model.index import Node
+
+SUMS = frozenset({"AveragePool", "CumSum", "GlobalAveragePool", "ReduceMean", "ReduceSum"})
+LAYERS = frozenset({"Conv", "ConvTranspose", "Einsum", "Gemm", "MatMul"})
+
+
+def operator_of(node: Node | None) -> str:
+    """The name of a standard operator, else an empty string."""
+    return node.op_type if node and not node.domain and not node.function else ""
+
+
+def exponent_of(node: Node | None) -> float | None:
+    """The constant power to which it raises its first operand, as a Pow or by multiplying it by itself."""
+    if node is None or len(node.inputs) != 2:
+        return None
+    if node.is_op("Mul"):
+        return 2 if node.inputs[0] is node.inputs[1] else None
+    if not (node.is_op("Pow") and (exponent := before(node.inputs[1], CASTS)) and is_literal(exponent)):
+        return None
+    if stored := exponent.constant:
+        number = (stored.values(1) or [None])[0]
+    else:
+        number = exponent.producer and exponent.producer.attribute(
+            "value_float", exponent.producer.attribute("value_int")
+        )
+    return number if isinstance(number, int | float) else None
