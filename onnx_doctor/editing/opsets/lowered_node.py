@@ -12,7 +12,7 @@ from onnx_doctor.analysis.value_facts import NOTHING, Info
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.editing.names import require_storable
 from onnx_doctor.model.attributes import Attribute
-from onnx_doctor.model.index import Node
+from onnx_doctor.model.index import Graph, Node
 from onnx_doctor.text.wording import quote
 
 
@@ -32,6 +32,7 @@ class LoweredNode:
         self.attributes = {name: attribute.proto for name, attribute in node.attributes.items()}
         self.inputs, self.outputs = node.input_names, node.output_names
         self._facts = {value.name: facts.info(value) for value in (*node.inputs, *node.outputs) if value}
+        self._model_facts = facts
         self._editor = editor
         self._before: list[NodeProto] = []
         self._after: list[NodeProto] = []
@@ -44,6 +45,9 @@ class LoweredNode:
 
     def info(self, name: str) -> Info:
         return self._facts.get(name, NOTHING)
+
+    def result_shapes(self, subgraph: Graph) -> list[Shape | None]:
+        return [self._model_facts.info(port.value).shape for port in subgraph.outputs]
 
     def has(self, position: int) -> bool:
         return any(self.inputs[position : position + 1])

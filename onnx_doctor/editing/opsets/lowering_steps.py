@@ -327,9 +327,10 @@ def _count_from_the_front(lowered: LoweredNode) -> None:
 
 @_leaving(11, "If")
 def _branches(lowered: LoweredNode) -> None:
-    shapes = (lowered.info(name).shape for name in lowered.outputs)
-    is_one = all(shape is not None and dims.UNKNOWN not in shape for shape in shapes)
-    _require(is_one, "its branches must give one shape before")
+    """Also a branch that never runs has to fit, and the node's own results say nothing of that one."""
+    shapes, *others = map(lowered.result_shapes, lowered.node.subgraphs)
+    are_known = all(shape is not None and dims.UNKNOWN not in shape for shape in shapes)
+    _require(are_known and others == [shapes], "its branches must give one shape before")
 
 
 @_leaving(11, "Scan")

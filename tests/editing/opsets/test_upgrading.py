@@ -30,6 +30,7 @@ CHANGED = [
     (11, "y = Dropout<ratio = 0.3>(x)"),
     (11, "t = Unsqueeze<axes = [0]>(x)  y = Squeeze<axes = [0]>(t)"),
     (11, "y, t = Split<axis = 1, split = [1, 3]>(x)"),
+    (11, 'y, "" = Dropout<ratio = 0.3>(x)'),
     (13, "y, t = Split<axis = 1>(x)"),
     (13, "t = ReduceMean<axes = [1]>(x)  y = ReduceMax(t)"),
     (
@@ -143,11 +144,30 @@ def test_operators_whose_meaning_changed_are_refused():
     with pytest.raises(ValueError, match="its mask is read"):
         lifted(parse("g (float[2] x) => (bool[2] mask) { y, mask = Dropout(x) }", opset=10))
     encoder = "y = ai.onnx.ml.LabelEncoder<keys_floats = [nan, 2.0], values_int64s = [3, 4]>(x)"
+    text = f"g (float[2] x) => (int64[2] y) {{ {encoder} }}"
     with pytest.raises(ValueError, match="a key of NaN"):
-        upgrade(index_model(parse(f"g (float[2] x) => (int64[2] y) {{ {encoder} }}")), {"ai.onnx.ml": 4}, 10)
+        upgrade(index_model(parse(text)), {"ai.onnx.ml": 4}, 10)
+    plain = text.replace("nan", "1.0")
+    assert_same_results(parse(plain), upgrade(index_model(parse(plain)), {"ai.onnx.ml": 4}, 10).proto)
 
 
 def test_a_resize_that_the_converter_would_change_is_refused():
     body = "s = Constant<value = float[2] {1, 0.6}>()  y = Resize(x, s)"
     with pytest.raises(ValueError, match="picks other elements"):
         lifted(parse(f"g (float[1,5] x) => (float[1,3] y) {{ {body} }}", opset=10))
+
+
+def test_a_bound_is_not_given_a_type_by_guess():
+    model = parse(
+        "g (float[3] x) => (float[3] y) { a = custom.Op(x)  b = Clip<min = 0.0>(a)  y = Neg(b) }", 10
+    )
+    with pytest.raises(ValueError, match="the type of its input is not known"):
+        lifted(model)
+
+
+def test_what_the_converter_refuses_is_a_refusal():
+    body = "y, mean, var, a, b = BatchNormalization(x, k, k, k, k)"
+    model = parse(f"g (float[2,3] x, float[3] k) => (float[2,3] y) {{ {body} }}", opset=9)
+    assert checker_accepts(model)
+    with pytest.raises(ValueError, match="converter cannot lift opset 9 to 21"):
+        lifted(model)

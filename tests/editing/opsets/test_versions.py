@@ -143,3 +143,20 @@ def test_the_ir_version_goes_as_low_as_the_model_allows(out):
 def test_a_clip_with_crossed_bounds_does_not_go_where_they_are_attributes(out):
     model = single("y = Clip(x, low, high)", 13, constants="float low = {2}, float high = {1}")
     assert_refused(edit, model, out, "above its maximum", opset=10)
+
+
+def test_a_model_is_not_taken_where_no_step_is_known(out):
+    assert_refused(edit, single("y = Relu(x)", 13), out, "lowered below opset 9", opset=8)
+    trained = single("y = Relu(x)", 13)
+    trained.training_info.add().algorithm.name = "step"
+    assert_refused(edit, trained, out, "training_info", opset=14)
+    ml_only = parse("""<ir_version: 8, opset_import: ["ai.onnx.ml": 3]>
+        g (float[2,3] x) => (float[2,3] y) { y = ai.onnx.ml.Binarizer(x) }""")
+    assert_refused(edit, ml_only, out, "no opset of the default domain", opset=13)
+
+
+def test_a_newer_ir_version_keeps_the_opset_and_the_weights_constant(out):
+    model = parse("g (float[2,3] x, float w) => (float[2,3] y) <float w = {2}> { y = Mul(x, w) }", 7, 3)
+    assert edit(model, out, ir_version=8) == ["Changed the IR version from 3 to 8."]
+    assert (onnx.load(out).opset_import, names(onnx.load(out).graph.input)) == (model.opset_import, ["x"])
+    assert_same(model, out, x=X)
