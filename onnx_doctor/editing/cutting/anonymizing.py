@@ -1,5 +1,6 @@
 """Random numbers in place of what a model has learned, and no free text, so that it can be shared."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -20,6 +21,7 @@ from onnx_doctor.text.wording import byte_size, counted, listing, quote
 _CHUNK = 1 << 18
 _WORTH_NAMING = 16
 """A kept constant with more elements than this is named to the user."""
+_TAKES_SCALES = re.compile("[Qq]uantize|^QLinear")
 _MODEL_FIELDS = ("producer_name", "producer_version", "domain", "model_version")
 
 
@@ -70,7 +72,7 @@ def _bounds(tensor: Tensor) -> tuple[float, float]:
     """Such that a run stays finite: a vector may be a variance, and a matrix keeps the data's magnitude."""
     if tensor.dtype in INTEGERS:
         return 0, 100
-    if any("Quantize" in op_type or op_type.startswith("QLinear") for op_type, _ in uses_of(tensor.owner)):
+    if any(position and _TAKES_SCALES.search(op_type) for op_type, position in uses_of(tensor.owner)):
         return 0.002, 0.01
     longest = max(tensor.dims, default=1)
     if longest == tensor.size:

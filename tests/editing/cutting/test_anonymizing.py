@@ -4,7 +4,7 @@ from onnx import numpy_helper
 
 from onnx_doctor import extract
 from tests.compose.running import EXPORTED, feeds_for, run
-from tests.editing.comparing import each_export, results, sample
+from tests.editing.comparing import assert_refused, each_export, results, sample
 from tests.models import parse, session
 
 
@@ -56,3 +56,30 @@ def test_a_forest_loses_its_thresholds_and_is_told_what_it_keeps(out):
     old, new = ({each.name: each for each in onnx.load(file).graph.node[0].attribute} for file in (path, out))
     assert old["nodes_values"] != new["nodes_values"] and old["target_weights"] != new["target_weights"]
     assert "'nodes_truenodeids'" in notes[-1]
+
+
+def test_a_weight_is_followed_through_identity_nodes(out):
+    model = parse("""g (float[2,1] x) => (float[2,1] y) <float[1,1] w = {1234.5}> {
+        shared = Identity(w)  y = MatMul(x, shared) }""")
+    extract(model, out, random_weights=True)
+    assert 0 < run(out, x=np.ones((2, 1), "f"))["y"][0, 0] <= 1
+
+
+def test_weights_that_would_be_missed_are_refused(out):
+    model = parse("""g (float[2] x) => (float[2] y) { y = local.F(x) }
+        <domain: "local", opset_import: ["": 21]> F (p) => (q) { q = Neg(p) }""")
+    body = onnx.parser.parse_graph("b () => (float[2] w) <float[2] w = {1234.5, 1}> {}")
+    model.functions[0].attribute_proto.append(onnx.helper.make_attribute("body", body))
+    assert_refused(extract, model, out, "weights are not reached", random_weights=True)
+
+
+def test_scales_stay_small_and_the_doc_of_a_default_goes(out):
+    model = parse("""g (int8[1,2] x) => (float[1,2] y) <float[2] s = {1234.5, 1234.5}> {
+            a = DequantizeLinear(x, s)  y = local.F(a) }
+        <domain: "local", opset_import: ["": 21]> F <slope: float = 0.5> (p) => (q) {
+            q = LeakyRelu<alpha: float = @slope>(p) }""")
+    model.functions[0].attribute_proto[0].doc_string = "secret"
+    extract(model, out, random_weights=True)
+    y = run(out, x=np.full((1, 2), 100, np.int8))["y"]
+    assert 0 < y.min() < y.max() <= 1
+    assert b"secret" not in out.read_bytes()

@@ -6,7 +6,7 @@ from onnx_doctor import diagnose, extract
 from onnx_doctor.storage.reader import read_model
 from tests.compose.running import BRANCHING, EXPORTED, X, assert_identical, dims, feeds_for, names, run
 from tests.editing.comparing import assert_close, assert_refused, each_export, op_types, results
-from tests.models import found, parse, session
+from tests.models import checker_accepts, found, parse, session
 
 CHAIN = """
 g (float[N,3] x, float[N,3] skip) => (float[N,3] early, float[N,3] y) <float[3] w = {1, 2, 3}> {
@@ -163,3 +163,88 @@ def test_around_a_finding_reproduces_it_with_the_shapes_that_it_reads(out):
     extract(model, out, around=error.location, depth=0)
     assert op_types(out) == ["Shape", "Reshape"]
     assert error.rule.name in found(out)
+
+
+CALLS = """
+g (float[N,3] x) => (float[N,3] y) { a = Neg(x)  b = local.F(a)  y = local.F(b) }
+<domain: "local", opset_import: ["": 21]> F (p) => (q) { [inner] q = Abs(p) }
+<domain: "local", opset_import: ["": 21]> Idle (p) => (q) { [idle] q = Abs(p) }"""
+
+
+def test_around_a_node_in_a_function_takes_its_first_call(out):
+    extract(parse(CALLS), out, around="inner", depth=0)
+    assert run(out, a=X)["b"].tolist() == abs(X).tolist()
+
+
+def test_a_value_can_be_named_by_its_location_and_an_idle_input_is_told(out):
+    assert (
+        extract(parse(CHAIN), out, inputs=["graph:input/0(x)", "s"], outputs=["b"])[-1]
+        == "No output needs 's'."
+    )
+    assert run(out, x=X, s=X)["b"].tolist() == np.multiply(X.clip(0), [1, 2, 3]).tolist()
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "match"),
+    [
+        (CHAIN, {"around": "join", "depth": -1}, "cannot be negative"),
+        ("g (float x, float idle) => (float y) { y = Neg(x) }", {"around": "idle"}, "No node lies within"),
+        (CHAIN, {"outputs": ["graph"]}, r"does not name one value\.$"),
+        (CALLS, {"around": "idle"}, "never calls"),
+        ("g (float x) => (float y) { unread = Neg(x)  y = Abs(x) }", {"inputs": ["unread"]}, "No output"),
+        ("g (float x) => (float y) { y = Add(x, lost) }", {"outputs": ["y"]}, "reads 'lost'"),
+        ("g (float x) => (float x) { [sink] = custom.Log(x) }", {"around": "sink"}, "have no result"),
+    ],
+)
+def test_a_part_that_cannot_be_cut_is_refused(text, options, match, out):
+    assert_refused(extract, parse(text), out, match, **options)
+
+
+def test_a_fault_outside_the_part_and_the_training_graph_stay_behind(out):
+    model = parse("g (float[2,3] x) => (float[2,3] y) { a = Neg(x)  y = Add(a, lost) }")
+    model.training_info.add().algorithm.name = "step"
+    assert "Left out training_info." in extract(model, out, outputs=["a"])
+    assert not onnx.load(out).training_info
+    assert run(out, x=X)["a"].tolist() == (-X).tolist()
+
+
+def test_a_new_port_keeps_the_declared_name_of_an_axis_that_depends_on_the_data(out):
+    model = parse("""g (float[2,3] x) => (int64[2,?] y) <int64[2,found] a> { a = NonZero(x)  y = Neg(a) }""")
+    extract(model, out, outputs=["a"])
+    assert (dims(onnx.load(out).graph.output[0]), run(out, x=X)["a"].shape) == ([2, "found"], (2, 6))
+
+
+def test_an_output_of_unknown_type_is_written_with_a_warning(out):
+    model = parse("g (float[3] x) => (float[3] y) { a = custom.Op(x)  y = Relu(a) }")
+    assert "of 'a' is not known" in extract(model, out, outputs=["a"])[-1]
+    assert not onnx.load(out).graph.output[0].HasField("type")
+
+
+def test_a_quantization_annotation_comes_along_with_its_value_and_keeps_its_scale(out):
+    model = parse("g (float[3] x) => (float[3] y) <float s = {2}, float t = {3}> { a = Neg(x)  y = Abs(a) }")
+    for value, scale in ("as", "yt"):
+        annotation = model.graph.quantization_annotation.add(tensor_name=value)
+        annotation.quant_parameter_tensor_names.add(key="SCALE_TENSOR", value=scale)
+    extract(model, out, outputs=["a"])
+    part = onnx.load(out).graph
+    assert (part.quantization_annotation, names(part.initializer)) == (
+        model.graph.quantization_annotation[:1],
+        ["s"],
+    )
+    assert run(out, x=X[0])["a"].tolist() == [-1, 2, -3]
+
+
+def test_a_wrong_declaration_that_stays_hidden_is_kept(out):
+    model = parse("""g (float[3] x) => (float[3] y) <float[3] a, float[7] b> {
+        a = custom.Op(x)  b = Relu(a)  y = Neg(b) }""")
+    extract(model, out, outputs=["y"])
+    assert onnx.load(out).graph.value_info == model.graph.value_info
+    assert checker_accepts(str(out))
+
+
+def test_a_declared_name_is_given_to_an_axis_of_which_nothing_is_known(out):
+    model = parse(
+        "g (float[6] x, int64[2] t) => (float[?,?] y) <float[rows,3] a> { a = Reshape(x, t)  y = Neg(a) }"
+    )
+    extract(model, out, inputs=["a"])
+    assert (dims(onnx.load(out).graph.input[0])[0], run(out, a=X)["y"].shape) == ("rows", (2, 3))
