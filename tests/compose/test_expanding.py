@@ -74,3 +74,20 @@ def test_a_model_of_ml_operators_gains_the_standard_opset():
     model = parse("""<ir_version: 8, opset_import: ["ai.onnx.ml": 1]>
         g (float[N,3] x) => (float[N,3] y) { y = ai.onnx.ml.Binarizer(x) }""")
     assert run(expand_out_dim(model, 0), x=X)["y"].shape == (1, 2, 3)
+
+
+@pytest.mark.parametrize(
+    ("model", "axis", "cause"),
+    [
+        (unary("Identity", "x", "y", "bfloat16[2]", opset=12), 0, "Unsqueeze of opset 12 lacks"),
+        (unary("Neg", "x", "y", "float[]"), 2**63, "out of range for any output"),
+    ],
+)
+def test_an_axis_that_unsqueeze_cannot_add_is_refused(model, axis, cause):
+    with pytest.raises(ValueError, match=cause):
+        expand_out_dim(model, axis)
+
+
+def test_a_model_without_outputs_stays_as_it_is():
+    model = parse("g (float x) => () { y = Neg(x) }")
+    assert expand_out_dim(model, 0) == model

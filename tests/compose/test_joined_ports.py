@@ -54,3 +54,8 @@ def test_a_hyphen_is_a_minus_only_between_axes(axes, renamed):
     type_text = "float[" + ",".join(f'"{axis}"' for axis in axes) + "]"
     merged = compose.merge_models(unary("Relu", "x", "y", type_text), unary("Neg", "i", "o", type_text), [])
     assert [dims(port) for port in merged.graph.input] == [axes, renamed]
+
+
+def test_a_shared_input_that_both_models_hand_on_is_one_output(merge):
+    a, b = (parse(f"g (float[2] x) => (float[2] x, float[2] {name}) {{ {name} = Neg(x) }}") for name in "yz")
+    assert list(run(merge(a, b, "--share-input", "x")[1], x=np.ones(2, "f"))) == ["x", "y", "z"]

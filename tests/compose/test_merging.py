@@ -274,3 +274,34 @@ def test_swapped_symbols_follow_the_join():
     merged = merge_models(a, unary("Neg", "u", "v", "float[H,W]"), [("y", "u")])
     assert dims(merged.graph.output[0]) == ["W", "H"]
     assert run(merged, x=X)["v"].shape == (3, 2)
+
+
+def test_what_both_models_configure_alike_is_kept_once_and_none_clears_a_field(a, b):
+    for model in (a, b):
+        model.ir_version, model.producer_name = 11, "exporter"
+        model.configuration.add(name="pair", num_devices=2)
+    merged = merge_models(a, b, [("y", "u")], producer_name=None)
+    assert (names(merged.configuration), merged.HasField("producer_name")) == (["pair"], False)
+    assert run(merged, x=X)["v"].tolist() == (-X.clip(0)).tolist()
+
+
+def test_sequences_are_joined_by_the_shapes_of_their_elements():
+    first = parse("g (float[N,3] x) => (seq(float[N,3]) s) { s = SequenceConstruct(x, x) }")
+    text = "g (seq(float[N,3]) t) => (float[2,N,3] y) { y = ConcatFromSequence<axis = 0, new_axis = 1>(t) }"
+    merged = merge_models(first, parse(text), [("s", "t")])
+    assert (dims(merged.graph.output[0]), run(merged, x=X)["y"].shape) == ([2, "N", 3], (2, 2, 3))
+    with pytest.raises(ValueError, match="shapes differ"):
+        merge_models(first, parse(text.replace("3", "4")), [("s", "t")])
+
+
+def test_a_sequence_is_not_passed_through_an_identity_that_takes_none():
+    first = parse("g (float[3] x) => (seq(float[3]) s) { s = SequenceConstruct(x) }", opset=13)
+    with pytest.raises(ValueError, match="opset 13 takes no"):
+        merge_models(first, parse("g (seq(float[3]) t) => (seq(float[3]) t) {}", opset=13), [("s", "t")])
+
+
+def test_an_output_that_both_models_hand_on_is_listed_once(a):
+    merged = merge_models(a, parse("g (float[N,3] y) => (float[N,3] y) {}"), [("y", "y")], outputs=["y"])
+    assert list(run(merged, x=X)) == ["y"]
+    passing = "g (float[N,3] x) => (float[N,3] x) {}"
+    assert list(run(merge_models(parse(passing), parse(passing), [("x", "x")]), x=X)) == ["x"]

@@ -112,3 +112,15 @@ def test_a_name_that_is_not_utf8_is_escaped():
     prefixed = add_prefix(model, "p_")
     assert names(prefixed.graph.input) == ["p_Q\\xff"]
     assert checker_accepts(prefixed)
+
+
+def test_a_function_is_not_given_the_name_of_an_operator():
+    model = calling("x", "y", "Neg")
+    model.graph.node.add(op_type="p_F", domain="local", input=["y"], output=["z"])
+    with pytest.raises(ValueError, match="'F' would be called 'p_F', like an operator"):
+        add_prefix(model, "p_")
+
+
+def test_a_prefix_that_protobuf_cannot_store_is_refused():
+    with pytest.raises(ValueError, match="not UTF-8"):
+        add_prefix(unary("Neg", "x", "y"), "\udcff")

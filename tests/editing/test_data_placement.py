@@ -4,8 +4,9 @@ import pytest
 
 from onnx_doctor import edit
 from tests.benchmarks.models import external_weights
-from tests.compose.running import DATA, EXPORTED
+from tests.compose.running import BRANCHING, DATA, EXPORTED
 from tests.editing.comparing import assert_refused, assert_same
+from tests.models import parse
 
 
 @pytest.mark.parametrize("read", [str, onnx.load, onnx_ir.load])
@@ -32,3 +33,10 @@ def test_all_that_is_not_touched_is_kept(path, out):
     edit(path, out, rename={name: "renamed"})
     edit(out, out, rename={"renamed": name})
     assert onnx.load(out, load_external_data=False).SerializeToString() == original.SerializeToString()
+
+
+def test_a_model_with_only_small_tensors_gets_no_data_file(out):
+    assert edit(parse(BRANCHING), out, external_data=True) == [
+        "No tensor is large enough to go to a data file."
+    ]
+    assert list(out.parent.iterdir()) == [out]

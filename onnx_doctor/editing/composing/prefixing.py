@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from onnx_doctor.analysis.schemas import signature
 from onnx_doctor.editing.composing.errors import CompositionError
+from onnx_doctor.editing.editor import repeats
 from onnx_doctor.editing.names import (
     rename_functions,
     rename_values,
@@ -80,14 +81,11 @@ def _inner_names(model: Model, categories: Categories) -> Iterator[str]:
 def _require_distinct(names: set[str], renames: dict[str, str]) -> None:
     if len({renames.get(name, name) for name in names}) == len(names):
         return
-    old_names: dict[str, str] = {}
-    for name in sorted(names):
-        new = renames.get(name, name)
-        if old_names.setdefault(new, name) != name:
-            raise CompositionError(
-                f"{quote(old_names[new])} and {quote(name)} would both be called {quote(new)}. "
-                "Choose another prefix, or rename both."
-            )
+    (one, other, *_), *_ = repeats(sorted(names), lambda name: renames.get(name, name))
+    raise CompositionError(
+        f"{quote(one)} and {quote(other)} would both be called {quote(renames.get(one, one))}. "
+        "Choose another prefix, or rename both."
+    )
 
 
 def _function_names(model: Model, prefix: str) -> dict[FunctionId, str]:

@@ -148,7 +148,8 @@ def test_a_valid_node_that_has_no_older_form_is_refused(model, opset, reason, ou
     ],
 )
 def test_an_invalid_node_is_refused(body, reason, out):
-    assert not checker_accepts(model := model_of(14, body))
+    model = model_of(14, body)
+    assert not checker_accepts(model)
     assert_refused(edit, model, out, reason, opset=12)
 
 

@@ -157,3 +157,41 @@ def test_an_axis_whose_name_is_a_formula_follows_the_others(out, name):
     model.graph.input[1].type.tensor_type.shape.dim[0].dim_param = name
     edit(model, out, dims={"h": 64})
     assert onnx.load(out).graph.input[1].type.tensor_type.shape.dim[0].dim_value == 32
+
+
+@pytest.mark.parametrize(
+    ("shapes", "match"),
+    [
+        ({"x": [1.5]}, "not 1.5"),
+        ({"x": [True]}, "not True"),
+        ({"x": [2**63]}, "64 bits"),
+        ({"x": [1] * 1000}, "axes, not 1000"),
+        ({"s": [1]}, "is no tensor"),
+    ],
+)
+def test_what_is_no_shape_is_refused(shapes, match, out):
+    model = parse("g (float[] x, seq(float[]) s) => (float[] y) { y = Neg(x) }")
+    assert_refused(edit, model, out, match, input_shapes=shapes)
+
+
+def test_an_input_without_a_shape_gets_its_rank(out):
+    edit(parse("g (float[] x) => (float[?,?] y) { y = Transpose(x) }"), out, input_shapes={"x": ["N", 3]})
+    assert (dims(onnx.load(out).graph.output[0]), run(out, x=X)["y"].shape) == ([3, "N"], (3, 2))
+
+
+def test_inputs_that_had_one_number_get_another_together(out):
+    model = parse("g (float[1,3] a, float[1,3] b) => (float[1,6] y) { y = Concat<axis = 1>(a, b) }")
+    edit(model, out, input_shapes={"a": [2, 3], "b": [2, 3]})
+    assert (dims(onnx.load(out).graph.output[0]), run(out, a=X, b=X)["y"].shape) == ([2, 6], (2, 6))
+    out.unlink()
+    assert_refused(edit, model, out, "does not run at these sizes", input_shapes={"a": [2, 3], "b": [4, 3]})
+
+
+def test_axes_that_only_have_to_be_equal_are_freed_and_a_fixed_product_pins_them(out):
+    model = parse("g (float[2,3] a, float[3,2] b) => (float[2,2] y) { y = MatMul(a, b) }")
+    edit(model, out, input_shapes={"a": [2, "k"], "b": ["j", 2]})
+    assert run(out, a=sample(2, 5), b=sample(5, 2))["y"].shape == (2, 2)
+    out.unlink()
+    model = parse("""g (float[2,3] x) => (float[1,1] y) <float[6,1] w = {1, 2, 3, 4, 5, 6}> {
+        a = Flatten<axis = 0>(x)  [culprit] y = MatMul(a, w) }""")
+    assert_refused(edit, model, out, "'culprit'.* pins", input_shapes={"x": ["h", "w"]})
