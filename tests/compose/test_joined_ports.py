@@ -2,11 +2,12 @@
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 
 from onnx_doctor import compose
-from tests.compose.running import dims, invoke, run, save, unary
-from tests.models import parse
+from tests.compose.running import X, dims, invoke, run, save, unary
+from tests.models import parse, session
 
 
 def adding(source, result, default):
@@ -59,3 +60,32 @@ def test_a_hyphen_is_a_minus_only_between_axes(axes, renamed):
 def test_a_shared_input_that_both_models_hand_on_is_one_output(merge):
     a, b = (parse(f"g (float[2] x) => (float[2] x, float[2] {name}) {{ {name} = Neg(x) }}") for name in "yz")
     assert list(run(merge(a, b, "--share-input", "x")[1], x=np.ones(2, "f"))) == ["x", "y", "z"]
+
+
+@pytest.mark.parametrize(
+    ("held", "sizes"),
+    [("<float[3] t>", "2,3"), ("<float[] t>", "2,3"), ("<float[2,3] t>", "")],
+    ids=["a false rank", "no shape", "no shape at the joined output"],
+)
+def test_a_joined_model_ends_with_shapes_that_hold(held, sizes, merge):
+    first = parse(f"g (float[2,3] x) => (float[{sizes}] y) {held} {{ t = Neg(x)  y = Neg(t) }}")
+    merged = merge(first, unary("Neg", "u", "v", "float[2,3]"))[1]
+    assert [dims(entry) for entry in merged.graph.value_info if entry.name == "y"] == [[2, 3]]
+    assert run(merged, x=X)["v"].tolist() == (-X).tolist()
+
+
+def test_a_joined_output_loses_a_size_that_is_not_proved(merge):
+    first = parse("g (float[2,3] x) => (int64[2,4] y) { y = NonZero(x) }")
+    merged = merge(first, unary("Neg", "u", "v", "int64[2,found]"))[1]
+    assert dims(merged.graph.value_info[0]) == [2, None]
+    assert run(merged, x=X)["v"].shape == (2, 6)
+
+
+def test_an_input_of_a_body_that_hides_an_outer_result_is_renamed(merge):
+    first = parse("""g (float[2,3] x) => (float[2,3] y) <int64 trips = {2}> { a = Neg(x)  b = Neg(x)
+        y = Loop(trips, "", x) <body = step (int64 i, bool go, float[2,3] a) => (bool on, float[2,3] sum) {
+            on = Identity(go)  sum = Add(a, b) }> }""")
+    said, merged = merge(first, unary("Identity", "u", "v", "float[2,3]"))
+    assert "Renamed the subgraph input 'a'" in said
+    (v,) = session(merged, onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL).run(None, {"x": X})
+    assert v.tolist() == (-X).tolist()

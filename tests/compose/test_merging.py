@@ -4,7 +4,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from onnx_doctor.compose import check_overlapping_names, merge_graphs, merge_models
-from tests.compose.running import BRANCHING, X, calling, dims, names, run, save, unary
+from tests.compose.running import BRANCHING, X, calling, dims, invoke, names, run, save, unary
 from tests.models import parse
 
 FORK = "g (float[N,3] x, float[N,3] k) => (float[N,3] y, float[N,3] z) { y = Relu(x)  z = Neg(k) }"
@@ -305,3 +305,12 @@ def test_an_output_that_both_models_hand_on_is_listed_once(a):
     assert list(run(merged, x=X)) == ["y"]
     passing = "g (float[N,3] x) => (float[N,3] x) {}"
     assert list(run(merge_models(parse(passing), parse(passing), [("x", "x")]), x=X)) == ["x"]
+
+
+def test_a_function_that_does_not_clash_keeps_its_name_beside_one_that_does(tmp_path):
+    second = calling("u", "v", "local.G")
+    second.functions.extend(calling("p", "q", "Abs", name="G").functions)
+    paths = save(calling("x", "y", "Neg"), tmp_path / "a.onnx"), save(second, tmp_path / "b.onnx")
+    invoke("merge", *paths, "-o", out := tmp_path / "out.onnx")
+    assert names(onnx.load(out).functions) == ["F", "F_2", "G"]
+    assert run(out, x=X)["v"].tolist() == abs(X).tolist()

@@ -166,7 +166,8 @@ def test_around_a_finding_reproduces_it_with_the_shapes_that_it_reads(out):
 
 
 CALLS = """
-g (float[N,3] x) => (float[N,3] y) { a = Neg(x)  b = local.F(a)  y = local.F(b) }
+g (float[N,3] x) => (float[N,3] y) { a = Neg(x)  b = local.Twice(a)  y = local.Twice(b) }
+<domain: "local", opset_import: ["": 21, "local": 1]> Twice (p) => (q) { t = local.F(p)  q = local.F(t) }
 <domain: "local", opset_import: ["": 21]> F (p) => (q) { [inner] q = Abs(p) }
 <domain: "local", opset_import: ["": 21]> Idle (p) => (q) { [idle] q = Abs(p) }"""
 

@@ -7,7 +7,7 @@ from onnx_doctor import compose
 from tests.compose.running import dims
 from tests.differential.comparing import load
 from tests.fixing import fixed
-from tests.models import found, parse
+from tests.models import checker_accepts, found, parse
 
 UNBIND = """parts = SplitToSequence<axis = 1, keepdims = 0>(x, one)  t = SequenceAt(parts, zero)"""
 CONSTANTS = "<int64 one = {1}, int64 zero = {0}, int64[0] none = {}, int64[1] two = {2}>"
@@ -111,3 +111,19 @@ def test_a_false_name_does_not_make_a_merged_model_share_a_buffer():
     second = parse(f"g (float[N,2] v) => (float o) <float[N,2] twice> {{ {body} }}")
     x, merged = np.ones((3, 2), "f"), compose.merge_models(first, second, [("y", "v")])
     assert results(merged, x=x) == results(second, v=np.float32(results(first, x=x)[0][1]))
+
+
+@pytest.mark.parametrize(
+    ("declared", "body"),
+    [
+        ("float[2,3]", "t = SequenceConstruct(x)  y = ConcatFromSequence<axis = 0>(t)"),
+        ("seq(float[2,4])", "t = SequenceConstruct(x)  y = ConcatFromSequence<axis = 0>(t)"),
+        ("float[N,4]", "t = Neg(x)  y = Neg(t)"),
+    ],
+)
+def test_a_wrong_declaration_is_rewritten_and_keeps_its_names(declared, body):
+    model = parse(f"g (float[2,3] x) => (float[2,3] y) <{declared} t> {{ {body} }}")
+    result, x = fixed(model, unsafe=True), np.ones((2, 3), "f")
+    assert checker_accepts(result) and not checker_accepts(model)
+    assert results(result, x=x) == [((2, 3), x.tolist())]
+    assert (b"N" in result.graph.value_info[0].SerializeToString()) == ("N" in declared)
