@@ -20,6 +20,12 @@ from onnx_doctor.text.crashes import describe_crash
 if TYPE_CHECKING:
     import onnx_ir as ir
 
+_ANALYSES = {
+    "onnx_doctor.analysis.inference": "The analysis of types and shapes",
+    "onnx_doctor.analysis.ranges": "The analysis of value ranges",
+    "onnx_doctor.analysis.sizes": "The analysis of accepted sizes",
+}
+
 
 class BuiltinProvider(DiagnosticsProvider):
     """One rule family. It reads the index, and needs no `ir.Model`."""
@@ -57,13 +63,8 @@ class BuiltinProvider(DiagnosticsProvider):
         for rule in rules:
             try:
                 yield from self._run_rule(context, rule)
-            except UnreadableModelError as error:
-                yield file_finding(error.cause, context.model, error.message)
             except Exception as error:  # noqa: BLE001 - the other rules still report
-                crash = describe_crash(error)
-                first = context.shared(_crashes).setdefault(crash, rule)
-                message = f"{first.code} ({first.name}) failed with {crash}."
-                yield file_finding("internal-error", context.model, message)
+                yield breakdown(error, f"{rule.code} ({rule.name})", context)
 
     def _run_rule(self, context: Context, rule: Rule) -> Iterator[Finding]:
         finished, producer = context.shared(_finished), type(self).__name__
@@ -85,8 +86,21 @@ def _finished(context: Context) -> dict[tuple[str, str], list[Finding]]:
     return {}
 
 
-def _crashes(context: Context) -> dict[str, Rule]:
-    """The first rule that met each crash. A bug in what rules share is reported once."""
+def breakdown(error: Exception, asker: str, context: Context) -> Finding:
+    """The finding for an exception. It names the analysis that raised it, else the first to meet it."""
+    from traceback import walk_tb
+
+    if isinstance(error, UnreadableModelError):
+        return file_finding(error.cause, context.model, error.message)
+    packages = (frame.f_globals.get("__package__") for frame, _ in walk_tb(error.__traceback__))
+    culprit = next((_ANALYSES[package] for package in packages if package in _ANALYSES), asker)
+    crash = describe_crash(error)
+    first = context.shared(_crashes).setdefault(crash, culprit)
+    return file_finding("internal-error", context.model, f"{first} failed with {crash}.")
+
+
+def _crashes(context: Context) -> dict[str, str]:
+    """What is blamed for each crash, so that a bug in what rules share is reported once."""
     return {}
 
 

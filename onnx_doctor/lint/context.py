@@ -35,7 +35,7 @@ class Context:
     ) -> None:
         self.model = model
         self.options = options or Options()
-        self._analysis: list[Analysis] = [analysis] if analysis else []
+        self._analysis: list[Analysis | Exception] = [analysis] if analysis else []
         """Empty until it is asked for. Contexts that differ only in their targets share the list."""
         self._shared: dict[object, Any] = {}
 
@@ -44,8 +44,13 @@ class Context:
         if not self._analysis:
             from onnx_doctor.analysis.inference.result import analyse
 
-            self._analysis.append(analyse(self.model, self.options.bindings))
-        return self._analysis[0]
+            try:
+                self._analysis.append(analyse(self.model, self.options.bindings))
+            except Exception as error:  # noqa: BLE001 - or each rule that asks would run it again
+                self._analysis.append(error)
+        if isinstance(outcome := self._analysis[0], Exception):
+            raise outcome
+        return outcome
 
     @cached_property
     def ranges(self) -> Ranges:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from onnx_doctor.analysis.structure.namesakes import capturing_inputs
+from onnx_doctor.lint.builtin import breakdown
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding, distinct, in_file_order
 from onnx_doctor.lint.provider import DiagnosticsProvider, Enabled
@@ -21,9 +22,12 @@ def lint(
 
 
 def _with_true_safety(findings: list[Finding], context: Context) -> list[Finding]:
-    if any(finding.fix_safety == "safe" for finding in findings) and _may_any_edit_matter(context):
-        return [finding._replace(is_unsafe=True) for finding in findings]
-    return findings
+    try:
+        if not (any(finding.fix_safety == "safe" for finding in findings) and _may_any_edit_matter(context)):
+            return findings
+    except Exception as error:  # noqa: BLE001 - the findings stand, but no fix is known to be safe
+        findings = distinct([*findings, breakdown(error, "Judging the fixes", context)])
+    return [finding._replace(is_unsafe=True) for finding in findings]
 
 
 def _may_any_edit_matter(context: Context) -> bool:

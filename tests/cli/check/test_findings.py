@@ -1,5 +1,6 @@
 import os
 import re
+from pathlib import Path
 
 import pytest
 from onnx import helper
@@ -121,6 +122,34 @@ def test_a_rule_that_raises_costs_one_finding(monkeypatch):
     assert result.exit_code == 2
     assert "ONNX001 (empty-graph-name) failed with ZeroDivisionError" in result.stdout
     assert check("m.onnx", "--diff").exit_code == 2
+
+
+@pytest.mark.parametrize(
+    ("part", "name"),
+    [
+        ("inference.evaluator.Evaluation._node", "types and shapes"),
+        ("ranges.solver.Ranges._work_out", "value ranges"),
+        ("sizes.solver.Solver._load", "accepted sizes"),
+    ],
+)
+def test_a_shared_analysis_that_raises_is_named_once(part, name, monkeypatch):
+    monkeypatch.setattr(f"onnx_doctor.analysis.{part}", lambda *_: 1 / 0)
+    text = """g (float[n] x) => (float[?,2] y) <int64[2] pairs = {-1, 2}> {
+        unused = Neg(x)  low = Sigmoid(x)  log = Log(low)  y = Reshape(log, pairs)
+    }"""
+    found = findings(save("m.onnx", text))
+    (crash,) = (each["message"] for each in found if each["rule_name"] == "internal-error")
+    assert crash.startswith(f"The analysis of {name} failed with ZeroDivisionError")
+    assert "unused-node" in [each["rule_name"] for each in found]
+    assert check("m.onnx", "--exit-zero").exit_code == 2
+
+
+def test_no_fix_is_written_after_the_analysis_has_raised(monkeypatch):
+    monkeypatch.setattr("onnx_doctor.analysis.inference.evaluator.Evaluation._node", lambda *_: 1 / 0)
+    before = Path(save("m.onnx", WASTEFUL)).read_bytes()
+    result = check("m.onnx", "--select", "unused-node", "--fix")
+    assert (result.exit_code, result.stdout.count("The analysis of types and shapes failed")) == (2, 1)
+    assert Path("m.onnx").read_bytes() == before
 
 
 def test_a_file_that_shrinks_during_the_check(monkeypatch):
