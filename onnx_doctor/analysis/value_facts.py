@@ -25,8 +25,9 @@ from onnx_doctor.text.wording import bracketed
 MOST_INTEGERS = 128
 """The largest integer or boolean tensor whose elements are followed."""
 MOST_INDICES = 1 << 16
-"""The largest stored integer tensor that is read for its least and greatest element."""
+"""The largest stored tensor of an index type that is read for its least and greatest element."""
 MOST_FLOATS = 8
+INDEX_TYPES = (TensorProto.INT64, TensorProto.INT32)
 
 
 class Span(NamedTuple):
@@ -122,11 +123,17 @@ def of_tensor(stored: Tensor | SparseTensor) -> Info:
             data = stored.values(MOST_INTEGERS) if dtype <= TensorProto.UINT64 else None
         elif dtype in (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16) and len(shape) < 2:
             data = stored.values(MOST_FLOATS)
-        if dtype == TensorProto.INT64 and data is None and (elements := stored.values(MOST_INDICES)):
-            low, high = min(elements), max(elements)
-            counts_up = high - low == len(elements) - 1 and elements == tuple(range(low, high + 1))
-            return Info("tensor", dtype, shape, span=Span(low, high, step=int(counts_up)))
+        if dtype in INDEX_TYPES and data is None and (elements := stored.values(MOST_INDICES)):
+            depth = shape[-1] if 1 < shape[-1] <= HIGHEST_RANK else 0
+            columns = tuple(_span(elements[axis::depth]) for axis in range(depth))
+            return Info("tensor", dtype, shape, span=_span(elements)._replace(columns=columns))
     return Info("tensor", dtype, shape, data)
+
+
+def _span(elements: tuple[int, ...]) -> Span:
+    low, high = min(elements), max(elements)
+    counts_up = high - low == len(elements) - 1 and elements == tuple(range(low, high + 1))
+    return Span(low, high, step=int(counts_up))
 
 
 def from_proto(proto: TypeProto, named: Callable[[str], Dim] = named_dim, *, negatives: bool = False) -> Info:

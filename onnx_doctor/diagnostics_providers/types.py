@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from onnx import AttributeProto, TensorProto
+from onnx import TensorProto
 
 from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.structure.half_casts import half_casts
@@ -13,14 +13,12 @@ from onnx_doctor.lint.checks import check, faults, finding_for, report_faults
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.dtypes import DTYPES, FLOATS, INTEGERS, dtype_name
-from onnx_doctor.model.index import Function, Node, Value
+from onnx_doctor.model.index import Function, Node
 from onnx_doctor.model.tensors import Tensor
 from onnx_doctor.text.wording import quote
 
 _MOST_ELEMENTS = 1 << 22  # the copy is made in memory
 _NUMPY = " NumPy makes float64 unless it is told otherwise."
-_FLOAT_LITERALS = (AttributeProto.FLOAT, AttributeProto.FLOATS)
-_INTEGER_LITERALS = (AttributeProto.INT, AttributeProto.INTS)
 
 report_faults(FaultKind.BODY_TYPE_MISMATCH)
 
@@ -54,27 +52,11 @@ def _casting_fix(fault: Fault) -> Callable[[Editor], None] | None:
     casts = {}
     for position, dtype in wanted.items():
         value = node.inputs[position]
-        stored = (value.constant or _literal(value)) if value and not value.is_input else None
+        stored = value.constant if value and not value.is_input else None
         if stored is None or not _survives(stored, dtype):
             return None
         casts[position] = (stored, dtype)
     return partial(_cast_constants, node, casts) if casts else None
-
-
-def _literal(value: Value) -> Tensor | None:
-    """What a Constant gives as `value_float`, `value_ints` and the like."""
-    node = value.producer
-    if not node or not node.is_op("Constant") or len(node.attributes) != 1:
-        return None
-    (attribute,) = node.attributes.values()
-    if attribute.type not in _FLOAT_LITERALS + _INTEGER_LITERALS or (given := attribute.value) is None:
-        return None
-    elements, dims = (given, [len(given)]) if isinstance(given, list) else ([given], [])
-    if attribute.type in _FLOAT_LITERALS:
-        proto = TensorProto(data_type=TensorProto.FLOAT, dims=dims, float_data=elements)
-    else:
-        proto = TensorProto(data_type=TensorProto.INT64, dims=dims, int64_data=elements)
-    return Tensor.unlisted(proto, node.graph.model)
 
 
 def _survives(stored: Tensor, dtype: int) -> bool:

@@ -49,15 +49,11 @@ def type_label(info: Info) -> str:
 
 def literal(value: Value) -> str | None:
     """How a scalar or a short 1-D constant is written in place of an operand; None for other values."""
-    stored: Any = value.initializer
-    if (node := value.producer) and node.is_op("Constant") and len(node.attributes) == 1 and not node.inputs:
-        stored = next(iter(node.attributes.values())).value
-    if isinstance(stored, Tensor):
-        elements = stored.values(MOST_INLINED) if len(stored.dims) < 2 else None
-        if elements is None:
-            return None
-        stored = list(elements) if stored.dims else elements[0]
-    return None if isinstance(stored, list) and len(stored) > MOST_INLINED else _spelled(stored, quoted=True)
+    stored = value.producer.constant if value.producer else value.initializer
+    if not isinstance(stored, Tensor) or len(stored.dims) > 1:
+        return None
+    elements = stored.values(MOST_INLINED)
+    return None if elements is None else _spelled(list(elements) if stored.dims else elements[0], quoted=True)
 
 
 def node_label(node: Node, inlined: Callable[[Value], str | None]) -> list[str]:

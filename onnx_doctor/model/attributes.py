@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from onnx import AttributeProto
+from onnx import AttributeProto, TensorProto
 
+from onnx_doctor.model.dtypes import DTYPES
 from onnx_doctor.text.wording import decode
 
 if TYPE_CHECKING:
@@ -30,6 +31,14 @@ VALUE_FIELDS: dict[int, str] = {
 }
 FIELD_TYPES = {field: attribute_type for attribute_type, field in VALUE_FIELDS.items()}
 _FIELD_NAMES = {AttributeProto.DESCRIPTOR.fields_by_name[field]: field for field in FIELD_TYPES}
+_LITERAL_TYPES: dict[tuple[str, int], int] = {
+    ("value_float", AttributeProto.FLOAT): TensorProto.FLOAT,
+    ("value_floats", AttributeProto.FLOATS): TensorProto.FLOAT,
+    ("value_int", AttributeProto.INT): TensorProto.INT64,
+    ("value_ints", AttributeProto.INTS): TensorProto.INT64,
+    ("value_string", AttributeProto.STRING): TensorProto.STRING,
+    ("value_strings", AttributeProto.STRINGS): TensorProto.STRING,
+}
 
 
 class Attribute:
@@ -67,3 +76,13 @@ class Attribute:
         if field == "strings":
             return [decode(text) for text in stored]
         return stored[:] if field in ("floats", "ints", "type_protos") else stored
+
+    def as_tensor(self) -> TensorProto | None:
+        """A copy of what a Constant gives as `value_float`, `value_ints` and the like."""
+        dtype = _LITERAL_TYPES.get((self.name, self.type))
+        if dtype is None or self.reference:
+            return None
+        stored, is_list = getattr(self.proto, VALUE_FIELDS[self.type]), self.name.endswith("s")
+        proto = TensorProto(data_type=dtype, dims=[len(stored)] if is_list else [])
+        getattr(proto, DTYPES[dtype].field).extend(stored if is_list else [stored])
+        return proto

@@ -126,6 +126,18 @@ def _fill(model: Model) -> None:
     for function in model.functions:
         function.defaults = _attributes(function.proto.attribute_proto, function)
     _link_calls(model)
+    for node in model.nodes_by_op.get("Constant", ()):
+        node.constant = _value_of(node) if node.is_op("Constant") else None
+
+
+def _value_of(constant: Node) -> Tensor | SparseTensor | None:
+    stored = constant.attribute("value") or constant.attribute("sparse_value")
+    if isinstance(stored, Tensor | SparseTensor):
+        return stored
+    for attribute in constant.attributes.values():
+        if proto := attribute.as_tensor():
+            return Tensor(proto, constant.graph.model, constant, _attribute_role(attribute.name))
+    return None
 
 
 def _fill_graph(graph: Graph) -> Unresolved:

@@ -92,8 +92,7 @@ class Value:
             if value is None or (node := value.producer) is None:
                 break
             if node.is_op("Constant"):
-                tensor = node.attribute("value")
-                return tensor if isinstance(tensor, Tensor) else None
+                return node.constant if isinstance(node.constant, Tensor) else None
             value = node.inputs[0] if node.is_op("Identity") and node.inputs else None
         return value.initializer if value and isinstance(value.initializer, Tensor) else None
 
@@ -139,6 +138,7 @@ class Declaration:
 class Node:
     __slots__ = (
         "attributes",
+        "constant",
         "domain",
         "function",
         "graph",
@@ -163,6 +163,8 @@ class Node:
         """None for an omitted result."""
         self.attributes = _NO_ATTRIBUTES
         """By name; of two with one name, the last."""
+        self.constant: Tensor | SparseTensor | None = None
+        """The value of a Constant, whichever attribute holds it. Of a number or a list, it is a copy."""
         self.subgraphs: tuple[Graph, ...] = ()
         self.function: Function | None = None
         """The local function that it calls."""

@@ -7,7 +7,7 @@ import numpy as np
 from onnx import NodeProto, TensorProto, helper
 
 from onnx_doctor.model.arrays import Array, chunks
-from onnx_doctor.model.attributes import VALUE_FIELDS, Attribute
+from onnx_doctor.model.attributes import Attribute
 from onnx_doctor.model.dtypes import DTYPES
 from onnx_doctor.model.index import Model
 from onnx_doctor.model.tensors import SparseTensor, Tensor
@@ -15,8 +15,6 @@ from onnx_doctor.stats.distribution import distribution, unmeasured
 from onnx_doctor.stats.figures import Figures
 from onnx_doctor.stats.protos import Item, Parent, stored
 from onnx_doctor.text.wording import decode, quote
-
-_LITERALS = {"f": TensorProto.FLOAT, "i": TensorProto.INT64, "s": TensorProto.STRING}
 
 
 class HistStatistics(Figures):
@@ -43,20 +41,9 @@ def _constant(node: NodeProto) -> Tensor | SparseTensor:
     for attribute in map(Attribute, node.attribute if node.op_type == "Constant" else ()):
         if attribute.filled in (("t",), ("sparse_tensor",)):
             return stored(getattr(attribute.proto, attribute.filled[0]))
-        if tensor := _literal(attribute):
-            return tensor
+        if proto := attribute.as_tensor():
+            return stored(proto)
     raise ValueError(f"This {quote(node.op_type)} node is no Constant with a value.")
-
-
-def _literal(attribute: Attribute) -> Tensor | SparseTensor | None:
-    field = VALUE_FIELDS.get(attribute.type, "")
-    if attribute.reference or field not in ("f", "i", "s", "floats", "ints", "strings"):
-        return None
-    value, dtype = getattr(attribute.proto, field), _LITERALS[field[0]]
-    elements, dims = (value, [len(value)]) if len(field) > 1 else ([value], [])
-    proto = TensorProto(data_type=dtype, dims=dims)
-    getattr(proto, DTYPES[dtype].field).extend(elements)
-    return stored(proto)
 
 
 def named_tensors(model: Model) -> Iterator[tuple[str, str, Tensor | SparseTensor]]:
@@ -64,9 +51,8 @@ def named_tensors(model: Model) -> Iterator[tuple[str, str, Tensor | SparseTenso
     for graph in model.graphs:
         yield from ((each.name, each.owner.location, each) for each in graph.initializers)
     for node in model.nodes_by_op.get("Constant", ()):
-        for attribute in node.attributes.values() if node.is_op("Constant") else ():
-            if tensor := next(iter(attribute.tensors), None) or _literal(attribute):
-                yield next(iter(node.output_names), ""), node.location, tensor
+        if node.constant:
+            yield next(iter(node.output_names), ""), node.location, node.constant
 
 
 def measure(

@@ -5,16 +5,9 @@ from typing import NamedTuple
 
 from onnx import TensorProto
 
-from onnx_doctor.model.attributes import Attribute
-from onnx_doctor.model.dtypes import packed_bytes
 from onnx_doctor.model.index import Model, Node, Value
 from onnx_doctor.model.tensors import SparseTensor, Tensor
 
-_LITERAL_TYPES = {
-    "value_float": TensorProto.FLOAT,
-    "value_int": TensorProto.INT64,
-    "value_string": TensorProto.STRING,
-}
 _PACKED = {
     "MatMulNBits": ((1,), (2, 3, 4)),
     "MatMulBnb4": ((1,), (2,)),
@@ -77,19 +70,16 @@ def parameter_bytes(node: Node) -> int:
 
 
 def _stored_bytes(value: Value) -> int:
-    if stored := value.initializer or value.constant:
-        return _of_tensor(stored).nbytes
-    node = value.producer
-    return sum(each.nbytes for each in _in_attributes(node)) if node and node.is_op("Constant") else 0
+    stored = value.initializer or value.constant or (value.producer and value.producer.constant)
+    return _of_tensor(stored).nbytes if stored else 0
 
 
 def _in_attributes(node: Node) -> Iterator[Parameter]:
     """A call counts too: its tensors become the values of Constant nodes in the function."""
-    if node.function or node.is_op("Constant"):
-        for attribute in node.attributes.values():
-            yield from map(_of_tensor, attribute.tensors)
-            if not node.function and (literal := _of_literal(attribute)):
-                yield literal
+    if node.constant:
+        yield _of_tensor(node.constant)
+    for attribute in node.attributes.values() if node.function else ():
+        yield from map(_of_tensor, attribute.tensors)
 
 
 def _of_tensor(stored: Tensor | SparseTensor) -> Parameter:
@@ -98,12 +88,3 @@ def _of_tensor(stored: Tensor | SparseTensor) -> Parameter:
         return values._replace(nbytes=values.nbytes + ((stored.indices and stored.indices.nbytes) or 0))
     nbytes = sum(map(len, stored.proto.string_data)) if stored.nbytes is None else stored.nbytes
     return Parameter(stored.dtype, stored.size or 0, nbytes)
-
-
-def _of_literal(attribute: Attribute) -> Parameter | None:
-    dtype = _LITERAL_TYPES.get(attribute.name.removesuffix("s"))
-    if dtype is None or (value := attribute.value) is None:
-        return None
-    elements = len(value) if isinstance(value, list) else 1
-    text = len(attribute.proto.s) + sum(map(len, attribute.proto.strings))
-    return Parameter(dtype, elements, packed_bytes(dtype, elements) or text)

@@ -6,8 +6,6 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from functools import partial
 from typing import cast
 
-from onnx import AttributeProto
-
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.faults import Fault, FaultKind, Halt
 from onnx_doctor.analysis.inference.bodies import Bodies
@@ -294,11 +292,12 @@ def _failure(node: Node) -> Inferred:
 
 def _plain_constant(node: Node) -> Info | None:
     """The usual Constant, which is half of many exports, needs no inference."""
-    value = node.attributes.get("value")
-    if value is None or value.type != AttributeProto.TENSOR or node.domain or node.inputs or node.subgraphs:
+    stored = node.constant
+    if not isinstance(stored, Tensor) or node.inputs or node.subgraphs:
         return None
-    if len(node.attributes) == len(node.outputs) == 1 and isinstance(stored := value.value, Tensor):
-        info, formal = of_tensor(stored), signature_of(node)
-        if formal and (not info.dtype or info.type_string in formal.outputs[0].types):
+    if len(node.attributes) == len(node.outputs) == 1 and (formal := signature_of(node)):
+        info, (given,) = of_tensor(stored), node.attributes.values()
+        is_allowed = not info.dtype or info.type_string in formal.outputs[0].types
+        if is_allowed and formal.attribute_types.get(given.name) == given.type:
             return info
     return None

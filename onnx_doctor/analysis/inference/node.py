@@ -15,10 +15,10 @@ from onnx_doctor.analysis.faults import Fault, FaultKind, Halt
 from onnx_doctor.analysis.inference.disagreements import common_ground, is_rank_disputed
 from onnx_doctor.analysis.inference.type_constraints import bind_types, check_result, output_type
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.operators.spans import INDEX_TYPES, with_span
+from onnx_doctor.analysis.operators.spans import with_span
 from onnx_doctor.analysis.operators.table import Output, inferences
 from onnx_doctor.analysis.schemas import Signature
-from onnx_doctor.analysis.value_facts import NOTHING, Info, from_proto, refine, tensor, to_proto
+from onnx_doctor.analysis.value_facts import INDEX_TYPES, NOTHING, Info, from_proto, refine, tensor, to_proto
 from onnx_doctor.model.dtypes import DTYPES, INTEGERS
 from onnx_doctor.text.wording import printable
 

@@ -120,7 +120,9 @@ def length_operand(op: Op, operand: Operand, what: str, least: int = 1) -> Dim:
 
 def indices_below(op: Op, operand: Operand, size: Dim, what: str) -> None:
     """The elements of an operand, as far as they are known, must count from 0 among `size` things."""
-    for index in op.data(operand) or ():
+    span, count = span_of(op.input(operand)), op.input(operand).size
+    extremes = span[:2] if span and span.reach == "always" and dims.at_most(1, count) else ()
+    for index in op.data(operand) or extremes:
         if not isinstance(index, int):
             continue
         if index < 0:
@@ -130,7 +132,7 @@ def indices_below(op: Op, operand: Operand, size: Dim, what: str) -> None:
                 FaultKind.INDEX_OUT_OF_RANGE,
                 f"has the index {index} in {op.name(operand)}, but only {size} {what}.",
             )
-    if span := span_of(op.input(operand)):
+    if span:
         index_within(op, operand, span, size, f"the {what}")
 
 

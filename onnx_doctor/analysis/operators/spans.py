@@ -11,9 +11,8 @@ from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.table import UNCHANGING, Trait, is_among
-from onnx_doctor.analysis.value_facts import Info, Span, of_tensor
+from onnx_doctor.analysis.value_facts import INDEX_TYPES, Info, Span, of_tensor
 
-INDEX_TYPES = (TensorProto.INT64, TensorProto.INT32)
 _Rule = Callable[[Op, Shape], Span | None]
 _RULES: dict[str, _Rule] = {}
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from onnx_doctor.analysis.operators.table import CASTS
-from onnx_doctor.analysis.structure.data_flow import before, is_literal
+from onnx_doctor.analysis.structure.data_flow import before
 from onnx_doctor.model.index import Node
 
 SUMS = frozenset({"AveragePool", "CumSum", "GlobalAveragePool", "ReduceMean", "ReduceSum"})
@@ -21,12 +21,6 @@ def exponent_of(node: Node | None) -> float | None:
         return None
     if node.is_op("Mul"):
         return 2 if node.inputs[0] is node.inputs[1] else None
-    if not (node.is_op("Pow") and (exponent := before(node.inputs[1], CASTS)) and is_literal(exponent)):
-        return None
-    if stored := exponent.constant:
-        number = (stored.values(1) or [None])[0]
-    else:
-        number = exponent.producer and exponent.producer.attribute(
-            "value_float", exponent.producer.attribute("value_int")
-        )
+    exponent = before(node.inputs[1], CASTS) if node.is_op("Pow") else None
+    (number,) = (exponent and exponent.constant and exponent.constant.values(1)) or [None]
     return number if isinstance(number, int | float) else None

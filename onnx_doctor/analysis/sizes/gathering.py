@@ -10,10 +10,9 @@ from onnx_doctor.analysis.algebra.clauses import Cause, Clause, Comparison, Requ
 from onnx_doctor.analysis.algebra.dims import UNKNOWN
 from onnx_doctor.analysis.inference.frames import Frame
 from onnx_doctor.analysis.inference.result import Analysis
-from onnx_doctor.analysis.operators.spans import INDEX_TYPES
 from onnx_doctor.analysis.operators.table import inferences
 from onnx_doctor.analysis.structure.constness import fed_by_inputs
-from onnx_doctor.analysis.value_facts import NOTHING, Info, from_proto
+from onnx_doctor.analysis.value_facts import INDEX_TYPES, NOTHING, Info, from_proto
 from onnx_doctor.model.index import Declaration, Node, Value
 from onnx_doctor.text.wording import quote
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.operators.spans import INDEX_TYPES
 from onnx_doctor.analysis.operators.table import CASTS, KEEPING_ALL
 from onnx_doctor.analysis.structure.data_flow import is_fed, lineage
+from onnx_doctor.analysis.value_facts import INDEX_TYPES
 from onnx_doctor.model.dtypes import INTEGERS
 from onnx_doctor.model.index import Node, Value
 

@@ -41,7 +41,9 @@ def _take_censuses(context: Context) -> list[Census]:
         return []
     from onnx_doctor.diagnostics_providers.numerics.scanning.census import FORMATS, Census
 
-    return [Census(each) for each in context.model.tensors if each.dtype in FORMATS and _is_weight(each)]
+    constants = (node.constant for node in context.model.nodes_by_op.get("Constant", ()))
+    dense = (each for each in dict.fromkeys([*context.model.tensors, *constants]) if isinstance(each, Tensor))
+    return [Census(each) for each in dense if each.dtype in FORMATS and _is_weight(each)]
 
 
 def _censuses(context: Context) -> list[Census]:

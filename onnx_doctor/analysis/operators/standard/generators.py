@@ -15,10 +15,8 @@ from onnx_doctor.analysis.operators.formulas import no_arithmetic, per_element, 
 from onnx_doctor.analysis.operators.requirements import one_element
 from onnx_doctor.analysis.operators.table import Outputs, Stage, Trait, allow, cost, operator
 from onnx_doctor.analysis.value_facts import MOST_INTEGERS, of_tensor, shape_text, tensor
-from onnx_doctor.model.tensors import SparseTensor, Tensor
+from onnx_doctor.model.tensors import Tensor
 from onnx_doctor.text.wording import listing
-
-_LITERALS = {"int": TensorProto.INT64, "float": TensorProto.FLOAT, "string": TensorProto.STRING}
 
 
 def shape_operand(op: Op, operand: Operand, suggestion: str | None = None) -> Shape | None:
@@ -46,13 +44,8 @@ def constant(op: Op) -> Outputs:
             FaultKind.CONFLICTING_ARGUMENTS,
             f"needs exactly one value attribute, but has {listing(given) or 'none'}.",
         )
-    value = op.attribute(given[0])
-    if isinstance(value, Tensor | SparseTensor):
-        return of_tensor(value)
-    dtype = _LITERALS[given[0].removeprefix("value_").removesuffix("s")]
-    elements = value if isinstance(value, list) else [value]
-    shape = (len(value),) if isinstance(value, list) else ()
-    return folded(shape, dtype, elements if is_small(shape) else None)
+    literal = op.attributes[given[0]].as_tensor()
+    return of_tensor(Tensor.unlisted(literal, op.node.graph.model) if literal else op.attribute(given[0]))
 
 
 @operator("ConstantOfShape", traits=[])

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.faults import FaultKind
@@ -13,35 +12,14 @@ from onnx_doctor.analysis.operators.formulas import Work, no_arithmetic, per_inp
 from onnx_doctor.analysis.operators.requirements import index_within
 from onnx_doctor.analysis.operators.spans import span_of_elements
 from onnx_doctor.analysis.operators.table import Outputs, Trait, allow, cost, declare, operator
-from onnx_doctor.analysis.value_facts import MOST_INDICES, Span, shape_text
-from onnx_doctor.model.index import Model, Value
-from onnx_doctor.model.memo import once_per_model
-from onnx_doctor.model.tensors import Tensor
-
-
-@once_per_model
-def _stored_spans(model: Model) -> dict[tuple[Tensor, int], list[Span | None]]:
-    """By constant and by the length of an index tuple. Many nodes may share one large constant."""
-    return {}
+from onnx_doctor.analysis.value_facts import Span, shape_text
 
 
 def _index_spans(op: Op, depth: int) -> Sequence[Span | None]:
     """Of the indices in operand 1, for each of the `depth` axes that they address."""
-    data, size, span = op.data(1), op.input(1).size, op.input(1).span
+    data, span = op.data(1), op.input(1).span
     if span and (depth == 1 or len(span.columns) == depth):
         return span.columns if depth > 1 else [span]
-    if data is not None or not isinstance(size, int) or is_small(op.shape(1)) or size > MOST_INDICES:
-        return _per_axis(data, depth)
-    stored = op.tensor(1)
-    if not stored or op.faults or (isinstance(stored.owner, Value) and stored.owner.is_input):
-        return [None] * depth
-    spans = _stored_spans(stored.model)
-    if (stored, depth) not in spans:
-        spans[stored, depth] = _per_axis(stored.values(MOST_INDICES), depth)
-    return spans[stored, depth]
-
-
-def _per_axis(data: Sequence[Any] | None, depth: int) -> list[Span | None]:
     columns = (
         [index for index in (data or ())[axis::depth] if index is not UNKNOWN] for axis in range(depth)
     )
