@@ -77,7 +77,11 @@ def _matrices(op: Op, experts: Dim) -> dict[Layer, tuple[Dim, Dim]]:
     # A gated activation without a third matrix has it joined to the first.
     is_joined = op.attribute("activation_type", "") in ("swiglu", "geglu") and not op.has(third.weights)
     # Older exports hold each matrix the other way round, and the runtime tells them by their shapes.
-    is_old = rows == inner if hidden != inner else is_joined and op.dim(first.weights, 1) == hidden
+    first_rows = op.dim(first.weights, 1)
+    if hidden == inner and is_joined and not isinstance(first_rows, int):
+        doubt_if_dynamic(op, first_rows, what="the layout of its experts")
+        return {}
+    is_old = rows == inner if hidden != inner else is_joined and first_rows == hidden
     sizes: dict[Layer, tuple[Dim, Dim]] = {
         second: (hidden, inner),
         first: (inner * (1 + is_joined), hidden),
