@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.algebra.dims import ANONYMOUS, Dim
 from onnx_doctor.model.index import Declaration, Model
 from onnx_doctor.model.types import read_type
+
+_BATCH = re.compile(r"batch|^(?:b|bs|bsz|n(?:um)?_?(?:samples|images))$", re.IGNORECASE)
+_GENERATED = re.compile(r"_dim_\d+$|^unk__\d+$|^[su]\d+$|_dynamic_axes_\d+$|DynamicDimension|^dim_?\d+$")
+_IMAGE_RANK = 4
 
 
 class Axis(NamedTuple):
@@ -29,12 +35,29 @@ class Axis(NamedTuple):
 
     @property
     def is_batch(self) -> bool:
-        """By its looks: its name, a first place, or the middle of a state `[layers, batch, hidden]`."""
+        """A guess, good for choosing sizes: by its name, a first place, or `[layers, batch, hidden]`."""
         port, _ = self.places[0]
         shape = declared_shape(port)
         is_state = [isinstance(size, int) for size in shape] == [True, False, True] and shape[0] != 1
         is_first = any(at == 0 for _, at in self.places)
-        return is_first or "batch" in self.name.lower() or (is_state and self.name.startswith(ANONYMOUS))
+        return is_first or is_named_batch(self.name) or (is_state and self.name.startswith(ANONYMOUS))
+
+    def is_surely_batch(self, results: Sequence[dims.Shape | None]) -> bool:
+        """Enough for a finding. If its name says nothing, it leads images, or an input and all `results`."""
+        if self.name.upper() != "N" and not is_generated(self.name):
+            return is_named_batch(self.name)
+        rank = max((len(declared_shape(port)) for port, at in self.places if at == 0), default=0)
+        leads_results = all(result and result[0] == self.symbol for result in results)
+        return is_named_batch(self.name) or rank >= _IMAGE_RANK or (rank > 1 and leads_results)
+
+
+def is_named_batch(name: str) -> bool:
+    return bool(_BATCH.search(name))
+
+
+def is_generated(name: str) -> bool:
+    """Whether an exporter made the name up, so that it says nothing of the axis."""
+    return name.startswith(ANONYMOUS) or bool(_GENERATED.search(name))
 
 
 def input_axes(model: Model) -> dict[str, Axis]:

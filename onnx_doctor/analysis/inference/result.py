@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import reduce
+from functools import cached_property, reduce
 
 from onnx_doctor.analysis.algebra.dims import UNKNOWN
 from onnx_doctor.analysis.bindings import Bindings
@@ -39,6 +39,12 @@ class Analysis:
         """The frames that may run: all but those in branches that are never taken."""
         self.unconditional = {frame for frame, runs in surest.items() if runs == Reach.ALWAYS}
         """The frames that no branch guards. A failure in one of them fails every run."""
+
+    @cached_property
+    def batches(self) -> set[str]:
+        """Those of `axes` that are surely batches, whose samples have nothing to do with one another."""
+        results = [info.shape for info in self.main.outputs]
+        return {name for name, axis in self.axes.items() if axis.is_surely_batch(results)}
 
     @property
     def has_requirements(self) -> bool:

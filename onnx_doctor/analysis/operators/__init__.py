@@ -1,1 +1,1 @@
-"""Each operator's attribute values, output shapes and cost, one module per family."""
+"""Each operator's attribute values, output shapes, traits and cost, one module per family."""

@@ -5,11 +5,11 @@ from itertools import combinations
 
 from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Shape
+from onnx_doctor.analysis.algebra.input_axes import is_generated, is_named_batch
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.table import Kinds, Trait, is_among
 from onnx_doctor.analysis.structure.data_flow import destinations, is_fed
 from onnx_doctor.analysis.value_facts import from_proto, shape_text
-from onnx_doctor.diagnostics_providers.shapes.batches import is_generated, is_named_batch
 from onnx_doctor.lint.checks import check, main_graph, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding

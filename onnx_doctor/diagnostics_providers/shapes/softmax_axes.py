@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.algebra.dims import UNKNOWN, Shape
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.diagnostics_providers.shapes.batches import batches, is_batch
 from onnx_doctor.lint.checks import check, nodes
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
@@ -30,9 +29,11 @@ def _normalized(op: Op) -> Shape:
 
 @check("softmax-over-batch", on=_suspects)
 def softmax_over_batch(op: Op, context: Context) -> Iterator[Finding]:
-    batch = next((size for size in _normalized(op) if is_batch(size, context)), None)
+    batch = next(
+        (size for size in _normalized(op) if dims.symbol_name(size) in context.analysis.batches), None
+    )
     # With a second batch axis it holds the similarity of each sample to every other, as in CLIP.
-    batched = [size for size in op.shape(0) or () if dims.symbols(size) & context.shared(batches)]
+    batched = [size for size in op.shape(0) or () if dims.symbols(size) & context.analysis.batches]
     if batch is not None and len(batched) == 1:
         message = (
             f"with axis {op.attribute('axis')} normalizes {op.label(0)} across {batch}, "
@@ -45,7 +46,11 @@ def softmax_over_batch(op: Op, context: Context) -> Iterator[Finding]:
 def softmax_spans_axes(op: Op, context: Context) -> Iterator[Finding]:
     sizes = _normalized(op)
     wide = [size for size in sizes if size not in (1, UNKNOWN)]
-    if len(wide) < 2 or sizes[0] == 1 or any(is_batch(size, context) for size in sizes):
+    if (
+        len(wide) < 2
+        or sizes[0] == 1
+        or any(dims.symbol_name(size) in context.analysis.batches for size in sizes)
+    ):
         return
     rank = len(op.shape(0) or ())
     first = rank - len(sizes)

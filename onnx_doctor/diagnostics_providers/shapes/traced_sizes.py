@@ -6,7 +6,6 @@ from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.structure.data_flow import destinations, readers
 from onnx_doctor.analysis.value_facts import shape_text
-from onnx_doctor.diagnostics_providers.shapes.batches import batches
 from onnx_doctor.diagnostics_providers.shapes.cures import freeing_batch
 from onnx_doctor.lint.checks import check, ops
 from onnx_doctor.lint.context import Context
@@ -29,7 +28,7 @@ def baked_batch(op: Op, context: Context) -> str | None:
 def _mixes_samples(op: Op, name: str, context: Context) -> bool:
     """Whether its rows cut across samples, or hold several that are never taken apart again."""
     rows, leading = (op.data(1) or (1,))[0], dims.linear(op.dim(0, 0))
-    if name not in context.shared(batches) and not _leads_every_input(name, context):
+    if name not in context.analysis.batches and not _leads_every_input(name, context):
         return False
     if leading and leading[0] % rows:
         return True
@@ -41,7 +40,7 @@ def _mixes_samples(op: Op, name: str, context: Context) -> bool:
         )
 
     merged = destinations(op.node.outputs, is_still_merged)
-    return name in context.shared(batches) and any(
+    return name in context.analysis.batches and any(
         value.is_output and value.graph.is_main for value in merged
     )
 

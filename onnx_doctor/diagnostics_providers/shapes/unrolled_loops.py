@@ -8,7 +8,6 @@ from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.standard.reshaping import known, listed
 from onnx_doctor.analysis.structure.data_flow import destinations, is_fed, readers
-from onnx_doctor.diagnostics_providers.shapes.batches import is_batch
 from onnx_doctor.lint.checks import check, ops
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
@@ -92,7 +91,7 @@ def _loop(steps: list[_Step], axis: int, context: Context) -> Loop | None:
         is_loop = alike >= len(run) - 2  # the first and the last turn often differ
     elif alike < len(run) or any(step.start < 0 for step in steps):
         is_loop = False  # the axis has parts of several kinds, or its end is read too
-    elif is_batch(first.dim(0, axis), context):
+    elif dims.symbol_name(first.dim(0, axis)) in context.analysis.batches:
         is_loop = len(run) > 1 or (run[0].end == 1 and _hides_other_samples(steps, context))
     else:  # a few entries of the last axis are coordinates
         is_loop = len(run) >= _FEWEST_STEPS and axis < len(first.shape(0) or ()) - 1
@@ -120,7 +119,7 @@ def _hides_other_samples(steps: list[_Step], context: Context) -> bool:
         if port.value
         and is_fed(port.value)
         and any(
-            is_batch(size, context) and size in batch
+            dims.symbol_name(size) in context.analysis.batches and size in batch
             for size in context.analysis.info(port.value).shape or ()
         )
     ]

@@ -35,6 +35,13 @@ def test_a_duplicate_output_goes_only_with_unsafe_fixes():
     assert fixed(model, unsafe=True) == parse(RELU)
 
 
+def branching(call):
+    branches = (
+        f"then_branch = a () => (float[2] t) {{ t = {call} }}, else_branch = b () => (e) {{ e = Abs(w) }}"
+    )
+    return f"c = Constant<value = bool {{1}}>() z = If<{branches}>(c)"
+
+
 @pytest.mark.parametrize(
     ("body", "is_constant"),
     [
@@ -42,6 +49,10 @@ def test_a_duplicate_output_goes_only_with_unsafe_fixes():
         ("t = Constant<value_float = 2.0>() z = Mul(t, w)", True),
         ("z = Mul(x, w)", False),
         ("z = RandomUniformLike(w)", False),
+        ("z = Dropout(w)", True),
+        (branching("Neg(w)"), True),
+        (branching("Neg(x)"), False),
+        (branching("RandomUniformLike(w)"), False),
         ("z = custom.Clock(w)", False),
     ],
 )
