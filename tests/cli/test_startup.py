@@ -126,7 +126,7 @@ import importlib
 from onnx_doctor.analysis.operators import table
 
 def sizes():
-    return {key: (len(record.steps), record.cost) for key, record in table._TABLE.items()}
+    return {key: (len(record.steps), record.traits, record.cost) for key, record in table._TABLE.items()}
 
 at_first = {}
 for family in table._COMMON_FAMILIES:
@@ -136,6 +136,20 @@ table.operators()
 print(len(at_first) > 100, at_first.items() <= sizes().items())
 """
     assert output(script) == ["True", "True"]
+
+
+def test_asking_for_traits_loads_only_the_families_that_a_model_needs():
+    script = """
+import sys
+from onnx_doctor.analysis.operators.table import Trait, is_among
+from onnx_doctor.storage.reader import open_model
+
+nodes = open_model(sys.argv[1]).nodes
+print(any(node.subgraphs for node in nodes), any(is_among(node, {Trait.RANDOM}) for node in nodes))
+print(any(name.endswith((".microsoft", ".vision")) for name in sys.modules))
+"""
+    model = ROOT / "tests/data/exported/dynamo_cond.onnx"
+    assert python("-c", script, str(model)).stdout.split() == ["True", "False", "False"]
 
 
 def test_the_quick_exit_keeps_the_status_the_output_and_the_exit_handlers():

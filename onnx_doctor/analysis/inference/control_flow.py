@@ -9,7 +9,6 @@ from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.inference.bodies import Bodies, body_of, carry, single, stack
 from onnx_doctor.analysis.inference.loops import loop
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.operators.table import declare
 from onnx_doctor.analysis.value_facts import INDEX_TYPES, NOTHING, Info, either, shapes_clash, types_clash
 from onnx_doctor.text.wording import counted, quote
 
@@ -130,4 +129,3 @@ BODIES: dict[str, Callable[[Op, Bodies], list[Info]]] = {
     "Scan": _scan,
     "SequenceMap": _sequence_map,
 }
-declare(*BODIES, traits=[])

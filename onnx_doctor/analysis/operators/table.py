@@ -102,6 +102,10 @@ def declare(*op_types: str, domain: str = "", traits: Iterable[Trait]) -> None:
         record.traits = frozenset(traits).union(record.traits or ())
 
 
+# These are in no family, so a search for them would load every one.
+declare("If", "Loop", "Scan", "SequenceMap", traits=[])
+
+
 def operator(
     *op_types: str, domain: str = "", stage: Stage = Stage.SHAPES, traits: Iterable[Trait] | None = None
 ) -> Callable[[Inference], Inference]:

@@ -63,7 +63,7 @@ class Constants:
     def behind(self, value: Value, info: Info) -> Constant | None:
         if info.dtype not in _NUMBERS:
             return None
-        origin = lineage(value, KEEPING_ALL)[-1]
+        origin = _origin(value)
         if info.data and not any(isinstance(element, Expr) for element in info.data):
             return Constant(origin, _extent_of(info.data))
         if (tensor := _stored(origin)) is None or info.size == 0:
@@ -82,13 +82,13 @@ class Constants:
             if len(node.inputs) > position and (operand := node.inputs[position]):
                 for frame in analysis.frames.get(node.graph, ()):
                     data = frame.info(operand).data
-                    is_candidate = (
-                        _stored(lineage(operand, KEEPING_ALL)[-1]) is not None
-                        if data is None
-                        else matters(data)
-                    )
+                    is_candidate = _stored(_origin(operand)) is not None if data is None else matters(data)
                     if is_candidate and frame in analysis.live and node not in frame.skipped:
                         yield frame.op(node)
+
+
+def _origin(value: Value) -> Value:
+    return lineage(value, KEEPING_ALL)[-1]
 
 
 def _stored(value: Value) -> Tensor | None:

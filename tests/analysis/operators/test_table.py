@@ -5,7 +5,6 @@ import onnx
 import onnxruntime
 import pytest
 
-from onnx_doctor.analysis.inference import control_flow  # noqa: F401 - it declares its operators
 from onnx_doctor.analysis.operators.table import MOVING, UNCHANGING, Trait, is_among, operators
 from onnx_doctor.model.build import index_model
 from tests.models import parse
