@@ -31,14 +31,8 @@ VALUE_FIELDS: dict[int, str] = {
 }
 FIELD_TYPES = {field: attribute_type for attribute_type, field in VALUE_FIELDS.items()}
 _FIELD_NAMES = {AttributeProto.DESCRIPTOR.fields_by_name[field]: field for field in FIELD_TYPES}
-_LITERAL_TYPES: dict[tuple[str, int], int] = {
-    ("value_float", AttributeProto.FLOAT): TensorProto.FLOAT,
-    ("value_floats", AttributeProto.FLOATS): TensorProto.FLOAT,
-    ("value_int", AttributeProto.INT): TensorProto.INT64,
-    ("value_ints", AttributeProto.INTS): TensorProto.INT64,
-    ("value_string", AttributeProto.STRING): TensorProto.STRING,
-    ("value_strings", AttributeProto.STRINGS): TensorProto.STRING,
-}
+_LITERAL_TYPES = {"f": TensorProto.FLOAT, "i": TensorProto.INT64, "s": TensorProto.STRING}
+_LITERAL_FIELDS = ("f", "i", "s", "floats", "ints", "strings")
 
 
 class Attribute:
@@ -79,10 +73,10 @@ class Attribute:
 
     def as_tensor(self) -> TensorProto | None:
         """A copy of what a Constant gives as `value_float`, `value_ints` and the like."""
-        dtype = _LITERAL_TYPES.get((self.name, self.type))
-        if dtype is None or self.reference:
+        field = VALUE_FIELDS.get(self.type, "")
+        if field not in _LITERAL_FIELDS or self.reference:
             return None
-        stored, is_list = getattr(self.proto, VALUE_FIELDS[self.type]), self.name.endswith("s")
+        stored, dtype, is_list = getattr(self.proto, field), _LITERAL_TYPES[field[0]], len(field) > 1
         proto = TensorProto(data_type=dtype, dims=[len(stored)] if is_list else [])
         getattr(proto, DTYPES[dtype].field).extend(stored if is_list else [stored])
         return proto

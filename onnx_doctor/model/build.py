@@ -135,7 +135,7 @@ def _value_of(constant: Node) -> Tensor | SparseTensor | None:
     if isinstance(stored, Tensor | SparseTensor):
         return stored
     for attribute in constant.attributes.values():
-        if proto := attribute.as_tensor():
+        if attribute.name.startswith("value") and (proto := attribute.as_tensor()):
             return Tensor(proto, constant.graph.model, constant, _attribute_role(attribute.name))
     return None
 

@@ -203,3 +203,13 @@ def test_a_bad_scale_is_found_among_as_many_as_are_read(count, forms):
     text = f"g (int8[{count}] x) => (float[{count}] y) {{ y = DequantizeLinear<axis=0>(x, c) }}"
     for form in forms(with_constant(text, ending_in(0, count, np.float32, rest=0.5))):
         assert ("invalid-scale" in found(form)) == (count <= MOST_SCALES)
+
+
+@pytest.mark.parametrize(
+    ("attribute", "given"), [("value_ints: ints", "[1, 7]"), ("value: tensor", "int64[2] {1, 7}")]
+)
+def test_a_constant_that_a_call_gives(attribute, given):
+    model = parse(f"""g (float[7] x) => (float[2] y) {{ y = local.Pick<places = {given}>(x) }}
+        <domain: "local", opset_import: ["": 21]>
+        Pick <places> (x) => (y) {{ c = Constant<{attribute} = @places>()  y = Gather(x, c) }}""")
+    assert found(model) == ["index-out-of-range"]
