@@ -80,7 +80,6 @@ BROKEN = {
         RESIZE.but(_2="-"),
         case("Constant", "", value_int=1, value_float=1.0),
         case("DFT", "f[2,8,2]", onesided=1),
-        case("STFT", "f[2,32,2] l[]=4 - l[]=8"),
     ],
     "rank-mismatch": [
         CONV.but(_0="f[1,4,5]"),
@@ -106,6 +105,7 @@ BROKEN = {
     ],
     "element-count-mismatch": [ONE_HOT.but(_2="f[3]")],
     "index-out-of-range": [GRU.but(_4="i[2]=6")],
+    "inference-failure": [case("STFT", "f[2,32,2] l[]=4 - l[]=8")],
     "broadcast-mismatch": [case("Sum@7", "f[2,3] f[3]"), case("Gemm", "f[2,3] f[3,4] f[1,2,4]")],
 }
 DOUBTFUL = [
