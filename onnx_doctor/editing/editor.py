@@ -87,9 +87,9 @@ class Editor:
         )
 
     def remove_declaration(self, entry: Declaration) -> None:
-        """Remove a graph's input or output, or an entry of `value_info`. A function's ports stay."""
-        if entry.proto is not None:
-            self.remove(getattr(entry.graph.proto, entry.role), entry.proto)
+        """Remove a graph's input or output, or an entry of `value_info`."""
+        assert entry.proto is not None, "a function's calls depend on its ports"
+        self.remove(getattr(entry.graph.proto, entry.role), entry.proto)
 
     @cached_property
     def pruning(self) -> Pruning:

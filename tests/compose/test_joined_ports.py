@@ -89,3 +89,11 @@ def test_an_input_of_a_body_that_hides_an_outer_result_is_renamed(merge):
     assert "Renamed the subgraph input 'a'" in said
     (v,) = session(merged, onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL).run(None, {"x": X})
     assert v.tolist() == (-X).tolist()
+
+
+def test_a_joined_output_without_a_type_is_not_given_half_of_one(merge):
+    first = unary("Neg", "x", "y")
+    first.graph.output[0].ClearField("type")
+    merged = merge(first, unary("Neg", "u", "v"))[1]
+    assert not any(entry.HasField("type") for entry in merged.graph.value_info)
+    assert run(merged, x=X)["v"].tolist() == X.tolist()

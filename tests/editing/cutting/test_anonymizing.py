@@ -83,3 +83,10 @@ def test_scales_stay_small_and_the_doc_of_a_default_goes(out):
     y = run(out, x=np.full((1, 2), 100, np.int8))["y"]
     assert 0 < y.min() < y.max() <= 1
     assert b"secret" not in out.read_bytes()
+
+
+def test_a_broken_model_whose_identity_nodes_form_a_circle_can_be_shared(out):
+    model = parse("""g (float[2] x) => (float[2] y) <float[2] w = {1234.5, 1234.5}> {
+        a = Identity(w, b)  b = Identity(a)  y = Add(x, b) }""")
+    extract(model, out, random_weights=True)
+    assert np.float32(1234.5).tobytes() not in out.read_bytes()

@@ -135,8 +135,7 @@ def test_a_reshape_that_may_mix_the_samples_is_named(source, target, out):
     [
         "<float[1,1,2,2] k = {1, 2, 3, 4}> { [culprit] y = Concat<axis = 1>(x, k) }",
         "<int64[4] k = {1, 1, 4, 4}> { [culprit] y = Resize(x, , , k) }",
-        """<int64[2] k = {1, 1}> { s = Shape<start = 2>(x)  t = Concat<axis = 0>(k, s)
-            [culprit] y = Resize(x, , , t) }""",
+        "<int64[4] k = {2, 1, 4, 4}> { [culprit] t = Resize(x, , , k)  y = ReduceSum(t) }",
         "<int64[1] k = {0}> { [culprit] s = Squeeze(x, k)  y = Unsqueeze(s, k) }",
     ],
 )
