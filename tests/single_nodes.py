@@ -13,8 +13,9 @@ from onnx_doctor.storage.reader import open_model
 from tests.models import checker_accepts, session
 
 DOMAINS = {"": "", "ms": "com.microsoft", "ml": "ai.onnx.ml", "preview": "ai.onnx.preview"}
+DOMAINS |= {"nchwc": "com.microsoft.nchwc"}
 TYPES = {"f": "float32", "h": "float16", "d": "float64", "i": "int32", "l": "int64"}
-TYPES |= {"u": "uint8", "c": "int8", "b": "bool", "s": "object"}
+TYPES |= {"u": "uint8", "c": "int8", "w": "int16", "b": "bool", "s": "object"}
 OPERAND = re.compile(r"(?P<type>[a-z])\[(?P<dims>[\d,]*)\](=(?P<values>\S+))?")
 
 

@@ -109,3 +109,14 @@ def test_each_gap_has_its_reason():
         "its shapes cannot be inferred",
     ]
     assert (statistics["known_flops"], statistics["flops_expression"], statistics["macs"]) == (2, None, None)
+
+
+def test_nested_loops_whose_count_is_past_any_use_have_no_total():
+    body = "y0 = Relu(x)"
+    for depth in range(1, 11):
+        body = f"""y{depth} = Loop(many, yes, x) <body = b (int64 i, bool c, float[2] s) => (bool d{depth}, y{depth - 1}) {{
+            d{depth} = Identity(c)  {body} }}>"""
+    model = parse(
+        f"g (float[2] x) => (float[2] y10) <int64 many = {{{2**62}}}, bool yes = {{1}}> {{ {body} }}"
+    )
+    assert model_statistics(model)["total_estimated_flops"] is None

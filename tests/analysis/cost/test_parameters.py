@@ -5,6 +5,7 @@ from onnx_doctor.analysis.cost.parameters import parameter_bytes, parameters
 from onnx_doctor.model.build import index_model
 from onnx_doctor.stats import model_statistics
 from tests.models import parse
+from tests.single_nodes import case, run
 
 TEXT = """g (float[2] x) => (float[2] y) <float[2] w = {1, 2}> {
     c = Constant<value = float16[3] {1, 2, 3}>()
@@ -43,3 +44,9 @@ def test_packed_weights_count_as_what_they_stand_for():
         model.graph.initializer.append(numpy_helper.from_array(array, name))
     statistics = model_statistics(model)
     assert (statistics["n_parameters"], statistics["n_logical_parameters"]) == (54, 60)
+
+
+def test_a_packed_table_counts_each_code_in_a_byte():
+    table = case("ms.GatherBlockQuantized", "u[5,16]=1 l[2,3] f[5,2]=1", block_size=16)
+    statistics = model_statistics(table.build()[0])
+    assert statistics["n_logical_parameters"] == 5 * run(table)[0].shape[-1]

@@ -28,6 +28,9 @@ MAP = """g (float[5,3] x, float[3] w) => (float[?,?] y) {
 LOOP = """g (float[3] x) => (float[?] y, float[?,?] z) <int64 n = {2}, bool go = {1}> {
     y, z = Loop(n, go, x) <body = b (int64 i, bool c, v) => (d, w, o) {
         d = Identity(c)  w = Neg(v)  o = Abs(v) }> }"""
+SEQUENCE = """g (float[5] x) => (float[?] y) <int64[2] parts = {2, 3}, int64 at = {0}> {
+    s = SplitToSequence(x, parts)  t = SequenceInsert(s, x)  u = SequenceErase(t, at)
+    y = ConcatFromSequence<axis = 0>(u) }"""
 IF = """g (bool c, float[3] x) => (float[?] y) {
     y = If(c) <then_branch = t () => (a) { a = Neg(x) }, else_branch = e () => (b) { b = Abs(x) }> }"""
 
@@ -59,15 +62,22 @@ def is_refused(model):
         (PAIRED, "[3] [5,3]"),
         (BATCHED, "[2,3] [2,5,3]"),
         (MAP, "[?,3]"),
+        (SEQUENCE, "[8]"),
+        (
+            SEQUENCE.replace(
+                "u = SequenceErase(t, at)", "k = ArgMin<keepdims = 0>(x) u = SequenceErase(t, k)"
+            ),
+            "[?]",
+        ),
         (LOOP, "[3] [2,3]"),
         (LOOP.replace("go = {1}", "go = {0}"), "[3] "),
     ],
-    ids=["scan", "axes", "paired", "batched", "map", "loop", "idle loop"],
+    ids=["scan", "axes", "paired", "batched", "map", "sequence", "erased anywhere", "loop", "idle loop"],
 )
 def test_outputs_match_a_real_run(text, shapes):
     model = parse(text)
     outputs = analyse(open_model(model)).main.outputs
-    assert found(model) == []
+    assert found(model, "error") == []
     assert " ".join(str(info).removeprefix("float32") for info in outputs) == shapes
     for info, real in zip(outputs, session(model).run(None, ones(model)), strict=True):
         pairs = zip(info.shape or (), real.shape, strict=False)
@@ -96,6 +106,8 @@ BROKEN = [
         '"", x) <body = b (int64 i, c,',
         "body-signature-mismatch",
     ),
+    (SEQUENCE, "SequenceInsert(s, x)", "SequenceInsert(s, at)", "operand-types-differ"),
+    (SEQUENCE, "at = {0}", "at = {3}", "index-out-of-range"),
     (IF, "Abs(x)", "Cast<to = 7>(x)", "body-type-mismatch"),
     (IF, "bool c", "bool[2] c", "element-count-mismatch"),
 ]

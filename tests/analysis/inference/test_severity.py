@@ -339,3 +339,38 @@ def test_a_scalar_shape_for_center_crop_pad_runs():
     model = parse("g (float[3,4] x) => (float[?,?] y) <int64 s = {2}> { y = CenterCropPad<axes=[1]>(x, s) }")
     assert checker_accepts(model) and runs(model, 1)
     assert found(model, "error") == []
+
+
+def test_one_name_for_two_sizes_is_a_warning_since_no_runtime_holds_a_model_to_it():
+    model = parse("""g (float[n] x, float[n] z) => (float[?] y) {
+        twice = Concat<axis=0>(x, x, x)  a = Add(twice, z)  b = Sub(twice, z)  y = Mul(a, b) }""")
+    assert session(model).run(None, {"x": np.ones(2, np.float32), "z": np.ones(6, np.float32)})
+    (message,) = [each for each in diagnose(model) if each.severity != "info"]
+    assert message.severity == "warning" and "if 'n' means one size" in message.message
+
+
+def test_onnx_has_the_word_on_an_operator_without_inference_of_our_own():
+    model = parse("g (float[2] x) => (bool y) { empty = Optional()  y = OptionalHasElement(empty) }")
+    assert not checker_accepts(model)
+    assert found(model, "error") == ["inference-failure"]
+
+
+def test_the_checker_sees_through_an_operator_that_is_defined_by_its_body():
+    model = parse("""g (float[1,3,2,2] x) => (float[1,3,2,2] y) <float[1,3,2,5] h> {
+        n = MeanVarianceNormalization(x)  h = Neg(n)  y = Neg(h) }""")
+    assert not checker_accepts(model)
+    assert found(model, "error") == ["declared-shape-mismatch"]
+
+
+def test_every_integer_constant_of_the_wrong_width_is_found_in_one_run():
+    assert found(chain("int64", ["int32"] * 4, result="int64")) == ["operand-types-differ"] * 4
+
+
+def test_a_condition_of_several_elements_from_a_loop_body_is_a_warning():
+    model = parse(
+        LOOP.format(trips="trips", port="float[?,2]", step="Neg(v)").replace(
+            "(bool d, w) { d = Identity(c)", "(d, w) { d = Equal(row, row)"
+        )
+    )
+    assert runs(model, 2)
+    assert (found(model, "error"), found(model, "warning")) == ([], ["element-count-mismatch"])

@@ -3,7 +3,16 @@
 import numpy as np
 import pytest
 
-from tests.single_nodes import assert_broken, assert_doubtful, assert_sound, case
+from tests.single_nodes import (
+    assert_broken,
+    assert_doubtful,
+    assert_sound,
+    case,
+    findings,
+    inferred,
+    passes_checker,
+    run,
+)
 
 CONV = case("Conv", "f[1,4,5,5] f[6,4,3,3] f[6]")
 DECONV = case("ConvTranspose", "f[1,4,5] f[4,2,3]", strides=[2])
@@ -36,6 +45,14 @@ SOUND = [
     case("RandomNormalLike", "f[2,3]"),
     case("Dropout", "f[2,3] f[]=0.5 b[]=0", 2),
     case("Trilu", "f[2,3] l[]=1"),
+    case("Gather", "f[4,3] l[2]=0,-1"),
+    case("GatherElements", "f[4,3] l[2,3]=1"),
+    case("ArgMax", "f[2,3]"),
+    case("Flatten", "f[2,3,4]"),
+    case("Tile", "f[2,3] l[2]=2,1"),
+    case("SplitToSequence", "f[5,2] l[2]=2,3"),
+    case("SplitToSequence", "f[4,2] l[]=1", keepdims=0),
+    case("BatchNormalization@7", "f[2,3,4] f[3,4] f[3,4] f[3,4] f[3,4]", spatial=0),
 ]
 BROKEN = {
     "invalid-attribute-value": [
@@ -45,6 +62,7 @@ BROKEN = {
         EINSUM.but(equation="ijk"),
         EINSUM.but(equation="bij,jk->ii"),
         GRU.but(hidden_size=0),
+        GRU.but(direction="both"),
         GRU.but(activations=["Tanh"]),
         GRU.but(activations=["Tanh", "Swish"]),
         GROUP_NORM.but(num_groups=0),
@@ -72,6 +90,8 @@ BROKEN = {
         case("Expand", "f[2,1] l[2]=-1,3"),
         case("Range", "l[] l[] l[]=0"),
         case("Dropout", "f[2] f[]=1.5"),
+        case("SplitToSequence", "f[5,2] l[]=0"),
+        case("Col2Im", "f[1,4,1] l[2]=2,2 l[1]=2"),
     ],
     "conflicting-arguments": [
         BATCH_NORM.but(training_mode=1),
@@ -109,6 +129,8 @@ BROKEN = {
     "broadcast-mismatch": [case("Sum@7", "f[2,3] f[3]"), case("Gemm", "f[2,3] f[3,4] f[1,2,4]")],
 }
 DOUBTFUL = [
+    (case("Expand", "f[2,1] l[1,2]=2,3"), "rank-mismatch"),
+    (POOL.but(_0="f[1,2,1,1]", ceil_mode=1), "dimension-mismatch"),
     (POOL.but(pads=[1, 1, 1, 1], auto_pad="VALID"), "conflicting-arguments"),
     (SCATTER.but(_1="l[2,1]=2"), "invalid-operand-value"),
     (GATHER.but(_1="l[4,1]"), "dimension-mismatch"),
@@ -133,3 +155,49 @@ def test_what_the_runtime_refuses_is_an_error(node, rule):
 @pytest.mark.parametrize(("node", "rule"), DOUBTFUL, ids=str)
 def test_what_the_runtime_tolerates_is_a_warning(node, rule):
     assert_doubtful(node, rule)
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        case("Reshape@1", "f[2,3]", shape=[3, 2]),
+        case("Tile@1", "f[2,3] f[]=2 f[]=0"),
+        case("Pad@1", "f[2,3]", paddings=[0, 1, 0, 1]),
+        case("Upsample@1", "f[1,1,2,2]", height_scale=2.0, width_scale=2.0),
+        case("Cast@1", "f[2,3]", to="FLOAT16"),
+        case("PRelu@6", "f[2,3,4] f[3]"),
+    ],
+    ids=str,
+)
+def test_versions_that_no_runtime_has_any_more_are_no_error(node):
+    assert passes_checker(node)
+    assert [message.message for message in findings(node) if message.severity == "error"] == []
+
+
+def test_bounds_of_random_numbers_in_the_wrong_order():
+    """The runtime may abort on this, so it is not run."""
+    node = case("RandomUniformLike", "f[2]", low=1.0, high=0.0)
+    assert [message.rule.name for message in findings(node)] == ["conflicting-arguments"]
+
+
+@pytest.mark.parametrize(
+    ("node", "is_known"),
+    [
+        (case("Clip", "l[3]=-4,2,9 l[]=0 l[]=6"), True),
+        (case("Mod", "l[2]=-7,7 l[]=3", fmod=1), True),
+        (case("Pow", "f[]=49 f[]=0.5"), True),
+        (case("Pow", "f[]=50 f[]=0.5"), False),
+        (case("NonZero", "l[4]=0,3,0,1"), True),
+        (case("Tile", "l[2,2]=1,2,3,4 l[2]=2,3"), True),
+        (case("ScatterND", "l[3]=1,2,3 l[2,1]=-1,0 l[2]=8,9"), True),
+        (case("ReduceSum", "l[2]=16777217,2"), False),
+        (case("Slice", "f[0,3] l[1]=1 l[1]=2"), False),
+        (case("Reshape", "f[0,3] l[2]=0,3", allowzero=1), False),
+        (case("Range", "f[]=0.5 f[]=2 f[]=0.4"), False),
+    ],
+    ids=str,
+)
+def test_constants_are_folded_as_they_are_computed_or_not_at_all(node, is_known):
+    (info,), (result,) = inferred(node.build()[0]), run(node)
+    assert info.shape == result.shape
+    assert info.data == (tuple(result.ravel().tolist()) if is_known else None)

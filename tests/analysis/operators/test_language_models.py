@@ -130,6 +130,7 @@ BROKEN = {
         nodes.MULTIMODAL.but(mrope_section=[2, 2, 2]),
         nodes.MULTIMODAL.but(mrope_section=[2, 2]),
         nodes.MULTIMODAL.but(num_heads=None),
+        nodes.MULTIMODAL.but(rotary_embedding_dim=7),
         nodes.TABLE.but(bits=3),
         nodes.TABLE.but(gather_axis=1),
         nodes.EXPERTS.but(activation_type="swish"),

@@ -7,7 +7,7 @@ import pytest
 from onnx_doctor.analysis.inference.result import analyse
 from onnx_doctor.storage.reader import open_model
 from tests.language_nodes import HEALTHY
-from tests.single_nodes import assert_broken, assert_sound, case, findings, inferred, run
+from tests.single_nodes import assert_broken, assert_doubtful, assert_sound, case, findings, inferred, run
 
 EXPORTED = Path(__file__).parents[2] / "data" / "exported"
 
@@ -77,6 +77,13 @@ SOUND = [
     case("ms.NhwcMaxPool", "u[1,8,6,3]", kernel_shape=[2, 2], strides=[2, 2]),
     case("ms.QuantizeLinear", "f[2,3] f[3] c[3]"),
     case("ms.DequantizeLinear", "c[2,3] f[2] c[2]", axis=0),
+    case("ms.MatMulInteger16", "w[2,3] w[3,4]"),
+    EMBED.but(_1="-", _4="-"),
+    case(
+        "ms.QEmbedLayerNormalization",
+        "i[2,3] i[2,3] u[9,8] u[5,8] u[2,8] u[8] u[8] i[2,3] f[] f[] f[] f[] f[] u[] u[] u[] u[] u[]",
+        2,
+    ),
     case("ms.MurmurHash3", "s[2,3]"),
     case("ms.CDist", "f[2,3] f[4,3]"),
     case("ms.Inverse", "f[2,1,1]"),
@@ -101,6 +108,10 @@ BROKEN = [
     (EMBED.but(_0="l[2,3]"), "operand-type-not-allowed"),
     (EMBED.but(_3="f[2,8]"), "index-out-of-range"),
     (ATTENTION.but(num_heads=3), "dimension-mismatch"),
+    (ATTENTION.but(qkv_hidden_sizes=[12, 8, 4]), "invalid-attribute-value"),
+    (BNB.but(quant_type=2), "invalid-attribute-value"),
+    (MOE.but(_4="f[4,3,5]", _5="-"), "dimension-mismatch"),
+    (ROTARY.but(rotary_embedding_dim=4), "conflicting-arguments"),
     (ATTENTION.but(num_heads=0), "invalid-attribute-value"),
     (ATTENTION.but(_3="i[2,4]"), "dimension-mismatch"),
     (CACHED.but(_4="f[2,2,4,5,2]"), "dimension-mismatch"),
@@ -148,6 +159,9 @@ def test_what_the_runtime_refuses_is_an_error(node, rule):
         (case("ms.NhwcConv", "h[2,8,6,3] h[4,3,3,3]"), "float16[2,6,4,4]"),
         (case("ms.NhwcFusedConv", "h[2,8,6,3] h[4,3,1,1]"), "float16[2,8,6,4]"),
         (case("ms.GroupNorm", "h[2,5,5,8] f[8] f[8]", groups=4, activation=0), "float16[2,5,5,8]"),
+        (case("ms.BiasSoftmax", "h[2,5,8] h[5,8]", axis=2, is_inner_broadcast=0), "float16[2,5,8]"),
+        (case("ms.QLinearReduceMean", "u[2,5] f[] u[] f[] u[]", keepdims=0), "uint8"),
+        (case("MemcpyToHost", "h[2,5]"), "float16[2,5]"),
         (case("ms.BiasSplitGelu", "h[2,5,8] h[8]"), "float16[2,5,4]"),
         (case("ms.GemmFastGelu", "h[2,5,8] h[8,3] h[3]"), "float16[2,5,3]"),
         (case("ms.QLinearReduceMean", "u[2,5] f[] u[] f[] u[]", axes=[1], keepdims=0), "uint8[2]"),
@@ -202,3 +216,22 @@ def test_what_the_optimizer_writes_is_understood(name, tmp_path):
     assert fused
     assert [node.op_type for node in fused if analysis.info(node.outputs[0]).shape is None] == []
     assert not any(fault.certain for faults in analysis.faults.values() for fault in faults)
+
+
+def test_a_skip_that_the_cpu_kernel_cycles_through_is_a_warning():
+    assert_doubtful(SKIP.but(_0="f[4,3,8]"), "broadcast-mismatch")
+
+
+@pytest.mark.parametrize(
+    ("node", "output"),
+    [
+        (case("nchwc.GlobalMaxPool", "f[1,16,3,3]"), "float32[1,16,1,1]"),
+        (case("nchwc.Upsample", "f[1,16,3,3]", scales=[1, 1, 2, 3]), "float32[1,16,6,9]"),
+        (case("nchwc.Upsample", "f[1,16,3,3]"), "float32[?,?,?,?]"),
+        (case("ms.BeamSearch", "i[2,5] i[1] - i[1] i[1] f[1]"), "int32[2,?,?]"),
+        (case("ms.GreedySearch", "i[2,5] i[1]"), "int32[2,?]"),
+    ],
+    ids=str,
+)
+def test_operators_that_need_a_certain_processor_or_a_decoder(node, output):
+    assert str(inferred(node.build()[0])[0]) == output

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from tests.single_nodes import assert_broken, assert_doubtful, assert_sound, case, findings
+from tests.models import found, parse, session
+from tests.single_nodes import assert_broken, assert_doubtful, assert_sound, case, findings, inferred
 
 NODES = {
     "nodes_treeids": [0, 0, 0, 0, 0],
@@ -85,6 +86,10 @@ SOUND = [
     ),
     LINEAR.but(classlabels_ints=[0, 1], coefficients=[1.0] * 4, intercepts=[0.0]),
     LINE.but(_0="f[4]"),
+    LINEAR.but(classlabels_ints=None, coefficients=[1.0] * 4, intercepts=[0.0]),
+    case("ml.SVMRegressor", "f[5,3]", coefficients=[1.0] * 3, rho=[0.0], kernel_params=[0.0] * 3),
+    SCALER.but(scale=[1.0], offset=[1.0]),
+    case("ml.LabelEncoder@1", "l[5]", classes_strings=["a", "b"]),
     SVC.but(prob_a=[1.0] * 6, prob_b=[1.0] * 6),
     SVC.but(classlabels_ints=[0, 1], vectors_per_class=[2, 2], coefficients=[1.0] * 4, rho=[0.0]),
     SVC.but(vectors_per_class=None, support_vectors=None, rho=[0.0]),
@@ -143,6 +148,11 @@ BROKEN = [
     (EXTRACTOR.but(_1="l[1]=4"), "index-out-of-range"),
     (VECTORIZER.but(_1="f[6,2]"), "dimension-mismatch"),
     (ENCODER.but(values_floats=[1.0]), "label-count-mismatch"),
+    (EXTRACTOR.but(_1="l[0]"), "invalid-operand-value"),
+    (SCALER.but(scale=None, offset=None), "coefficient-count-mismatch"),
+    (VECTORIZER.but(inputdimensions=[4]), "coefficient-count-mismatch"),
+    (VECTORIZER.but(inputdimensions=[-4, 2]), "invalid-attribute-value"),
+    (SVC.but(vectors_per_class=[2, 2, 1, -1]), "invalid-attribute-value"),
     (ZIP_MAP.but(_0="f[5,3]"), "label-count-mismatch"),
 ]
 DOUBTFUL = [
@@ -184,3 +194,20 @@ def test_a_cycle_is_found_at_the_end_of_a_very_deep_tree():
     columns["nodes_falsenodeids"] = [depth] * (depth + 1)
     (message,) = findings(REGRESSOR.but(**columns))
     assert "from node 19999 of tree 0 back to node 7" in message.message
+
+
+@pytest.mark.parametrize(
+    "call", ["DictVectorizer<int64_vocabulary = [1, 5, 7]>", 'CastMap<map_form = "SPARSE", max_map = 3>']
+)
+def test_a_map_becomes_one_row(call):
+    model = parse(f"g (map(int64, float) x) => (float[?,?] y) {{ y = ai.onnx.ml.{call}(x) }}")
+    assert found(model) == []
+    assert inferred(model)[0].shape == session(model).run(None, {"x": {1: 2.0}})[0].shape
+
+
+def test_a_vocabulary_must_have_the_type_of_the_keys():
+    call = 'DictVectorizer<string_vocabulary = ["a"]>'
+    model = parse(f"g (map(int64, float) x) => (float[?,?] y) {{ y = ai.onnx.ml.{call}(x) }}")
+    with pytest.raises(Exception, match="vocabulary"):
+        session(model)
+    assert found(model) == ["conflicting-arguments"]

@@ -14,6 +14,7 @@ SOUND = [
     MATMUL.but(_3="u[5,3,4]", _4="f[5,1,4]=1", _5="u[5,1,4]=0"),
     MATMUL.but(_5="u[]=0"),
     CONV.but(_5="u[1]=0"),
+    INTEGER.but(_1="u[3]", _3="u[]=0"),
     case("DynamicQuantizeLinear", "f[2,3]", 3),
 ]
 BROKEN = [

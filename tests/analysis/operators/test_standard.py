@@ -93,6 +93,11 @@ BROKEN = [
     (TF_IDF.but(weights=[1.0]), "invalid-attribute-value"),
     (TF_IDF.but(ngram_counts=[0, 1]), "invalid-attribute-value"),
     (TF_IDF.but(max_gram_length=3), "conflicting-arguments"),
+    (TF_IDF.but(min_gram_length=3), "conflicting-arguments"),
+    (TF_IDF.but(ngram_indexes=[0, -1, 4]), "invalid-attribute-value"),
+    (ATTENTION.but(1, _0="f[2,3,32]", q_num_heads=4), "rank-mismatch"),
+    (ATTENTION.but(_6="l[2]=5").at(24), "conflicting-arguments"),
+    (ROTARY.but(rotary_embedding_dim=10), "invalid-attribute-value"),
     (REVERSE.but(_1="l[2]=5"), "invalid-operand-value"),
     (REVERSE.but(batch_axis=0), "invalid-attribute-value"),
     (COMPRESS.but(axis=2), "axis-out-of-range"),
@@ -120,6 +125,18 @@ FLEX = case("preview.FlexAttention", "f[2,4,3,8] f[2,2,5,8] f[2,2,5,6]")
 NEWEST = [
     (LINEAR, [(2, 3, 20), (2, 2, 4, 5)], {"_5": "-"}, "conflicting-arguments"),
     (CAUSAL, [(2, 4, 9), (2, 4, 4)], {"dilation": 1}, "dimension-mismatch"),
+    (LINEAR, [(2, 3, 20), (2, 2, 4, 5)], {"v_num_heads": 2}, "conflicting-arguments"),
+    (LINEAR, [(2, 3, 20), (2, 2, 4, 5)], {"_4": "f[2,3,3]"}, "dimension-mismatch"),
+    (CAUSAL, [(2, 4, 9), (2, 4, 4)], {"_1": "f[4,1,0]"}, "dimension-mismatch"),
+    *(
+        (PACK, [(2, 3)], fault, "invalid-attribute-value")
+        for fault in ({"radix": 1}, {"group_size": 40}, {"output_type": 1})
+    ),
+    (UNPACK, [(2, 8)], {"bits": 9}, "invalid-attribute-value"),
+    *(
+        (PACKED, [(2, 64)], fault, "invalid-attribute-value")
+        for fault in ({"shape": [-2, 64]}, {"shape": [8, 16]}, {"format": "gguf:q9"})
+    ),
     (FLEX, [(2, 4, 3, 6)], {"_1": "f[2,2,5,7]"}, "dimension-mismatch"),
     (GROUPED, [(5, 2, 6)], {"transB": 1}, "dimension-mismatch"),
     (PACK, [(2, 3)], {"bits": 2}, "conflicting-arguments"),
@@ -158,6 +175,8 @@ def test_operators_newer_than_the_runtime_follow_the_specification(node, shapes,
         (SAMPLE.but(_0="f[2,3,4,5,6]", _1="f[2,6,7,8,3]").at(16), "rank-mismatch"),
         (LOSS.but(_2="f[10]"), "dimension-mismatch"),
         (CROP.but(_1="l[2]=-1"), "invalid-operand-value"),
+        (TF_IDF.but(ngram_indexes=[0, 1], weights=None), "invalid-attribute-value"),
+        (ATTENTION.but(1, _3="f[3,6]", _4="-", _5="-").at(25), "broadcast-mismatch"),
     ],
     ids=str,
 )

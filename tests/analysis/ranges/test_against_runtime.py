@@ -11,7 +11,7 @@ from onnx import helper, numpy_helper
 from onnx_doctor.analysis.ranges.interval import ANYTHING
 from onnx_doctor.lint.context import Context, Options
 from onnx_doctor.storage.reader import open_model
-from tests.models import session
+from tests.models import parse, session
 
 SHAPE = (2, 4, 4)
 UNARY = [
@@ -162,3 +162,30 @@ def test_exports(name):
             numbers.normal(size=shape) if dtype.kind == "f" else numbers.integers(0, 2, shape)
         ).astype(dtype)
     assert check_runs(model, [feed])
+
+
+@pytest.mark.parametrize(
+    ("nodes", "is_bounded"),
+    [
+        ("y = RandomUniformLike<low = -2.0, high = 3.0>(s)", True),
+        ('y = Pad<mode = "edge">(s, pads)', True),
+        ("y = ScatterElements(s, at, two)", True),
+        ('y = ScatterElements<reduction = "add">(s, at, two)', False),
+        ('y = Resize(s, "", scales)', True),
+        ('y = Resize<mode = "linear">(s, "", scales)', True),
+        ('y = Resize<mode = "cubic">(s, "", scales)', False),
+        ("y = OneHot(at, depth, scales)", True),
+        ("y = LayerNormalization<epsilon = 0.0>(s, scales)", False),
+        (
+            "h = Cast<to = 10>(s)  k = Cast<to = 10>(step)  q = QuantizeLinear(h, k)  y = DequantizeLinear(q, step)",
+            True,
+        ),
+    ],
+)
+def test_rarer_operators(nodes, is_bounded):
+    stored = """int64[4] pads = {1, 1, 1, 1}, int64[1,2] at = {0, 1}, float[1,2] two = {2, -2},
+        float[2] scales = {2, 3}, int64 depth = {3}, float step = {0.01}"""
+    model = parse(f"g (float[2,2] x) => (float[] y) <{stored}> {{ s = Sigmoid(x) {nodes} }}")
+    check_runs(model, [{"x": np.array([[-30, 30], [30, 0]], np.float32)}])
+    context = Context(open_model(model), Options())
+    assert (context.ranges.of(context.model.graph.values["y"]).magnitude < np.inf) == is_bounded

@@ -3,6 +3,7 @@
 from math import inf
 
 import ml_dtypes
+import numpy as np
 import onnx
 import pytest
 
@@ -63,3 +64,12 @@ def test_a_long_chain_needs_no_recursion():
 def test_formats(dtype):
     info = ml_dtypes.finfo(onnx.helper.tensor_dtype_to_np_dtype(dtype))
     assert FLOAT_FORMATS[dtype] == (float(info.max), info.nmant + 1, float(info.smallest_subnormal))
+
+
+def test_a_large_weight_keeps_its_infinities_apart_from_its_finite_ends():
+    proto = parse("g () => (float[5000] y) { y = Neg(w) }")
+    proto.graph.initializer.append(
+        onnx.numpy_helper.from_array(np.resize(np.float32([-inf, 1, 2]), 5000), "w")
+    )
+    model = open_model(proto)
+    assert Context(model, Options(weights=True)).ranges.of(model.graph.values["y"])[:2] == (-2, inf)

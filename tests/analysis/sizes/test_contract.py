@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from onnx import helper
 
-from onnx_doctor import contract
+from onnx_doctor import contract, diagnose
 from onnx_doctor.analysis.sizes import lines
 from tests.contracts import DECODER, POSITIONS, SKIP, accepts, runs_on, weighted
-from tests.models import session
+from tests.models import parse, session
 
 WINDOWS = """g (float[1,1,n] x) => (float[?,?,?] y) <float[1,1,5] w> {
     a = Conv<strides = [3]>(x, w)  y = Conv(a, w) }"""
@@ -30,6 +30,33 @@ Fours (x) => (y) { to = Constant<value_ints = [-1, 4]>()  y = Reshape(x, to) }""
 FLAGGED = """g (float[n] x, bool flag) => (float[?] y) <int64[1] three = {3}> {
     y = If(flag) <then_branch = a () => (float[?] p) { p = Reshape(x, three) },
                   else_branch = b () => (float[?] q) { q = Neg(x) }> }"""
+
+LOOKUP = """g (float[n] x) => (float[] y) <float[40] table, int64 zero = {{0}}, int64 one = {{1}}, int64 far = {{99}},
+    int64[1] first = {{0}}, int64[1] third = {{2}}, int64[1] last = {{-3}}, int64[1] end = {{2147483647}}> {{
+    size = Size(x)  shape = Shape(x)  all = Range(zero, size, one)  {}  y = GatherElements(table, at) }}"""
+ODD = """g (float[n] x) => (float[?,?] y) <int64[2] pads = {0, 1}, int64[2] to = {-1, 4}> {
+    padded = Pad(x, pads)  y = Reshape(padded, to) }"""
+HALVED = """g (float[n] x) => (float[?] y) <float[1] two = {2}, float[20] w> {
+    size = Shape(x)  real = Cast<to = 1>(size)  half = Div(real, two)  count = Cast<to = 7>(half)
+    y, at = TopK(w, count) }"""
+CHOSEN = """g (float[n] x) => (float[?] y) <int64 ten = {10}> {
+    size = Size(x)  long = Greater(size, ten)
+    to = If(long) <then_branch = a () => (int64[1] p) { p = Constant<value_ints = [12]>() },
+                   else_branch = b () => (int64[1] q) { q = Constant<value_ints = [3]>() }>
+    y, at = TopK(x, to) }"""
+COPIED = """g (float[n,6] x) => (float[?,?] y) <int64[1] all = {-1}, int64[1] one = {1}> {
+    size = Shape<end = 1>(x)  less = Sub(size, one)  to = Concat<axis = 0>(less, all)  y = Reshape(x, to) }"""
+NEVER = "g (float[n,3] x) => (float[?] y) <int64[1] to = {4}> { y = Reshape(x, to) }"
+
+PLANNED = """g (float[n] x, float[m] z) => (float[?] y) <float[n] a, float[n] b, float[n] c, float[n] d> {
+    a = Neg(x)  b = Add(a, z)  c = Neg(b)  d = Mul(c, b)  y = Neg(d) }"""
+SUMMED = """g (float[a] x, float[b] z, float["a + b"] m) => (float[?] y) {
+    both = Concat<axis = 0>(x, z)  y = Add(both, m) }"""
+GROUPED = """g (float[batch,seq,32] q, float[batch,seq,16] k, float[batch,2,past,8] cache, int32[batch] lengths)
+    => (float[?,?,?] y) <int64 one = {1}> {
+    shape = Shape<start = 1>(cache)  old = Gather(shape, one)
+    own = Shape(q)  new = Gather(own, one)  sum = Add(old, new)  total = Cast<to = 6>(sum)
+    y, a, b = com.microsoft.GroupQueryAttention<num_heads = 4, kv_num_heads = 2>(q, k, k, cache, cache, lengths, total) }"""
 
 
 def feeds(model):
@@ -67,6 +94,15 @@ def feeds(model):
         (BRANCH, "n: "),
         (CALLED, "m: multiples of 4"),
         (DECODER, "total = past+seq"),
+        (LOOKUP.format("at = Slice(all, third, end)"), "n: 1..40"),
+        (LOOKUP.format("at = Slice(all, first, last, first)"), "n: 1..43"),
+        (LOOKUP.format("at = Slice(all, last, end)"), "n: 1..40"),
+        (LOOKUP.format("at = Abs(all)"), "n: 1..40"),
+        (LOOKUP.format("at = Clip(all, one, far)"), "n: 1..40"),
+        (LOOKUP.format("at = Expand(all, shape)"), "n: 1..40"),
+        (ODD, "n: 3, 7 and so on"),
+        (HALVED, "n: 1..41"),
+        (CHOSEN, "n: 12 or more"),
     ],
 )
 def test_a_contract_is_exact(text, words):
@@ -113,3 +149,69 @@ def test_a_name_is_never_code():
     model = weighted(BUFFER)
     model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "'] or 1/0 or ['\n"
     assert [accepts(contract(model), {"x": [size]}) for size in (20, 21)] == [True, False]
+
+
+@pytest.mark.parametrize("text", [COPIED, NEVER, LOOKUP.format("down = Neg(all)  at = Mul(down, one)")])
+def test_what_runs_is_accepted_and_a_complete_contract_accepts_no_more(text):
+    model = weighted(text)
+    found, runtime = contract(model), session(model)
+    for feed in feeds(model):
+        is_accepted = accepts(found, {name: array.shape for name, array in feed.items()})
+        assert is_accepted == runs_on(runtime, feed) or (is_accepted and not found["complete"]), feed[
+            "x"
+        ].shape
+
+
+def test_an_input_without_a_shape_is_undecided_until_it_is_given_one():
+    model = weighted(
+        "g (float[] x) => (float[] y) { s = SequenceConstruct(x)  y = ConcatFromSequence<axis = 0>(s) }"
+    )
+    assert "declares no shape" in contract(model)["undecided"][0]["reason"]
+    assert contract(model, input_shapes={"x": [2, 3]})["complete"]
+
+
+@pytest.mark.parametrize(("sizes", "is_refused"), [("1..64", False), (range(1, 66), True)])
+def test_a_declared_size_fails_only_if_no_size_of_the_other_axes_helps(sizes, is_refused):
+    model = weighted(DECODER)
+    errors = [each.message for each in diagnose(model, dims={"seq": sizes}) if each.severity == "error"]
+    assert ["seq=65" in each for each in errors] == [True] * is_refused
+    shapes = {"x": (1, 64 + is_refused, 4), "past_key": (1, 0, 4), "mask": (1, 1, 64 + is_refused)}
+    assert accepts(contract(model), shapes) != is_refused
+
+
+def test_a_batch_of_several_takes_a_prompt_or_one_token():
+    model = parse(GROUPED)
+    found, runtime = contract(model), session(model)
+    assert any(each["text"] == "batch at most 1, seq at most 1 or past = 0" for each in found["conditions"])
+    for batch, seq, past in product((1, 2), (1, 3), (0, 2)):
+        shapes = {"q": (batch, seq, 32), "k": (batch, seq, 16), "cache": (batch, 2, past, 8)}
+        feed = {name: np.ones(shape, np.float32) for name, shape in shapes.items()}
+        feed["lengths"] = np.full(batch, past + seq - 1, np.int32)
+        assert accepts(found, shapes | {"lengths": (batch,)}) == runs_on(runtime, feed), shapes
+
+
+def test_declarations_rule_out_a_broadcast_that_outgrows_a_planned_buffer():
+    model = parse(PLANNED)
+    feed = {"x": np.ones(1, np.float32), "z": np.ones(3, np.float32)}
+    for works in (False, True):
+        assert accepts(contract(model), {"x": [1], "z": [3]}) == runs_on(session(model), feed) == works
+        del model.graph.value_info[:]
+
+
+def test_an_axis_named_by_a_formula_is_held_to_it_where_a_node_needs_that():
+    model = parse(SUMMED)
+    found, runtime = contract(model), session(model)
+    assert any("= a+b" in each["text"] for each in found["conditions"])
+    for size in (4, 5):
+        shapes = {"x": [2], "z": [3], "m": [size]}
+        feed = {name: np.ones(shape, np.float32) for name, shape in shapes.items()}
+        assert accepts(found, shapes) == runs_on(runtime, feed)
+
+
+@pytest.mark.parametrize("tries", [10, 1_000_000])
+def test_the_end_of_a_declared_range_is_tried_whatever_effort_is_left(tries, monkeypatch):
+    monkeypatch.setattr(lines, "MOST_TRIES", tries)
+    (error,) = [
+        each for each in diagnose(weighted(POSITIONS), dims={"seq": "1..301"}) if each.severity == "error"
+    ]
+    assert "seq=301" in error.message

@@ -219,7 +219,8 @@ cost("MatMulIntegerToFloat", domain=MICROSOFT)(matmul_cost(1, 6))
 
 @operator("MatMulInteger16", domain=MICROSOFT)
 def matmul_integer_16(op: Op) -> Outputs:
-    return tensor(matmul_shape(op, 0, 1))
+    is_signed = TensorProto.INT16 in (op.input(0).dtype, op.input(1).dtype)
+    return tensor(matmul_shape(op, 0, 1), TensorProto.INT32 if is_signed else 0)
 
 
 cost("MatMulInteger16", domain=MICROSOFT)(matmul_cost(1))
