@@ -196,3 +196,29 @@ def test_axes_that_only_have_to_be_equal_are_freed_and_a_fixed_product_pins_them
     model = parse("""g (float[2,3] x) => (float[1,1] y) <float[6,1] w = {1, 2, 3, 4, 5, 6}> {
         a = Flatten<axis = 0>(x)  [culprit] y = MatMul(a, w) }""")
     assert_refused(edit, model, out, "'culprit'.* pins", input_shapes={"x": ["h", "w"]})
+
+
+def test_a_formula_goes_with_the_name_of_its_axis_and_others_stay(out):
+    model = parse(
+        "g (float[h] x, float[w] m) => (float[?] y, float[?] z) { y = custom.F(x)  z = custom.F(m) }"
+    )
+    for port, name in zip(model.graph.output, ("2*h", "2*w"), strict=True):
+        port.type.tensor_type.shape.dim[0].dim_param = name
+    edit(model, out, input_shapes={"x": [None]})
+    assert [port.type.tensor_type.shape.dim[0].dim_param for port in onnx.load(out).graph.output] == [
+        "",
+        "2*w",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("inputs", "target", "body"),
+    [
+        ("", "2, 1, 6", "c = Concat<axis = 0>(x, x)  [culprit] y = Reshape(c, t)"),
+        (", int64[3] t", "1, 2, 3", "[culprit] y = Reshape(x, t)"),
+    ],
+    ids=["two batches in a row", "a target that callers may give"],
+)
+def test_a_reshape_is_not_freed_on_a_guess(inputs, target, body, out):
+    model = parse(f"g (float[1,6] x{inputs}) => (float[?,?,?] y) <int64[3] t = {{{target}}}> {{ {body} }}")
+    assert_refused(edit, model, out, "'culprit'.* pins", input_shapes={"x": ["batch", 6]})
