@@ -12,7 +12,7 @@ from onnx import TensorProto
 
 from onnx_doctor.model.files import Snapshot
 from onnx_doctor.model.payloads import MARKER
-from onnx_doctor.text.wording import decode
+from onnx_doctor.text.wording import decode, quote
 
 _NUMBER = re.compile(r"-0+|0*([0-9]{1,19})")
 _KNOWN_KEYS = frozenset({"location", "offset", "length", "checksum", MARKER})
@@ -56,9 +56,12 @@ class ExternalData(NamedTuple):
         return cls(entries.get("location", ""), numbers.get("offset", 0), numbers.get("length"), malformed)
 
 
-def unknown_key(tensor: TensorProto) -> str:
-    """The first key in `external_data` that the specification does not have; empty if there is none."""
-    return next((decode(entry.key) for entry in tensor.external_data if entry.key not in _KNOWN_KEYS), "")
+def surplus_key(tensor: TensorProto) -> str | None:
+    """The first key in `external_data` that the specification does not have, or else a repeated location."""
+    keys = [entry.key for entry in tensor.external_data]
+    if unknown := [key for key in keys if key not in _KNOWN_KEYS]:
+        return f"the unknown key {quote(unknown[0])}"
+    return "more than one 'location'" if keys.count("location") > 1 else None
 
 
 def hub_blobs(model_path: Path) -> Path | None:

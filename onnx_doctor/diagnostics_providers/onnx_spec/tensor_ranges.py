@@ -10,7 +10,7 @@ from onnx_doctor.lint.checks import check, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.dtypes import dtype_name
-from onnx_doctor.model.external import ExternalData, Obstacle, unknown_key
+from onnx_doctor.model.external import ExternalData, Obstacle, surplus_key
 from onnx_doctor.model.files import Snapshot
 from onnx_doctor.model.index import Model
 from onnx_doctor.model.tensors import LARGEST_SIZE, Tensor
@@ -50,8 +50,9 @@ def invalid_entry(tensor: Tensor) -> Iterator[Finding]:
             yield Finding(
                 tensor.owner, f"{subject} has a second location, {quote(overridden)}, that is unusable."
             )
-    if key := unknown_key(tensor.proto):
-        message = f"{subject} has the unknown key {quote(key)}, which ONNX Runtime refuses."
+            return
+    if key := surplus_key(tensor.proto):
+        message = f"{subject} has {key}, which ONNX Runtime refuses."
         yield Finding(
             tensor.owner,
             message,

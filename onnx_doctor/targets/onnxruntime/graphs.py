@@ -10,7 +10,7 @@ from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.inference.severity import FAILS_AT_LOAD
 from onnx_doctor.analysis.structure.namesakes import later_namesakes
 from onnx_doctor.analysis.structure.usage import usage
-from onnx_doctor.model.external import unknown_key
+from onnx_doctor.model.external import surplus_key
 from onnx_doctor.model.index import Function, Graph, Model, Node, Value
 from onnx_doctor.targets.target import Refusal
 from onnx_doctor.text.wording import quote
@@ -42,8 +42,8 @@ def structure_refusals(model: Model) -> Iterator[Refusal]:
         text = "The graph has no outputs, but ONNX Runtime needs one to run it."
         yield Refusal(text, "List the results in graph.output.", "run", rule, model.graph)
     for tensor in model.tensors:
-        if tensor.external and (key := unknown_key(tensor.proto)) and _is_loaded(tensor.owner):
-            text = f"external data with the unknown key {quote(key)}, which ONNX Runtime refuses."
+        if tensor.external and (key := surplus_key(tensor.proto)) and _is_loaded(tensor.owner):
+            text = f"external data with {key}, which ONNX Runtime refuses."
             text = f"has {text}" if isinstance(tensor.owner, Node) else f"The {tensor.label} has {text}"
             yield Refusal(text, "Remove the entry.", rule=rule, subject=tensor.owner)
 

@@ -10,6 +10,7 @@ import pytest
 from onnx import TensorProto
 
 from onnx_doctor import diagnose
+from tests.command_line import codes
 from tests.models import checker_accepts, found, parse, session
 
 DATA = np.arange(1, 513, dtype=np.float32).tobytes()
@@ -61,6 +62,7 @@ def loads(path):
             for text in ("", -4, "+4", "4 ", "\u0664", "9" * 5000)
         ),
         ({"basepath": "."}, "external-data-invalid-entry"),
+        ({"": "."}, "external-data-invalid-entry"),
         ({"location": ""}, "external-tensor-empty-location"),
         ({"location": "/w.bin"}, "external-tensor-absolute-path"),
         ({"location": "C:\\w.bin"}, "external-tensor-absolute-path"),
@@ -173,3 +175,15 @@ def test_a_checksum_is_that_of_the_file_or_of_the_tensor(content, expected):
 def test_a_file_of_zeros_may_be_a_bias():
     Path("w.bin").write_bytes(bytes(1024))
     assert "external-data-all-zeros" not in scanned(model_with({}))
+
+
+@pytest.mark.parametrize(("first", "severity"), [("w.bin", "warning"), ("no.bin", "error")])
+def test_a_second_location(first, severity):
+    model = onnx.load(model_with({"location": first}), load_external_data=False)
+    model.graph.initializer[0].external_data.add(key="location", value="w.bin")
+    Path("m.onnx").write_bytes(model.SerializeToString())
+    assert found("m.onnx") == found("m.onnx", severity) == ["external-data-invalid-entry"]
+    assert checker_accepts("m.onnx") == (severity == "warning")
+    assert codes("m.onnx", "--target", "onnxruntime").count("ORT021") == 1
+    with pytest.raises(Exception, match="duplicate 'location'"):
+        session("m.onnx")
