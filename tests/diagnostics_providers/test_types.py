@@ -43,3 +43,17 @@ def test_a_long_chain_of_mistyped_weights_is_repaired():
 def test_a_mistyped_constant_is_named():
     [finding] = diagnose(parse("g (float[1] x) => (float[1] y) <double[1] k = {2}> { y = Mul(x, k) }"))
     assert finding.suggestion.startswith("Store 'k' as float32. NumPy")
+
+
+def test_an_integer_literal_is_cast():
+    path = save("m.onnx", "g (float[1] x) => (float[1] y) { k = Constant<value_int = 3>() y = Mul(x, k) }")
+    assert codes(path, "--fix", "--unsafe-fixes") == []
+    assert session(path).run(None, {"x": np.float32([2])})[0] == 6
+
+
+@pytest.mark.parametrize("literal", ["value_float = 1e9", "value_float = 1e-12", 'value_string = "1"'])
+def test_a_literal_that_float16_cannot_hold_is_left_alone(literal):
+    path = save("m.onnx", f"g (float16[1] x) => (float16[1] y) {{ k = Constant<{literal}>() y = Mul(x, k) }}")
+    before = path.read_bytes()
+    assert codes(path, "--fix", "--unsafe-fixes")[0].startswith("TYPE")
+    assert path.read_bytes() == before

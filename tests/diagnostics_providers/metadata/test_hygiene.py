@@ -137,3 +137,19 @@ def test_nodes_are_named_only_on_request():
     model = parse("main (float[2] x) => (float[2] y) { t = Relu(x) [Relu_0] y = Relu(t) }")
     assert fixed(model) == model
     assert [node.name for node in fixed(model, "unnamed-node").graph.node] == ["Relu_0_1", "Relu_0"]
+
+
+def test_metadata_keeps_what_is_no_home_directory():
+    model = parse(RELU)
+    model.metadata_props.add(key="source", value="/home/user/net.pt")
+    assert fixed(model, "stack-trace-or-local-path", unsafe=True).metadata_props[0].value == "~/net.pt"
+
+
+@pytest.mark.parametrize(("name", "count"), [("t", 0), ("local::F/b", 0), ("gone", 1)])
+def test_value_info_may_describe_a_value_of_a_subgraph_or_a_function(name, count):
+    model = parse(
+        f"main (float[2] w) => (float[2] z) {{ {branching('local.F(w)')} }}"
+        '<domain: "local", opset_import: ["" : 21]> F (a) => (b) { b = Relu(a) }'
+    )
+    model.graph.value_info.add(name=name, type=model.graph.input[0].type)
+    assert len(messages(model, "orphan-value-info")) == count

@@ -9,6 +9,7 @@ from onnx_doctor.editing.editor import Editor
 from onnx_doctor.lint.context import Context, Options
 from onnx_doctor.lint.engine import lint
 from onnx_doctor.storage.reader import open_model
+from tests.fixing import fixed
 from tests.models import checker_accepts, parse, session
 
 
@@ -125,3 +126,25 @@ def test_batch_normalization_is_switched_to_its_running_statistics():
 )
 def test_no_fix_without_trained_statistics_or_when_they_are_used(model):
     assert [finding.fix for finding in findings(model)] == [None]
+
+
+def test_before_opset_14_the_outputs_alone_mean_training():
+    model = parse(
+        """g (float[2,1] x) => (float[2,1] y) <float[1] one = {1}, float[1] zero = {0}, float[1] mean = {5}>
+        { y, a, b, c, d = BatchNormalization(x, one, zero, mean, one) }""",
+        opset=13,
+    )
+    (result,) = session(fixed(model, unsafe=True)).run(None, {"x": np.float32([[5], [7]])})
+    np.testing.assert_allclose(result, [[0], [2]], atol=1e-4)
+
+
+def test_a_dropout_that_only_one_call_trains_keeps_its_flag():
+    model = parse("""g (float[64] x, bool c) => (float[64] y, float[64] z) <bool on = {1}>
+        { y = local.F(x, on) z = local.F(x, c) }
+        <domain: "local", opset_import: ["" : 21]> F (a, flag) => (b) { b = Dropout(a, "", flag) }""")
+    assert [finding.fix for finding in findings(model)] == [None]
+
+
+def test_the_values_of_an_overflowing_weight_stay_out_of_the_message():
+    [finding] = findings(graph("float16", "float[2] k = {1, 1e9}", "z = CastLike(k, x) y = Mul(x, z)"))
+    assert "casts 'k' to float16" in finding.message

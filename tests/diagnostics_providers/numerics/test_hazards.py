@@ -64,6 +64,8 @@ def in_half(model, **options):
             "outside-domain",
         ),
         ("p = Mul(x, z) cosine = ReduceSum(p, last) y = Acos(cosine)", "outside-domain"),
+        ("r = Relu(x) y = Asin(r)", "outside-domain"),
+        ("r = Relu(x) l = Log(r) y = Where(keep, l, zero)", ""),
         ("r = Relu(x) g = Add(r, eps) y = Log(g)", ""),
         ("t = Tanh(x) s = Mul(t, t) r = Sub(one, s) y = Sqrt(r)", ""),
         ("a = Abs(w) p = MatMul(x, a) g = Add(p, eps) y = Log(g)", ""),
@@ -138,6 +140,7 @@ def test_a_block_list_that_stops_short_still_overflows():
     ("nodes", "expected"),
     [
         ("m = Mul(z, huge) s = Sub(x, m) p = Softmax(s) y = MatMul(p, w)", ["Mul", "Softmax", "Sub"]),
+        ("m = Mul(z, huge) p = MatMul(m, w) y = Neg(p)", ["MatMul", "Mul"]),
         (
             "at = ArgMax(x) f = Cast <to = 1> (at) a = Mul(f, eps) s = Sin(a) y = Add(x, s)",
             ["Cast", "Mul", "Sin"],
@@ -153,6 +156,7 @@ def test_unnamed_nodes_are_listed_by_operator(nodes, expected):
     [
         ("a = Mul(x, z)", "float16-round-trip"),
         ("a = Softmax(x)", ""),
+        ("p = Mul(x, z) a = Max(p, x)", "float16-round-trip"),
         ("a = Transpose(x)", ""),
         ("m = Mul(z, huge) s = Sub(x, m) a = Transpose(s)", "cast-overflows-constant"),
         ("g = Max(x, tiny) a = Transpose(g)", "cast-erases-constant"),

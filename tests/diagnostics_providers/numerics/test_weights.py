@@ -89,3 +89,17 @@ def test_the_last_element_of_a_large_tensor_is_seen(tmp_path, external):
     onnx.save(holding(array), tmp_path / "m.onnx", save_as_external_data=external)
     assert names(tmp_path / "m.onnx") == ["nan-weights"]
     assert names(tmp_path / "m.onnx", weights=False) == []
+
+
+def test_a_constant_node_is_named_by_its_result():
+    model = parse(
+        "g (float[2] x) => (float[2] y) { k = Constant<value = float[2] {1, nan}>() y = Mul(x, k) }"
+    )
+    [finding] = diagnose(model, [NumericsProvider()], weights=True)
+    assert finding.message == "The constant 'k' is NaN in 1 of its 2 float32 values."
+
+
+@pytest.mark.parametrize(("attribute", "expected"), [("leaf_weights", ["nan-weights"]), ("nodes_splits", [])])
+def test_nan_has_a_meaning_in_a_threshold_but_not_in_a_leaf(attribute, expected):
+    nodes = f"y = ai.onnx.ml.TreeEnsemble<{attribute} = float[2] {{1, nan}}>(x)"
+    assert names(parse(f"g (float[1,2] x) => (float[1,1] y) {{ {nodes} }}")) == expected

@@ -153,3 +153,14 @@ def test_a_runtime_operator_is_checked_and_imported_without_its_import():
     del model.opset_import[1:]
     assert found(model) == ["missing-opset-for-domain", "dimension-mismatch"]
     assert found(fixed(model)) == ["dimension-mismatch"]
+
+
+def test_a_whole_bound_of_integers_moves_to_an_integer_input():
+    healthy = graph('high = Constant<value = int32 {3}>() y = Clip(x, "", high)', dtype="int32")
+    assert_mended(graph("y = Clip<max = 3.0>(x)", dtype="int32"), healthy, unsafe=True)
+
+
+def test_a_bound_stays_an_attribute_while_the_type_of_the_data_is_unknown():
+    model = graph("t = custom.Op(x) y = Clip<max = 3.0>(t)")
+    assert "attribute-became-input" in found(model)
+    assert fixed(model, unsafe=True) == model

@@ -137,3 +137,18 @@ def test_an_unknown_type_in_a_newer_model_is_no_error():
     tensor = TensorProto(name="w", data_type=99, dims=[1], raw_data=b"\0")
     assert found(holding(tensor), "error") == ["undefined-tensor-dtype"]
     assert found(holding(tensor, ir_version=onnx.IR_VERSION + 1), "error") == []
+
+
+def test_sparse_indices_cannot_be_external(tmp_path):
+    tensor = sparse([0, 2], [3], raw=True)
+    (tmp_path / "at.bin").write_bytes(tensor.indices.raw_data)
+    onnx.external_data_helper.set_external_data(tensor.indices, "at.bin")
+    tensor.indices.ClearField("raw_data")
+    path = on_disk(holding(tensor), tmp_path)
+    assert (found(path), checker_accepts(path)) == (["invalid-sparse-tensor"], False)
+
+
+@pytest.mark.parametrize(("byte", "expected"), [(b"\x3f", []), (b"\x7f", ["invalid-element-bits"])])
+def test_the_padding_after_six_bits(byte, expected):
+    model = holding(TensorProto(name="w", data_type=TensorProto.FLOAT6E2M3, dims=[1], raw_data=byte))
+    assert (found(model), checker_accepts(model)) == (expected, not expected)

@@ -112,3 +112,23 @@ def test_an_infinite_mask_is_clipped_too():
     assert found(parse(f"g (float[N] x, bool[N] keep) => (float[N] y) <{stored}> {{ {nodes} }}")) == [
         "clipped-mask"
     ]
+
+
+@pytest.mark.parametrize(
+    ("nodes", "expected"),
+    [
+        ("s = Sigmoid(x) m = Where(keep, s, fill) y = QuantizeLinear(m, huge)", ["collapsed-range"]),
+        (
+            "q = QuantizeLinear(x, fine) d = DequantizeLinear(q, fine) s = Softmax(d) y = QuantizeLinear(s, fine)",
+            [],
+        ),
+        (
+            "s = Sigmoid(x) q = QuantizeLinear(s, coarse) d = DequantizeLinear(q, coarse) y = QuantizeLinear(d, coarser)",
+            ["collapsed-range"],
+        ),
+    ],
+)
+def test_only_the_step_that_loses_the_values_is_reported(nodes, expected):
+    stored = "float fill = {-10000}, float huge = {40}, float coarser = {0.5}, float coarse = {0.3}, float fine = {0.01}"
+    model = parse(f"g (float[N] x, bool[N] keep) => (uint8[N] y) <{stored}> {{ {nodes} }}")
+    assert [name for name in found(model) if "unused" not in name] == expected

@@ -60,3 +60,30 @@ def test_a_pair_that_disagrees_is_a_warning(model, words):
 def test_a_pair_may_hold_equal_copies():
     constants = "float[2] s = {1, 2}, float[2] t = {1, 2}, uint8[2] z = {0, 0}"
     assert found(pair(constants, "<axis = -1>(x, s, z)", "(q, t)")) == []
+
+
+@pytest.mark.parametrize(
+    ("second", "expected"),
+    [
+        ("float t", []),
+        ("float t = {0}", ["invalid-scale"]),
+        ('string t = {"2"}', ["operand-type-not-allowed"]),
+    ],
+)
+def test_a_scale_that_is_unknown_or_invalid_is_not_compared(second, expected):
+    model = pair(f"float s = {{1}}, {second}", "(x, s)", "(q, t)")
+    if not expected:
+        model.graph.input.append(model.graph.value_info.pop())
+    assert found(model) == expected
+
+
+@pytest.mark.parametrize(
+    ("layer", "expected"),
+    [("Gemm(d, w, b)", ["bias-scale-mismatch"]), ("Gemm<alpha = 2.0>(d, w, b)", []), ("Gemm(x, w, b)", [])],
+)
+def test_the_scale_of_a_bias_is_compared_only_in_a_plain_quantized_layer(layer, expected):
+    model = parse(f"""g (float[1,1] x) => (float[1,1] y, float[1,1] d)
+        <float s = {{0.3}}, int8[1,1] weight = {{1}}, int32[1] bias = {{1}}> {{
+        q = QuantizeLinear(x, s) d = DequantizeLinear(q, s)
+        w = DequantizeLinear(weight, s) b = DequantizeLinear(bias, s) y = {layer} }}""")
+    assert found(model) == expected

@@ -67,6 +67,11 @@ def test_a_node_that_never_runs(inputs, body, cure):
         ("float[1,h,8,3] x", "y = Conv(x, kernel)", "Transpose with perm [0,3,1,2]"),
         ("float[steps,4] x", "a, b = Split(x, ones) y = Add(a, b)", "torch.jit.script"),
         ("float[1,seq,3] x", "y = Add(x, table)", "entries for 17 positions"),
+        (
+            "float[n] x",
+            "k = Constant<value = float[3] {1, 2, 3}>() y = Add(x, k)",
+            "made for the example's size",
+        ),
         ("float[1,n] x", "y = MatMul(x, dense)", "Declare the axis as 12"),
         ("float[1,n] x", "y = Squeeze(x, one)", "Remove the squeeze"),
         ("float[batch,6,2] x", reshape(1, 3, 4), "Make the target [-1,3,4]"),
@@ -123,3 +128,31 @@ def test_the_suggested_flags_include_an_axis_that_follows(tmp_path):
     flags = re.search(r"as in (--dim .*)\.$", finding["suggestion"])[1].split()
     assert [flag.partition("=")[0] for flag in flags[1::2]] == ["past", "new", "total"]
     assert findings(path, "--select", "SHAPE", *flags) == []
+
+
+@pytest.mark.parametrize(
+    ("inputs", "body"),
+    [
+        ("float[2,3] x, float[2,4,5] w", "y = MatMul(x, w)"),
+        ("float[1,3,8] x, float[4,c,1,1] w", "y = Conv(x, w)"),
+    ],
+)
+def test_a_clash_without_a_plain_cause_gets_the_general_advice(inputs, body):
+    [suggestion] = suggestions(inputs, body)
+    assert "'x'" not in suggestion
+
+
+def test_a_least_size_of_a_window_is_met_by_padding():
+    model = parse("g (float[1,1,n] x) => (float[1,1,?] y) { y = MaxPool<kernel_shape = [5]>(x) }")
+    [finding] = diagnose(model)
+    assert (finding.severity, finding.suggestion[:19]) == ("info", "Pad smaller inputs.")
+
+
+def test_no_cause_is_guessed_in_a_function_whose_calls_differ():
+    model = parse("""g (float[2,3] x, float[2,4] z) => (float[?,?] y, float[?,?] w) { y = local.F(x) w = local.F(z) }
+        <domain: "local", opset_import: ["" : 21]> F (a) => (b) { b = MatMul(a, a) }""")
+    assert (
+        [each.suggestion for each in diagnose(model)]
+        == [each.rule.suggestion for each in diagnose(model)]
+        != []
+    )

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.command_line import check, findings, save
-from tests.models import checker_accepts, parse, session
+from tests.models import checker_accepts, found, parse, session
 
 pytestmark = pytest.mark.usefixtures("in_tmp_path")
 
@@ -103,3 +103,8 @@ def test_numbers_stand_in_for_long_formulas():
     first, _ = findings(save("m.onnx", parse(text)), "--select", "SHAPE008")
     assert "width=" in first["message"]
     assert "//" not in first["message"]
+
+
+def test_an_input_that_is_returned_under_the_name_of_another_size():
+    model = parse("g (float[n] x, float[3] k) => (float[n] y, float[n] k) { y = Relu(x) }")
+    assert found(model) == ["dimension-name-conflict"]

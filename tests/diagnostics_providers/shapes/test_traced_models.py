@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from tests.fixing import messages
 from tests.models import found, parse, session
 
 FILTERED = "at = NonZero(keep) rows = Transpose(at) left = GatherND(x, rows)"
@@ -51,6 +52,7 @@ def test_a_fixed_count_after_a_filter(use):
         f"{FILTERED} padded = Pad(left, pads) y, i = TopK(padded, s2)",
         f"{FILTERED} padded = Concat<axis = 0>(left, three) y, i = TopK(padded, s2)",
         f"{FILTERED} y = Gather(left, i0)",
+        f"{FILTERED} y = com.microsoft.Gelu(left)",
         f"{FILTERED} wide = Unsqueeze(left, s1) y, i = TopK(wide, s1)",
         "n = Shape(keep) all = ConstantOfShape<value = float[1] {1}>(n) at = NonZero(all) "
         "rows = Transpose(at) left = GatherND(x, rows) y, i = TopK(left, s2)",
@@ -61,6 +63,7 @@ def test_counts_that_the_data_cannot_break(body):
 
 
 STEPS = "a = Gather<axis = 1>(x, i0) b = Gather<axis = 1>(x, i1)"
+SIX_STEPS = " ".join(f"k{n} = Constant<value_int = {n}>() t{n} = Gather<axis = 1>(x, k{n})" for n in range(6))
 UNBOUND = "s = SplitToSequence<axis = 1>(x) a = SequenceAt(s, i0) b = SequenceAt(s, i1) c = SequenceAt(s, i2)"
 
 
@@ -72,6 +75,8 @@ UNBOUND = "s = SplitToSequence<axis = 1>(x) a = SequenceAt(s, i0) b = SequenceAt
         (f"{STEPS} c = Gather<axis = 1>(x, i2) y = Sum(a, b, c)", True),
         (f"{UNBOUND} y = Sum(a, b, c)", True),
         (f"{UNBOUND} d = ConcatFromSequence<axis = 1>(s) y = Sum(a, b, c, d)", False),
+        (f"{UNBOUND.replace('(x)', '(x, i2)')} y = Sum(a, b, c)", False),
+        (f"{SIX_STEPS} first = Neg(t0) y = Sum(first, t1, t2, t3, t4, t5)", True),
         ("a = Gather(x, i0) y = Add(x, a)", False),
         ("y = Gather<axis = 1>(x, i0)", False),
         (f"{STEPS} y = Add(a, b)", False),
@@ -83,7 +88,7 @@ def test_unrolled_loops(body, is_loop):
     built = model("float[batch,seq,4] x", body)
     assert ("unrolled-loop" in found(built)) == is_loop
     if is_loop:
-        x = noise(3, 4, 4)
+        x = noise(3, 7, 4)
         changed = x.copy()
         changed[-1, -1] += 1
         assert np.array_equal(run(built, x=x), run(built, x=changed))
@@ -113,6 +118,7 @@ def test_a_batch_before_a_minus_one(shape, body, mixes):
         ("1,2,h,w", 7, "gate = Sigmoid(p) y = Mul(x, gate)", True),
         ("1,2,h,w", 2, "y = Flatten(p)", False),
         ("1,2,h,w", 7, "y = Relu(p)", False),
+        ("1,2,h,w", 7, "y = Mul(p, p)", False),
         ("batch,2,7,7", 7, "y = Flatten(p)", False),
     ],
 )
@@ -152,6 +158,7 @@ def test_softmax_axes(shape, body, opset, rule):
         ("s = ScatterElements(zeros, distinct, three) y = Add(x, s)", False),
         ("v, i = TopK(x, s2) s = ScatterElements(zeros, i, v) y = Add(x, s)", False),
         ("y = ScatterElements(zeros, at, three)", False),
+        ("i = Slice(at, s0, s1) v = Slice(x, s0, s1) s = ScatterElements(zeros, i, v) y = Add(x, s)", False),
         ("s = ScatterElements(x, at, three) y = Add(x, s)", False),
     ],
 )
@@ -189,3 +196,28 @@ def test_dynamic_outputs(shape, output, misleads):
 def test_swapped_names(body, is_swapped):
     built = model("float[batch,seq,4] x, float[seq,batch] mask", body)
     assert ("swapped-axis-names" in found(built)) == is_swapped
+
+
+def test_of_two_inputs_the_one_whose_batch_comes_second_is_blamed():
+    built = model("float[seq,batch] mask, float[batch,seq] x", "y = Mul(x, mask)")
+    assert messages(built, "swapped-axis-names")[0].startswith("Input 'mask'")
+
+
+def test_equal_parts_after_a_filter():
+    built = model("float[n] x, bool[n] keep", f"{FILTERED} y, z = Split(left)", opset=13)
+    assert "makes 2 equal parts" in messages(built, "fixed-count-of-filtered")[0]
+    with pytest.raises(Exception, match="ONNXRuntimeError"):
+        run(built, x=noise(5), keep=np.ones(5, bool))
+
+
+def test_an_empty_constant_is_not_blamed_for_an_empty_output():
+    assert "empty-output" not in found(model("float[2] x", "y = Constant<value = float[0] {}>()"))
+
+
+def test_a_dynamic_output_is_not_blamed_on_an_input_that_has_its_size_elsewhere():
+    assert found(model("float[2,8] x", "y = Transpose(x)", output="float[rows,2]")) == []
+
+
+def test_the_first_row_of_a_table_made_from_a_size_hides_no_sample():
+    body = "n = Shape(x) table = ConstantOfShape(n) y = Gather(table, i0)"
+    assert "unrolled-loop" not in found(model("float[batch,4] x", body))
