@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from onnx_doctor.analysis.inference.result import analyse
+from onnx_doctor.stats import model_statistics
 from onnx_doctor.storage.reader import open_model
 from tests.contracts import runs_on
 from tests.models import checker_accepts, found, parse, session
@@ -118,3 +119,13 @@ def test_what_the_real_tools_refuse_is_one_error(text, old, new, rule):
     model = parse(text.replace(old, new))
     assert is_refused(model)
     assert found(model, "error") == [rule]
+
+
+def test_a_branch_that_the_caller_of_a_function_passes_in_is_not_followed():
+    model = parse("""g (bool c, float[3] x) => (float[?] y) {
+        y = local.Pick<way = w () => (float[1] a) { a = Constant<value_floats = [1.0]>() }>(c, x) }
+    <domain: "local", opset_import: ["": 21]> Pick <way> (c, x) => (y) {
+        y = If(c) <then_branch: graph = @way, else_branch = e () => (float[3] b) { b = Neg(x) }> }""")
+    assert session(model).run(None, ones(model))[0].shape == (1,)
+    assert found(model, "error") == []
+    assert model_statistics(model)["peak_activation_bytes"] is None

@@ -374,3 +374,17 @@ def test_a_condition_of_several_elements_from_a_loop_body_is_a_warning():
     )
     assert runs(model, 2)
     assert (found(model, "error"), found(model, "warning")) == ([], ["element-count-mismatch"])
+
+
+def test_an_attribute_that_has_a_type_but_no_value_is_missing():
+    model = parse("g (int64[1] s) => (float[?] y) { y = ConstantOfShape<value = float[1] {1}>(s) }")
+    model.graph.node[0].attribute[0].ClearField("t")
+    assert not checker_accepts(model)
+    assert found(model, "error") == ["missing-attribute"]
+
+
+def test_a_size_that_outgrows_its_own_axis_is_a_conflict_of_names():
+    model = parse("""g (float[n] x, float[n] z) => (float[?,?] y) <int64[1] zero = {0}, float[1] w = {1}> {
+        longer = Concat<axis=0>(x, x, w)  a = Unsqueeze(longer, zero)  b = Unsqueeze(z, zero)  y = Concat<axis=0>(a, b) }""")
+    assert session(model).run(None, {"x": np.ones(2, np.float32), "z": np.ones(5, np.float32)})
+    assert (found(model, "error"), found(model, "warning")) == ([], ["dimension-name-conflict"])

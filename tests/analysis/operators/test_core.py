@@ -125,7 +125,11 @@ BROKEN = {
     ],
     "element-count-mismatch": [ONE_HOT.but(_2="f[3]")],
     "index-out-of-range": [GRU.but(_4="i[2]=6")],
-    "inference-failure": [case("STFT", "f[2,32,2] l[]=4 - l[]=8")],
+    "inference-failure": [
+        case("STFT", "f[2,32,2] l[]=4 - l[]=8"),
+        GROUP_NORM.but(_2="f[1]"),
+        case("Reshape", "f[0,3] l[2]=0,-1", allowzero=1),
+    ],
     "broadcast-mismatch": [case("Sum@7", "f[2,3] f[3]"), case("Gemm", "f[2,3] f[3,4] f[1,2,4]")],
 }
 DOUBTFUL = [
@@ -201,3 +205,7 @@ def test_constants_are_folded_as_they_are_computed_or_not_at_all(node, is_known)
     (info,), (result,) = inferred(node.build()[0]), run(node)
     assert info.shape == result.shape
     assert info.data == (tuple(result.ravel().tolist()) if is_known else None)
+
+
+def test_a_range_whose_length_hangs_on_rounding_is_left_open():
+    assert_sound(case("Range", "f[]=0 f[]=1 f[]=0.1"), unknown=1)

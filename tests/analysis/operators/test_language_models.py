@@ -190,6 +190,7 @@ def test_sparse_attention_gets_as_far_as_its_caches():
         {"_5": "i[3,3]=0", "_6": "i[3,3]=0"},
         {"_6": "i[1,5]=0"},
         {"sparse_block_size": 2},
+        {"_9": "f[8,4]", "_10": "f[8,4]", "do_rotary": 1},
         {"_7": "i[]=9", "sparse_block_size": 8},
     ],
     ids=str,

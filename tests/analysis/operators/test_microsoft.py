@@ -79,6 +79,8 @@ SOUND = [
     case("ms.DequantizeLinear", "c[2,3] f[2] c[2]", axis=0),
     case("ms.MatMulInteger16", "w[2,3] w[3,4]"),
     EMBED.but(_1="-", _4="-"),
+    DYNAMIC.but(_1="c[3]", _2="f[]", _3="-", _4="-"),
+    case("ms.LinearAttentionGate", "f[2,3,4] f[4] f[4]"),
     case(
         "ms.QEmbedLayerNormalization",
         "i[2,3] i[2,3] u[9,8] u[5,8] u[2,8] u[8] u[8] i[2,3] f[] f[] f[] f[] f[] u[] u[] u[] u[] u[]",
@@ -109,6 +111,7 @@ BROKEN = [
     (EMBED.but(_3="f[2,8]"), "index-out-of-range"),
     (ATTENTION.but(num_heads=3), "dimension-mismatch"),
     (ATTENTION.but(qkv_hidden_sizes=[12, 8, 4]), "invalid-attribute-value"),
+    (ROTARY.but(_1="f[1]=0.5"), "operand-type-not-allowed"),
     (BNB.but(quant_type=2), "invalid-attribute-value"),
     (MOE.but(_4="f[4,3,5]", _5="-"), "dimension-mismatch"),
     (ROTARY.but(rotary_embedding_dim=4), "conflicting-arguments"),
@@ -235,3 +238,10 @@ def test_a_skip_that_the_cpu_kernel_cycles_through_is_a_warning():
 )
 def test_operators_that_need_a_certain_processor_or_a_decoder(node, output):
     assert str(inferred(node.build()[0])[0]) == output
+
+
+def test_rotary_caches_without_columns():
+    """A head size of 0 may crash the runtime, so this is not run."""
+    assert [each.rule.name for each in findings(ROTARY.but(_2="f[9,0]", _3="f[9,0]"))] == [
+        "dimension-mismatch"
+    ]

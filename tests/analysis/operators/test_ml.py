@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.models import found, parse, session
-from tests.single_nodes import assert_broken, assert_doubtful, assert_sound, case, findings, inferred
+from tests.single_nodes import assert_broken, assert_doubtful, assert_sound, case, findings, inferred, run
 
 NODES = {
     "nodes_treeids": [0, 0, 0, 0, 0],
@@ -211,3 +211,18 @@ def test_a_vocabulary_must_have_the_type_of_the_keys():
     with pytest.raises(Exception, match="vocabulary"):
         session(model)
     assert found(model) == ["conflicting-arguments"]
+
+
+def test_a_linear_classifier_needs_intercepts():
+    """The runtime divides by their number, so this is not run."""
+    assert [each.rule.name for each in findings(LINEAR.but(intercepts=None))] == [
+        "coefficient-count-mismatch"
+    ]
+
+
+def test_coefficients_that_fit_no_number_of_features_are_an_error():
+    node = SVR.but(support_vectors=[1.0] * 13)
+    model = node.build()[0]
+    model.graph.input[0].type.tensor_type.shape.dim[1].dim_param = "features"
+    assert isinstance(run(node), str)
+    assert "coefficient-count-mismatch" in found(model, "error")

@@ -174,6 +174,8 @@ def test_exports(name):
         ('y = Resize(s, "", scales)', True),
         ('y = Resize<mode = "linear">(s, "", scales)', True),
         ('y = Resize<mode = "cubic">(s, "", scales)', False),
+        ("q = QuantizeLinear<output_dtype = 17>(s, step)  y = DequantizeLinear(q, step)", False),
+        ("k = ArgMax<keepdims = 0>(scales)  y = CumSum(s, k)", False),
         ("y = OneHot(at, depth, scales)", True),
         ("y = LayerNormalization<epsilon = 0.0>(s, scales)", False),
         (

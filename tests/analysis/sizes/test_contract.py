@@ -58,6 +58,14 @@ GROUPED = """g (float[batch,seq,32] q, float[batch,seq,16] k, float[batch,2,past
     own = Shape(q)  new = Gather(own, one)  sum = Add(old, new)  total = Cast<to = 6>(sum)
     y, a, b = com.microsoft.GroupQueryAttention<num_heads = 4, kv_num_heads = 2>(q, k, k, cache, cache, lengths, total) }"""
 
+TRIMMED = """g (float[a] x, float[b] z) => (float[?] y) <int64[2] fours = {-1, 4}, int64[1] all = {-1}, float[9] w> {
+    grid = Reshape(x, fours)  flat = Reshape(grid, all)  both = Concat<axis = 0>(flat, z)
+    size = Shape(both)  y, at = TopK(w, size) }"""
+STRIDED = """g (float[a] x, float[b] z) => (float[?,?] y) <int64[1] all = {-1}> {
+    size = Shape(z)  to = Concat<axis = 0>(size, all)  y = Reshape(x, to) }"""
+CLASHING = """g (float[n] x) => (float[?] y) <int64[1] three = {3}, int64[1] five = {5}> {
+    a = Reshape(x, three)  b = Reshape(x, five)  y = Concat<axis = 0>(a, b) }"""
+
 
 def feeds(model):
     """At all sizes up to a bound. An axis without a name varies by itself."""
@@ -100,6 +108,7 @@ def feeds(model):
         (LOOKUP.format("at = Abs(all)"), "n: 1..40"),
         (LOOKUP.format("at = Clip(all, one, far)"), "n: 1..40"),
         (LOOKUP.format("at = Expand(all, shape)"), "n: 1..40"),
+        (STRIDED, "a a multiple of b"),
         (ODD, "n: 3, 7 and so on"),
         (HALVED, "n: 1..41"),
         (CHOSEN, "n: 12 or more"),
@@ -151,7 +160,18 @@ def test_a_name_is_never_code():
     assert [accepts(contract(model), {"x": [size]}) for size in (20, 21)] == [True, False]
 
 
-@pytest.mark.parametrize("text", [COPIED, NEVER, LOOKUP.format("down = Neg(all)  at = Mul(down, one)")])
+@pytest.mark.parametrize(
+    "text",
+    [
+        COPIED,
+        NEVER,
+        CLASHING,
+        TRIMMED,
+        LOOKUP.format("down = Neg(all)  at = Mul(down, one)"),
+        LOOKUP.format("some = Cast<to = 7>(x)  at = Clip(some, zero)"),
+        LOOKUP.format("row = Unsqueeze(all, first)  cut = Slice(row, first, end)  at = Squeeze(cut, first)"),
+    ],
+)
 def test_what_runs_is_accepted_and_a_complete_contract_accepts_no_more(text):
     model = weighted(text)
     found, runtime = contract(model), session(model)
@@ -215,3 +235,10 @@ def test_the_end_of_a_declared_range_is_tried_whatever_effort_is_left(tries, mon
         each for each in diagnose(weighted(POSITIONS), dims={"seq": "1..301"}) if each.severity == "error"
     ]
     assert "seq=301" in error.message
+
+
+def test_a_name_alone_refuses_nothing():
+    model = parse(SUMMED.replace("Add(both, m)", "Concat<axis = 0>(both, m)"))
+    shapes = {"x": [2], "z": [3], "m": [1]}
+    assert runs_on(session(model), {name: np.ones(shape, np.float32) for name, shape in shapes.items()})
+    assert accepts(contract(model), shapes)

@@ -46,8 +46,6 @@ def recurrent_activations(op: Op) -> None:
 @operator(*GATES, traits=[])
 def recurrent(op: Op) -> Outputs:
     gates, batch_first = GATES[op.node.op_type], op.attribute("layout", 0)
-    if op.attribute("direction") not in ("forward", "reverse", "bidirectional"):
-        return None
     directions = 2 if op.attribute("direction") == "bidirectional" else 1
     hidden: Dim = op.attribute("hidden_size") if "hidden_size" in op.attributes else op.dim("R", 2)
     if bounds(hidden)[1] < 1:
