@@ -51,8 +51,8 @@ def invalid_entry(tensor: Tensor) -> Iterator[Finding]:
                 tensor.owner, f"{subject} has a second location, {quote(overridden)}, that is unusable."
             )
             return
-    if key := surplus_key(tensor.proto):
-        message = f"{subject} has {key}, which ONNX Runtime refuses."
+    if surplus := surplus_key(tensor.proto):
+        message = f"{subject} has {surplus}, which ONNX Runtime refuses."
         yield Finding(
             tensor.owner,
             message,
