@@ -123,8 +123,7 @@ def collapsed_operands(context: Context) -> Iterator[Finding]:
 def _excluding(quantize: Node) -> str | None:
     """A tensor stays in floating point only if the nodes on both sides of it do, and all that move it."""
     maker = source(quantize.inputs[0], MOVING | REQUANTIZING)
-    if maker is None:
-        return None
+    assert maker  # neither rule reports an input or a literal
     after = followers(maker, MOVING | REQUANTIZING)
     kept = [maker, *(each for each in after if each.op_type not in REQUANTIZING)]
     if not all(node.name for node in kept):

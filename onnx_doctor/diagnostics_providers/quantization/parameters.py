@@ -107,8 +107,6 @@ def _first_difference(quantize: Op, dequantize: Op, position: int) -> tuple[floa
     first, second = (_elements(op, position) if op.has(position) else (0,) for op in sides)
     if not first or not second or (len(first) != len(second) and min(len(first), len(second)) > 1):
         return None
-    if not all(isinstance(side[0], int | float) for side in (first, second)):
-        return None
     if position == 1 and not all(0 < scale < math.inf for scale in first + second):
         return None  # that is `invalid-scale`
     count, tolerance = max(len(first), len(second)), _TOLERANCE if position == 1 else 0

@@ -187,3 +187,10 @@ def test_a_second_location(first, severity):
     assert codes("m.onnx", "--target", "onnxruntime").count("ORT021") == 1
     with pytest.raises(Exception, match="duplicate 'location'"):
         session("m.onnx")
+
+
+def test_a_stored_tensor_in_training_info_refers_to_no_file():
+    model = onnx.load(model_with({}), load_external_data=False)
+    model.training_info.add().algorithm.initializer.add(name="rate", data_type=1, float_data=[1])
+    Path("m.onnx").write_bytes(model.SerializeToString())
+    assert "external-data-unreferenced" in found("m.onnx", *ALL)

@@ -132,3 +132,9 @@ def test_only_the_step_that_loses_the_values_is_reported(nodes, expected):
     stored = "float fill = {-10000}, float huge = {40}, float coarser = {0.5}, float coarse = {0.3}, float fine = {0.01}"
     model = parse(f"g (float[N] x, bool[N] keep) => (uint8[N] y) <{stored}> {{ {nodes} }}")
     assert [name for name in found(model) if "unused" not in name] == expected
+
+
+def test_an_input_may_be_quantized_again_more_coarsely():
+    model = parse("""g (uint8[N] x) => (uint8[N] y) <float fine = {0.001}, float coarse = {1.5}>
+        { d = DequantizeLinear(x, fine) y = QuantizeLinear(d, coarse) }""")
+    assert found(model) == []

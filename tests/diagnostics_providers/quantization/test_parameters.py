@@ -87,3 +87,9 @@ def test_the_scale_of_a_bias_is_compared_only_in_a_plain_quantized_layer(layer, 
         q = QuantizeLinear(x, s) d = DequantizeLinear(q, s)
         w = DequantizeLinear(weight, s) b = DequantizeLinear(bias, s) y = {layer} }}""")
     assert found(model) == expected
+
+
+def test_a_scale_of_text_at_a_future_opset_is_not_compared():
+    model = pair('float s = {1}, string t = {"2"}', "(x, s)", "(q, t)")
+    model.opset_import[0].version = 999
+    assert found(model) == ["opset-too-new", "operand-type-not-allowed"]

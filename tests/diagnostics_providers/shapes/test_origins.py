@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 
 from tests.command_line import check, findings, save
@@ -108,3 +109,9 @@ def test_numbers_stand_in_for_long_formulas():
 def test_an_input_that_is_returned_under_the_name_of_another_size():
     model = parse("g (float[n] x, float[3] k) => (float[n] y, float[n] k) { y = Relu(x) }")
     assert found(model) == ["dimension-name-conflict"]
+
+
+def test_an_axis_name_with_the_bytes_of_a_negative_number_is_no_negative_size():
+    stored = parse("g (float[abcdefghijk] x) => (float[?] y) { y = Relu(x) }").SerializeToString()
+    model = onnx.load_from_string(stored.replace(b"abcdefghijk", b"\x08" + b"\xff" * 9 + b"\x01"))
+    assert found(model) == ["invalid-utf8"]
