@@ -28,6 +28,12 @@ def test_text_and_json():
     assert json.loads(printed) == contract("positions.onnx")
 
 
+def test_an_axis_may_follow_others_by_its_name():
+    text = 'g (float[a] x, float[b] z, float["a + b"] m) => (float[?] y) { y = Concat<axis = 0>(x, z, m) }'
+    save("named.onnx", weighted(text))
+    assert "by its name" in invoke("contract", "named.onnx").stdout
+
+
 def test_no_size_works():
     result = invoke("contract", "positions.onnx", "--dim", "seq=301")
     assert result.exit_code == 1 and result.stdout.startswith("No size works")

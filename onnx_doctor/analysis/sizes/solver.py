@@ -204,10 +204,11 @@ class Solver:
         for a, b in combinations(lines, 2):
             self.effort.spend(len(grids[a]) * len(grids[b]))
             is_bounded = any(not line.pattern or line.pattern.greatest for line in (lines[a], lines[b]))
+            may_broadcast = any(len(clause) > 1 and {a, b} <= symbols_in(clause) for clause in clauses)
             for (x, x_works), (y, y_works) in product(grids[a], grids[b]):
                 point, each_works = {**anchor, a: x, b: y}, x_works and y_works
                 if holds(point):
-                    is_tangled |= not each_works and not _may_work_by_chance(x, y, is_bounded)
+                    is_tangled |= not each_works and not _may_work_by_chance(x, y, is_bounded, may_broadcast)
                 elif each_works:
                     return point
                 elif holds_alone(point) and (failing is None or min(x, y) >= _USUAL):
@@ -322,6 +323,6 @@ class Solver:
                 yield Undecided(each.node, each.text + by_data)
 
 
-def _may_work_by_chance(x: int, y: int, is_bounded: bool) -> bool:
+def _may_work_by_chance(x: int, y: int, is_bounded: bool, may_broadcast: bool) -> bool:
     """A size of 1 broadcasts, and strides shrink small sizes to 1. A shared bound is no such accident."""
-    return min(x, y) <= 1 or (max(x, y) < _LARGE and not is_bounded)
+    return (min(x, y) <= 1 and may_broadcast) or (max(x, y) < _LARGE and not is_bounded)

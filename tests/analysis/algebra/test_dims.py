@@ -67,3 +67,8 @@ def test_simplification_keeps_the_value_within_its_bounds(tree, a, b):
     dim = evaluate(tree)
     assert substitute(dim, {"a": a, "b": b}) in (real, UNKNOWN)
     assert dims.bounds(dim)[0] <= real <= dims.bounds(dim)[1]
+
+
+def test_a_product_beyond_any_tensor_is_unknown():
+    assert dims.product([2**62] * 2) == 2**124
+    assert dims.product([2**62] * 9) is UNKNOWN

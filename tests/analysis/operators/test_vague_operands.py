@@ -13,6 +13,7 @@ from onnx_doctor.storage.reader import open_model
 from tests.analysis.operators import test_core, test_microsoft, test_ml, test_quantization, test_standard
 from tests.analysis.test_against_runtime import onnx_infers
 from tests.language_nodes import HEALTHY
+from tests.models import parse
 from tests.single_nodes import run
 
 FAMILIES = (test_core, test_microsoft, test_ml, test_quantization, test_standard)
@@ -52,3 +53,18 @@ def test_what_is_inferred_holds_in_a_real_run(node):
             if info.shape is not None and isinstance(real, np.ndarray):
                 pairs = zip(info.shape, real.shape, strict=True)
                 assert all(substitute(ours, sizes) in (UNKNOWN, size) for ours, size in pairs), (names, info)
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        'y = ai.onnx.ml.DictVectorizer<string_vocabulary = ["a"]>(u)',
+        "y, at = MaxPool<kernel_shape: ints = []>(u)",
+        'y = RNN<direction = "sideways", hidden_size = 2>(u, u, u)',
+        "y = Scan<num_scan_inputs = 1, body = b (float[2] e) => (float[2] o) { o = Neg(e) }>(u)",
+    ],
+)
+def test_no_whole_shape_is_made_up_from_the_result_of_an_unknown_operator(node):
+    model = parse(f"g (float[2] x) => (float[] y) {{ u = custom.Own(x)  {node} }}")
+    shape = analyse(open_model(model)).main.outputs[0].shape
+    assert shape is None or UNKNOWN in shape

@@ -7,7 +7,7 @@ import pytest
 from onnx import helper
 
 from onnx_doctor import contract, diagnose
-from onnx_doctor.analysis.sizes import lines
+from onnx_doctor.analysis.sizes import growth, lines, patterns, solver
 from tests.contracts import DECODER, POSITIONS, SKIP, accepts, runs_on, weighted
 from tests.models import parse, session
 
@@ -242,3 +242,38 @@ def test_a_name_alone_refuses_nothing():
     shapes = {"x": [2], "z": [3], "m": [1]}
     assert runs_on(session(model), {name: np.ones(shape, np.float32) for name, shape in shapes.items()})
     assert accepts(contract(model), shapes)
+
+
+def test_a_size_that_works_only_beside_a_size_of_one_counts_where_nothing_broadcasts():
+    model = weighted(TRIMMED)
+    assert runs_on(session(model), {"x": np.ones(8, np.float32), "z": np.ones(1, np.float32)})
+    words = " ".join(each.message for each in diagnose(model))
+    assert "multiples of 4" in words and "at most 9" in words and "only size 4" not in words
+    assert contract(model)["axes"][0] == {"name": "a", "min": 4, "max": None, "step": 4}
+
+
+@pytest.mark.parametrize(
+    ("text", "module", "limit"),
+    [
+        (SKIP, lines, "_LONGEST_PERIOD"),
+        (SKIP, growth, "_MOST_BANDS"),
+        (PATCHES, solver, "_MOST_JOINED"),
+        (BRANCH, patterns, "_MOST_EXTRAS"),
+    ],
+)
+def test_past_a_limit_of_effort_the_conditions_still_match_the_runtime(monkeypatch, text, module, limit):
+    monkeypatch.setattr(module, limit, 0)
+    model = weighted(text)
+    found, runtime = contract(model), session(model)
+    for feed in feeds(model):
+        assert accepts(found, {name: array.shape for name, array in feed.items()}) == runs_on(runtime, feed)
+
+
+def test_axes_that_work_in_no_combination_get_no_example():
+    found = contract(weighted(CLASHING.replace("[n]", "[h,w]")))
+    assert found["example"] is None and not found["complete"]
+
+
+@pytest.mark.parametrize(("text", "dims"), [(MIRROR, {"n": "0..20"}), (PATCHES, {"h": "1..5"})])
+def test_declared_sizes_that_are_neither_proved_nor_refuted_are_called_undecided(text, dims):
+    assert "declared-sizes-undecided" in [each.rule.name for each in diagnose(weighted(text), dims=dims)]

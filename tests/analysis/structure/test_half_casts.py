@@ -26,3 +26,8 @@ def test_the_cast_alone_is_blamed_and_an_unsafe_fix_makes_the_model_run(text):
 def test_declarations_that_are_merely_stale_are_corrected():
     model = parse("g (float16[2] x) => (float[2] y) <float16[2] c> { c = Cast<to = 1>(x)  y = Relu(c) }")
     assert (found(model), found(fixed(model))) == (["declared-type-mismatch"], [])
+
+
+def test_an_unknown_reader_does_not_hide_the_cast():
+    model = parse(LEFT_CAST.replace("r = Relu(c)", "r = Relu(c)  seen = custom.Log(c)"))
+    assert "half-converted-cast" in found(model)
