@@ -68,3 +68,15 @@ def test_no_whole_shape_is_made_up_from_the_result_of_an_unknown_operator(node):
     model = parse(f"g (float[2] x) => (float[] y) {{ u = custom.Own(x)  {node} }}")
     shape = analyse(open_model(model)).main.outputs[0].shape
     assert shape is None or UNKNOWN in shape
+
+
+def test_an_index_that_is_a_named_size_is_not_out_of_range():
+    nodes = "at = Shape(x)  y = ai.onnx.ml.ArrayFeatureExtractor(table, at)"
+    model = parse(f"g (float[n] x, float[2,3] table) => (float[2,1] y) {{ {nodes} }}")
+    assert not any(analyse(open_model(model)).faults.values())
+
+
+@pytest.mark.parametrize("node", ["Pack<bits = 4, output_type = 2>(x)", "Unpack<bits = 4>(x, count)"])
+def test_packing_an_operand_without_a_shape_gives_no_shape(node):
+    model = parse(f"g (uint8[] x, int64 count) => (uint8[] y) {{ y = {node} }}", opset=29)
+    assert analyse(open_model(model)).main.outputs[0].shape is None
