@@ -39,6 +39,21 @@ def array(tensor: Tensor, *, widen: bool = False) -> Array | None:
     return np.concatenate(parts) if parts else np.empty(0, helper.tensor_dtype_to_np_dtype(tensor.dtype))
 
 
+def regrouped(tensor: Tensor, length: int) -> Iterator[Array]:
+    """Like `chunks` with `widen`, but each save the last has `length` elements, whatever the type."""
+    parts: list[Array] = []
+    missing = length
+    for chunk in chunks(tensor, widen=True):
+        while len(chunk) >= missing:
+            yield np.concatenate([*parts, chunk[:missing]]) if parts else chunk[:missing]
+            chunk, parts, missing = chunk[missing:], [], length
+        if len(chunk):
+            parts.append(chunk)
+            missing -= len(chunk)
+    if parts:
+        yield np.concatenate(parts)
+
+
 def _decode(tensor: Tensor) -> Iterator[Array]:
     field, bits = tensor.field or "", DTYPES[tensor.dtype].bits
     if field == "string_data":

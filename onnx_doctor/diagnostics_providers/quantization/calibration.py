@@ -9,6 +9,7 @@ from onnx import TensorProto
 
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.table import MOVING
+from onnx_doctor.analysis.quantized_weights import BIASES
 from onnx_doctor.analysis.ranges.interval import Mark, lowest_mask
 from onnx_doctor.analysis.ranges.patterns import LAYERS, operator_of
 from onnx_doctor.analysis.ranges.selecting import REQUANTIZING
@@ -35,7 +36,7 @@ _PLACEHOLDERS = (1.0, 2.0**-23)
 """What ONNX Runtime and PyTorch write for a tensor that was 0 throughout, or was never observed."""
 _FUSED_LAYERS = {"QLinearConv": 6, "QLinearMatMul": 6, "QGemm": 7}
 """The position of the output's scale."""
-_BIASES = {"DequantizeLinear": 0, "QLinearConv": 8, "QGemm": 6}
+_BIASES = {"DequantizeLinear": 0, **BIASES}
 _INT32_LIMIT = integer_range(TensorProto.INT32)[-1] - 127
 """The last float32 that fits, since some quantizers clip before they convert."""
 

@@ -1,13 +1,14 @@
 """Scales, zero points and packed weights that are invalid or do not agree."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from onnx import TensorProto
 
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.quantized_weights import SCALES
 from onnx_doctor.lint.checks import check, ops, report_faults
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
@@ -20,23 +21,6 @@ _LEAST_SCALE = 2.0**-128
 _TOLERANCE = 2**-7
 """What storing a scale as bfloat16 may change it by."""
 
-_SCALES: dict[str, dict[str, Sequence[int]]] = {
-    "": {
-        "DequantizeLinear QuantizeLinear": (1,),
-        "QLinearConv QLinearMatMul": (1, 4, 6),
-    },
-    "com.microsoft": {
-        "DequantizeLinear QuantizeLinear": (1,),
-        "QLinearAdd QLinearConv QLinearMul": (1, 4, 6),
-        "QLinearAveragePool QLinearGlobalAveragePool QLinearLeakyRelu QLinearReduceMean": (1, 3),
-        "QLinearSigmoid QLinearSoftmax": (1, 3),
-        "QLinearWhere": (2, 5, 7),
-        "QAttention": (3, 4),
-        "QGemm": (1, 4, 7),
-        "QLinearConcat": (0,),
-    },
-}
-
 
 def _elements(op: Op, position: int) -> tuple[Any, ...] | None:
     if (numbers := op.numbers(position)) is not None:
@@ -48,7 +32,7 @@ def _elements(op: Op, position: int) -> tuple[Any, ...] | None:
 def _scales(context: Context) -> Iterator[tuple[Op, int]]:
     """Each scale with the first node that uses it, since a Quantize and Dequantize pair shares one."""
     seen: set[tuple[Value, object]] = set()
-    for domain, table in _SCALES.items():
+    for domain, table in SCALES.items():
         for op_types, positions in table.items():
             for op in ops(*op_types.split(), domain=domain)(context):
                 for position in filter(op.has, positions):
