@@ -7,7 +7,7 @@ from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.diagnostics_providers.shapes.baked_reshapes import baking_reshape, blame
 from onnx_doctor.editing.editor import Editor
-from onnx_doctor.lint.checks import check, faults, ops
+from onnx_doctor.lint.checks import check, faults, finding_for, ops
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.text.wording import quote
@@ -23,7 +23,9 @@ def squeeze_without_axes(op: Op) -> Iterator[Finding]:
 
 @check("dimension-name-conflict", on=faults(FaultKind.DIMENSION_NAME_CONFLICT))
 def dimension_name_conflict(fault: Fault, context: Context) -> Iterator[Finding]:
-    assert fault.declaration and fault.declaration.proto and fault.condition and fault.inferred
+    if not (fault.declaration and fault.declaration.proto and fault.condition and fault.inferred):
+        yield finding_for(fault)
+        return
     (name,) = fault.condition.symbols
     pairs = zip(fault.declaration.proto.type.tensor_type.shape.dim, fault.inferred.shape or (), strict=False)
     wrong = [(dim, real) for dim, real in pairs if dim.dim_param == name and dims.plain(real) != name]

@@ -115,3 +115,10 @@ def test_an_axis_name_with_the_bytes_of_a_negative_number_is_no_negative_size():
     stored = parse("g (float[abcdefghijk] x) => (float[?] y) { y = Relu(x) }").SerializeToString()
     model = onnx.load_from_string(stored.replace(b"abcdefghijk", b"\x08" + b"\xff" * 9 + b"\x01"))
     assert found(model) == ["invalid-utf8"]
+
+
+def test_one_name_for_two_sizes_is_reported_at_the_node_where_they_meet():
+    body = "longer = Concat<axis = 0>(a, k)  [meet] y = MatMul(longer, b)"
+    text = f"g (float[n] a, float[n] b) => (float y) <float[1] k = {{1}}> {{ {body} }}"
+    assert places(text) == [("SHAPE009", "graph:node/1(meet)", False)]
+    assert session("m.onnx").run(None, {"a": np.ones(2, "f"), "b": np.ones(3, "f")})[0] == 3
