@@ -157,6 +157,11 @@ class Bindings(NamedTuple):
     def size_sets(self, model: Model) -> dict[str, SizeSet]:
         return _by_symbol(self.sets, model)
 
+    def all_sizes(self, model: Model) -> dict[str, SizeSet]:
+        """By symbol, the sets and the single sizes alike."""
+        single = {name: (range(size, size + 1),) for name, size in self.sizes(model).items()}
+        return {**single, **self.size_sets(model)}
+
 
 def _by_symbol(given: Mapping[str, Given], model: Model) -> dict[str, Given]:
     unnamed = _unnamed(_declared(model)) if given else ()

@@ -22,6 +22,7 @@ def _lines(contract: Contract) -> Iterator[str]:
     lookups = contract.lookups.items()
     rows = [
         *contract.rows,
+        *contract.caveats,
         *(Row((name,), each.text, f"the table {quote(each.table)}") for name, each in lookups),
     ]
     first = max((len(printable(row.label)) for row in rows), default=0)

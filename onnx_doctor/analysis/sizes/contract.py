@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -20,6 +21,7 @@ from onnx_doctor.analysis.sizes.patterns import Pattern
 from onnx_doctor.analysis.sizes.predicates import python_of
 from onnx_doctor.analysis.sizes.reasons import combination_text, labels, need_of, short_reason
 from onnx_doctor.analysis.sizes.solver import Limit, solve
+from onnx_doctor.analysis.sizes.traced_ranges import traced_ranges
 from onnx_doctor.model.index import Declaration, Model, Node, Subject, Value
 from onnx_doctor.text.escaping import valid_unicode
 
@@ -126,6 +128,25 @@ class Contract:
         if requirement is None:
             return Row((name,), sizes, "by its name")
         return Row((name,), sizes, need_of(self._solver.analysis, requirement), requirement.node)
+
+    @cached_property
+    def caveats(self) -> list[Row]:
+        """Narrower limits, past which sizes may run and still go wrong. So they are no conditions."""
+        return [
+            Row((name,), f"traced for {sizes.short()}", "the exporter vouches for no other sizes")
+            for name, sizes in self._traced.items()
+        ]
+
+    @cached_property
+    def _traced(self) -> dict[str, Pattern]:
+        """The traced ranges that leave out sizes which run."""
+        found = {}
+        for name, traced in traced_ranges(self._analysis.model).items():
+            if name in self._solver.axes:
+                runs = self.pattern(name)
+                if runs.least < traced.least or (runs.greatest or math.inf) > (traced.greatest or math.inf):
+                    found[name] = traced._replace(least=max(traced.least, self._solver.axes[name].least))
+        return found
 
     def by_input(self) -> dict[str, list[str]]:
         """The limits in a few words each, under the first input that has the axis."""
@@ -284,6 +305,14 @@ class Contract:
                     **dict(zip(("min", "max", "step"), self.pattern(name).lattice, strict=True)),
                 }
                 for name, axis in self._solver.axes.items()
+            ],
+            "traced": [
+                {
+                    "name": valid_unicode(self._solver.axes[name].label),
+                    "min": each.least,
+                    "max": each.greatest,
+                }
+                for name, each in self._traced.items()
             ],
             "values": [
                 {
