@@ -6,17 +6,17 @@ from typing import Any
 
 from onnx import TensorProto
 
-from onnx_doctor.editing.opsets.lowered_node import LoweredNode, NoWayDownError
+from onnx_doctor.editing.opsets.draft import Draft, UnconvertibleError
 
 
 class _Formula:
     """Adds nodes in front of a lowered one. Float16 is computed as float32, as the fused operators do."""
 
-    def __init__(self, lowered: LoweredNode) -> None:
+    def __init__(self, lowered: Draft) -> None:
         self.lowered = lowered
         self.dtype = lowered.operand(0).dtype
         if self.dtype not in (TensorProto.FLOAT, TensorProto.FLOAT16):
-            raise NoWayDownError("it is written out only for float32 and float16")
+            raise UnconvertibleError("it is written out only for float32 and float16")
 
     def operand(self, position: int) -> str:
         name = self.lowered.inputs[position]
@@ -53,7 +53,7 @@ def _mish(f: _Formula) -> str:
 def _layer_normalization(f: _Formula) -> str:
     lowered, x = f.lowered, f.operand(0)
     if any(lowered.outputs[1:]) or lowered.get("stash_type") != TensorProto.FLOAT:
-        raise NoWayDownError("it is written out only with one result, and statistics in float32")
+        raise UnconvertibleError("it is written out only with one result, and statistics in float32")
     axis = lowered.get("axis")
     rank = 0 if axis < 0 and lowered.target >= 11 else len(lowered.shape())
     axes = list(range(lowered.from_the_front(axis) if rank else axis, rank))
@@ -73,7 +73,7 @@ _COMPARISONS = {"LessOrEqual": "Less", "GreaterOrEqual": "Greater"}
 WRITTEN_OUT = frozenset({*_FORMULAS, *_COMPARISONS})
 
 
-def expand(lowered: LoweredNode) -> None:
+def expand(lowered: Draft) -> None:
     """The new nodes are valid in the target opset."""
     if strict := _COMPARISONS.get(lowered.op_type):
         _or_equal(lowered, strict)
@@ -85,8 +85,8 @@ def expand(lowered: LoweredNode) -> None:
     lowered.become_last()
 
 
-def _or_equal(lowered: LoweredNode, strict: str) -> None:
+def _or_equal(lowered: Draft, strict: str) -> None:
     """The negation of the opposite comparison would be true for a NaN."""
     if lowered.target < 11 and lowered.operand(0).dtype not in (TensorProto.INT32, TensorProto.INT64):
-        raise NoWayDownError("below opset 11, it is written out only for int32 and int64")
+        raise UnconvertibleError("below opset 11, it is written out only for int32 and int64")
     lowered.compute("Or", [lowered.compute(op_type, lowered.inputs) for op_type in (strict, "Equal")])

@@ -3,13 +3,11 @@
 onnx's converter has few ways down, and some of them change results. So `lowering_steps` has its own.
 """
 
-from onnx import NodeProto
-
 from onnx_doctor.analysis.inference.invariants import InvariantFacts
 from onnx_doctor.analysis.schemas import misfits_of, signature_of
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.editing.errors import EditError
-from onnx_doctor.editing.opsets.lowered_node import LoweredNode, NoWayDownError
+from onnx_doctor.editing.opsets.draft import Draft, UnconvertibleError
 from onnx_doctor.editing.opsets.lowering_steps import step_down
 from onnx_doctor.editing.prune import prune_operands
 from onnx_doctor.model.index import Model, Node, Value, canonical_domain
@@ -31,14 +29,13 @@ def lower(model: Model, target: int) -> Model:
             or (formal and formal.version <= target)
         ):
             continue
-        lowered = LoweredNode(node, target, facts, editor)
+        lowered = Draft(node, target, facts, editor)
         try:
             _lower(lowered)
-        except NoWayDownError as error:
+        except UnconvertibleError as error:
             stuck.append((lowered.version, node, str(error)))
             continue
-        if replacement := lowered.replacement():
-            _replace(node, replacement, editor)
+        if lowered.apply():
             operands += node.inputs
     if stuck:
         lowest, node, reason = max(stuck, key=lambda each: each[0])
@@ -52,16 +49,10 @@ def lower(model: Model, target: int) -> Model:
     return prune_operands(editor.commit(), {value.name for value in operands if value})
 
 
-def _lower(lowered: LoweredNode) -> None:
+def _lower(lowered: Draft) -> None:
     if signature_of(lowered.node) is None:
-        raise NoWayDownError("onnx does not know this operator")
+        raise UnconvertibleError("onnx does not know this operator")
     if any(misfits_of(lowered.node)):
-        raise NoWayDownError("it does not fit its schema, as `onnx-doctor check` shows")
+        raise UnconvertibleError("it does not fit its schema, as `onnx-doctor check` shows")
     while lowered.version > lowered.target:
         step_down(lowered)
-
-
-def _replace(node: Node, replacement: list[NodeProto], editor: Editor) -> None:
-    for proto in replacement:
-        editor.add_node(node.graph, proto, before=node)
-    editor.remove_node(node)

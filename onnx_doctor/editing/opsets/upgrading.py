@@ -2,7 +2,8 @@
 
 onnx's converter rebuilds a model, and loses whatever its own IR has no place for. So it is never
 shown the model: it gets the nodes whose operator has changed, side by side in a flat graph, and
-what it makes of each is grafted back. That also reaches into subgraphs and functions.
+what it makes of each is grafted back. That also reaches into subgraphs and functions. The few nodes
+that it gets wrong go to `upgrading_steps` instead.
 """
 
 import math
@@ -11,6 +12,7 @@ from typing import NamedTuple
 
 from onnx import IR_VERSION, ModelProto, NodeProto
 
+from onnx_doctor.analysis.inference.invariants import InvariantFacts
 from onnx_doctor.analysis.inference.result import Analysis, analyse
 from onnx_doctor.analysis.schemas import misfits_of, signature, signature_of
 from onnx_doctor.analysis.structure.usage import upstream
@@ -19,6 +21,8 @@ from onnx_doctor.analysis.value_facts import to_proto
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.editing.errors import EditError
 from onnx_doctor.editing.names import require_storable
+from onnx_doctor.editing.opsets.draft import Draft, UnconvertibleError
+from onnx_doctor.editing.opsets.upgrading_steps import has_step, step_up
 from onnx_doctor.model.attributes import Attribute
 from onnx_doctor.model.build import index_model
 from onnx_doctor.model.index import Model, Node, Value, canonical_domain
@@ -38,9 +42,12 @@ class _Probe(NamedTuple):
 def upgrade(model: Model, opsets: Mapping[str, int], ir_version: int) -> Model:
     editor = Editor(model)
     changed: dict[int, list[Node]] = {}
+    stepping: list[Node] = []
     for node in model.nodes:
-        if node.opset is not None and _needs_converter(node, node.opset, opsets.get(node.domain, 0)):
-            changed.setdefault(node.opset, []).append(node)
+        if node.opset is not None and _has_changed(node, node.opset, opsets.get(node.domain, 0)):
+            (stepping if has_step(node, opsets[""]) else changed.setdefault(node.opset, [])).append(node)
+    if stepping:
+        _take_steps(stepping, opsets[""], InvariantFacts(model), editor)
     if changed:
         analysis = analyse(model)
         for opset, nodes in changed.items():
@@ -61,7 +68,7 @@ def _refusal(node: Node, target: int, reason: str) -> EditError:
     return EditError(f"{place} cannot be lifted from opset {node.opset} to {target}: {reason}.")
 
 
-def _needs_converter(node: Node, opset: int, target: int) -> bool:
+def _has_changed(node: Node, opset: int, target: int) -> bool:
     if target <= opset or node.function:
         return False
     old, new = signature_of(node), signature(node.domain, node.op_type, target)
@@ -99,6 +106,16 @@ def _changed_meaning(node: Node, opset: int, target: int) -> str | None:
         if keys and (keys.reference or any(map(math.isnan, keys.value))):
             return "a key of NaN matches nothing in ONNX Runtime before opset 4, and then every NaN"
     return None
+
+
+def _take_steps(nodes: Sequence[Node], target: int, facts: InvariantFacts, editor: Editor) -> None:
+    for node in nodes:
+        draft = Draft(node, target, facts, editor)
+        try:
+            step_up(draft)
+        except UnconvertibleError as error:
+            raise _refusal(node, target, str(error)) from error
+        draft.apply()
 
 
 def _convert(nodes: Sequence[Node], opset: int, target: int, analysis: Analysis, editor: Editor) -> None:
@@ -164,6 +181,8 @@ def _variants(node: Node, analysis: Analysis) -> Iterable[Mapping[str, Attribute
     """Its attributes, for each call that gives it others."""
     own = {name: attribute for name, attribute in node.attributes.items() if not attribute.reference}
     if len(own) == len(node.attributes):
+        if node.is_op("Pad") and node.attribute("mode", "constant") != "constant":
+            own.pop("value", None)  # it has no effect, and the converter would leave it on the node
         return [own]
     return [frame.attributes(node) for frame in analysis.frames.get(node.graph, ())] or [own]
 

@@ -30,6 +30,7 @@ IF = """y = If(yes) <then_branch = a () => (float[?,?,?,?] p) {{ p = Neg(x) }},
                      else_branch = b () => (float[?,?,?,?] q) {{ q = {} }}>"""
 SCAN = """y = Scan(x) <num_scan_inputs = 1, scan_input_axes = [{}],
                        body = b (float[?,?,?] row) => (float[?,?,?] negated) {{ negated = Neg(row) }}>"""
+CEILED = "y = MaxPool<kernel_shape = [2, 2], strides = [2, {}], ceil_mode = 1>(x)"
 ROI = 'y = RoiAlign<coordinate_transformation_mode = "{}">(x, boxes, first)'
 
 
@@ -43,6 +44,8 @@ def model_of(opset, body, result="float[?,?,?,?]", source="float[1,4,5,6]"):
     ("model", "opset"),
     [
         (model_of(13, "a, y = Split<axis = 1>(x, parts)"), 9),
+        (model_of(22, CEILED.format(2), source="float[1,4,H,W]"), 17),
+        (model_of(22, CEILED.format(5)), 17),
         (model_of(18, "a, y = Split<axis = 1>(x, parts)"), 13),
         (model_of(18, "a, y = Split<axis = -1, num_outputs = 2>(x)"), 9),
         (model_of(14, "y = Reshape<allowzero = 1>(x, flat)", "float[?,?]"), 13),
@@ -123,7 +126,8 @@ def test_float16_is_written_out_in_float32(body, out):
         ),
         (model_of(13, "y = QuantizeLinear(x, scales)", "uint8[?,?,?,?]"), 12, "a scale for each index"),
         (model_of(19, "y = AveragePool<kernel_shape = [2, 2], dilations = [2, 2]>(x)"), 18, "'dilations'"),
-        (model_of(22, "y = MaxPool<kernel_shape = [2, 2], ceil_mode = 1>(x)"), 21, "with ceil_mode"),
+        (model_of(22, CEILED.format(3)), 21, "with ceil_mode"),
+        (model_of(22, CEILED.format(3), source="float[1,4,5,W]"), 21, "with ceil_mode"),
         (model_of(16, ROI.format("half_pixel")), 15, "half a pixel"),
         (model_of(24, "y = Attention(x, x, x, boxes)"), 23, "shorter than the keys"),
         (model_of(13, "y = Dropout(x, half, yes)"), 11, "training mode"),

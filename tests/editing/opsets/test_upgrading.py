@@ -4,7 +4,7 @@ import pytest
 
 from onnx_doctor.editing.opsets.upgrading import upgrade
 from onnx_doctor.model.build import index_model
-from tests.compose.running import EXPORTED, assert_identical, feeds_for, names
+from tests.compose.running import EXPORTED, assert_identical, feeds_for, names, run
 from tests.fixing import outputs
 from tests.models import checker_accepts, found, parse, session
 
@@ -22,6 +22,8 @@ CHANGED = [
     (10, "y = Clip<max = 0.5>(x)"),
     (10, "y = Pad<pads = [0, 0, 1, 1, 0, 0, 1, 1], value = 2.0>(x)"),
     (10, 'y = Pad<pads = [0, 0, 1, 1, 0, 0, 1, 1], mode = "edge">(x)'),
+    (9, 'y = Pad<pads = [0, 0, 1, 1, 0, 0, 1, 1], mode = "reflect", value = 0.0>(x)'),
+    (18, "s = Constant<value = float[2] {1, 2}>()  y = GroupNormalization<num_groups = 2>(x, s, s)"),
     (10, f"{BOXES} y = RoiAlign<output_height = 2, output_width = 2>(x, r, i)"),
     (11, "y = Softmax<axis = 1>(x)"),
     (11, "y = Softmax(x)"),
@@ -171,3 +173,88 @@ def test_what_the_converter_refuses_is_a_refusal():
     assert checker_accepts(model)
     with pytest.raises(ValueError, match="converter cannot lift opset 9 to 21"):
         lifted(model)
+
+
+CUBE = np.arange(-40, 41, dtype="f").reshape(3, 3, 3, 3)
+BINARY = {
+    "float": {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply, "Div": np.divide, "Pow": np.power}
+    | {"Greater": np.greater, "Less": np.less},
+    "int32": {"Equal": np.equal},
+    "bool": {"And": np.logical_and, "Or": np.logical_or, "Xor": np.logical_xor},
+}
+
+
+def lifted_from_6(node, x, s, opset=13, element="float", result="float"):
+    ports = f"{element}{list(x.shape)} x, {element}{list(s.shape)} s"
+    model = parse(f"g ({ports}) => ({result}{list(x.shape)} y) {{ y = {node}(x, s) }}", 6, ir_version=4)
+    model = lifted(model, opset)
+    assert checker_accepts(model)
+    return run(model, x=x, s=s)["y"]
+
+
+@pytest.mark.parametrize("opset", [7, 21])
+@pytest.mark.parametrize(("element", "op"), [(element, op) for element in BINARY for op in BINARY[element]])
+def test_an_operand_stays_on_its_axis(element, op, opset):
+    dtype = {"float": "f", "int32": "i", "bool": "?"}[element]
+    x, vector = (CUBE % 4).astype(dtype), np.array([1, 2 * (element != "bool"), 3], dtype)
+    for axis, s, shape in [
+        (", axis = 0", vector, (3, 1, 1, 1)),
+        (", axis = 1", vector, (3, 1, 1)),
+        (", axis = 1", np.stack([vector, vector[::-1], np.roll(vector, 1)]), (3, 3, 1)),
+        (", axis = 3", vector, (3,)),
+        (", axis = 1", vector[:1], ()),
+        ("", vector, (3,)),
+    ]:
+        wanted = BINARY[element][op](x, s.reshape(shape))
+        result = "bool" if wanted.dtype == bool else "float"
+        got = lifted_from_6(f"{op}<broadcast = 1{axis}>", x, s, opset, element, result)
+        np.testing.assert_allclose(got, wanted, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("x", "shape", "meant"),
+    [
+        (CUBE, (3,), (3, 1, 1)),
+        (CUBE, (3, 1, 1), (3, 1, 1)),
+        (CUBE[0], (3,), (3, 1)),
+        (CUBE[0, 0], (3,), (3,)),
+        (CUBE[:, :2], (3,), (3,)),
+    ],
+)
+def test_slopes_stay_with_their_channels(x, shape, meant):
+    s = np.array([1, 2, 3], "f")
+    got = lifted_from_6("PRelu", x, s.reshape(shape))
+    np.testing.assert_array_equal(got, np.where(x < 0, x * s.reshape(meant), x))
+
+
+def test_the_bias_of_an_old_gemm_stays_on_the_columns():
+    text = "g (float[3,3] x, float[3] s) => (float[3,3] y) { y = Gemm<broadcast = 1>(x, x, s) }"
+    x, s = CUBE[0, 0], CUBE[0, 0, 0]
+    np.testing.assert_array_equal(run(lifted(parse(text, 6)), x=x, s=s)["y"], x @ x + s)
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("a = custom.Op(x)  y = Add<broadcast = 1, axis = 1>(a, x)", "the rank of 'a' is not known"),
+        ("y = Add<broadcast = 1, axis = 1>(x, x)", "does not fit into the first"),
+    ],
+)
+def test_an_operand_is_not_placed_by_guess(body, cause):
+    with pytest.raises(ValueError, match=cause):
+        lifted(parse(f"g (float[3,3] x) => (float[3,3] y) {{ {body} }}", 6))
+
+
+@pytest.mark.parametrize(("element", "dtype"), [("float", "f"), ("double", "d")])
+def test_groups_of_an_unknown_size_keep_their_scale(element, dtype):
+    model = parse(
+        f"""g ({element}[1,C,3] x) => ({element}[1,C,3] y) <{element}[2] s = {{1, 2}}> {{
+            y = GroupNormalization<num_groups = 2>(x, s, s) }}""",
+        18,
+    )
+    x = (CUBE.ravel()[:18] ** 2).reshape(1, 6, 3).astype(dtype)
+    tolerance = 100 * np.finfo(dtype).eps
+    groups = x.reshape(2, 9)
+    normal = (groups - groups.mean(1, keepdims=True)) / np.sqrt(groups.var(1, keepdims=True) + 1e-5)
+    wanted = (normal + 1) * [[1], [2]]
+    np.testing.assert_allclose(run(lifted(model), x=x)["y"], wanted.reshape(x.shape), atol=tolerance)

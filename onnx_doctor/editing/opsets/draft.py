@@ -1,4 +1,4 @@
-"""A node on its way to an older opset."""
+"""A node on its way to another opset."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -16,11 +16,11 @@ from onnx_doctor.model.index import Graph, Node
 from onnx_doctor.text.wording import quote
 
 
-class NoWayDownError(Exception):
-    """The older operator cannot say the same. The text completes "it cannot go below opset 13: ..."."""
+class UnconvertibleError(Exception):
+    """The other opset cannot say the same. The text completes "it cannot go below opset 13: ..."."""
 
 
-class LoweredNode:
+class Draft:
     """The node's own proto stays as it is."""
 
     def __init__(self, node: Node, target: int, facts: InvariantFacts, editor: Editor) -> None:
@@ -57,13 +57,13 @@ class LoweredNode:
 
     def shape(self, position: int = 0) -> Shape:
         if (shape := self.operand(position).shape) is None:
-            raise NoWayDownError(f"the rank of {quote(self.inputs[position])} is not known")
+            raise UnconvertibleError(f"the rank of {quote(self.inputs[position])} is not known")
         return shape
 
     def from_the_front(self, axis: int) -> int:
         """That axis of the first operand, as a number of 0 or more."""
         if not -(rank := len(self.shape())) <= axis < rank:
-            raise NoWayDownError("its axis is out of range")
+            raise UnconvertibleError("its axis is out of range")
         return axis % rank
 
     def take_constant(self, position: int) -> list[Any] | None:
@@ -73,7 +73,9 @@ class LoweredNode:
         info = self.operand(position)
         data = () if info.size == 0 else info.data
         if data is None or any(isinstance(each, Expr) for each in data):
-            raise NoWayDownError(f"its operand {quote(self.inputs[position])} would have to be a constant")
+            raise UnconvertibleError(
+                f"its operand {quote(self.inputs[position])} would have to be a constant"
+            )
         self.inputs[position] = ""
         return list(data)
 
@@ -82,7 +84,7 @@ class LoweredNode:
         if name not in self.attributes:
             return self.formal.defaults.get(name)
         if self.attributes[name].ref_attr_name:
-            raise NoWayDownError(f"its attribute {quote(name)} comes from the calls of its function")
+            raise UnconvertibleError(f"its attribute {quote(name)} comes from the calls of its function")
         return Attribute(self.attributes[name]).value
 
     def take(self, name: str) -> Any:
@@ -127,14 +129,15 @@ class LoweredNode:
     def _fresh_name(self) -> str:
         for name in (*self.inputs, *self.outputs):
             require_storable(name)
-        return self._editor.fresh_name(f"{self.node.output_names[0]}_lowered")
+        way = "lowered" if self.target < (self.node.opset or 0) else "lifted"
+        return self._editor.fresh_name(f"{self.node.output_names[0]}_{way}")
 
-    def replacement(self) -> list[NodeProto] | None:
-        """None if the node can stay as it is."""
+    def apply(self) -> bool:
+        """Put the new nodes in the node's place. False if it can stay as it is."""
         node, own = self.node, {name: each.proto for name, each in self.node.attributes.items()}
         was = node.op_type, node.input_names, node.output_names, own
         if was == (self.op_type, self.inputs, self.outputs, self.attributes):
-            return None
+            return False
         for name in (*self.inputs, *self.outputs):
             require_storable(name)
         proto = NodeProto()
@@ -142,4 +145,7 @@ class LoweredNode:
         proto.op_type, proto.input[:], proto.output[:] = self.op_type, self.inputs, self.outputs
         del proto.attribute[:]
         proto.attribute.extend(self.attributes.values())
-        return [*self._before, proto, *self._after]
+        for each in (*self._before, proto, *self._after):
+            self._editor.add_node(node.graph, each, before=node)
+        self._editor.remove_node(node)
+        return True
