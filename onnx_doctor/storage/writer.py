@@ -23,6 +23,7 @@ from onnx_doctor.storage.data_files import (
     NewDataFile,
     copies_needed,
     data_file_names,
+    named_locations,
     referenced_files,
     require_no_stand_in,
 )
@@ -66,6 +67,8 @@ def _plan(model: Model, path: Path, external: Choice | None, spill: bool, verbat
     source, data_files = model.snapshot, referenced_files(model)
     if source:
         _require_unchanged(source)
+    if named_locations(model) and not (source and os.path.realpath(source.path) == os.path.realpath(path)):
+        _require_one_folder(path)
     require_no_stand_in(model, path.parent)
     copies = copies_needed(data_files, path.parent)
     taken = {os.path.realpath(each) for each in (*copies, *(file.path for file in data_files.values()))}
@@ -85,7 +88,21 @@ def _plan(model: Model, path: Path, external: Choice | None, spill: bool, verbat
         if not os.path.lexists(data_path) and data_path not in files:
             files[data_path] = data.pieces
             break
+    if data.pieces:
+        _require_one_folder(path)
     return files | {path: _in_format(pieces, path, source)}
+
+
+def _require_one_folder(path: Path) -> None:
+    """Data files are looked for beside the name by which a model is opened, and a link gives it two."""
+    target = Path(os.path.realpath(path))
+    if target.parent != Path(os.path.realpath(path.parent)):
+        raise UnwritableModelError(
+            printable(
+                f"{path} is a link into another folder, and the model's data files cannot lie beside both "
+                f"the link and its target. Write to {target}, or remove the link."
+            )
+        )
 
 
 def _format(path: Path) -> str | None:

@@ -285,3 +285,23 @@ def test_a_file_that_appears_during_the_write_is_not_overwritten(tmp_path):
     with pytest.raises(UnwritableModelError, match="in the meantime"):
         write_model(model, tmp_path / "m.onnx", progress=lambda *_: rival.write_bytes(b"theirs"))
     assert tree(tmp_path) == before | {rival: b"theirs"}
+
+
+@pytest.mark.parametrize("target", ["v1/m.onnx", "v1/absent.onnx"])
+def test_data_files_are_not_parted_from_a_model_by_a_link(tmp_path, target):
+    saved_external(tmp_path / "v1/m.onnx", -WEIGHTS)
+    (link := tmp_path / "latest.onnx").symlink_to(target)
+    refused(saved_external(tmp_path / "other/new.onnx"), link, "link into another folder", tmp_path)
+    refused(saved_external(tmp_path / "new.onnx"), link, "link into another folder", tmp_path)
+    refused(detach(read_model(tmp_path / "v1/m.onnx")), link, "link into another folder", tmp_path)
+    write_model(index_model(adder()), link)
+    assert (session(tmp_path / target).run(None, {"x": WEIGHTS})[0] == 2 * WEIGHTS).all()
+
+
+@pytest.mark.parametrize("target", ["v1/m.onnx", "m.onnx"])
+def test_a_link_is_written_through_if_its_target_finds_the_data(tmp_path, target):
+    (link := tmp_path / "latest.onnx").symlink_to(target)
+    model = saved_external(tmp_path / "v1/m.onnx")
+    model.proto.graph.node[0].op_type = "Mul"
+    write_model(model, link)
+    assert (session(tmp_path / target).run(None, {"x": WEIGHTS})[0] == WEIGHTS**2).all()
