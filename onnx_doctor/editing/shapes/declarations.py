@@ -12,6 +12,7 @@ from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.structure.usage import downstream
 from onnx_doctor.analysis.value_facts import Info, to_proto
 from onnx_doctor.model.index import Declaration, Model, Value
+from onnx_doctor.model.types import read_type
 
 
 def redeclare(declared: TypeProto, inferred: Info) -> None:
@@ -70,7 +71,15 @@ def _declarable(entry: Declaration, inferred: Info) -> Info | None:
     result = TypeProto()
     result.CopyFrom(entry.proto.type)
     redeclare(result, info := _with_type_of(inferred, info))
-    return None if result == entry.proto.type else info
+    return None if result == entry.proto.type or _changes_rank_of_port(entry, result) else info
+
+
+def _changes_rank_of_port(entry: Declaration, result: TypeProto) -> bool:
+    """Callers rely on it, and it may be the only sign of a fault such as an accidental broadcast."""
+    assert entry.proto
+    old, new = (read_type(each).innermost.shape for each in (entry.proto.type, result))
+    is_port = entry.graph.is_main and entry.role != "value_info"
+    return is_port and old is not None and len(old) != len(new or ())
 
 
 def _with_type_of(typed: Info, shaped: Info) -> Info:

@@ -127,3 +127,13 @@ def test_a_wrong_declaration_is_rewritten_and_keeps_its_names(declared, body):
     assert checker_accepts(result) and not checker_accepts(model)
     assert results(result, x=x) == [((2, 3), x.tolist())]
     assert (b"N" in result.graph.value_info[0].SerializeToString()) == ("N" in declared)
+
+
+@pytest.mark.parametrize("declared", ["float[1,2,3]", "float"])
+def test_only_an_unsafe_fix_changes_the_rank_of_an_output(declared):
+    model = parse(f"""g (float[1,2,3] x) => ({declared} y) <float[1,2,1,1] bias = {{1, 2}}, float[9] a> {{
+        a = Neg(x)  y = Add(a, bias) }}""")
+    safe = fixed(model)
+    assert safe.graph.output == model.graph.output
+    assert len(safe.graph.value_info[0].type.tensor_type.shape.dim) == 3
+    assert len(fixed(model, unsafe=True).graph.output[0].type.tensor_type.shape.dim) == 4
