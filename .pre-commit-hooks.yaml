@@ -1,11 +1,13 @@
 # Models and their data files are matched by name, since pre-commit has no type tag for them.
-# The hooks are serial because `check` starts its own workers when they pay.
+# pre-commit passes no deleted file, so the hooks always run, and ask git for those.
+# They are serial because `check` starts its own workers when they pay.
 - id: onnx-doctor
   name: onnx-doctor
   description: Check ONNX models.
   entry: onnx-doctor check --force-exclude --from-hook
   language: python
   files: (?i)\.onnx(txt|text|json)?$|[._]data(_\d+)?$|\.(bin|weights?|bias)$
+  always_run: true
   require_serial: true
 
 - id: onnx-doctor-fix
@@ -14,4 +16,5 @@
   entry: onnx-doctor check --fix --force-exclude --from-hook
   language: python
   files: (?i)\.onnx(txt|text|json)?$|[._]data(_\d+)?$|\.(bin|weights?|bias)$
+  always_run: true
   require_serial: true

@@ -167,3 +167,34 @@ def test_the_hook_passes_with_sizes_that_no_staged_model_has():
     configure(args=["--dim", "sequence=1", "--input-shape", "mask=1,8"])
     assert "Passed" in pre_commit("onnx-doctor").stdout
     assert run("onnx-doctor check m.onnx --force-exclude --dim sequence=1").returncode == 2
+
+
+def test_a_commit_that_takes_a_data_file_away_is_stopped(monkeypatch):
+    data = save_with_data("models/m.onnx", "weights/w.raw")
+    write("models/notes.txt", "Text")
+    configure()
+    commit()
+    monkeypatch.setenv("SKIP", "onnx-doctor-fix")
+    home = str(Path.cwd().parent / "home")
+    assert run("python -m pre_commit install", PRE_COMMIT_HOME=home).returncode == 0
+
+    def commit_all():
+        """With -a, git shows a hook the commit in an index of its own."""
+        return run("git -c user.name=A -c user.email=a@example.com commit -qam Less", PRE_COMMIT_HOME=home)
+
+    Path("models/notes.txt").unlink()
+    assert commit_all().returncode == 0
+    content = data.read_bytes()
+    data.unlink()
+    result = commit_all()
+    assert (result.returncode, "models/m.onnx:graph:initializer(w)" in result.stdout) == (1, True)
+
+    write("models/moved.raw", content)
+    git("add -A")
+    assert "models/m.onnx" in pre_commit("onnx-doctor").stdout
+    git("commit -qm Moved --no-verify")
+    assert "models/m.onnx" in pre_commit("onnx-doctor --from-ref HEAD~ --to-ref HEAD").stdout
+
+    git("reset -q --hard HEAD~")
+    git("rm -qr models")
+    assert commit_all().returncode == 0

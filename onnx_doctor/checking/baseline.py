@@ -19,6 +19,8 @@ from onnx_doctor.text.wording import quote
 
 VERSION = 1
 _LARGEST = 16 * LARGEST_FILE
+_LONGEST_WAIT = 60
+"""In seconds. A run holds the lock only to read and write the file, which takes less than one."""
 
 
 class Entry(NamedTuple):
@@ -65,7 +67,7 @@ class Baseline(NamedTuple):
     def entries_for(self, model: Path) -> tuple[Entry, ...]:
         return tuple(self.files.get(self._name(model), ()))
 
-    def updated(self, reports: Sequence[FileReport]) -> Baseline:
+    def _updated(self, reports: Sequence[FileReport]) -> Baseline:
         """Models that still exist keep their entries if they were not checked, or could not be."""
         files = {
             name: entries for name, entries in self.files.items() if os.path.lexists(self._folder / name)
@@ -76,22 +78,37 @@ class Baseline(NamedTuple):
                 files[self._name(Path(report.file))] = entries
         return self._replace(files=files)
 
-    def write(self) -> None:
-        """Raises `SettingsError`."""
+    @classmethod
+    def record(cls, path: Path, reports: Sequence[FileReport]) -> Baseline:
+        """Update the file as it is now, since another run may have written it. Raises `SettingsError`."""
+        from filelock import SoftFileLock, Timeout  # the kind that removes its file on every system
+
+        target = Path(os.path.realpath(path))
+        lock = target.with_name(f".{target.name}.onnx-doctor-lock")
+        try:
+            require_replaceable(path)
+            with SoftFileLock(lock, timeout=_LONGEST_WAIT):
+                updated = cls.to_update(path)._updated(reports)
+                updated._write()
+        except Timeout as error:
+            raise SettingsError(
+                f"{path}: Another run is writing the baseline. If there is none, remove {lock}."
+            ) from error
+        except (OSError, UnwritableModelError) as error:
+            cause = f"{error.strerror}." if isinstance(error, OSError) else error
+            raise SettingsError(f"{path}: The baseline cannot be written: {cause}") from error
+        return updated
+
+    def _write(self) -> None:
         files = {
             name: [entry._asdict() for entry in sorted(entries)]
             for name, entries in sorted(self.files.items())
             if entries
         }
         text = json.dumps({"version": VERSION, "files": files}, indent=2, ensure_ascii=False)
-        try:
-            require_replaceable(self.path)
-            with staging() as staged:
-                staged.add(self.path, [f"{text}\n".encode("utf-8", "backslashreplace")])
-                staged.commit()
-        except (OSError, UnwritableModelError) as error:
-            cause = f"{error.strerror}." if isinstance(error, OSError) else error
-            raise SettingsError(f"{self.path}: The baseline cannot be written: {cause}") from error
+        with staging() as staged:
+            staged.add(self.path, [f"{text}\n".encode("utf-8", "backslashreplace")])
+            staged.commit()
 
     @property
     def _folder(self) -> Path:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from onnx_doctor.checking.data_owners import DataOwners, is_stray_data
 from onnx_doctor.checking.file_names import has_model_name
+from onnx_doctor.checking.git import GitError, deleted_files
 from onnx_doctor.checking.gitignore import Ignores, ignores_under
 from onnx_doctor.settings.files import SettingsFinder
 from onnx_doctor.settings.globs import absolute
@@ -34,7 +35,20 @@ class Discovery:
         for path in filter(self._survives_exclusion, paths):
             for model in self._search(path) if os.path.isdir(path) else self._named(path):  # noqa: PTH112
                 found.setdefault((os.path.realpath(model.parent), model.name), model)
+        for model in self._bereft() if self._from_hook else ():
+            found.setdefault((os.path.realpath(model.parent), model.name), model)
         return list(found.values())
+
+    def _bereft(self) -> Iterable[Path]:
+        """The models that refer to a file which the commit deletes."""
+        try:
+            deleted = deleted_files()
+        except GitError:  # outside a repository, there is no commit
+            return []
+        owners = (
+            model for path in deleted if not has_model_name(path.name) for model in self._owners.of(path)
+        )
+        return filter(self._survives_exclusion, owners)
 
     def _named(self, path: Path) -> Iterable[Path]:
         """A data file stands for the models that refer to it. Any other file counts as a model."""

@@ -19,11 +19,13 @@ class GitError(Exception):
     """Git is missing or has failed. The text says why."""
 
 
-def git(folder: Path, *arguments: str, feed: bytes = b"", output: BinaryIO | None = None) -> bytes:
-    """What it prints, unless that goes to `output`."""
+def git(
+    folder: Path, *arguments: str, feed: bytes = b"", output: BinaryIO | None = None, in_hook: bool = False
+) -> bytes:
+    """What it prints, unless that goes to `output`. With `in_hook`, it sees the commit that is being made."""
     import subprocess
 
-    variables = {name: value for name, value in os.environ.items() if name not in _HOOK_VARIABLES}
+    variables = {name: value for name, value in os.environ.items() if in_hook or name not in _HOOK_VARIABLES}
     try:
         answer = subprocess.run(
             [*_COMMAND, *arguments],
@@ -41,3 +43,13 @@ def git(folder: Path, *arguments: str, feed: bytes = b"", output: BinaryIO | Non
             f"`git {arguments[0]}` failed: {' '.join(os.fsdecode(error.stderr).split())}"
         ) from error
     return answer.stdout or b""
+
+
+def deleted_files() -> list[Path]:
+    """What the change that a hook runs for deletes or moves away, below the working directory."""
+    # pre-commit sets these for a push, and for --from-ref.
+    old, new = (os.environ.get(f"PRE_COMMIT_{end}_REF") for end in ("FROM", "TO"))
+    change = ("--end-of-options", f"{old}...{new}") if old and new else ("--cached",)
+    options = ("--name-only", "--diff-filter=D", "--no-renames", "--relative", "-z")
+    names = git(Path(), "diff", *options, *change, "--", in_hook=True)
+    return [Path(os.fsdecode(name)) for name in names.split(b"\0") if name]

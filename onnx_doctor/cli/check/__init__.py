@@ -44,7 +44,7 @@ _NEW_FILE = click.Path(path_type=Path, readable=False, dir_okay=False)
 @click.option(
     "--from-hook",
     is_flag=True,
-    help="The paths are a commit's: pass over sizes and data files that fit none of its models.",
+    help="The paths are a commit's: add the models whose data it deletes, and pass over what fits none.",
 )
 @click.option("--output-format", type=click.Choice(FORMATS), default="text", help="How to print findings.")
 @click.option("--output-file", type=_NEW_FILE, help="Write the findings here, in place of stdout.")
@@ -89,7 +89,7 @@ def command(ctx: click.Context, /, paths: tuple[Path, ...], **flags: Any) -> Non
 
 
 def _validate_flags(paths: Sequence[Path], flags: dict[str, Any]) -> None:
-    if not paths and not flags["show_settings"]:
+    if not paths and not (flags["show_settings"] or flags["from_hook"]):
         raise click.UsageError("Missing argument 'PATH...'. Use . for the current directory.")
     if flags["destination"] and (flags["diff"] or not flags["fix"]):
         raise click.UsageError(
@@ -142,7 +142,8 @@ def _check(
     except PreflightError as error:
         raise click.UsageError(printable(str(error))) from error
     tasks = with_baselines(tasks, output)
-    to_write = Baseline.to_update(flags["write_baseline"]) if flags["write_baseline"] else None
+    if to_write := flags["write_baseline"]:
+        Baseline.to_update(to_write)  # a file that is no baseline is refused before the work
     with closing(perform_all(tasks, flags["jobs"], prepare_process)) as results:
         reports = output.collect(results, len(tasks))
     broke_down = bool(plugins.problems) or any(report.broke_down for report in reports)

@@ -15,7 +15,6 @@ from onnx_doctor.cli.terminal import Command
 from onnx_doctor.text.wording import counted, printable
 
 if TYPE_CHECKING:
-    from onnx_doctor.checking.baseline import Baseline
     from onnx_doctor.checking.batch import Task
     from onnx_doctor.checking.report import FileReport
 
@@ -60,14 +59,13 @@ def with_baselines(tasks: Sequence[Task], output: Output) -> list[Task]:
     return completed
 
 
-def record(baseline: Baseline, reports: Sequence[FileReport], output: Output) -> list[FileReport]:
+def record(path: Path, reports: Sequence[FileReport], output: Output) -> list[FileReport]:
     """Write the baseline, and return the reports as a check against it would give them."""
-    from onnx_doctor.checking.baseline import can_be_baselined
+    from onnx_doctor.checking.baseline import Baseline, can_be_baselined
 
-    updated = baseline.updated(reports)
-    updated.write()
+    updated = Baseline.record(path, reports)
     count = sum(map(len, updated.files.values()))
-    output.remark(printable(f"Wrote {counted(count, 'finding')} to {baseline.path}."))
+    output.remark(printable(f"Wrote {counted(count, 'finding')} to {path}."))
     remaining = [[each for each in report.diagnostics if not can_be_baselined(each)] for report in reports]
     if any(remaining):
         output.remark("FILE findings never go into a baseline. Mend or exclude those files.")

@@ -31,7 +31,7 @@ def find_models(paths: Sequence[Path], discovery: Discovery, output: Output) -> 
             " Install git, or run that command to see why.",
             always=True,
         )
-    if models:
+    if models or not paths:  # a hook also runs for a commit without models
         return models
     # A commit that changes only excluded models, or data of another kind, must pass.
     if discovery.passed_over.keys() & {"--force-exclude", "--from-hook"}:

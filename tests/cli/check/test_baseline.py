@@ -1,11 +1,17 @@
 import json
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import onnx
 import pytest
+from filelock import SoftFileLock
 from onnx import helper
 
+from onnx_doctor.checking import baseline, batch
+from onnx_doctor.checking.report import FileReport
+from onnx_doctor.lint.diagnostic import Diagnostic
+from onnx_doctor.lint.rule import builtin_rules
 from tests.command_line import BOTH, HEALTHY, WASTEFUL, check, codes, findings, save, write
 from tests.models import parse
 
@@ -146,3 +152,33 @@ def test_mistakes(flags, expected):
     before = record(save("m.onnx"))
     result = check("m.onnx", *flags.split())
     assert (result.exit_code, expected in result.stderr, stored()) == (2, True, before)
+
+
+def test_what_another_run_wrote_during_the_check_is_kept(monkeypatch):
+    theirs, perform_all = record(save("a.onnx")), batch.perform_all
+    Path("old.json").rename("theirs.json")
+
+    def overtaken(*arguments):
+        Path("theirs.json").rename("old.json")
+        return perform_all(*arguments)
+
+    monkeypatch.setattr(batch, "perform_all", overtaken)
+    assert record(save("b.onnx")) == theirs | {"b.onnx": theirs["a.onnx"]}
+
+
+def test_writers_take_turns_and_leave_no_lock():
+    names = [str(save(f"m{number}.onnx")) for number in range(8)]
+    diagnostic = Diagnostic("", builtin_rules()["empty-graph-name"], "error", "No name.")
+    with ThreadPoolExecutor(len(names)) as pool:
+        reports = [[FileReport(name, [diagnostic])] for name in names]
+        list(pool.map(baseline.Baseline.record, [Path("old.json")] * len(names), reports))
+    assert list(stored()) == names
+    assert sorted(map(str, Path().iterdir())) == [*names, "old.json"]
+
+
+def test_a_lock_that_stays_is_named(monkeypatch):
+    monkeypatch.setattr(baseline, "_LONGEST_WAIT", 0)
+    with SoftFileLock(".old.json.onnx-doctor-lock"):
+        result = check(save("m.onnx"), "--write-baseline", "old.json")
+    assert (result.exit_code, ".old.json.onnx-doctor-lock" in result.stderr) == (2, True)
+    assert not Path("old.json").exists()
