@@ -1,8 +1,8 @@
 """The sizes that costs are worked out for, where a model's inputs leave them open."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-from onnx_doctor.analysis.algebra.dims import substitute, symbols
+from onnx_doctor.analysis.algebra.dims import Shape, substitute, symbols
 from onnx_doctor.analysis.algebra.size_sets import nearest_size
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.cost.flops import Costs
@@ -31,14 +31,22 @@ def _usual(analysis: Analysis) -> dict[str, int]:
     axes = analysis.axes
     if all(axis.is_batch for axis in axes.values()):
         return dict.fromkeys(axes, 1)
-    shapes = {info.shape for frame in analysis.live for info in frame.facts.values() if info and info.shape}
-    derived = {dim for shape in shapes for dim in shape if symbols(dim)}
+    choices = ({name: 1 if axis.is_batch else length for name, axis in axes.items()} for length in _LENGTHS)
+    return least_used_up(analysis, choices)
+
+
+def least_used_up(analysis: Analysis, choices: Iterable[dict[str, int]], least: int = 1) -> dict[str, int]:
+    """The first of the choices that leave the fewest axes in the model below `least`."""
+    derived = {dim for shape in inferred_shapes(analysis) for dim in shape if symbols(dim)}
 
     def emptied(sizes: dict[str, int]) -> int:
-        return sum(isinstance(size := substitute(dim, sizes), int) and size < 1 for dim in derived)
+        return sum(isinstance(size := substitute(dim, sizes), int) and size < least for dim in derived)
 
-    choices = ({name: 1 if axis.is_batch else length for name, axis in axes.items()} for length in _LENGTHS)
     return min(choices, key=emptied)
+
+
+def inferred_shapes(analysis: Analysis) -> set[Shape]:
+    return {info.shape for frame in analysis.live for info in frame.facts.values() if info and info.shape}
 
 
 def costed_at(
