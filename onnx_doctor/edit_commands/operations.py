@@ -8,6 +8,7 @@ from onnx_doctor.analysis.inference.invariants import InvariantFacts
 from onnx_doctor.analysis.inference.result import analyse
 from onnx_doctor.analysis.value_facts import from_proto
 from onnx_doctor.checking.repair import Rewrite
+from onnx_doctor.edit_commands.part_notes import FindingsAt, stale_data_notes
 from onnx_doctor.editing.cutting.cuts import cut_around, cut_at, is_typed
 from onnx_doctor.editing.cutting.extracting import extract_part
 from onnx_doctor.editing.data_placement import place_data
@@ -61,6 +62,7 @@ def prepare_extract(model: Model, output: Path, selection: Selection) -> Prepare
         cut = cut_at(model, selection.inputs, selection.outputs)
     else:
         cut = cut_around(model, selection.around, selection.depth, facts)
+    findings = None if selection.around is None else FindingsAt(model, selection.around)
     notes = [*cut.notes, *["Left out training_info."] * bool(model.proto.training_info)]
     new = (value for value in (*cut.inputs, *cut.outputs) if value.producer and not value.is_output)
     if vague := [quote(value.name) for value in new if not is_typed(facts, value)]:
@@ -76,7 +78,12 @@ def prepare_extract(model: Model, output: Path, selection: Selection) -> Prepare
 
         part, said = anonymize(part)
         notes += said
-    rewrite.sources = [detach(part)]  # so that only its share of a data file is written
+    part = detach(part)  # so that only its share of a data file is written
+    if findings:
+        notes += findings.notes_on(part)
+    if selection.random_weights:
+        notes += stale_data_notes(part, output)
+    rewrite.sources = [part]
     return Prepared(rewrite, [*_summary(part, model), *notes])
 
 

@@ -2,7 +2,8 @@
 
 import itertools
 import os
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from onnx_doctor.model.files import Snapshot, same_bytes
 from onnx_doctor.model.index import Model
 from onnx_doctor.model.payloads import MARKER, Payload, payloads_of, register
 from onnx_doctor.model.tensors import DATA_FIELDS, Tensor, element_count
-from onnx_doctor.storage.splicing import Piece, stored_tensors, stream
+from onnx_doctor.storage.splicing import Piece, splice, stored_tensors, stream
 from onnx_doctor.text.wording import printable, quote
 
 Choice = Callable[[TensorProto], bool]
@@ -176,3 +177,16 @@ def data_file_names(model_name: str) -> Iterator[str]:
     stem = model_name.encode("utf-8", "replace").decode()
     yield f"{stem}.data"
     yield from (f"{stem}.{number}.data" for number in itertools.count(1))
+
+
+def unused_data_files(model: Model, path: Path, others: Iterable[str]) -> list[Path]:
+    """The files with those names, or among `others`, that a `detach`ed model at `path` would not use."""
+    usual = next(data_file_names(path.name)).removesuffix(".data")
+    _, _, beside = next(os.walk(path.parent), ("", [], []))
+    names = {*others, *(name for name in beside if re.fullmatch(rf"{re.escape(usual)}(\.\d+)?\.data", name))}
+    if not names:
+        return []
+    data = NewDataFile(model, "", None)
+    splice(model.proto.SerializeToString(), model.payloads, data.take)
+    files = sorted({path.parent / name for name in names})
+    return [file for file in files if not (data.pieces and data.is_at(file))]

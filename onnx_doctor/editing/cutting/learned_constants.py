@@ -1,101 +1,145 @@
-"""Which of a model's constants were learned, and which steer it, so that it stops working without them."""
+"""The numbers that a model stores, and which of them may have been learned: all but those shown not to be."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-from onnx import AttributeProto, TensorProto
-
-from onnx_doctor.analysis.structure.constness import fed_by_inputs
-from onnx_doctor.analysis.structure.data_flow import final_uses
-from onnx_doctor.analysis.structure.usage import sources
+from onnx_doctor.analysis.schemas import signature_of
 from onnx_doctor.analysis.value_facts import MOST_FLOATS
+from onnx_doctor.editing.cutting.roles import Role, roles
 from onnx_doctor.model.attributes import Attribute
-from onnx_doctor.model.dtypes import COMPLEX, DTYPES, FLOATS, INTEGERS
-from onnx_doctor.model.index import Model, Node, Value
-from onnx_doctor.model.tensors import Tensor
+from onnx_doctor.model.dtypes import COMPLEX, DTYPES, FLOATS
+from onnx_doctor.model.index import Function, Model, Node, Value
+from onnx_doctor.model.tensors import SparseTensor, Tensor
 
-Use = tuple[str, int]
-"""An operator, and the position of an operand."""
+Setting = tuple[Node, str]
+"""A node, and the name of one of its attributes."""
 
-_SHARING = frozenset({"Identity"})
-"""By these, exporters share a weight."""
-_STEERING: dict[str, tuple[int, ...]] = {
-    "Resize": (1, 2, 3),
-    "Upsample": (1,),
-    "OneHot": (1, 2),
-    "Range": (0, 1, 2),
-    "Reshape": (1,),
-    "Expand": (1,),
-    "Tile": (1,),
-    "ConstantOfShape": (0,),
-    "Slice": (1, 2),
-    "Pad": (1,),
-}
-"""The operands that may be, or be computed from, floats that set a size."""
-_LAYERS = frozenset(
-    {"Conv", "ConvTranspose", "Gemm", "MatMul", "PRelu", "BatchNormalization", "InstanceNormalization"}
-)
-_QUANTIZED: frozenset[Use] = frozenset({("DequantizeLinear", 0), ("QLinearConv", 8), ("QGemm", 6)})
 _FITTED = frozenset(
     {"coefficients", "intercepts", "support_vectors", "rho", "prob_a", "prob_b", "weights", "scale", "offset"}
     | {"nodes_values", "nodes_hitrates", "base_values", "class_weights", "target_weights"}
-    | {"imputed_value_floats", "values_floats"}
+    | {"imputed_value_floats", "values_floats", "nodes_splits", "leaf_weights", "values_tensor"}
 )
-"""The lists of floats in which the ML operators and TfIdfVectorizer hold what they learned."""
+"""The attributes in which the ML operators and TfIdfVectorizer hold what they learned."""
+_GELU_CUBIC = 0.044715
+_LARGEST_FLOAT16 = 65504
+"""From here on, a number stands for infinity in a mask."""
+_LARGEST_INT32 = 2**31 - 1
 
 
-class LearnedConstants:
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        operands = (
-            value
-            for op_type, positions in _STEERING.items()
-            for node in model.nodes_by_op.get(op_type, ())
-            for position, value in enumerate(node.inputs)
-            if position in positions
+class Stored(NamedTuple):
+    """An initializer, or the numbers or strings in an attribute."""
+
+    tensor: Tensor
+    """For a list or a single number in an attribute, a copy."""
+    attribute: Attribute | None
+    roles: frozenset[Role]
+    settings: Sequence[Setting] = ()
+    """Where an operator takes it as an attribute, also by way of a function's."""
+    is_index: bool = False
+    """Whether it holds the places of a sparse tensor's elements."""
+
+    @property
+    def is_literal(self) -> bool:
+        return self.attribute is not None and not self.attribute.tensors
+
+    @property
+    def is_learned(self) -> bool:
+        tensor = self.tensor
+        if not tensor.size or tensor.nbytes is None or self.is_index:
+            return False
+        is_float = tensor.dtype in FLOATS | COMPLEX
+        if Role.STEERING in self.roles and (not is_float or tensor.size <= MOST_FLOATS):
+            return False
+        if self.settings:
+            can_be_fitted = not self.is_literal or (is_float and bool(tensor.dims))
+            return can_be_fitted and all(_holds_fitted(node, name) for node, name in self.settings)
+        return bool(self.roles) or not is_plain_number(tensor)
+
+
+def _holds_fitted(node: Node, name: str) -> bool:
+    """Nothing shows that a list steers an operator which is not known."""
+    return signature_of(node) is None or name.removesuffix("_as_tensor") in _FITTED
+
+
+def is_plain_number(tensor: Tensor) -> bool:
+    """Whether it is one number of the kind that formulas have, such as 0.5, 1e-5 or the root of 2."""
+    number = next(iter(tensor.values(1) or ()), None)
+    if isinstance(number, int):
+        return abs(number) >= _LARGEST_INT32 or number.bit_count() == 1 or _is_round(number, 3, 0)
+    if not isinstance(number, float):
+        return False
+    if not 0 < (x := abs(number)) < _LARGEST_FLOAT16:
+        return True
+    # About one learned float32 in 1,000 passes. A narrow type has too few values for more than one digit.
+    digits, tolerance = (3, 3e-7) if DTYPES[tensor.dtype].bits >= 32 else (1, 1e-3)
+    forms = (x, 1 / x, x * x, 1 / x / x, x / math.pi, x * x * math.pi)
+    return math.isclose(x, _GELU_CUBIC, rel_tol=tolerance) or any(
+        _is_round(each, digits, tolerance) for each in forms
+    )
+
+
+def _is_round(number: float, digits: int, tolerance: float) -> bool:
+    return math.isclose(number, float(f"{number:.{digits}g}"), rel_tol=tolerance)
+
+
+def stored_constants(model: Model) -> Iterator[Stored]:
+    role_of = roles(model)
+
+    def parts(
+        tensor: Tensor | SparseTensor,
+        attribute: Attribute | None,
+        values: Sequence[object],
+        settings: Sequence[Setting] = (),
+    ) -> Iterator[Stored]:
+        found = frozenset(role_of[value] for value in values if isinstance(value, Value) and value in role_of)
+        yield Stored(
+            tensor.values if isinstance(tensor, SparseTensor) else tensor, attribute, found, settings
         )
-        self._sizing = sources(operands, through_shapes=False)
+        if isinstance(tensor, SparseTensor) and tensor.indices:
+            yield Stored(tensor.indices, attribute, found, is_index=True)
 
-    def has_tensor(self, tensor: Tensor) -> bool:
-        if not tensor.size or tensor.nbytes is None:
-            return False
-        uses = set(uses_of(tensor.owner))
-        if tensor.dtype in FLOATS | COMPLEX:
-            if tensor.size == 1:
-                return any(op_type in _LAYERS for op_type, _ in uses)
-            return not self._steers(tensor.owner, tensor.size)
-        if tensor.dtype not in INTEGERS or tensor.dtype == TensorProto.INT64:
-            return False
-        is_packed_matrix = DTYPES[tensor.dtype].bits <= 8 and len(tensor.dims) > 1
-        return is_packed_matrix or not _QUANTIZED.isdisjoint(uses)
-
-    def has_list(self, node: Node, attribute: Attribute) -> bool:
-        if attribute.type != AttributeProto.FLOATS:
-            return False
-        if node.is_op("Constant"):
-            return len(floats := attribute.proto.floats) > 1 and not self._steers(node, len(floats))
-        return attribute.name in _FITTED and (node.domain == "ai.onnx.ml" or node.is_op("TfIdfVectorizer"))
-
-    def _steers(self, holder: object, size: int) -> bool:
-        """Whether a size follows from it. What meets the data, as a bias does, sets none."""
-        value = _value_of(holder)
-        if size > MOST_FLOATS or value is None or value not in self._sizing:
-            return False
-        fed = fed_by_inputs(self._model)
-        return any(
-            position in _STEERING.get(node.op_type, ())
-            or node.function
-            or not any(fed.get(result) == "values" for result in node.outputs if result)
-            for node, position in final_uses(value, _SHARING)
-        )
+    for graph in model.graphs:
+        for initializer in graph.initializers:
+            yield from parts(initializer, None, [initializer.owner])
+    references = _references(model)
+    for owner, attribute in attributes_of(model):
+        takers = _takers(owner, attribute.name, references)
+        values = [value for node, _ in takers if _makes_constant(node) for value in node.outputs]
+        settings = [(node, name) for node, name in takers if not _makes_constant(node)]
+        for tensor in attribute.tensors:
+            yield from parts(tensor, attribute, values, settings)
+        if attribute.is_sound and (literal := attribute.as_tensor()):
+            yield from parts(Tensor(literal, model, owner, "attribute"), attribute, values, settings)
 
 
-def uses_of(holder: object) -> Iterator[Use]:
-    """Of an initializer's value, or of a Constant node."""
-    if value := _value_of(holder):
-        yield from ((node.op_type, position) for node, position in final_uses(value, _SHARING))
+def attributes_of(model: Model) -> Iterator[tuple[Node | Function, Attribute]]:
+    yield from ((node, each) for node in model.nodes for each in node.attributes.values())
+    yield from ((function, each) for function in model.functions for each in function.defaults.values())
 
 
-def _value_of(holder: object) -> Value | None:
-    if isinstance(holder, Node):
-        return holder.outputs[0] if holder.is_op("Constant") and holder.outputs else None
-    return holder if isinstance(holder, Value) else None
+def _makes_constant(node: Node) -> bool:
+    return node.is_op("Constant") or node.is_op("ConstantOfShape")
+
+
+def _references(model: Model) -> dict[tuple[object, str], list[Setting]]:
+    """Where each attribute of each function is referred to."""
+    found: dict[tuple[object, str], list[Setting]] = {}
+    for node in model.nodes:
+        for attribute in node.attributes.values():
+            if attribute.reference:
+                found.setdefault((node.graph.root, attribute.reference), []).append((node, attribute.name))
+    return found
+
+
+def _takers(
+    owner: Node | Function, name: str, references: Mapping[tuple[object, str], Sequence[Setting]]
+) -> list[Setting]:
+    """The operators that get this attribute in the end."""
+    reached = [(owner, name)] if isinstance(owner, Node) else list(references.get((owner, name), ()))
+    seen = set(reached)
+    for node, slot in reached:
+        fresh = [each for each in references.get((node.function, slot), ()) if each not in seen]
+        seen.update(fresh)
+        reached += fresh
+    return [(node, slot) for node, slot in reached if not node.function]
