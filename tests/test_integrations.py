@@ -1,5 +1,6 @@
 """The action and the hooks. Their installation needs a package index, so this environment stands in for it."""
 
+import json
 import re
 import subprocess
 import sys
@@ -30,7 +31,7 @@ def checkout(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "checkout")
 
 
-def run_action(**inputs):
+def run_action(github=None, **inputs):
     temporary, step = Path.cwd().parent, DEFINITION["runs"]["steps"][-1]
     write(temporary / "onnx-doctor/bin/python", f'#!/bin/sh\nexec "{sys.executable}" "$@"').chmod(0o755)
     values = {
@@ -43,6 +44,7 @@ def run_action(**inputs):
         RUNNER_TEMP=str(temporary),
         GITHUB_ACTION_PATH=str(ACTION),
         GITHUB_STEP_SUMMARY="summary.md",
+        **github or {"GITHUB_REF": "refs/heads/work"},
         **{name: values[expression] for name, expression in step["env"].items()},
     )
     return subprocess.run(
@@ -101,6 +103,9 @@ def test_documented_workflows(name, status, product):
     [
         ({"base": "origin/trunk"}, 1, True),
         ({"base": "trunk", "diff-args": "--fail-on never"}, 0, True),
+        ({}, 1, True),
+        ({"base": "origin/work~1"}, 1, True),
+        ({"base": "HEAD~2"}, 2, False),
         ({"base": "0" * 40}, 0, False),
         ({"base": "nowhere"}, 2, False),
     ],
@@ -121,6 +126,55 @@ def test_the_action_fetches_its_base_into_a_shallow_checkout(inputs, status, is_
     assert result.returncode == status, result.stderr
     assert ("file=models/m.onnx,title=Breaking change" in result.stdout) == is_compared
     assert ("## Model changes" in Path("summary.md").read_text()) == is_compared
+
+
+def test_a_pull_request_is_not_blamed_for_what_its_base_has_gained(monkeypatch):
+    checkout, origin = Path.cwd(), Path.cwd().parent / "origin"
+    save(origin / "theirs.onnx", HEALTHY)
+    monkeypatch.chdir(origin)
+    git("init -q -b trunk")
+    commit()
+    lagging = git("rev-parse HEAD").strip()
+    git("switch -qc work")
+    save("ours.onnx", HEALTHY)
+    commit()
+    git("switch -q trunk")
+    save("theirs.onnx", HEALTHY.replace("x", "z"))
+    commit()
+    git("switch -q --detach")
+    git("merge -q --no-edit work")
+    git("update-ref refs/pull/1/merge HEAD")
+    merge = git("rev-parse HEAD").strip()
+    monkeypatch.chdir(checkout)
+    git("init -q")
+    git(f"remote add origin {origin.as_uri()}")
+    git("fetch -q --depth 1 origin refs/pull/1/merge")
+    git("checkout -q FETCH_HEAD")
+    event = write("../event.json", json.dumps({"pull_request": {"base": {"sha": lagging, "ref": "trunk"}}}))
+    github = {"GITHUB_REF": "refs/pull/1/merge", "GITHUB_SHA": merge, "GITHUB_EVENT_PATH": str(event)}
+    result = run_action(github, base=lagging)
+    assert (result.returncode, "ours.onnx" in result.stdout) == (0, True), result.stderr
+    assert "theirs.onnx" not in result.stdout
+
+
+def test_the_action_fetches_the_old_commit_of_a_shallow_submodule(monkeypatch):
+    checkout, origin, models = (Path.cwd().parent / name for name in ("checkout", "origin", "models"))
+    save(models / "m.onnx", HEALTHY)
+    monkeypatch.chdir(models)
+    git("init -q")
+    commit()
+    git(f"init -q {origin}")
+    git(f"-C {origin} -c protocol.file.allow=always submodule add -q {models.as_uri()} models")
+    git(f"-C {origin} commit -qm Add")
+    save("m.onnx", HEALTHY.replace("x", "z"))
+    commit()
+    git(f"-C {origin}/models pull -q")
+    git(f"-C {origin} commit -qam Move")
+    monkeypatch.chdir(checkout)
+    shallow = "--depth 1 --recurse-submodules --shallow-submodules"
+    git(f"-c protocol.file.allow=always clone -q {shallow} {origin.as_uri()} .")
+    result = run_action(base="HEAD^")
+    assert "file=models/m.onnx,title=Breaking change" in result.stdout, result.stderr
 
 
 def configure(**extra):

@@ -20,6 +20,8 @@ class Change(NamedTuple):
     """Whether a caller of the old model can fail with the new one."""
     scope: str = ""
     """Of a change of structure: the graph or function, and the path that the node's name has in it."""
+    is_measurable: bool = False
+    """Whether `--weights` has more to say of it."""
 
     @property
     def rank(self) -> tuple[bool, int]:

@@ -11,6 +11,9 @@ from onnx_doctor.checking.known_findings import KnownFindings
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.lint.rule import SEVERITIES
 
+_MISSING_DATA = "external-tensor-inaccessible"
+"""That the old model comes without its data is told with the weights. It is no fault that was mended."""
+
 
 def finding_changes(old: list[Finding], new: list[Finding], counterparts: Counterparts) -> Iterator[Change]:
     """A finding that changed its severity is both new and gone."""
@@ -18,6 +21,8 @@ def finding_changes(old: list[Finding], new: list[Finding], counterparts: Counte
         for severity in SEVERITIES:
             alike = ([each for each in side if each.level == severity] for side in (own, others))
             for finding in _only_in(next(alike), next(alike), counterparts):
+                if own is old and finding.rule.name == _MISSING_DATA:
+                    continue
                 text = f"{word} {severity}: {finding.rule.code} {finding.message}"
                 yield Change("finding", finding.location, text, breaking=own is new and severity == "error")
 

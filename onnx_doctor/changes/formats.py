@@ -34,7 +34,7 @@ class Compared(NamedTuple):
 class Report(NamedTuple):
     models: Sequence[Compared]
     weights: bool
-    """Whether the values of weights were compared."""
+    """Whether the values of weights were measured."""
     is_whole: bool = True
     """False if some model could not be compared."""
 
@@ -46,17 +46,12 @@ class Report(NamedTuple):
     def verdict(self) -> str:
         changes = self.changes
         breaking = sum(change.breaking for change in changes)
-        text = (
-            f"{counted(len(changes), 'change')}, {breaking or 'none'} breaking." if changes else "No changes."
-        )
+        text = f"{counted(len(changes), 'change')}, {breaking or 'none'} breaking." if changes else ""
         if not self.is_whole:
             text += " Not every model could be compared."
-        pairs = (each.comparison for each in self.models)
-        if not self.weights and any(
-            old and new and old.n_parameters and new.n_parameters for old, new, _ in pairs
-        ):
-            text += " --weights also compares the values of weights."
-        return text
+        if not self.weights and any(change.is_measurable for change in changes):
+            text += " --weights says how far the values have moved."
+        return text.lstrip() or "No changes."
 
 
 def as_json(report: Report, *, by_file: bool) -> str:

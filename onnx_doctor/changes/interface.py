@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Mapping
 
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, symbol_name, symbols
+from onnx_doctor.analysis.algebra.input_axes import input_axes, is_generated
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.value_facts import NOTHING, Info, from_proto, types_clash
 from onnx_doctor.changes.change import Change
 from onnx_doctor.changes.pairing import paired
 from onnx_doctor.inspection.value_types import declared_type
 from onnx_doctor.model.index import Declaration, Model
+from onnx_doctor.model.memo import once_per_model
 from onnx_doctor.text.wording import listing, quote
 
 Pairs = Mapping[Declaration, Declaration]
+_axes = once_per_model(input_axes)
 
 
 def pair_ports(old: Model, new: Model) -> dict[Declaration, Declaration]:
@@ -80,12 +84,65 @@ def _port_changes(before: Declaration, after: Declaration, old: Analysis, new: A
         text = "has a default now" if _is_optional(after) else "had a default, and is required now"
         yield _change(after, text, breaking=_is_optional(before))
     is_input = after.role == "input"
-    breaks = _clash(_declared(before), _declared(after), is_input)
-    was, now = old.info(before.value), new.info(after.value)
-    if not (breaks or is_input) and _clash(was, now, is_input):
-        yield _change(after, f"comes out as {now}, and came out as {was}", breaking=True)
-    elif type_of(before) != type_of(after):
-        yield _change(after, f"was {type_of(before)}, and is now {type_of(after)}", breaking=breaks)
+    declared, inferred = (
+        (_declared(before), _declared(after)),
+        (old.info(before.value), new.info(after.value)),
+    )
+    swap = ", with its axes in another order"
+    is_swapped = _are_swapped(*declared, old.model, new.model)
+    breaks = is_swapped or _clash(*declared, is_input) or (not is_input and _is_fixed(*declared, inferred[0]))
+    if not (breaks or is_input):
+        comes_swapped = _are_swapped(*inferred, old.model, new.model)
+        if comes_swapped or _clash(*inferred, is_input) or _comes_fixed(*inferred):
+            text = f"comes out as {inferred[1]}{swap * comes_swapped}, and came out as {inferred[0]}"
+            yield _change(after, text, breaking=True)
+            return
+    if is_swapped or type_of(before) != type_of(after):
+        text = f"was {type_of(before)}, and is now {type_of(after)}{swap * is_swapped}"
+        yield _change(after, text, breaking=breaks)
+
+
+def _sizes(old: Info, new: Info) -> list[tuple[Dim, Dim]]:
+    """Side by side. None unless both have one rank."""
+    if old.element and new.element:
+        return _sizes(old.element, new.element)
+    return list(zip(old.shape or (), new.shape or (), strict=True)) if old.rank == new.rank else []
+
+
+def _is_fixed(old: Info, new: Info, old_inferred: Info) -> bool:
+    """Whether an open axis of an output is now declared with a size, other than one that it always had."""
+    always = {at for at, (was, now) in enumerate(_sizes(old_inferred, new)) if was == now}
+    return any(
+        isinstance(now, int) and not isinstance(was, int) and at not in always
+        for at, (was, now) in enumerate(_sizes(old, new))
+    )
+
+
+def _comes_fixed(old: Info, new: Info) -> bool:
+    """Whether an axis that followed the sizes of the inputs no longer does."""
+    return any(
+        isinstance(now, int) and not isinstance(was, int) and was is not UNKNOWN
+        for was, now in _sizes(old, new)
+    )
+
+
+def _are_swapped(old: Info, new: Info, old_model: Model, new_model: Model) -> bool:
+    """Whether a dynamic axis has left its place for that of another."""
+    pairs = [
+        (_meaning(was, old_model), _meaning(now, new_model))
+        for was, now in _sizes(old, new)
+        if not isinstance(was, int) and not isinstance(now, int)
+    ]
+    moved = [(was, now) for was, now in pairs if was != now]
+    return bool({was for was, _ in moved if was} & {now for _, now in moved})
+
+
+def _meaning(size: Dim, model: Model) -> Hashable:
+    """A name that an exporter made up may be another axis's next time, so its place in the inputs counts."""
+    if size is UNKNOWN or not any(map(is_generated, symbols(size))):
+        return None if size is UNKNOWN else str(size)
+    axis = _axes(model).get(symbol_name(size) or "")
+    return axis and (axis.places[0][0].name, axis.places[0][1])
 
 
 def _clash(old: Info, new: Info, is_input: bool) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from onnx_doctor.analysis.inference.result import Analysis, analyse
 from onnx_doctor.changes.change import Change
 from onnx_doctor.changes.counterparts import Counterparts
+from onnx_doctor.changes.fields import field_changes, other_field_changes
 from onnx_doctor.changes.findings import finding_changes
 from onnx_doctor.changes.interface import interface_changes, pair_ports
 from onnx_doctor.changes.matching import Matching
@@ -75,7 +76,8 @@ def _compare(
         *weight_changes(matching, operands, values=weights, progress=progress),
         *finding_changes(old_checker.findings(old), new_checker.findings(new), counterparts),
         *metadata_changes(counterparts),
-    ]
+        *other_field_changes(matching),
+    ] or [*field_changes(old, new)]
     changes.sort(key=lambda change: change.rank)
     was, now = sizes_to_cost(before.analysis, after.analysis, matching.ports)
     return Comparison(summarize(before.analysis, was), summarize(after.analysis, now), changes)

@@ -11,7 +11,7 @@ from onnx_doctor.changes.interface import type_of
 from onnx_doctor.model.index import Function, Graph, Model, Node, Subject, Value
 from onnx_doctor.text.wording import counted, decode, listing, quote
 
-_HEADER = ("producer_name", "producer_version", "domain", "model_version", "doc_string")
+HEADER = ("producer_name", "producer_version", "domain", "model_version", "doc_string")
 _DOC_STRING = "the doc string"
 
 Instance = tuple[Subject, str]
@@ -54,7 +54,7 @@ def _header_changes(old: Model, new: Model) -> Iterator[Change]:
 
 
 def _header(model: Model) -> dict[str, str]:
-    fields = {name.replace("_", " "): getattr(model.proto, name) for name in _HEADER}
+    fields = {name.replace("_", " "): getattr(model.proto, name) for name in HEADER}
     found = {
         name: str(value) if isinstance(value, int) else decode(value)
         for name, value in fields.items()

@@ -129,9 +129,20 @@ def _witnesses(taker: Solver, refuser: Solver, translation: Mapping[str, dims.Di
                 concerned = [clause for clause in further if name in symbols_in(clause)]
                 if point := concerned and _failing_point(taker, taker.over(*group), name, concerned, anchors):
                     clause = taker.first_failing(concerned, point)
-                    names = [each for each in taker.axes if each in symbols_in(clause)]
+                    if name not in (names := _culprits(clause, point, name, taker)):
+                        continue
                     yield Witness(name, point[name], point_text(point, names), further[clause])
                     further = {each: rest for each, rest in further.items() if name not in symbols_in(each)}
+
+
+def _culprits(clause: Clause, point: Point, name: str, taker: Solver) -> list[str]:
+    """Its axes, but for those at whose every size it still fails. `name` is the last to be let off."""
+    names = [each for each in taker.axes if each in symbols_in(clause)]
+    for other in sorted(names, key=name.__eq__):
+        rest: dict[str, dims.Dim] = {each: point[each] for each in names if each != other}
+        if substituted(clause, rest) == ():
+            names.remove(other)
+    return names
 
 
 def _failing_point(

@@ -17,7 +17,7 @@ from onnx_doctor.text.wording import domain_name, quote
 def version_changes(
     old: Context, new: Context, matching: Matching, targets: Sequence[Target]
 ) -> Iterator[Change]:
-    """Only a target says which runtime the callers have, so only its refusal is breaking."""
+    """A target says which runtime the callers have. Without one, any release on record will do."""
     if (was := old.model.proto.ir_version) != (now := new.model.proto.ir_version):
         yield Change("version", "model", f"The IR version was {was}, and is now {now}.")
     main = set(_opset_changes(matching.old.graph, matching.new.graph))
@@ -39,9 +39,8 @@ def _opset_changes(old: Graph, new: Graph) -> Iterator[str]:
 def _release_changes(old: Context, new: Context) -> Iterator[Change]:
     was, now = (oldest_release(side.analysis) or "none" for side in (old, new))
     if was != now:
-        yield Change(
-            "version", "model", f"The oldest known ONNX Runtime that loads it was {was}, and is now {now}."
-        )
+        text = f"The oldest known ONNX Runtime that loads it was {was}, and is now {now}."
+        yield Change("version", "model", text, breaking=now == "none")
 
 
 def _verdict_changes(old: Context, new: Context, targets: Sequence[Target]) -> Iterator[Change]:

@@ -6,28 +6,37 @@ from collections.abc import Callable, Iterator, Sequence
 
 from onnx_doctor.changes.change import Change, label
 from onnx_doctor.changes.constants import Stored, constants, is_setting
-from onnx_doctor.changes.elements import difference, elements_text, is_readable
+from onnx_doctor.changes.elements import difference, elements_text, hold_the_same, is_out_of_reach, lost_parts
 from onnx_doctor.changes.matching import Matching
 from onnx_doctor.changes.operands import Operands, Reader
 from onnx_doctor.inspection.value_types import stored_type
+from onnx_doctor.model.external import Obstacle
 from onnx_doctor.model.index import Node, Value
-from onnx_doctor.text.wording import listing, quote
+from onnx_doctor.text.wording import counted, listing, quote
 
 Progress = Callable[[int, int], object]
 """Takes the elements done and their total."""
+_CHANGED = "has changed"
 
 
 def weight_changes(
     matching: Matching, operands: Operands, *, values: bool, progress: Progress | None = None
 ) -> Iterator[Change]:
-    """Without `values`, only the elements of what is no learned weight are compared."""
+    """The bytes are always compared. With `values`, a change also says how far the numbers have moved."""
     stored = operands.stored
     done, total = 0, sum(stored[after].size or 0 for _, after in operands.constants)
+    lost: dict[str, list[Value]] = {}
     for (before, after), readers in operands.constants.items():
-        if text := _change_text(stored[before], stored[after], values):
-            yield _change(after, text, readers)
-        if values and progress:
-            progress(done := done + (stored[after].size or 0), total)
+        old, new = stored[before], stored[after]
+        if _form(old) == _form(new) and is_out_of_reach(old, new):
+            lost.setdefault(_lost_file(old, new), []).append(after)
+        elif text := _change_text(old, new, values):
+            yield _change(after, text, readers)._replace(is_measurable=text == _CHANGED)
+        if progress:
+            progress(done := done + (new.size or 0), total)
+    for file, weights in lost.items():
+        text = f"The values of {counted(len(weights), 'weight')} were not compared, as {file}."
+        yield Change("weight", weights[0].location, text)
     for model, verb in ((matching.old, "is gone"), (matching.new, "is new")):
         for value, tensor in constants(model).items():
             is_told = value.consumers and is_setting(tensor)  # the change of its reader says enough
@@ -35,26 +44,31 @@ def weight_changes(
                 yield _change(value, f"({stored_type(tensor)['text']}) {verb}", value.consumers)
 
 
+def _lost_file(old: Stored, new: Stored) -> str:
+    side, (part, *_) = ("old", lost_parts(old)) if lost_parts(old) else ("new", lost_parts(new))
+    location = part.external.location if part.external else ""
+    is_missing = part.model.data_file(location) is Obstacle.INACCESSIBLE
+    return (
+        f"the {side} model's data file {quote(location)} {'is missing' if is_missing else 'cannot be used'}"
+    )
+
+
 def _change_text(old: Stored, new: Stored, values: bool) -> str | None:
-    was, now = (stored_type(old)["text"], stored_type(new)["text"]) if _form(old) != _form(new) else ("", "")
-    retyped = was and f"was {was}, and is now {now}"
-    are_settings = is_setting(old) and is_setting(new)
-    if not (values or are_settings):
-        return retyped
-    if not (is_readable(old) and is_readable(new)):
-        side = "new" if is_readable(old) else "old"
-        is_known = not values or not (is_readable(old) or is_readable(new) or old.proto != new.proto)
-        return retyped or (None if is_known else f"was not compared, as its {side} values cannot be read")
-    found = difference(old, new) if old.dims == new.dims else None
-    if not (found or retyped):
+    is_retyped = _form(old) != _form(new)
+    if not is_retyped and hold_the_same(old, new):
         return None
-    if are_settings and (before := elements_text(old)) and (after := elements_text(new)) and before != after:
-        return (
-            f"was {before}, and is now {after}"
-            if old.dtype == new.dtype
-            else f"{retyped}: {before}, then {after}"
-        )
-    return f"{retyped or 'has changed'}: {found.describe(new.size)}" if found else retyped
+    text = _CHANGED
+    if is_retyped:
+        text = f"was {stored_type(old)['text']}, and is now {stored_type(new)['text']}"
+    are_comparable = old.dims == new.dims
+    found = difference(old, new) if values and are_comparable else None
+    extent = f": {found.describe(new.size)}" if found else ""
+    is_shown = are_comparable or (is_setting(old) and is_setting(new))
+    if is_shown and (before := elements_text(old)) and (after := elements_text(new)) and before != after:
+        if old.dtype != new.dtype:
+            return f"{text}: {before}, then {after}"
+        return f"was {before}, and is now {after}{extent * (new.size != 1)}"
+    return text + extent
 
 
 def _form(tensor: Stored) -> object:

@@ -32,7 +32,7 @@ class Discovery:
     def models(self, paths: Iterable[Path]) -> list[Path]:
         """Each model once, spelled as it was reached."""
         found: dict[tuple[str, str], Path] = {}
-        for path in filter(self._survives_exclusion, paths):
+        for path in filter(self.survives_exclusion, paths):
             for model in self._search(path) if os.path.isdir(path) else self._named(path):  # noqa: PTH112
                 found.setdefault((os.path.realpath(model.parent), model.name), model)
         for model in self._bereft() if self._from_hook else ():
@@ -48,20 +48,20 @@ class Discovery:
         owners = (
             model for path in deleted if not has_model_name(path.name) for model in self._owners.of(path)
         )
-        return filter(self._survives_exclusion, owners)
+        return filter(self.survives_exclusion, owners)
 
     def _named(self, path: Path) -> Iterable[Path]:
         """A data file stands for the models that refer to it. Any other file counts as a model."""
         if has_model_name(path.name):
             return [path]
         if owners := self._owners.of(path):
-            return filter(self._survives_exclusion, owners)
+            return filter(self.survives_exclusion, owners)
         if self._from_hook and is_stray_data(path):
             self.passed_over.setdefault("--from-hook", path)
             return []
         return [path]
 
-    def _survives_exclusion(self, path: Path) -> bool:
+    def survives_exclusion(self, path: Path) -> bool:
         if self._force_exclude and self._is_under_exclusion(absolute(path)):
             self.passed_over.setdefault("--force-exclude", path)
             return False

@@ -1,8 +1,9 @@
 """Running git."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 _SETTINGS = (
     "core.fsmonitor=",  # a repository's own configuration may name a monitor, which git would run
@@ -13,6 +14,14 @@ _SETTINGS = (
 _COMMAND = ("git", "--no-optional-locks", *(word for setting in _SETTINGS for word in ("-c", setting)))
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 """Git sets them for a hook. They hold for that repository and that working directory only."""
+SUBMODULE = "160000"
+"""The mode of an entry whose id is a commit of another repository."""
+
+
+class Entry(NamedTuple):
+    name: str
+    mode: str
+    id: str
 
 
 class GitError(Exception):
@@ -53,3 +62,25 @@ def deleted_files() -> list[Path]:
     options = ("--name-only", "--diff-filter=D", "--no-renames", "--relative", "-z")
     names = git(Path(), "diff", *options, *change, "--", in_hook=True)
     return [Path(os.fsdecode(name)) for name in names.split(b"\0") if name]
+
+
+def listing(folder: Path, *arguments: str) -> list[str]:
+    """The entries that a command prints with `-z`."""
+    return [os.fsdecode(entry) for entry in git(folder, *arguments).split(b"\0") if entry]
+
+
+def commit_of(folder: Path, revision: str) -> str | None:
+    """None if the repository has no such commit."""
+    try:
+        found = git(folder, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+    except GitError:
+        return None
+    return found.decode().strip()
+
+
+def tree(folder: Path, commit: str) -> Iterator[Entry]:
+    """The files and submodules of a commit that are at or under `folder`, named from there."""
+    for line in listing(folder, "ls-tree", "-r", "-z", commit):
+        head, name = line.split("\t", 1)
+        mode, _, object_id = head.split()
+        yield Entry(name, mode, object_id)

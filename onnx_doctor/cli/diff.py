@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -45,7 +45,7 @@ _NO_MODEL = (Path("/dev/null"), Path(os.devnull))
 @click.command("diff")
 @click.argument("paths", metavar="OLD NEW", nargs=-1, type=click.Path(path_type=Path, readable=False))
 @click.option("--base", metavar="REV", help="Compare the models under the paths with this git revision.")
-@click.option("--weights", is_flag=True, help="Read every weight, and say how far its values have moved.")
+@click.option("--weights", is_flag=True, help="Say how far the values of each weight have moved.")
 @target_option("Say whether this runtime still runs the model.")
 @binding_options
 @click.option(
@@ -98,6 +98,14 @@ def _refusals() -> Iterator[None]:
         raise Failure(printable(str(error))) from error
 
 
+@contextmanager
+def _naming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except (GitError, UnreadableModelError) as error:
+        raise Failure(printable(f"{place}: {error}")) from error
+
+
 class _Run:
     def __init__(
         self,
@@ -126,25 +134,29 @@ class _Run:
         revision = Revision(base)
         models = revision.models(paths, self._finder)
         validate_bindings(self._bindings, models)
-        compared, is_whole = [], True
+        compared, errors = [], [*map(printable, revision.obstacles(paths, self._finder))]
         for path in models:
             try:
                 compared += self._if_changed(path, revision, base)
             except Failure as error:
-                is_whole = False
-                click.echo(github.inert(f"error: {error.message}"), err=True)
-        return Report(compared, self._weights, is_whole)
+                errors.append(error.message)
+        for message in errors:
+            click.echo(github.inert(f"error: {message}"), err=True)
+        return Report(compared, self._weights, is_whole=not errors)
 
     def _if_changed(self, path: Path, revision: Revision, base: str) -> list[Compared]:
         name = revision.name_of(path)
-        new = None if revision.has(name) and not os.path.lexists(path) else load(path)
-        if new and not revision.differs(name, new):
-            return []
-        try:
-            with revision.model(name) if revision.has(name) else nullcontext() as old:
+        with ExitStack() as copies:
+            if revision.is_left_out(name):
+                with _naming(f"{path} in git's index"):
+                    new: Model | None = copies.enter_context(revision.staged_model(name))
+            else:
+                new = None if revision.has(name) and not os.path.lexists(path) else load(path)
+            if new and not revision.differs(name, new):
+                return []
+            with _naming(f"{path} at {base}"):
+                old = copies.enter_context(revision.old_model(name)) if revision.has(name) else None
                 return [self._compared(old, new, path, f"{path}, since {base}")]
-        except (GitError, UnreadableModelError) as error:
-            raise Failure(printable(f"{path} at {base}: {error}")) from error
 
     def _compared(self, old: Model | None, new: Model | None, path: Path, title: str) -> Compared:
         """Both are checked with the settings for `path`."""

@@ -178,7 +178,7 @@ def rename_functions(model: Model, names: Mapping[FunctionId, str]) -> None:
     """Rename local functions with their calls. A standard operator of the same name is no call."""
     if not names:
         return
-    sides = [index_graph(graph, model.proto) for graph in side_graphs(model)]
+    sides = [index_graph(graph, model.proto, model.payloads) for graph in side_graphs(model)]
     for node in model.nodes + [node for side in sides for graph in side.main_scopes for node in graph.nodes]:
         if node.function and node.function.id in names:
             node.proto.op_type = names[node.function.id]

@@ -84,13 +84,15 @@ def dismantle(model: Model) -> None:
         gc.collect()
 
 
-def index_graph(graph: GraphProto, around: ModelProto | None = None) -> Model:
+def index_graph(
+    graph: GraphProto, around: ModelProto | None = None, payloads: Payloads | None = None
+) -> Model:
     """Index the graph itself, so that edits reach it. What it reads from outside dangles.
 
-    `around` lends it opsets and functions.
+    `around` lends it opsets and functions. A graph from a skeleton needs that model's `payloads`.
     """
     holder = _Holder(graph, around.opset_import, around.functions) if around else _Holder(graph)
-    return index_model(cast(ModelProto, holder))
+    return index_model(cast(ModelProto, holder), payloads=payloads)
 
 
 @cache

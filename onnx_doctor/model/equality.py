@@ -16,8 +16,15 @@ def are_identical(first: Tensor | SparseTensor, second: Tensor | SparseTensor) -
         return False
     if len(first.filled) > 1 or len(second.filled) > 1 or first.dtype == TensorProto.STRING:
         return False
+    return have_same_elements(first, second)
+
+
+def have_same_elements(first: Tensor, second: Tensor) -> bool:
+    """Bit for bit, of two readable tensors of one type. It stops at the first piece that differs."""
     if first.field == second.field == "raw_data":
         return same_bytes(first.encoded_chunks(), second.encoded_chunks())
+    if first.dtype == TensorProto.STRING:
+        return first.proto.string_data == second.proto.string_data
     from onnx_doctor.model.arrays import chunks
 
     return same_bytes(*((chunk.tobytes() for chunk in chunks(tensor)) for tensor in (first, second)))

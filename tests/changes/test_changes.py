@@ -71,6 +71,39 @@ def test_the_interface(old, new, message, breaking):
     assert any(each["breaking"] for each in found) == breaking
 
 
+TURN = "y = Transpose(x)"
+MEAN = "y = ReduceMean<axes=[0]>(x)"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "breaking"),
+    [
+        (("[n,m]", "[n,m]"), ("[m,n]", "[n,m]", TURN), ["input"]),
+        (("[n,m]", "[n,m]"), ("[n,m]", "[m,n]", TURN), ["output"]),
+        (("[?,?]", "[?,?]"), ("[?,?]", "[?,?]", TURN), ["output"]),
+        (("[s0,s1]", "[s0,s1]"), ("[s1,s0]", "[s0,s1]", TURN), ["output"]),
+        (("[s0,s1]", "[s0,s1]"), ("[s1,s0]", "[s1,s0]"), []),
+        (("[n,m]", "[n,m]"), ("[n,m]", "[1,m]", MEAN), ["output"]),
+        (("[n,m]", "[?,?]"), ("[n,m]", "[?,?]", MEAN), ["output"]),
+        (("[n,4]", "[n,?]"), ("[n,4]", "[n,4]"), []),
+    ],
+)
+def test_axes_that_change_places_or_become_fixed(old, new, breaking):
+    old, new = (parse(ports(f"float{x} x", f"float{y} y", *body), 17) for x, y, *body in (old, new))
+    found = [each["location"] for each in changes(old, new, "interface") if each["breaking"]]
+    assert found == [{"input": "graph:input/0(x)", "output": "graph:output/0(y)"}[each] for each in breaking]
+
+
+def test_a_size_is_not_named_where_it_has_no_part():
+    body = "half = MaxPool<kernel_shape=[2], strides=[2]>(x) twice = Concat<axis=2>(half, half) y = {}"
+    old, new = (
+        graph(body.format(last), "float[batch,1,n] x", "float[batch,2,?] y")
+        for last in ("Concat<axis=1>(twice, x)", "Concat<axis=1>(twice, twice)")
+    )
+    [message] = messages(old, new, "sizes")
+    assert ("refused n=" in message, "batch" in message) == (True, False)
+
+
 def positions(rows):
     body = """
         length = Shape(x)
@@ -171,6 +204,17 @@ def test_versions_break_only_for_a_named_target():
     assert (first["breaking"], "'refused'" in first["message"]) == (True, True)
 
 
+def test_a_model_that_no_release_loads_any_more_breaks():
+    old, new = (graph("y = Erf(x)", f"{dtype}[2] x", f"{dtype}[2] y") for dtype in ("float", "bfloat16"))
+    session(parse(old))
+    with pytest.raises(Exception, match="NOT_IMPLEMENTED"):
+        session(parse(new))
+    assert [each["breaking"] for each in changes(old, new, "version") + changes(new, old, "version")] == [
+        True,
+        False,
+    ]
+
+
 CHAIN = "[a] a = Relu(x) [b] b = Softmax(a) [c] y = Sub(b, x)"
 
 
@@ -236,9 +280,9 @@ def weighted(array):
     ("values", "words"),
     [([1, 2.5, 3, 2], "2 of 4 values differ, by at most 2."), ([1, 2, 3, np.nan], "an infinity or a NaN")],
 )
-def test_values_are_compared_on_request(values, words):
+def test_values_are_measured_on_request(values, words):
     old, new = weighted([1, 2, 3, 4]), weighted(values)
-    assert changes(old, new, "weight") == []
+    assert "was [1,2,3,4], and is now [1,2" in messages(old, new, "weight")[0]
     assert words in messages(old, new, "weight", weights=True)[0]
     assert changes(new, new, weights=True) == []
 

@@ -150,3 +150,86 @@ def test_git_difftool_with_a_changed_an_added_and_a_deleted_model():
     output = git("difftool --no-renames -y -x 'onnx-doctor diff --fail-on never' HEAD~ HEAD -- '*.onnx'")
     for words in ("Input 'z' was named 'x'.", "The model is new.", "The model is gone."):
         assert words in output
+
+
+RENAMED = "Input 'z' was named 'x'."
+
+
+def test_retrained_weights_are_a_change_without_any_option():
+    data = save_with_data("m.onnx", "m.data")
+    commit()
+    data.write_bytes(bytes(16))
+    assert invoke("diff", "--base", "HEAD", "--fail-on", "any").exit_code == 1
+
+
+def test_a_data_file_that_git_does_not_hold_is_named():
+    save_with_data("m.onnx", "m.data")
+    write(".gitignore", "*.data")
+    commit()
+    assert since() == [
+        (
+            "m.onnx",
+            "The values of 1 weight were not compared, as the old model's data file 'm.data' is missing.",
+        )
+    ]
+
+
+@pytest.mark.parametrize("flag", ["--assume-unchanged", "--skip-worktree"])
+def test_a_model_that_git_was_told_to_overlook(flag):
+    save("m.onnx", HEALTHY)
+    commit()
+    git(f"update-index {flag} m.onnx")
+    assert since() == []
+    save("m.onnx", BREAKING)
+    assert since() == [("m.onnx", RENAMED)]
+
+
+@pytest.mark.parametrize("index", ["--sparse-index", "--no-sparse-index"])
+def test_what_a_sparse_checkout_leaves_out_is_compared_from_the_index(index):
+    for name in ("in/m", "out/changed", "out/same", "out/gone", "still/m"):
+        save(f"{name}.onnx", HEALTHY)
+    data = save_with_data("data/m.onnx", "m.data")
+    commit()
+    save("out/changed.onnx", BREAKING)
+    save("out/new.onnx", HEALTHY)
+    Path("out/gone.onnx").unlink()
+    data.write_bytes(bytes(16))
+    commit()
+    whole = sorted(since(base="HEAD~"))
+    git(f"sparse-checkout set {index} in")
+    assert not Path("out").exists()
+    assert (len(whole), sorted(since(base="HEAD~"))) == (4, whole)
+    assert since("out/changed.onnx", "still", base="HEAD~") == [("out/changed.onnx", RENAMED)]
+    assert since() == []
+
+
+@pytest.fixture
+def moved_submodule():
+    save("../models/m.onnx", HEALTHY)
+    save("../models/gone.onnx", HEALTHY)
+    for command in ("init -q", "add -A", "commit -qm Models"):
+        git(f"-C ../models {command}")
+    git("-c protocol.file.allow=always submodule add -q ../models sub")
+    commit()
+    save("sub/m.onnx", BREAKING)
+    Path("sub/gone.onnx").unlink()
+
+
+def test_models_in_a_submodule(moved_submodule):
+    expected = [("sub/m.onnx", RENAMED), ("sub/gone.onnx", "The model is gone.")]
+    assert since() == expected
+    git("-C sub commit -qam Change")
+    commit()
+    assert (since(), since(base="HEAD~"), since("sub/m.onnx", base="HEAD~")) == ([], expected, expected[:1])
+
+
+def test_a_changed_submodule_that_is_not_checked_out_does_not_pass(moved_submodule):
+    git("-C sub commit -qam Change")
+    commit()
+    git("submodule deinit -q sub")
+    assert since() == []
+    result = invoke("diff", "--base", "HEAD~")
+    assert (result.exit_code, "'sub' has changed, but is not checked out" in result.stderr) == (2, True)
+    assert "No changes" not in result.stdout
+    write("onnx-doctor.toml", 'exclude = ["sub"]')
+    assert since(base="HEAD~") == []

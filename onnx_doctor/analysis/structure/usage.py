@@ -143,7 +143,7 @@ class Usage:
 
     @cached_property
     def _side_models(self) -> list[Model]:
-        return [index_graph(graph) for graph in side_graphs(self._model)]
+        return [index_graph(graph, payloads=self._model.payloads) for graph in side_graphs(self._model)]
 
     @cached_property
     def side_nodes(self) -> list[Node]:

@@ -97,7 +97,8 @@ def invalid_attribute_reference(
 def invalid_attribute_default(function: Function) -> Iterator[Finding]:
     for name, default in function.defaults.items():
         start = f"The default for {quote(name)} in function {quote(function.name)}"
-        inner = (node for graph in graphs_in(default.proto) for node in index_graph(graph).nodes)
+        graphs = (index_graph(each, payloads=function.model.payloads) for each in graphs_in(default.proto))
+        inner = (node for graph in graphs for node in graph.nodes)
         attributes = [default, *(attribute for node in inner for attribute in node.attributes.values())]
         if reference := next((attribute.reference for attribute in attributes if attribute.reference), None):
             yield Finding(function, f"{start} refers to {quote(reference)}, but a default must stand alone.")
