@@ -16,7 +16,7 @@ from onnx_doctor.lint.engine import lint
 from onnx_doctor.lint.finding import Finding, file_finding, in_file_order
 from onnx_doctor.lint.new_errors import anchor_of
 from onnx_doctor.lint.plugins import Plugins
-from onnx_doctor.lint.rule import Rule, Severity, gravest, reaches
+from onnx_doctor.lint.rule import Rule, Severity, gravest, is_about_leftovers, reaches
 from onnx_doctor.lint.runtimes import excused, is_tolerated, refusals_by_target
 from onnx_doctor.model.index import Model
 from onnx_doctor.settings.globs import absolute
@@ -82,8 +82,12 @@ class Checker:
         return Options(given, self._weights, self.settings.runtimes)
 
     def diagnostic(self, file: str, finding: Finding) -> Diagnostic:
-        plain = finding.as_diagnostic(file)
+        plain = finding.as_diagnostic(file)._replace(is_aside=self._is_aside(finding))
         return plain._replace(fix="safe") if plain.fix and self.settings.unsafe_fixes else plain
+
+    def _is_aside(self, finding: Finding) -> bool:
+        is_harmless = finding.level == "info" and self.settings.fail_on != "info"
+        return is_harmless and is_about_leftovers(finding.rule) and not self._selection.asks_for(finding.rule)
 
     def tried_suppressions(self) -> Iterator[int]:
         """The numbers of the suppressions whose rules all ran, so that no match means no fault."""
@@ -103,7 +107,7 @@ class Checker:
 
     def _names_a_weight_scan(self) -> bool:
         """Asking for such a rule by its code or name would otherwise do nothing."""
-        wanted = [selector for layer in self._selection.layers for selector in layer.wanted]
+        wanted = self._selection.wanted
         rules = [self._plugins.rules[name] for name in self._weight_scans()]
         return any(best_match(wanted, rule) == EXACT and self._selection.enables(rule) for rule in rules)
 

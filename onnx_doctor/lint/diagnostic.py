@@ -28,6 +28,8 @@ class Diagnostic(NamedTuple):
     node: tuple[str, str] | None = None
     """The operator and the name of the node at `location`."""
     runtimes: tuple[str, ...] = ()
+    is_aside: bool = False
+    """Whether it is a harmless leftover that nobody asked about, which the text report only counts."""
 
     @classmethod
     def about_file(cls, file: str, rule_name: str, message: str) -> Self:

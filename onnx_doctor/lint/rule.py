@@ -60,6 +60,13 @@ class Rule(NamedTuple):
 
 MAY_RISE_TO_ERRORS = frozenset({"division-by-zero", "empty-value-name"})
 """The built-in rules of a lower severity that report their gravest cases as errors."""
+_OTHER_LEFTOVERS = frozenset({"duplicate-opset-import", "external-data-unreferenced"})
+
+
+def is_about_leftovers(rule: Rule) -> bool:
+    """Whether it is a built-in rule whose infos are waste, which changes no result."""
+    is_waste = rule.family in ("META", "SIM") or rule.name in _OTHER_LEFTOVERS
+    return is_waste and rule.name in builtin_rules()
 
 
 def gravest(rule: Rule) -> Severity:

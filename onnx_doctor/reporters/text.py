@@ -11,9 +11,10 @@ from onnx_doctor.checking.report import FileReport
 from onnx_doctor.lint.diagnostic import Diagnostic
 from onnx_doctor.lint.rule import SEVERITIES
 from onnx_doctor.text.shortening import shorten, shorten_location
-from onnx_doctor.text.wording import counted, printable, quote
+from onnx_doctor.text.wording import counted, listing, printable, quote
 
 MOST_PER_RULE = {"error": 5, "warning": 5, "info": 1}
+_MOST_LEFTOVER_RULES = 4
 COLORS = {"error": "red", "warning": "yellow", "info": "blue"}
 _FIX_MARKS = {None: "", "safe": ", fixable", "unsafe": ", fixable with --unsafe-fixes"}
 
@@ -83,6 +84,15 @@ def summary(diagnostics: Sequence[Diagnostic]) -> str:
     counts = Counter(diagnostic.severity for diagnostic in diagnostics)
     parts = [counted(counts[severity], severity) for severity in SEVERITIES if counts[severity]]
     return f"Found {', '.join(parts)}." if parts else "All checks passed."
+
+
+def leftovers(diagnostics: Sequence[Diagnostic]) -> str:
+    """One line, however many findings and files there are."""
+    rules = listing(dict.fromkeys(each.rule.name for each in diagnostics), most=_MOST_LEFTOVER_RULES)
+    count, fixes = len(diagnostics), [each.fix for each in diagnostics if each.fix]
+    them, flags = "it" if count == 1 else "them", "--fix --unsafe-fixes" if "unsafe" in fixes else "--fix"
+    removal = f", and {flags} removes {them if len(fixes) == count else len(fixes)}" if fixes else ""
+    return f"{counted(count, 'leftover')}: {rules}. --verbose shows {them}{removal}."
 
 
 def fixability(diagnostics: Sequence[Diagnostic]) -> str:

@@ -53,6 +53,14 @@ class Selection(NamedTuple):
     families: tuple[str, ...] = ()
     """Those that another setting asks for. Only `ignore` turns their rules off."""
 
+    @property
+    def wanted(self) -> list[str]:
+        return [selector for layer in self.layers for selector in layer.wanted]
+
+    def asks_for(self, rule: Rule) -> bool:
+        """Whether a selector names it, as opposed to its being on by default."""
+        return best_match(self.wanted, rule) != NO_MATCH
+
     def enables(self, rule: Rule) -> bool:
         if rule.family == "FILE":
             return True

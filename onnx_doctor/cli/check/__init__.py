@@ -49,7 +49,7 @@ _NEW_FILE = click.Path(path_type=Path, readable=False, dir_okay=False)
 @click.option("--output-format", type=click.Choice(FORMATS), default="text", help="How to print findings.")
 @click.option("--output-file", type=_NEW_FILE, help="Write the findings here, in place of stdout.")
 @click.option("--statistics", is_flag=True, help="Count the findings by rule.")
-@click.option("-v", "--verbose", is_flag=True, help="Print every finding, however many a rule has.")
+@click.option("-v", "--verbose", is_flag=True, help="Print every finding in full, leftovers too.")
 @click.option("-q", "--quiet", is_flag=True, help="Print findings and nothing else.")
 @color_option
 @click.option("--exit-zero", is_flag=True, help="Exit with 0 whatever is found.")

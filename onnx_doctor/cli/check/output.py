@@ -28,6 +28,10 @@ class Output(NamedTuple):
     verbose: bool
     quiet: bool
 
+    @property
+    def _folds_leftovers(self) -> bool:
+        return self.output_format == "text" and not self.verbose and not self.statistics
+
     def collect(self, reports: Iterator[FileReport], count: int) -> list[FileReport]:
         """With a progress bar on a terminal, which is wiped afterwards."""
         if self.quiet or count < 2 or not sys.stderr.isatty():
@@ -51,6 +55,8 @@ class Output(NamedTuple):
     ) -> None:
         """`preface` says what was checked against, and `problems` which plugins are missing."""
         diagnostics = [each for report in reports for each in report.diagnostics]
+        aside = [each for each in diagnostics if each.is_aside and self._folds_leftovers]
+        diagnostics = [each for each in diagnostics if not (aside and each.is_aside)]
         opening = ["\n".join(preface)] if preface else []
         opening += [text.fixes(report) for report in reports if report.fixed]
         summary = text.summary(diagnostics)
@@ -62,6 +68,8 @@ class Output(NamedTuple):
         failing = [report for report in reports if report.fails]
         if failing and all(report.is_tolerated for report in failing):
             summary += " ONNX Runtime tolerates every error: this check would pass with --target onnxruntime."
+        if aside:
+            summary += f"\n{text.leftovers(aside)}"
         body = self._body(diagnostics, problems)
         if self.output_format == "text" and not self.quiet:
             self._write("".join(f"{block}\n\n" for block in opening) + f"{body}{summary}\n")

@@ -6,30 +6,40 @@ from onnx import IR_VERSION
 
 from onnx_doctor.analysis.structure.usage import usage
 from onnx_doctor.analysis.structure.versions import needed_ir_version
-from onnx_doctor.editing.editor import Editor, removal
+from onnx_doctor.editing.editor import Editor
 from onnx_doctor.editing.opsets.imports import ir_version_fix
-from onnx_doctor.lint.checks import check, nodes, scopes, whole_model
+from onnx_doctor.lint.checks import check, nodes, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
-from onnx_doctor.model.index import Graph, Model, Node
-from onnx_doctor.text.wording import quote
+from onnx_doctor.model.index import Declaration, Graph, Model, Node
+from onnx_doctor.text.wording import counted, quote
 
 
-@check("orphan-value-info", on=scopes)
-def orphan_value_info(graph: Graph, context: Context) -> Iterator[Finding]:
-    for entry in graph.value_info:
-        if entry.value or not entry.name or not entry.proto or not usage(context.model).is_sound(graph):
-            continue
-        if (graph.root, entry.name) in context.shared(_defined_names) or entry.name in usage(
-            context.model
-        ).pinned:
-            continue
-        # Before IR 10, the main graph described the values of a function, as `domain::function/value`.
-        if not (graph.model.functions and "::" in entry.name.partition("/")[0]):
-            fix = removal(graph.proto.value_info, [entry.proto])
-            yield Finding(
-                entry, f"value_info describes {quote(entry.name)}, but no value has that name.", fix=fix
-            )
+@check("orphan-value-info", on=whole_model)
+def orphan_value_info(model: Model, context: Context) -> Iterator[Finding]:
+    orphans = [entry for graph in model.graphs for entry in graph.value_info if _is_orphan(entry, context)]
+    if not orphans:
+        return
+
+    def remove(editor: Editor) -> None:
+        for entry in orphans:
+            assert entry.proto
+            editor.remove(entry.graph.proto.value_info, entry.proto)
+
+    first, others = min(orphans, key=lambda entry: entry.position), len(orphans) - 1
+    rest = f" The same goes for {counted(others, 'more entry', 'more entries')}." if others else ""
+    message = f"value_info describes {quote(first.name)}, but no value has that name.{rest}"
+    yield Finding(first, message, fix=remove)
+
+
+def _is_orphan(entry: Declaration, context: Context) -> bool:
+    model, graph = context.model, entry.graph
+    if entry.value or not entry.name or not entry.proto or not usage(model).is_sound(graph):
+        return False
+    if (graph.root, entry.name) in context.shared(_defined_names) or entry.name in usage(model).pinned:
+        return False
+    # Before IR 10, the main graph described the values of a function, as `domain::function/value`.
+    return not (model.functions and "::" in entry.name.partition("/")[0])
 
 
 def _defined_names(context: Context) -> set[tuple[Graph, str]]:

@@ -182,3 +182,18 @@ def test_a_lock_that_stays_is_named(monkeypatch):
         result = check(save("m.onnx"), "--write-baseline", "old.json")
     assert (result.exit_code, ".old.json.onnx-doctor-lock" in result.stderr) == (2, True)
     assert not Path("old.json").exists()
+
+
+def test_a_baseline_with_an_entry_for_each_orphan_covers_their_one_finding():
+    path = save("m.onnx", "main (float[2] x) => (float[2] y) <float a, float b, float c> { y = Relu(x) }")
+    [finding] = findings(path)
+    assert finding["message"].endswith("The same goes for 2 more entries.")
+    message = "value_info describes '{}', but no value has that name."
+    entries = [
+        {"code": "META005", "place": f"graph:value_info({name})", "message": message.format(name)}
+        for name in "abc"
+    ]
+    write("old.json", json.dumps({"version": 1, "files": {"m.onnx": entries}}))
+    assert findings(path, *BASELINE) == []
+    check(path, "--fix")
+    assert not onnx.load(path).graph.value_info

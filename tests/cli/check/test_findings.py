@@ -84,7 +84,7 @@ def test_file_rules_are_always_on_and_other_files_are_still_checked():
 def test_findings_of_one_rule_fold():
     spares = " ".join(f"z{index} = Neg(x)" for index in range(8))
     save("m.onnx", f"main (float[2] x) => (float[2] y) {{ y = Relu(x) {spares} }}")
-    folded = check("m.onnx").stdout
+    folded = check("m.onnx", "--select", "SIM").stdout
     assert folded.count("suggestion:") == 1
     assert "7 more of unused-node, 8 in all" in folded
     assert folded.endswith("Found 8 infos.\n")

@@ -1,13 +1,13 @@
 import pytest
 
-from tests.command_line import BOTH, check, findings, invoke, save, write
+from tests.command_line import BOTH, WASTEFUL, check, findings, invoke, save, write
 from tests.models import parse
 
 SCOPE = "/model/encoder/layers.0/attention"
 
 
 def test_each_finding_ends_with_its_severity():
-    lines = check(save("m.onnx", BOTH)).stdout.splitlines()
+    lines = check(save("m.onnx", BOTH), "--verbose").stdout.splitlines()
     assert [line[line.index(" [") :] for line in lines if line.startswith("m.onnx")] == [
         " [error, fixable]",
         " [info, fixable]",
@@ -52,11 +52,37 @@ def test_a_name_in_a_suggestion_is_cut_too():
     assert f"Unsqueeze '{name[:19]}...{name[:38]}' at" in check("m.onnx").stdout
 
 
-def test_infos_fold_to_one_per_rule():
-    save("m.onnx", "main (float[2] x) => (float[2] y) <float a, float b, float c> { y = Relu(x) }")
-    assert check("m.onnx").stdout.count("[info") == 1
-    assert "2 more of orphan-value-info, 3 in all" in check("m.onnx").stdout
-    assert check("m.onnx", "--verbose").stdout.count("[info") == 3
+def test_leftovers_take_one_line_of_the_summary():
+    save("m.onnx", "main (float[2] x) => (float[2] y) <float a, float b> { y = Relu(x) z = Neg(x) }")
+    result = check("m.onnx")
+    assert (result.exit_code, result.stderr) == (0, "")
+    assert result.stdout.splitlines() == [
+        "All checks passed.",
+        "2 leftovers: unused-node and orphan-value-info. --verbose shows them, and --fix removes them.",
+    ]
+    assert [each["code"] for each in findings("m.onnx")] == ["SIM003", "META005"]
+    assert check("m.onnx", "--quiet").stdout == ""
+    *_, found, leftovers = check(save("both.onnx", BOTH)).stdout.splitlines()
+    assert found.startswith("Found 1 error.") and leftovers.startswith("1 leftover: unused-node.")
+
+
+@pytest.mark.parametrize(
+    ("flags", "settings"),
+    [
+        (["--verbose"], ""),
+        (["--select", "ALL"], ""),
+        (["--extend-select", "unused-node"], ""),
+        (["--fail-on", "info"], ""),
+        (["--statistics"], ""),
+        (["--output-format", "github"], ""),
+        ([], 'extend-select = ["SIM"]'),
+        ([], 'severity-overrides = { SIM003 = "warning" }'),
+    ],
+)
+def test_a_leftover_that_is_asked_for_or_fails_the_check_is_shown(flags, settings):
+    write("onnx-doctor.toml", settings)
+    stdout = check(save("m.onnx", WASTEFUL), *flags).stdout
+    assert "SIM003" in stdout and "leftover:" not in stdout
 
 
 def test_a_long_expression_is_cut():
