@@ -14,12 +14,20 @@ from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.algebra.clauses import Clause, Requirement, substituted, symbols_in
 from onnx_doctor.analysis.algebra.input_axes import Axis, declared_shape
 from onnx_doctor.analysis.inference.result import Analysis
+from onnx_doctor.analysis.sizes.examples import round_example
 from onnx_doctor.analysis.sizes.gathering import Undecided
 from onnx_doctor.analysis.sizes.index_inputs import index_inputs
 from onnx_doctor.analysis.sizes.lines import Line, OutOfEffortError
 from onnx_doctor.analysis.sizes.patterns import Pattern
 from onnx_doctor.analysis.sizes.predicates import python_of
-from onnx_doctor.analysis.sizes.reasons import combination_text, labels, need_of, short_reason
+from onnx_doctor.analysis.sizes.reasons import (
+    combination_text,
+    hazard_text,
+    labels,
+    need_of,
+    other_causes,
+    short_reason,
+)
 from onnx_doctor.analysis.sizes.solver import Limit, solve
 from onnx_doctor.analysis.sizes.traced_ranges import traced_ranges
 from onnx_doctor.model.index import Declaration, Model, Node, Subject, Value
@@ -63,8 +71,7 @@ class Contract:
         self.lookups = index_inputs(analysis)
         self.obstacle = next(self._obstacles(), None)
         """Why no size works."""
-        wanted = {name: 1 if axis.is_batch else _EXAMPLE_LENGTH for name, axis in solver.axes.items()}
-        self._example = None if self.obstacle else solver.example(wanted)
+        self._example = None if self.obstacle else round_example(solver, _EXAMPLE_LENGTH)
         self._is_stuck = self._example is None and not self.obstacle and not solver.gave_up
 
     @cached_property
@@ -129,17 +136,20 @@ class Contract:
             return Row((name,), sizes, "by its name")
         return Row((name,), sizes, need_of(self._solver.analysis, requirement), requirement.node)
 
-    @cached_property
-    def caveats(self) -> list[Row]:
-        """Narrower limits, past which sizes may run and still go wrong. So they are no conditions."""
-        return [
-            Row((name,), f"traced for {sizes.short()}", "the exporter vouches for no other sizes")
-            for name, sizes in self._traced.items()
-        ]
+    def remarks(self, name: str) -> Iterator[Row]:
+        """What else there is to say of an axis: other nodes behind its limit, and narrower limits."""
+        limit = self._limits.get((name,))
+        for cause in other_causes(self._solver, limit) if limit else ():
+            yield self._row(cause)._replace(sizes=f"not {cause.failing[name]}")
+        for hazard in self._solver.hazards:
+            if hazard.names == (name,):
+                yield self._row(hazard)._replace(sizes=hazard_text(hazard))
+        if traced := self.traced.get(name):
+            yield Row((name,), f"traced for {traced.short()}", "the exporter vouches for no other sizes")
 
     @cached_property
-    def _traced(self) -> dict[str, Pattern]:
-        """The traced ranges that leave out sizes which run."""
+    def traced(self) -> dict[str, Pattern]:
+        """The traced ranges that leave out sizes which run. Like hazards, they are no conditions."""
         found = {}
         for name, traced in traced_ranges(self._analysis.model).items():
             if name in self._solver.axes:
@@ -268,10 +278,16 @@ class Contract:
         group = next((group for group in self._solver.groups if free & set(group)), names)
         return group if len(group) > 1 else names
 
+    @cached_property
+    def _shared_limits(self) -> list[tuple[str, ...]]:
+        """Those that the condition of a single axis does not state already."""
+        stated = {((name,), line.pattern) for name, line in self._own.items()}
+        return [names for names, limit in self._limits.items() if (names, limit.pattern) not in stated]
+
     def _row_for(self, names: tuple[str, ...], first: Requirement) -> Row:
         if len(set(names)) < len(names):
             return self._relation_row(names[0])
-        keys = [names] if len(names) == 1 else [key for key in self._limits if set(key) <= set(names)]
+        keys = [names] if len(names) == 1 else [key for key in self._shared_limits if set(key) <= set(names)]
         rows = [self._row(self._limits[key]) for key in keys if key in self._limits]
         if len(rows) > 1:
             return rows[-1]._replace(
@@ -312,7 +328,7 @@ class Contract:
                     "min": each.least,
                     "max": each.greatest,
                 }
-                for name, each in self._traced.items()
+                for name, each in self.traced.items()
             ],
             "values": [
                 {

@@ -6,17 +6,19 @@ from collections.abc import Iterable
 from typing import Any
 
 from onnx_doctor.analysis.algebra import dims
-from onnx_doctor.analysis.algebra.clauses import Cause, Requirement, symbols_in
+from onnx_doctor.analysis.algebra.clauses import Cause, Clause, Requirement, symbols_in
 from onnx_doctor.analysis.algebra.dims import ANONYMOUS, Expr
 from onnx_doctor.analysis.inference.node import infer
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.sizes.predicates import Point
-from onnx_doctor.analysis.sizes.solver import Limit
+from onnx_doctor.analysis.sizes.solver import Limit, Solver
 from onnx_doctor.analysis.value_facts import Info, shape_text
 from onnx_doctor.text.wording import listing, printable
 
-_LONGEST_FORMULA = 48
+_LONGEST_SHAPE = 48
+_LONGEST_CONDITION = 160
+"""Two lines of a terminal. Of a longer one, a case in numbers says more."""
 
 
 def labels(names: Iterable[str]) -> list[str]:
@@ -54,15 +56,56 @@ def combination_text(limit: Limit) -> str:
         return f"{' + '.join(labels(limit.names))} at most {limit.greatest}"
     if limit.cases:
         return printable(listing(map(str, limit.cases), "or"))
-    first = limit.requirement.clause[0]
-    is_plain = len(str(first)) <= _LONGEST_FORMULA and symbols_in((first,)) == set(limit.names)
-    return printable(str(first)) if is_plain else f"certain combinations of {listing(labels(limit.names))}"
+    return _clause_text(limit.requirement.clause)
+
+
+def _clause_text(clause: Clause) -> str:
+    """Without the sizes of 1 that would broadcast, where they concern no further axis."""
+    first = symbols_in(clause[:1])
+    others = (
+        each
+        for each in clause[1:]
+        if not (each.relation == "==" and 1 in (each.left, each.right) and symbols_in((each,)) <= first)
+    )
+    return printable(" or ".join(map(str, (*clause[:1], *others))).replace(ANONYMOUS, ""))
+
+
+def other_causes(solver: Solver, limit: Limit) -> list[Limit]:
+    """The same limit as other nodes set it: one may need multiples, another a least size."""
+    pattern, name = limit.pattern, limit.names[0]
+    if pattern is None or pattern.least == pattern.greatest or not limit.requirement.is_necessary:
+        return []
+    first, _, step = pattern.lattice
+    found = {limit.requirement.node: limit}
+    for size in (
+        next((each for each in range(first, first + step) if each not in pattern), first),
+        first - step,
+    ):
+        point = {**limit.failing, name: size}
+        if size not in pattern and size >= solver.axes[name].least:
+            culprit = solver.reduced.get(solver.first_failing(solver.over(*point), point))
+            if culprit and culprit.clause:
+                found.setdefault(culprit.node, limit._replace(requirement=culprit, failing=point))
+    return list(found.values())[1:]
+
+
+def hazard_text(hazard: Limit) -> str:
+    assert hazard.pattern
+    mixes = hazard.requirement.cause == Cause.MIXES
+    return f"{hazard.pattern.short()} {'keeps samples apart' if mixes else 'for any data'}"
+
+
+def is_too_long(limit: Limit) -> bool:
+    """Whether its failing sizes are past a greatest one."""
+    if limit.pattern is None:
+        return limit.greatest is not None
+    return limit.pattern.greatest is not None and limit.failing[limit.names[0]] > limit.pattern.greatest
 
 
 def short_buffer(analysis: Analysis, limit: Limit) -> Op | None:
     """The Slice that cuts a growing length from a tensor of fixed size, where that size is the limit."""
     greatest = limit.pattern.greatest if limit.pattern else limit.greatest
-    if greatest is None or limit.requirement.cause != Cause.SHAPE:
+    if greatest is None or not is_too_long(limit) or limit.requirement.cause != Cause.SHAPE:
         return None
     compared = [str(side) for left, _, right in limit.requirement.clause for side in (left, right)]
     for node in analysis.model.nodes_by_op.get("Slice", ()):
@@ -80,19 +123,29 @@ def short_reason(analysis: Analysis, limit: Limit) -> str:
         return f"the length is cut from {buffer.label(0)}"
     if limit.cases:
         return f"{limit.requirement.node.op_type} takes no other case"
-    return need_of(analysis, limit.requirement)
+    need = need_of(analysis, limit.requirement, limit.failing)
+    return need.replace(f"needs {combination_text(limit)}", "needs that") if len(limit.names) > 1 else need
 
 
-def need_of(analysis: Analysis, requirement: Requirement) -> str:
+def need_of(analysis: Analysis, requirement: Requirement, failing: Point | None = None) -> str:
     node = requirement.node
     op = next(analysis.ops(node), None)
     if op and node.is_op("Gather") and isinstance(rows := op.dim(0, op.attribute("axis")), int):
         return f"the table {op.name(0)} has {rows} rows"
-    if op and node.is_op("Reshape") and len(target := shape_text(op.data(1) or "?")) <= _LONGEST_FORMULA:
+    if op and node.is_op("Reshape") and len(target := shape_text(op.data(1) or "?")) <= _LONGEST_SHAPE:
         return f"a Reshape to {target}"
     if requirement.cause == Cause.WINDOW:
         return f"{node.op_type} needs a large enough input"
+    if op and node.is_op("Gather") and isinstance(index := op.scalar(1), int):
+        return f"Gather takes entry {index}"
     if requirement.cause == Cause.INDEX:
         return f"the indices of {node.op_type} must be in range"
-    first = str(requirement.clause[0]) if requirement.clause else ""
-    return f"{node.op_type} needs {first if 0 < len(first) <= _LONGEST_FORMULA else 'its operands to fit'}"
+    condition = _clause_text(requirement.clause)
+    if failing and len(condition) > _LONGEST_CONDITION:
+        failure = failure_text(analysis, requirement, failing).removeprefix(f"{node.label} ").rstrip(".")
+        return f"at {point_text(failing, failing)}, {node.op_type} {failure}"
+    return (
+        f"{node.op_type} needs {condition}"
+        if condition
+        else f"{node.op_type} {requirement.message.rstrip('.')}"
+    )

@@ -212,7 +212,7 @@ def _missing_axis(op: Op, context: Context) -> str | None:
 def _element_count(op: Op, context: Context) -> str | None:
     """A target that is written for another input size, while its first size is still the batch."""
     shape, target = op.shape(0), op.numbers(1)
-    if not shape or not target or len(target) != 2 or target[0] not in (-1, 0, shape[0]):
+    if not shape or len(shape) < 2 or not target or len(target) != 2 or target[0] not in (-1, 0, shape[0]):
         return None
     sample = dims.product(shape[1:])
     if sample == target[1] or target[1] < 1 or sample is UNKNOWN:

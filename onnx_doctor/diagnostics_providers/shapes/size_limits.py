@@ -1,4 +1,4 @@
-"""Dynamic axes that take fewer sizes than they claim, or than the user has declared."""
+"""Dynamic axes that take fewer sizes than they claim."""
 
 from __future__ import annotations
 
@@ -10,21 +10,20 @@ from onnx_doctor.analysis.algebra.clauses import Cause
 from onnx_doctor.analysis.algebra.dims import symbols
 from onnx_doctor.analysis.algebra.size_sets import sizes_text
 from onnx_doctor.diagnostics_providers.shapes.pins import with_cause
+from onnx_doctor.diagnostics_providers.shapes.traced_positions import traced_cuts
 from onnx_doctor.lint.checks import check
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
+from onnx_doctor.lint.rule import Severity
 from onnx_doctor.text.wording import listing, printable, quote
 
 if TYPE_CHECKING:
     from onnx_doctor.analysis.algebra.input_axes import Axis
-    from onnx_doctor.analysis.sizes.declared import Verdict
-    from onnx_doctor.analysis.sizes.patterns import Pattern
     from onnx_doctor.analysis.sizes.predicates import Point
     from onnx_doctor.analysis.sizes.solver import Limit
 
 _LONGEST_FORMULAS = 40
 _USUAL_SIZE = 32
-_USUAL_GREATEST = 1024
 
 
 def _limits(context: Context) -> list[Limit]:
@@ -81,44 +80,66 @@ def _pinned_size(limit: Limit) -> int | None:
     return pattern.greatest if pattern.least == pattern.greatest or or_one else None
 
 
-@check(
-    "pinned-dynamic-axis",
-    on=lambda context: (each for each in context.shared(_limits) if not _is_a_bound(each)),
-)
-def pinned_dynamic_axis(limit: Limit, context: Context) -> Iterator[Finding]:
-    size = _pinned_size(limit)
-    axis = context.analysis.axes[limit.names[0]].symbol
-    yield _with_flags(with_cause(_finding(limit, context), axis, size, context), limit, context)
+def _causes(context: Context) -> list[list[Limit]]:
+    """The limits, each with those that share its finding, as a height and a width do."""
+    if not (limits := _limits(context)):
+        return []
+    from onnx_doctor.analysis.sizes.reasons import other_causes
+    from onnx_doctor.analysis.sizes.solver import solve
+
+    found: dict[object, list[Limit]] = {}
+    for limit in limits:
+        for place, cause in enumerate([limit, *other_causes(solve(context.analysis), limit)]):
+            axis, node = context.analysis.axes[cause.names[0]], cause.requirement.node
+            likeness = (axis.places[0][0], cause.pattern, node.op_type, place)
+            found.setdefault(likeness if cause.pattern and not axis.is_batch else len(found), []).append(
+                cause
+            )
+    return list(found.values())
 
 
-@check("bounded-dynamic-axis", on=lambda context: filter(_is_a_bound, context.shared(_limits)))
-def bounded_dynamic_axis(limit: Limit, context: Context) -> Iterator[Finding]:
-    finding = _finding(limit, context)._replace(severity="info" if _is_a_window(limit) else None)
-    yield _with_flags(finding, limit, context)
+@check("pinned-dynamic-axis", on=lambda context: context.shared(_causes))
+def pinned_dynamic_axis(alike: list[Limit], context: Context) -> Iterator[Finding]:
+    if not _is_a_bound(limit := alike[0]):
+        axis = context.analysis.axes[limit.names[0]].symbol
+        finding = with_cause(_finding(alike, context), axis, _pinned_size(limit), context)
+        yield _with_flags(finding, alike, context)
 
 
-def _finding(limit: Limit, context: Context) -> Finding:
+@check("bounded-dynamic-axis", on=lambda context: context.shared(_causes))
+def bounded_dynamic_axis(alike: list[Limit], context: Context) -> Iterator[Finding]:
+    if _is_a_bound(alike[0]):
+        yield _with_flags(_finding(alike, context)._replace(gives_way_to="traced-position"), alike, context)
+
+
+def _finding(alike: list[Limit], context: Context) -> Finding:
     from onnx_doctor.analysis.sizes.reasons import short_buffer
 
-    axes = [context.analysis.axes[name] for name in limit.names]
+    limit, axes = alike[0], [context.analysis.axes[name] for each in alike for name in each.names]
     subject = _axes_text(axes)
     verb = "is" if len(axes) == 1 else "are"
-    claim = f"{subject} {verb} declared dynamic, but {_what_works(limit)}"
+    claim = f"{subject} {verb} declared dynamic, but {what_works(limit)}"
     if len({axis.places[0][0] for axis in axes}) > 1 and all(axis.label == axis.name for axis in axes):
-        claim = _what_works(limit)  # which names each axis
-    message = f"{claim[0].upper()}{claim[1:]}: {_failure(limit, context)}"
+        claim = what_works(limit)  # which names each axis
+    message = f"{claim[0].upper()}{claim[1:]}: {_failure(limit, len(axes) > 1, context)}"
     if buffer := short_buffer(context.analysis, limit):
         message += f" {buffer.node.label} cuts that length from {buffer.label(0)}."
-    return Finding(limit.requirement.node, message, _cure(limit, bool(buffer)))
+    is_minor = _is_a_window(limit) and (_is_a_bound(limit) or _is_too_short(limit))
+    severity: Severity | None = "info" if is_minor else None
+    return Finding(limit.requirement.node, message, _cure(limit, bool(buffer)), severity=severity)
 
 
-def _failure(limit: Limit, context: Context) -> str:
+def _is_too_short(limit: Limit) -> bool:
+    return limit.pattern is not None and limit.failing[limit.names[0]] < limit.pattern.least
+
+
+def _failure(limit: Limit, has_several_axes: bool, context: Context) -> str:
     """A size that fails, and how. The other axes keep their names, unless that takes long formulas."""
     from onnx_doctor.analysis.sizes.reasons import failure_text, point_text
     from onnx_doctor.analysis.sizes.solver import solve
 
     def text_at(point: Point) -> str:
-        sizes = point_text(point, point) if len(point) > 1 else str(*point.values())
+        sizes = point_text(point, point) if has_several_axes or len(point) > 1 else str(*point.values())
         whole = solve(context.analysis).with_followers(point)
         return f"at {sizes}, {failure_text(context.analysis, limit.requirement, whole)}"
 
@@ -142,7 +163,7 @@ def _axes_text(axes: list[Axis]) -> str:
     )
 
 
-def _what_works(limit: Limit) -> str:
+def what_works(limit: Limit) -> str:
     from onnx_doctor.analysis.sizes.reasons import combination_text
 
     pattern = limit.pattern
@@ -165,6 +186,8 @@ def _what_works(limit: Limit) -> str:
 
 
 def _cure(limit: Limit, has_buffer: bool) -> str:
+    from onnx_doctor.analysis.sizes.reasons import is_too_long
+
     if _is_a_window(limit):
         return "Pad smaller inputs."
     if limit.requirement.node.domain == "ai.onnx.ml":
@@ -173,111 +196,58 @@ def _cure(limit: Limit, has_buffer: bool) -> str:
         return "Split other inputs into several runs."
     is_fused = limit.requirement.node.domain == "com.microsoft" and _is_a_bound(limit)
     has_table = is_fused or limit.requirement.cause in (Cause.INDEX, Cause.COUNT)
-    if has_buffer or (has_table and (limit.pattern.greatest if limit.pattern else limit.greatest)):
+    if has_buffer or (has_table and is_too_long(limit)):
         return "Truncate longer inputs, or export with a longer table."
     if _is_a_bound(limit) and limit.requirement.node.is_op("TopK"):
         return "Cap k at the size of the axis with torch.minimum, as min() is traced to a number."
-    if _is_a_bound(limit):
+    if _is_a_bound(limit) and limit.requirement.cause != Cause.SHAPE:
         return "Derive the index from the size of the tensor, and export again."
     if limit.pattern and limit.pattern.period > 1:
         return "Pad or resize inputs to such a size."
     return "Compute the size from the tensor instead of a Python number, and export again."
 
 
-def _with_flags(finding: Finding, limit: Limit, context: Context) -> Finding:
-    """Ends the suggestion with how to declare the sizes that work."""
-    pattern, axes = limit.pattern, context.analysis.axes
-    sizes = {limit.names[0]: _as_set(pattern)} if pattern else _example_for(limit, context)
-    if not sizes:
+def _with_flags(finding: Finding, alike: list[Limit], context: Context) -> Finding:
+    """Ends the suggestion with how to declare sizes that work, unless a traced position makes them wrong."""
+    axes, names = context.analysis.axes, [name for limit in alike for name in limit.names]
+    is_wrong = any(not symbols(cut.size).isdisjoint(names) for cut in context.shared(traced_cuts))
+    sets = _own_sets(alike, context)
+    sizes = sets or _example_for(names, context)
+    if not sizes or (is_wrong and _pinned_size(alike[0]) is None):
         return finding
     flags = " ".join("--dim " + shlex.quote(f"{axes[name].label}={sizes[name]}") for name in sizes)
-    verb = "pass" if pattern and pattern.greatest is not None else "pass their sizes, as in"
-    declaring = f"Where callers keep to the limit, {verb} {printable(flags)}."
-    return finding._replace(suggestion=f"{finding.suggestion} {declaring}")
+    is_whole = sets and alike[0].pattern and alike[0].pattern.greatest is not None
+    declaring = f"Where callers keep to the limit, {'pass' if is_whole else 'pass their sizes, as in'}"
+    return finding._replace(suggestion=f"{finding.suggestion} {declaring} {printable(flags)}.")
 
 
-def _example_for(limit: Limit, context: Context) -> dict[str, str]:
-    """Sizes that work for its axes, and for the axes whose sizes follow from those."""
+def _own_sets(alike: list[Limit], context: Context) -> dict[str, str]:
+    """Empty where other axes have a say, since the sets would then hold combinations that fail."""
+    from onnx_doctor.analysis.sizes.examples import recommended_sizes
     from onnx_doctor.analysis.sizes.solver import solve
 
-    example = context.shared(_example)
-    names = solve(context.analysis).with_followers({name: limit.failing[name] for name in limit.names})
-    return {name: example[name] for name in names} if names.keys() <= example.keys() else {}
+    solver, names, pattern = solve(context.analysis), [limit.names[0] for limit in alike], alike[0].pattern
+    if pattern is None or _tangled_with(names, context):
+        return {}
+    sets = {name: recommended_sizes(solver, name, pattern) for name in names}
+    return {name: sizes_text((sizes,)) for name, sizes in sets.items()} if all(sets.values()) else {}
 
 
-def _example(context: Context) -> dict[str, str]:
-    """A size for each axis, with which the model runs. Empty if none was found."""
+def _tangled_with(names: list[str], context: Context) -> list[str]:
+    """The axes of each limit on several that concerns one of these."""
+    from onnx_doctor.analysis.sizes.solver import solve
+
+    shared = (limit.names for limit in solve(context.analysis).limits if len(limit.names) > 1)
+    return [name for others in shared if not set(others).isdisjoint(names) for name in others]
+
+
+def _example_for(names: list[str], context: Context) -> dict[str, str]:
+    """Sizes that work for these axes, for those that limit them, and for those that follow."""
+    from onnx_doctor.analysis.sizes.examples import round_example
     from onnx_doctor.analysis.sizes.solver import solve
 
     solver = solve(context.analysis)
-    point = solver.example({name: 1 if axis.is_batch else _USUAL_SIZE for name, axis in solver.axes.items()})
-    return {name: str(size) for name, size in (point or {}).items()}
-
-
-def _as_set(pattern: Pattern) -> str:
-    first, last, step = pattern.lattice
-    return sizes_text((range(first, (max(_USUAL_GREATEST, 16 * first) if last is None else last) + 1, step),))
-
-
-def _verdicts(context: Context) -> list[Verdict]:
-    if not context.options.bindings.sets:
-        return []
-    from onnx_doctor.analysis.sizes.declared import verdicts_on_sets
-    from onnx_doctor.analysis.sizes.solver import solve
-
-    return list(verdicts_on_sets(solve(context.analysis)))
-
-
-def _sets_text(names: tuple[str, ...], context: Context) -> str:
-    sets = context.options.bindings.size_sets(context.model)
-    return listing(
-        printable(f"{context.analysis.axes[name].label}={sizes_text(sets[name])}") for name in names
-    )
-
-
-@check("declared-size-fails", on=lambda context: context.shared(_verdicts))
-def declared_size_fails(verdict: Verdict, context: Context) -> Iterator[Finding]:
-    from onnx_doctor.analysis.sizes.reasons import failure_text, point_text
-    from onnx_doctor.analysis.sizes.solver import solve
-
-    if verdict.failing is None or verdict.requirement is None:
-        return
-    sets, smallest = _sets_text(verdict.names, context), point_text(verdict.failing, verdict.names)
-    limit = next((each for each in solve(context.analysis).limits if each.names == verdict.names), None)
-    failure = failure_text(context.analysis, verdict.requirement, verdict.failing)
-    works = limit and _what_works(limit)
-    yield Finding(
-        verdict.requirement.node,
-        f"The model does not take {sets}. It first fails at {smallest}: {failure}",
-        works and f"Declare fewer sizes, or change the model: {works}.",
-    )
-
-
-@check("declared-sizes-undecided", on=lambda context: [context] if context.options.bindings.sets else [])
-def declared_sizes_undecided(context: Context) -> Iterator[Finding]:
-    from onnx_doctor.analysis.sizes.solver import solve
-
-    solver, verdicts = solve(context.analysis), context.shared(_verdicts)
-    refuted = {name for verdict in verdicts if verdict.requirement for name in verdict.names}
-    open_names = {name for verdict in verdicts for name in verdict.names}
-    names = tuple(
-        name
-        for name, axis in solver.axes.items()
-        if name in solver.declared
-        and name not in refuted
-        and (
-            solver.undecided
-            or name in open_names
-            or any(part[0] < axis.least for part in solver.declared[name])
-        )
-    )
-    if names:
-        reason = (
-            solver.undecided[0].reason
-            if solver.undecided
-            else "Empty axes, and some combinations of sizes, are beyond the analysis."
-        )
-        message = (
-            f"That the model takes {_sets_text(names, context)} was neither proved nor refuted. {reason}"
-        )
-        yield Finding(solver.undecided[0].subject if solver.undecided else context.model, message)
+    if (example := round_example(solver, _USUAL_SIZE)) is None:
+        return {}
+    point = solver.with_followers({name: example[name] for name in (*names, *_tangled_with(names, context))})
+    return {name: str(size) for name, size in point.items()}

@@ -277,3 +277,8 @@ def test_axes_that_work_in_no_combination_get_no_example():
 @pytest.mark.parametrize(("text", "dims"), [(MIRROR, {"n": "0..20"}), (PATCHES, {"h": "1..5"})])
 def test_declared_sizes_that_are_neither_proved_nor_refuted_are_called_undecided(text, dims):
     assert "declared-sizes-undecided" in [each.rule.name for each in diagnose(weighted(text), dims=dims)]
+
+
+def test_a_limit_is_stated_in_one_condition():
+    texts = [each["text"] for each in contract(weighted(TRIMMED))["conditions"]]
+    assert sum("multiples of 4" in text for text in texts) == 1 and any("at most 9" in text for text in texts)

@@ -156,3 +156,8 @@ def test_no_cause_is_guessed_in_a_function_whose_calls_differ():
         == [each.rule.suggestion for each in diagnose(model)]
         != []
     )
+
+
+def test_a_vector_has_no_samples_to_flatten():
+    [suggestion] = suggestions("float[n] x", reshape(-1, 2))
+    assert suggestion.startswith("Pad or resize inputs")

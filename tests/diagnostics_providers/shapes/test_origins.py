@@ -101,7 +101,7 @@ def test_numbers_stand_in_for_long_formulas():
       shape = Shape(a)
       y = Reshape(up, shape)
     }"""
-    first, _ = findings(save("m.onnx", parse(text)), "--select", "SHAPE008")
+    [first] = findings(save("m.onnx", parse(text)), "--select", "SHAPE008")
     assert "width=" in first["message"]
     assert "//" not in first["message"]
 
