@@ -54,12 +54,12 @@ def costed_at(
 ) -> tuple[Costs, Memory]:
     """Ask the `Memory` with the same `sizes`."""
     costs = Costs(analysis, sizes)
-    if costs.gaps and may_infer and (sized := _inferred_at(analysis, sizes)):
+    if costs.gaps and may_infer and (sized := inferred_at(analysis, sizes)):
         return Costs(sized), Memory(sized)
     return costs, Memory(analysis)
 
 
-def _inferred_at(analysis: Analysis, sizes: Mapping[str, int]) -> Analysis | None:
+def inferred_at(analysis: Analysis, sizes: Mapping[str, int]) -> Analysis | None:
     """Numbers decide branches and float arithmetic that symbols cannot. None if the model refuses them."""
     shapes = {}
     for port in analysis.model.graph.inputs:

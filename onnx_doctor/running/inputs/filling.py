@@ -83,10 +83,10 @@ class Filler:
     def _lengths(self, role: Role, shape: tuple[int, ...]) -> Array:
         """The first row is whole even if it is alone, since models take the greatest length for the width."""
         tokens = self._length(role.covers, 1)
-        return np.reshape(tokens - self._padding(math.prod(shape), tokens), shape)
+        return tokens - self._padding(math.prod(shape), tokens).reshape(shape)
 
     def _positions(self, role: Role, shape: tuple[int, ...]) -> Array:
-        positions = self._length(role.past, 0) + (
+        positions: Array = self._length(role.past, 0) + (
             np.array(0) if role.along is None else _counting(shape, role.along)
         )
         return positions if role.rows is None else np.minimum(positions, self._number(role.rows) - 1)

@@ -180,7 +180,9 @@ class _Roles:
         if not isinstance(info.size, int) or (info.rank or 0) > 1 or len(self._inputs) < 2:
             return None
         if info.size == 1 and (compared := uses.numbers("Equal")):
-            return Role(Kind.SWITCH, choices=tuple(compared))
+            # Half of it is a likely value for the other branch: 8000 for 16000, and 0 for 1.
+            other = [compared[0] // 2 if compared[0] else 1] if len(compared) == 1 else []
+            return Role(Kind.SWITCH, choices=(*compared, *other))
         if info.size == 1 and _is_named(uses, r"^sr$|sampl\w*rate"):
             return Role(Kind.SWITCH, choices=(_SAMPLE_RATE,))
         is_minor = any((other.info.rank or 0) > (info.rank or 0) for other in self._inputs.values())

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from onnx_doctor.analysis.structure.data_flow import is_fed
 from onnx_doctor.model.index import Model, Value
-from onnx_doctor.text.wording import listing, printable
+from onnx_doctor.text.wording import printable
 
 Feed = dict[str, Any]
 """NumPy arrays by the model's input names, and a list of them for a sequence. Strings are `str` objects."""
@@ -33,4 +33,4 @@ def fed_inputs(model: Model) -> dict[str, Value]:
 
 def assignments(values: Mapping[str, object]) -> str:
     """`batch=2, seq=7`."""
-    return printable(listing((f"{name}={value}" for name, value in values.items()), ",").replace(" , ", ", "))
+    return printable(", ".join(f"{name}={value}" for name, value in values.items()))
