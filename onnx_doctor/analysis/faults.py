@@ -43,6 +43,7 @@ class FaultKind(StrEnum):
     INVALID_OPERAND_VALUE = "invalid-operand-value"
     LABEL_COUNT_MISMATCH = "label-count-mismatch"
     MISSING_ATTRIBUTE = "missing-attribute"
+    NON_SPATIAL_BATCH_NORM = "non-spatial-batch-norm"
     OMITTED_ARGUMENT = "omitted-argument"
     OPERAND_TYPE_NOT_ALLOWED = "operand-type-not-allowed"
     OPERAND_TYPES_DIFFER = "operand-types-differ"

@@ -89,6 +89,11 @@ class Weight(NamedTuple):
         return math.prod(self.dims)
 
     @property
+    def is_readable(self) -> bool:
+        parts = filter(None, (self.stored, *self.scales, self.zero_point))
+        return self.size > 0 and all(part.field and part.dtype in FLOATS | INTEGERS for part in parts)
+
+    @property
     def precision(self) -> str:
         """`int8`, `float16`."""
         return f"int{self.bits}" if self.bits else dtype_name(self.rounded_to or self.stored.dtype)
@@ -231,37 +236,39 @@ def snr_against(original: Tensor, weight: Weight) -> float | None:
     """In dB. The weight may be reshaped or transposed. None if it has another size, or cannot be read."""
     from onnx_doctor.model.arrays import array, regrouped
 
-    parts = original, weight.stored, *weight.scales, weight.zero_point
-    if not original.size or original.size != weight.size or not all(part.field for part in parts if part):
+    if original.size != weight.size or not original.field or original.dtype not in FLOATS:
         return None
-    if original.dtype not in FLOATS or not {part.dtype for part in parts if part} <= FLOATS | INTEGERS:
+    if not weight.is_readable:
         return None
-    dims = weight.dims or (1,)
-    rows = max(_PIECE // math.prod(dims[1:]), 1)
+    dims, rows = weight.dims or (1,), _rows_at_once(weight)
     may_be_transposed = len(dims) > 1 and original.dims == (*dims[:-2], dims[-1], dims[-2])
     ratios = []
     try:
         if original.dims == dims or not may_be_transposed:
             pieces = regrouped(original, rows * math.prod(dims[1:]))
-            ratios.append(signal_to_noise(zip(pieces, _numbers(weight, rows), strict=True)))
+            ratios.append(signal_to_noise(zip(pieces, numbers_of(weight), strict=True)))
         if may_be_transposed and max(ratios, default=0) < _RELATED_DB:
             whole = array(original, widen=True)
             assert whole is not None
             turned = whole.reshape(original.dims).swapaxes(-1, -2)
             slabs = (turned[start : start + rows] for start in range(0, dims[0], rows))
-            ratios.append(signal_to_noise(zip(slabs, _numbers(weight, rows), strict=True)))
+            ratios.append(signal_to_noise(zip(slabs, numbers_of(weight), strict=True)))
     except ValueError:  # NumPy's word for scales or packing that do not fit, which the QNT rules report
         return None
     return max(ratios)
 
 
-def _numbers(weight: Weight, rows: int) -> Iterator[Array]:
-    """What it stands for, so many indices of its first axis at a time."""
+def _rows_at_once(weight: Weight) -> int:
+    return max(_PIECE // math.prod(weight.dims[1:]), 1)
+
+
+def numbers_of(weight: Weight) -> Iterator[Array]:
+    """What a readable weight stands for, some rows at a time. Raises `ValueError` if its parts do not fit."""
     import numpy as np
 
     from onnx_doctor.model.arrays import regrouped
 
-    dims = weight.dims or (1,)
+    dims, rows = weight.dims or (1,), _rows_at_once(weight)
     stored_row = (weight.stored.size or 0) // dims[0]
     if not stored_row or min(dims) < 0 or weight.block < 0 or weight.bits not in range(9):
         raise ValueError

@@ -75,6 +75,7 @@ class QuantizationProvider(BuiltinProvider):
 
     family = "QNT"
     _checks = f"{__name__}.quantization"
+    needs_weights = frozenset({"outlier-empties-weight"})
 
 
 class MachineLearningProvider(BuiltinProvider):

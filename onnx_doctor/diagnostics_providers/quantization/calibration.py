@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from typing import cast
 
 from onnx import TensorProto
 
@@ -97,7 +98,11 @@ def _collapses(part: Value | None, step: float, context: Context) -> bool:
 
 
 @check_habit("collapsed-range")
-def collapsed_ranges(context: Context) -> Iterator[Finding]:
+def collapsed_ranges(context: Context) -> list[Finding]:
+    return _with_exclusions(_collapsed_ranges(context))
+
+
+def _collapsed_ranges(context: Context) -> Iterator[Finding]:
     uncalibrated = set(context.shared(_find_uncalibrated))
     for node, step in context.shared(_find_activation_steps).items():
         if step < _COARSE_STEP or node in uncalibrated or node.op_type in _FUSED_LAYERS:
@@ -105,13 +110,16 @@ def collapsed_ranges(context: Context) -> Iterator[Finding]:
         for part, how in _parts(node.inputs[0], context):
             if part and _collapses(part, step, context):
                 values = context.ranges.of(part)
-                finding = _collapse(node, step, f"{quote(part.name)}{how}", values.high - values.low)
-                yield finding._replace(suggestion=_excluding(node))
+                yield _collapse(node, step, f"{quote(part.name)}{how}", values.high - values.low)
                 break
 
 
 @check_habit("collapsed-range")
-def collapsed_operands(context: Context) -> Iterator[Finding]:
+def collapsed_operands(context: Context) -> list[Finding]:
+    return _with_exclusions(_collapsed_operands(context))
+
+
+def _collapsed_operands(context: Context) -> Iterator[Finding]:
     """QLinearConcat takes its own scale and zero point, and then each operand with its two."""
     for node in nodes("QLinearConcat", domain="com.microsoft")(context):
         step = _step(node, 0, context) or 0
@@ -121,16 +129,26 @@ def collapsed_operands(context: Context) -> Iterator[Finding]:
                 yield _collapse(node, step, quote(node.input_names[position]), span)
 
 
-def _excluding(quantize: Node) -> str | None:
+def _with_exclusions(search: Iterator[Finding]) -> list[Finding]:
+    """Only one of them is reported, so each names the nodes to exclude for them all."""
+    findings = sorted(search, key=lambda finding: finding.subject.position)
+    names = dict.fromkeys(name for each in findings for name in _to_exclude(cast(Node, each.subject)))
+    if not all(names):
+        return findings
+    # Unlike `quote`, this cuts no name, and gives Python that can be pasted.
+    suggestion = f"Quantize again with nodes_to_exclude={list(names)!r}."
+    return [finding._replace(suggestion=suggestion) for finding in findings]
+
+
+def _to_exclude(quantize: Node) -> list[str]:
     """A tensor stays in floating point only if the nodes on both sides of it do, and all that move it."""
-    maker = source(quantize.inputs[0], MOVING | REQUANTIZING)
+    is_fused = quantize.op_type == "QLinearConcat"
+    maker = quantize if is_fused else source(quantize.inputs[0], MOVING | REQUANTIZING)
     assert maker  # neither rule reports an input or a literal
     after = followers(maker, MOVING | REQUANTIZING)
     kept = [maker, *(each for each in after if each.op_type not in REQUANTIZING)]
-    if not all(node.name for node in kept):
-        return None
-    names = ", ".join(quote(node.name) for node in kept)
-    return f"Quantize again with nodes_to_exclude=[{names}], and likewise wherever this repeats."
+    # The quantizer adds this to the name of a node that it replaces.
+    return [node.name.removesuffix("_quant") if is_fused else node.name for node in kept]
 
 
 def _collapse(node: Node, step: float, part: str, span: float) -> Finding:
@@ -196,7 +214,11 @@ def _mask_before(quantize: Node, context: Context) -> Mark | None:
 
 
 @check_habit("clipped-mask")
-def clipped_masks(context: Context) -> Iterator[Finding]:
+def clipped_masks(context: Context) -> list[Finding]:
+    return _with_exclusions(_clipped_masks(context))
+
+
+def _clipped_masks(context: Context) -> Iterator[Finding]:
     steps = context.shared(_find_activation_steps)
     for softmax in nodes("Softmax")(context) if steps else ():
         quantize = source(softmax.inputs[0], MOVING | {"DequantizeLinear"}) if softmax.inputs else None
@@ -208,4 +230,4 @@ def clipped_masks(context: Context) -> Iterator[Finding]:
                 f"holds a span of only {span:.2g}, and so cuts off the mask {quote(mask.constant.name)}: "
                 f"{softmax.label} gives weight to masked positions."
             )
-            yield Finding(quantize, f"{quantize.label} {message}", _excluding(quantize))
+            yield Finding(quantize, f"{quantize.label} {message}")

@@ -16,7 +16,9 @@ ALL, HALF = np.ones_like(X), np.float32([[1, 0]] * len(X))
 LAYERS = "p = MatMul(x, w) y = MatMul(p, w)"
 DETECTOR = "p = MatMul(x, w) s = Sigmoid(p) b = Mul(s, {}) y = Concat <axis = 1> (b, s)"
 ATTENTION = "p = MatMul(x, w) d = Sub(one, keep) m = Mul(d, fill) s = Add(p, m) y = Softmax(s)"
-
+TWO_LAYERS = ATTENTION.replace(
+    "y = Softmax(s)", "a = Softmax(s) q = MatMul(a, w) t = Add(q, m) y = Softmax(t)"
+)
 MOVED = ATTENTION.replace("y = Softmax(s)", "t = Transpose <perm = [0, 1]> (s) y = Softmax(t)")
 
 
@@ -49,19 +51,22 @@ def test_a_finding_means_wrong_results(tmp_path, nodes, x, keep, form, expected)
 
 
 @pytest.mark.parametrize(
-    ("nodes", "keep"),
+    ("nodes", "keep", "form"),
     [
-        (DETECTOR.format("pixels"), ALL),
-        (ATTENTION, ALL),
-        (ATTENTION, HALF),
-        (MOVED, ALL),
+        (DETECTOR.format("pixels"), ALL, QuantFormat.QDQ),
+        (ATTENTION, ALL, QuantFormat.QDQ),
+        (ATTENTION, HALF, QuantFormat.QDQ),
+        (MOVED, ALL, QuantFormat.QDQ),
+        (TWO_LAYERS, ALL, QuantFormat.QDQ),
+        (TWO_LAYERS, HALF, QuantFormat.QDQ),
+        (DETECTOR.format("pixels"), ALL, QuantFormat.QOperator),
     ],
 )
-def test_excluding_the_suggested_nodes_mends_the_results(tmp_path, nodes, keep):
-    quantized, _ = quantize(tmp_path, nodes, X, keep, QuantFormat.QDQ)
+def test_excluding_the_suggested_nodes_mends_the_results(tmp_path, nodes, keep, form):
+    quantized, _ = quantize(tmp_path, nodes, X, keep, form)
     [suggestion] = [each.suggestion for each in diagnose(quantized) if each.error_code.startswith("QNT")]
     names = literal_eval(re.search(r"nodes_to_exclude=(\[.*\])", suggestion)[1])
-    quantized, is_wrong = quantize(tmp_path, nodes, X, keep, QuantFormat.QDQ, nodes_to_exclude=names)
+    quantized, is_wrong = quantize(tmp_path, nodes, X, keep, form, nodes_to_exclude=names)
     assert [name for name in found(quantized) if "unused" not in name] == []
     assert not is_wrong
 

@@ -1,6 +1,6 @@
 """Normalizations, and their parameters per channel."""
 
-from onnx_doctor.analysis.algebra.dims import Dim
+from onnx_doctor.analysis.algebra.dims import Dim, Shape
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import POSITIVE, at_least
@@ -8,6 +8,8 @@ from onnx_doctor.analysis.operators.formulas import LAYER_NORM, RMS_NORM, SOFTMA
 from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
 
 _EPSILON = at_least(0).tolerated
+_PER_POSITION_VERSION = 7
+"""Before it, parameters are per channel whatever `spatial` says. The next version drops the attribute."""
 
 
 def _per_channel(op: Op, channels: Dim, *operands: int) -> None:
@@ -16,6 +18,17 @@ def _per_channel(op: Op, channels: Dim, *operands: int) -> None:
         if op.input(operand).rank not in (None, 1):
             op.fail(FaultKind.RANK_MISMATCH, message)
         channels = op.equal(channels, op.dim(operand, 0), message)
+
+
+def _per_position(op: Op, sample: Shape) -> None:
+    operands = (1, 2, 3, 4)
+    if len(sample) > 1 and all(op.shape(operand) == sample[:1] for operand in operands):
+        message = f"has spatial=0, which needs parameters for each position of {op.label(0)}"
+        op.fail(FaultKind.NON_SPATIAL_BATCH_NORM, f"{message}, but {op.label(1)} has one per channel.")
+    for operand in operands if sample else ():
+        message = f"has spatial=0, and so needs a sample's shape of {op.label(0)} for {op.label(operand)}."
+        for size, own in zip(sample, op.ranked(operand, len(sample)), strict=True):
+            op.equal(size, own, message)
 
 
 allow("BatchNormalization", epsilon=_EPSILON)
@@ -29,6 +42,8 @@ def batch_normalization(op: Op) -> Outputs:
         op.fail(FaultKind.CONFLICTING_ARGUMENTS, f"{message}: training has 3 outputs, and inference 1.")
     if op.attribute("spatial", 1):
         _per_channel(op, 1 if op.input(0).rank == 1 else op.dim(0, 1), 1, 2, 3, 4)
+    elif shape and op.version == _PER_POSITION_VERSION:
+        _per_position(op, shape[1:])
     return [shape, *[op.shape(3)] * 4]
 
 
