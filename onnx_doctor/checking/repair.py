@@ -1,39 +1,30 @@
-"""Changing a file safely: edit in memory, check the result, and only then save or show it.
-
-That serves `--fix` and `--diff`, and through `Rewrite` the commands that make one model from others.
-"""
+"""Fixing a file safely: edit in memory, check the result, and only then save or show it."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from os.path import realpath
 from pathlib import Path
 from typing import NamedTuple
 
-from onnx import ModelProto
-
 from onnx_doctor.checking.checker import Checker
 from onnx_doctor.checking.report import FileReport
 from onnx_doctor.diagnostics_providers import default_providers
-from onnx_doctor.editing.errors import EditError
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.diagnostic import Diagnostic
 from onnx_doctor.lint.engine import lint
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.lint.fixer import ContextOf, Find, Fixer, FixError, FixFailedError
-from onnx_doctor.lint.new_errors import Anchored, anchors_in, errors_among, new_errors
+from onnx_doctor.lint.new_errors import Anchored, errors_among, new_errors
 from onnx_doctor.lint.rule import Rule, gravest
-from onnx_doctor.model.build import index_model, side_graphs
 from onnx_doctor.model.errors import UnwritableModelError
 from onnx_doctor.model.index import Model
-from onnx_doctor.storage.data_files import detach, referenced_files
 from onnx_doctor.storage.reader import read_model
-from onnx_doctor.storage.writer import Progress, write_model
-from onnx_doctor.text.wording import counted, printable, quote
+from onnx_doctor.storage.writer import write_model
 
-_MOST_SHOWN = 5
+MOST_SHOWN = 5
 
 
 class Outcome(NamedTuple):
@@ -104,11 +95,11 @@ def diff_file(
 
 def errors_of(model: Model, found: Sequence[Finding] = (), context_of: ContextOf = Context) -> list[Anchored]:
     """The errors of all default rules, whatever is selected or suppressed, and those among `found`."""
-    default = lint(context_of(model), default_providers(), _may_be_an_error)
+    default = lint(context_of(model), default_providers(), may_be_an_error)
     return errors_among([*default, *(finding for finding in found if not finding.original)])
 
 
-def _may_be_an_error(rule: Rule) -> bool:
+def may_be_an_error(rule: Rule) -> bool:
     return rule.default_enabled and gravest(rule) == "error"
 
 
@@ -133,7 +124,7 @@ def _repair(model: Model, find: Find, unsafe: bool, context_of: ContextOf) -> tu
     reasons = list(dict.fromkeys(guarded.refusals.values()))
     if reasons and not fixed:
         raise FixError(reasons[0])
-    guarded.notes += tuple(f"Not everything was fixed: {reason}" for reason in reasons[:_MOST_SHOWN])
+    guarded.notes += tuple(f"Not everything was fixed: {reason}" for reason in reasons[:MOST_SHOWN])
     return guarded, fixed
 
 
@@ -179,72 +170,3 @@ def diff(model: Model, checker: Checker, file: str) -> FileReport:
     return FileReport(
         file, gaps, fixed=fixed, diff=preview.diff, notes=preview.notes, failure=preview.refusal
     )
-
-
-class Rewrite:
-    """Edit `sources` in place, until the first one's proto is the result, and then `write`.
-
-    Raises `EditError` for a result that has an error of its own making, and then nothing is written.
-    """
-
-    def __init__(self, output: Path, *sources: Model) -> None:
-        # The index lists every tensor but those of side graphs. Looking at it spares a walk over the proto.
-        with_files = [each for each in sources if side_graphs(each) or any(t.external for t in each.tensors)]
-        for source in with_files:
-            _require_data(source, output)
-        self._output = output
-        # Two models may give their data files one name, so a merged model gets a file of its own.
-        self.sources = [detach(each) if sources[1:] and each in with_files else each for each in sources]
-        # A model that came from no file holds its weights, and a copy would double them.
-        self._originals = [(each, each.proto.SerializeToString()) for each in self.sources if each.snapshot]
-        self._known = [error for each in self.sources if not each.snapshot for error in errors_of(each)]
-        self._nodes = sum(len(source.nodes) for source in self.sources)
-        self.result: Context | None = None
-        """What was written, with its analysis."""
-        self.inherited_errors = 0
-        self.announced: Collection[str] = ()
-        """The rules whose errors the command has told the user to expect."""
-
-    def write(self, progress: Progress | None = None) -> list[Path]:
-        """Returns the files written, the model last."""
-        first = self.sources[0]
-        payloads = {key: payload for source in self.sources for key, payload in source.payloads.items()}
-        result = index_model(first.proto, payloads=payloads, snapshot=first.snapshot)
-        self.result = Context(result)
-        found = errors_among(lint(self.result, default_providers(), _may_be_an_error))
-        errors = [error for error in found if error.rule.name not in self.announced]
-        before = self._errors_before({error.rule.code for error in errors})
-        if added := new_errors(before, errors, dropped_nodes=len(result.nodes) < self._nodes):
-            lines = [f"The result would have {counted(len(added), 'new error')}:"]
-            raise EditError("\n".join(lines + [f"  {error}" for error in added[:_MOST_SHOWN]]))
-        self.inherited_errors = len(errors)
-        return write_model(result, self._output, spill=True, progress=progress)
-
-    def _errors_before(self, codes: Collection[str]) -> list[Anchored]:
-        """Most results have no error, so the sources are checked only now, as copies from before the edit."""
-        errors = list(self._known)
-        for source, serialized in self._originals if codes else ():
-            proto = ModelProto.FromString(serialized)
-            copy = index_model(
-                proto, payloads=source.payloads, snapshot=source.snapshot, folder=source.folder
-            )
-            found = errors_among(lint(Context(copy), default_providers(), lambda rule: rule.code in codes))
-            edited = dict(zip(map(id, anchors_in(copy)), anchors_in(source), strict=True)) if found else {}
-            errors += [
-                Anchored(rule, location, message, edited.get(id(anchor), anchor), operator)
-                for rule, location, message, anchor, operator in found
-            ]
-        return errors
-
-
-def _require_data(model: Model, output: Path) -> None:
-    name = printable(str(model.snapshot.path)) if model.snapshot else "the model"
-    files = referenced_files(model)
-    for tensor in model.tensors:
-        if tensor.external and tensor.external.location not in files:
-            raise EditError(
-                f"The external data file {quote(tensor.external.location)} of {name} cannot be read, "
-                "so it cannot be carried along. `onnx-doctor check` says why."
-            )
-    if realpath(output) in {str(file.path) for file in files.values()}:
-        raise EditError(f"{printable(str(output))} is a data file of {name}. Write to another file.")

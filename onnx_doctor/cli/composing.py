@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING
 import click
 
 from onnx_doctor.cli.options import Failure
+from onnx_doctor.cli.targets import target_option
 from onnx_doctor.cli.terminal import progress_bar
 from onnx_doctor.model.errors import UnreadableModelError, UnwritableModelError
 from onnx_doctor.text.wording import byte_size, counted, printable
 
 if TYPE_CHECKING:
-    from onnx_doctor.checking.repair import Rewrite
+    from onnx_doctor.checking.rewrite import Rewrite
 
 _SLOW_TO_WRITE = 256 << 20
 
@@ -27,6 +28,8 @@ output_option = click.option(
     type=click.Path(path_type=Path, readable=False),
     help="The file to write. It may be an input.",
 )
+
+runtime_option = target_option("The runtime that has to take the result, in place of ONNX Runtime.")
 
 
 @contextmanager
@@ -43,7 +46,7 @@ def refusals() -> Iterator[None]:
 def save(rewrite: Rewrite, notes: Sequence[str]) -> None:
     with progress_bar("Writing", _SLOW_TO_WRITE) as progress:
         *data_files, path = rewrite.write(progress)
-    for note in notes:
+    for note in (*notes, *rewrite.notes):
         click.echo(printable(note))
     sizes = [f"{printable(str(each))} ({byte_size(each.stat().st_size)})" for each in (path, *data_files)]
     click.echo(f"Wrote {', '.join(sizes)}.")

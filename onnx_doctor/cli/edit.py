@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from onnx_doctor.cli.composing import output_option, refusals, save
+from onnx_doctor.cli.composing import output_option, refusals, runtime_option, save
 from onnx_doctor.cli.options import load
 from onnx_doctor.text.wording import quote
 
@@ -27,6 +27,7 @@ from onnx_doctor.text.wording import quote
 @click.option("--ir-version", type=int, metavar="N", help="Set the IR version.")
 @click.option("--external-data", is_flag=True, help="Move the weights to one data file beside OUT.")
 @click.option("--inline-data", is_flag=True, help="Move external data into OUT.")
+@runtime_option
 def command(path: Path, output: Path, external_data: bool, inline_data: bool, **flags: Any) -> None:
     """Change a model's input shapes, names, versions or storage, and not what it computes."""
     from onnx_doctor.edit_commands.operations import Changes, prepare_edit
@@ -48,7 +49,7 @@ def command(path: Path, output: Path, external_data: bool, inline_data: bool, **
         external_data if external_data or inline_data else None,
     )
     with refusals():
-        save(*prepare_edit(model, output, changes))
+        save(*prepare_edit(model, output, changes, flags["targets"]))
 
 
 def _pairs(flag: str, form: str, given: Sequence[str], known: Container[str] = ()) -> dict[str, str]:

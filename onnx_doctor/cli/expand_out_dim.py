@@ -26,7 +26,7 @@ class _TakesNegativeNumbers(click.Command):
 @output_option
 def command(path: Path, axis: int, output: Path) -> None:
     """Add an axis of 1 to every output, at the index AXIS. -1 puts it last."""
-    from onnx_doctor.checking.repair import Rewrite
+    from onnx_doctor.checking.rewrite import Rewrite
     from onnx_doctor.editing.composing.expanding import expand_outputs
 
     with refusals():

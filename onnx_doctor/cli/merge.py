@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from onnx_doctor import __version__
-from onnx_doctor.cli.composing import output_option, refusals, save
+from onnx_doctor.cli.composing import output_option, refusals, runtime_option, save
 from onnx_doctor.cli.lists import split_names, taking_lists
 from onnx_doctor.cli.options import load
 from onnx_doctor.text.wording import printable, quote
@@ -49,19 +49,20 @@ def _utf8(ctx: click.Context, param: click.Parameter, text: str | None) -> str |
 @click.option(
     "--model-version", type=click.IntRange(0, 2**63 - 1), metavar="N", default=1, help="[default: 1]"
 )
+@runtime_option
 def command(first: Path, second: Path, output: Path, **flags: Any) -> None:
     """Join two models into one, in which outputs of A feed inputs of B.
 
     Without --io-map, equal names are joined, or else the only output to the only input.
     """
-    from onnx_doctor.checking.repair import Rewrite
+    from onnx_doctor.checking.rewrite import Rewrite
     from onnx_doctor.editing.composing.appending import stamp
-    from onnx_doctor.editing.composing.merging import Request, caution, merge
+    from onnx_doctor.editing.composing.merging import Request, merge
     from onnx_doctor.editing.composing.ports import guess_io_map
     from onnx_doctor.editing.composing.versions import align
 
     with refusals(), _without_collections():
-        rewrite = Rewrite(output, load(first), load(second))
+        rewrite = Rewrite(output, load(first), load(second), targets=flags["targets"])
         a, b = rewrite.sources
         prefixes = flags["prefix1"] or "", flags["prefix2"] or ""
         ports = {
@@ -85,8 +86,6 @@ def command(first: Path, second: Path, output: Path, **flags: Any) -> None:
             a.proto, *(flags[key] for key in ("producer_name", "producer_version", "domain", "model_version"))
         )
         save(rewrite, notes)
-        if rewrite.result and (warning := caution(rewrite.result.analysis)):
-            click.echo(f"Warning: {printable(warning)}", err=True)
 
 
 @contextmanager

@@ -34,7 +34,7 @@ def _switches(command: Command) -> Command:
 @_switches
 def command(path: Path, prefix: str, output: Path, **kept: bool) -> None:
     """Put PREFIX in front of a model's names, in its subgraphs too."""
-    from onnx_doctor.checking.repair import Rewrite
+    from onnx_doctor.checking.rewrite import Rewrite
     from onnx_doctor.editing.composing.prefixing import Categories, prefix_model
     from onnx_doctor.text.wording import counted
 
@@ -43,5 +43,6 @@ def command(path: Path, prefix: str, output: Path, **kept: bool) -> None:
     categories = Categories(**{category: not keep for category, keep in kept.items()})
     with refusals():
         rewrite = Rewrite(output, load(path))
+        rewrite.keeps_graph = True
         renames = prefix_model(rewrite.sources[0], prefix, categories)
         save(rewrite, [f"Prefixed {counted(len(renames), 'value')}."])

@@ -1,6 +1,7 @@
 """The public functions. They work on protos, and copy them unless `inplace` is set."""
 
 from collections.abc import MutableMapping, Sequence
+from copy import deepcopy
 from typing import TypeVar
 
 from onnx import GraphProto, ModelProto
@@ -12,7 +13,8 @@ from onnx_doctor.editing.composing.merging import Request, merge
 from onnx_doctor.editing.composing.overlap import overlapping_names
 from onnx_doctor.editing.composing.ports import Pairs
 from onnx_doctor.editing.composing.prefixing import Categories, prefix_model
-from onnx_doctor.model.build import index_graph, index_model
+from onnx_doctor.editing.shapes.reconciling.hazards import hazards_of, reconcile
+from onnx_doctor.model.build import index_graph, index_model, reindex
 from onnx_doctor.model.index import Model
 from onnx_doctor.text.wording import quote
 
@@ -126,6 +128,7 @@ def merge_models(
     )
     _require_distinct_data(first, second)
     merge(first, second, Request(io_map, inputs, outputs, prefix1, prefix2, name, doc_string))
+    reconcile(reindex(first), lambda: [hazards_of(index_model(each)) for each in (m1, m2)])
     stamp(first.proto, producer_name, producer_version, domain, model_version)
     return first.proto
 
@@ -143,9 +146,16 @@ def expand_out_dim(model: ModelProto, dim_idx: int, inplace: bool | None = False
     An output that is also an input gets the suffix `_expanded`. Raises `ValueError` for an index
     out of range and for an output that is no tensor.
     """
-    model = _given(model, ModelProto, "model", copy=not inplace)
-    expand_outputs(index_model(model), dim_idx)
-    return model
+    source = index_model(_given(model, ModelProto, "model", copy=not inplace))
+    before = hazards_of(source)
+    # Only a disputed node can bring a hazard here, and then a refusal comes after the first change.
+    result = index_model(deepcopy(model)) if inplace and before.disputed else source
+    expand_outputs(result, dim_idx)
+    if before.disputed:
+        reconcile(reindex(result), lambda: [before])
+    if result is not source:
+        model.CopyFrom(result.proto)
+    return source.proto
 
 
 def _given(argument: Proto, kind: type[Proto], name: str, *, copy: bool = False) -> Proto:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from onnx import ModelProto
 from onnx_doctor.edit_commands.operations import Changes, Prepared, Selection, prepare_edit, prepare_extract
 from onnx_doctor.model.index import Model
 from onnx_doctor.storage.reader import ModelSource, open_model
+from onnx_doctor.targets.names import parse_targets
 
 
 def extract(
@@ -44,6 +45,7 @@ def edit(
     opset: int | None = None,
     ir_version: int | None = None,
     external_data: bool | None = None,
+    targets: Iterable[str] = (),
 ) -> list[str]:
     """Write a changed path, `ModelProto` or `ir.Model` to `output`, and return what the command says.
 
@@ -53,7 +55,7 @@ def edit(
     changes = Changes(
         dims or {}, input_shapes or {}, rename or {}, rename_dims or {}, opset, ir_version, external_data
     )
-    return _write(prepare_edit(_own(model), Path(output), changes))
+    return _write(prepare_edit(_own(model), Path(output), changes, parse_targets(targets)))
 
 
 def _own(source: ModelSource) -> Model:
@@ -63,4 +65,4 @@ def _own(source: ModelSource) -> Model:
 
 def _write(prepared: Prepared) -> list[str]:
     prepared.rewrite.write()
-    return prepared.notes
+    return prepared.notes + prepared.rewrite.notes

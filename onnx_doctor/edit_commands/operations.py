@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from onnx_doctor.analysis.inference.invariants import InvariantFacts
-from onnx_doctor.analysis.inference.result import analyse
 from onnx_doctor.analysis.value_facts import from_proto
-from onnx_doctor.checking.repair import Rewrite
+from onnx_doctor.checking.rewrite import Rewrite
 from onnx_doctor.edit_commands.part_notes import FindingsAt, stale_data_notes
 from onnx_doctor.editing.cutting.cuts import cut_around, cut_at, is_typed
 from onnx_doctor.editing.cutting.extracting import extract_part
@@ -19,7 +18,7 @@ from onnx_doctor.editing.shapes.input_shapes import reshape_inputs
 from onnx_doctor.model.index import Model
 from onnx_doctor.model.types import Size
 from onnx_doctor.storage.data_files import detach
-from onnx_doctor.targets.onnxruntime.target import OnnxRuntimeCpu
+from onnx_doctor.targets.target import Target
 from onnx_doctor.text.wording import counted, listing, quote
 
 _UNTYPED_PORTS = ("graph-input-missing-shape", "graph-output-missing-shape", "graph-output-missing-type")
@@ -99,11 +98,12 @@ def _summary(part: Model, whole: Model) -> list[str]:
     return lines
 
 
-def prepare_edit(model: Model, output: Path, changes: Changes) -> Prepared:
+def prepare_edit(model: Model, output: Path, changes: Changes, targets: Sequence[Target] | None) -> Prepared:
     """`model` is used up."""
     if all(change is None or change == {} for change in changes):
         raise EditError("No change was asked for.")
-    rewrite, notes = Rewrite(output, model), []
+    rewrite, notes = Rewrite(output, model, targets=targets), []
+    rewrite.keeps_graph = not (changes.dims or changes.input_shapes or changes.opset or changes.ir_version)
 
     def noted(result: tuple[Model, list[str]]) -> Model:
         notes.extend(result[1])
@@ -116,10 +116,7 @@ def prepare_edit(model: Model, output: Path, changes: Changes) -> Prepared:
     if changes.rename:
         model = noted(rename_ports(model, changes.rename))
     if changes.opset is not None or changes.ir_version is not None:
-        did_load = not _objection(model)
         model = noted(set_versions(model, changes.opset, changes.ir_version))
-        if did_load and (objection := _objection(model)):  # the result may be meant for another runtime
-            notes.append(f"Warning: {OnnxRuntimeCpu()} takes the original, but not this. {objection}")
     if changes.external_data is not None:
         model = place_data(model, external=changes.external_data)
         if changes.external_data and not any(each.external for each in model.payloads.values()):
@@ -128,9 +125,3 @@ def prepare_edit(model: Model, output: Path, changes: Changes) -> Prepared:
         model = detach(model)
     rewrite.sources = [model]
     return Prepared(rewrite, notes)
-
-
-def _objection(model: Model) -> str | None:
-    runtime = OnnxRuntimeCpu()
-    fatal = (each for each in runtime.refusals(analyse(model)) if each.is_fatal)
-    return next((each.said_of(runtime).sentence for each in fatal), None)

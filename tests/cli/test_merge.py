@@ -195,10 +195,10 @@ def test_errors_are_inherited_through_a_prefix_although_nodes_are_dropped(merge)
     assert "inherits 1 error" in merge(a, unary("Relu", "i", "o", "float[?,1]"), *flags)
 
 
-def test_a_node_that_onnx_and_the_runtime_infer_differently_gets_a_warning(merge):
+def test_a_node_that_onnx_and_the_runtime_infer_differently_is_rewritten(merge):
     pooling = "MaxPool<kernel_shape = [1], strides = [3], ceil_mode = 1>"
     b = parse(f"g (float[2,1,3] i) => (float[?,?,?] o) {{ o = {pooling}(i) }}")
-    assert "run and compare both" in merge(unary("Relu", "x", "y", "float[2,1,3]"), b)
+    assert "Rewrote MaxPool" in merge(unary("Relu", "x", "y", "float[2,1,3]"), b)
 
 
 def scaling(path, factor, external=True):

@@ -1,1 +1,1 @@
-"""Seeded models whose results in ONNX Runtime must survive `--fix`, `prefix` and `merge`."""
+"""Seeded models whose results in ONNX Runtime must survive `--fix` and each command that edits."""

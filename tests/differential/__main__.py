@@ -4,7 +4,7 @@ import gc
 import sys
 from collections import Counter
 
-from tests.differential.comparing import compare
+from tests.differential.operations import OPERATIONS, compare
 
 BATCH = 250
 
@@ -14,5 +14,7 @@ harmed, totals = 0, Counter()
 while totals["loaded"] < wanted:
     harms, counts = compare(range(seed, seed + BATCH))
     seed, harmed, totals = seed + BATCH, harmed + len(harms), totals + counts
-    print(*harms, f"Below seed {seed}: {harmed} harmed of {dict(totals)}", sep="\n", flush=True)
+    print(*harms, f"Below seed {seed}: {harmed} harmed of {totals['loaded']}", sep="\n", flush=True)
+for name in (operation.__name__ for operation in OPERATIONS):
+    print(name, {outcome: totals[name, outcome] for outcome in ("kept", "harmed", "refused", "idle")})
 sys.exit(bool(harmed))

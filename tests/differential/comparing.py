@@ -1,22 +1,19 @@
-"""Running a generated model in ONNX Runtime before and after each kind of edit."""
+"""What a generated model computes in ONNX Runtime, and whether another result is a change for the worse."""
 
-from collections import Counter
-from copy import copy, deepcopy
+from copy import deepcopy
 from functools import cached_property
 
 import numpy as np
+import onnx
 import onnxruntime
+from onnx.helper import make_node
 
-from onnx_doctor import RuleRegistry, compose
-from onnx_doctor.analysis.inference.result import analyse
-from onnx_doctor.editing.composing.merging import Request, caution, merge
+from onnx_doctor.editing.editor import Editor
 from onnx_doctor.model.build import index_model
-from tests.differential.generator import feeds, generate
-from tests.fixing import fixed
+from tests.differential.generator import feeds
 from tests.models import session
 
 FEEDS = list(feeds())
-SAFE_RULES = [rule.name for rule in RuleRegistry() if rule.fix == "safe" and rule.default_enabled]
 
 
 def load(model):
@@ -28,103 +25,99 @@ def load(model):
 
 
 def run(loaded, feed):
+    """The results by name, for those of `feed` that it takes. None if it fails."""
+    taken = {port.name for port in (*loaded.get_inputs(), *loaded.get_overridable_initializers())}
     try:
-        return loaded.run(None, feed)
+        results = loaded.run(None, {name: array for name, array in feed.items() if name in taken})
     except Exception:  # noqa: BLE001
         return None
+    return {port.name: result for port, result in zip(loaded.get_outputs(), results, strict=True)}
+
+
+def same(first, second):
+    if isinstance(first, list):
+        return len(first) == len(second) and all(map(same, first, second))
+    return np.array_equal(first, second)
+
+
+def with_names_apart(model):
+    """So that the order of the nodes does not matter, and no body's input stands in for an outer value."""
+    editor = Editor(model)
+    for graph in model.main_scopes[1:]:
+        for value in graph.values.values():
+            if not value.initializer:
+                editor.rename(value, editor.fresh_name(value.name))
+    return editor.commit()
+
+
+def loops_in(model):
+    return [node for node in model.nodes if node.is_op("Loop")]
+
+
+def give_empty_stack_its_shape(loop, own):
+    """For a Loop that does not run, the runtime takes each size that it cannot infer for 0.
+
+    So the stack is cut from that of a twin, which runs at least once.
+    """
+    trips, stack, twin = loop.proto.input[0], loop.proto.output[1], deepcopy(loop.proto)
+    loop.proto.output[1], twin.input[0], twin.output[:] = f"{own}0", f"{own}1", [f"{own}2", f"{own}3"]
+    added = [
+        make_node("Constant", [], [f"{own}one"], value_int=1),
+        make_node("Constant", [], [f"{own}zero"], value_ints=[0]),
+        make_node("Max", [trips, f"{own}one"], [f"{own}1"]),
+        twin,
+        make_node("Unsqueeze", [trips, f"{own}zero"], [f"{own}end"]),
+        make_node("Slice", [f"{own}3", f"{own}zero", f"{own}end"], [stack]),
+    ]
+    for node in reversed(added):
+        loop.graph.proto.node.insert(loop.index + 1, node)
 
 
 class Original:
-    def __init__(self, seed):
-        self.model, self.is_stale = generate(seed)
-        self.loaded = load(self.model)
+    def __init__(self, model, is_stale):
+        self.model, self.is_stale = model, is_stale
+        self.loaded = load(model)
 
     @cached_property
-    def undeclared(self):
-        """The model without the declared shapes that could mislead the runtime."""
-        model = index_model(deepcopy(self.model))
+    def _unaided(self):
+        """With no optimizer and no declared shape to mislead the runtime, and with every value an output."""
+        model = with_names_apart(index_model(deepcopy(self.model)))
         for graph in model.main_scopes:
             for entry in (*graph.outputs, *graph.value_info, *(graph.inputs[2:] if graph.owner else ())):
                 entry.proto.type.tensor_type.ClearField("shape")
+        inner = (each for each in model.graph.values.values() if each.producer and not each.is_output)
+        model.proto.graph.output.extend(onnx.ValueInfoProto(name=value.name) for value in inner)
+        loops = sorted(loops_in(model), key=lambda loop: (len(loop.location.split(":")), loop.index))
+        for number, loop in enumerate(reversed(loops)):  # inner ones first, and from the back
+            give_empty_stack_its_shape(loop, f"twin{number}_")
         return session(model.proto, shares_buffers=False)  # which it plans by onnx's shapes, right or wrong
 
-    def unoptimized(self):
-        twin = copy(self)
-        twin.loaded = session(self.model)
-        return twin
+    def truth(self, feed):
+        return run(self._unaided, feed)
+
+    def may_be_misled(self, feed):
+        """By a stale declaration, or by a Loop that may not run. An edit need not end either."""
+        trips = {loop.proto.input[0] for loop in loops_in(index_model(self.model))}
+        return self.is_stale or any(not feed.get(name) for name in trips)
+
+    def is_right(self, feed):
+        before, truth = run(self.loaded, feed), self.truth(feed)
+        return bool(before and truth) and all(same(before[name], truth[name]) for name in before)
 
     def has_changed(self, feed, after):
-        """A result may change only where a stale declaration had made it wrong."""
-        before = run(self.loaded, feed)
-        if before is None or (after is not None and all(map(np.array_equal, before, after))):
+        """`after` has some of the outputs, or is None for a failure. Only a wrong result may change.
+
+        It has to become the true one, unless what misled the runtime may do so again.
+        """
+        if (before := run(self.loaded, feed)) is None:
             return False
-        if not self.is_stale or (truth := run(self.undeclared, feed)) is None:
-            return True
-        right = [np.array_equal(*pair) for pair in zip(before, truth, strict=True)]
+        changed = [name for name in after or before if not (after and same(before[name], after[name]))]
+        if not changed:
+            return False
+        if (truth := self.truth(feed)) is None:
+            return not self.is_stale
         if after is None:
-            return all(right)
-        return any(ok and not np.array_equal(*pair) for ok, *pair in zip(right, before, after, strict=True))
-
-
-def harms_by_fixing(original, counts):
-    result = fixed(original.model, *SAFE_RULES)
-    if result == original.model:
-        return False
-    counts["fixed"] += 1
-    loaded = load(result)
-    return loaded is None or any(original.has_changed(feed, run(loaded, feed)) for feed in FEEDS)
-
-
-def harms_by_composing(first, second, counts):
-    """The first model gets a prefix, and its `y` feeds the second one's `x`."""
-    merged = compose.add_prefix(first.model, "a/")
-    try:
-        notes = merge(index_model(merged), index_model(deepcopy(second.model)), Request([("a/y", "x")]))
-    except ValueError:
-        return not first.is_stale  # `y` may be declared unlike `x`
-    counts["merged"] += 1
-    if (loaded := load(merged)) and not differs(first, second, loaded):
-        return False
-    # Where its own inference is wrong, what the runtime does depends on how often its optimizer runs.
-    is_warned = bool(caution(analyse(index_model(merged))))
-    # Where its optimizer mixed up two values in a part, the merge has to give what it computes without that.
-    if loaded and any("a wrong result now changes" in note for note in notes):
-        is_warned |= not differs(first.unoptimized(), second.unoptimized(), loaded)
-    counts["changed as the merge warned"] += is_warned
-    return not is_warned
-
-
-def differs(first, second, loaded):
-    own = len(first.model.graph.output) - 1
-    for feed in FEEDS:
-        before = run(first.loaded, feed)
-        passed = before and feed | {"x": before[0]}
-        if not passed or run(second.loaded, passed) is None:
-            continue
-        both = {f"a/{name}": array for name, array in feed.items()} | feed
-        del both["x"]
-        after = run(loaded, both)
-        if first.is_stale and not all(map(np.array_equal, before, run(first.undeclared, feed) or [None])):
-            continue  # what the second model gets is wrong already
-        if after and first.has_changed(feed, [before[0], *after[:own]]):
-            return True
-        if second.has_changed(passed, after and after[own:]):
-            return True
-    return False
-
-
-def compare(seeds):
-    """The harm that was done, by seed, and counts of what was tried."""
-    onnxruntime.set_default_logger_severity(4)
-    harms, counts, previous = [], Counter(), None
-    for seed in seeds:
-        original = Original(seed)
-        if original.loaded is None:
-            continue
-        counts["loaded"] += 1
-        if harms_by_fixing(original, counts):
-            harms.append(f"fixing {seed}")
-        if previous and harms_by_composing(previous[1], original, counts):
-            harms.append(f"merging {previous[0]} and {seed}")
-        previous = seed, original
-    return harms, counts
+            return not self.is_stale or self.is_right(feed)
+        if self.may_be_misled(feed):
+            return any(same(before[name], truth[name]) for name in changed)
+        return not all(same(after[name], truth[name]) for name in changed)

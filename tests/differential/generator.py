@@ -34,7 +34,8 @@ class Value(NamedTuple):
 class Scope:
     """One graph in the making. All its values are float32, so that any can be mixed into any other."""
 
-    def __init__(self, rng, outer=None):
+    def __init__(self, rng, outer=None, steps=None):
+        self.steps = steps or outer.steps
         self.rng, self.outer = rng, outer
         self.root = outer.root if outer else self
         self.visible = list(outer.visible) if outer else [Value("x", BATCH), Value("k", (2, 1, 3))]
@@ -103,7 +104,7 @@ class Scope:
 
     def grow(self, steps):
         for _ in range(steps):
-            self.rng.choice(STEPS if self.depth < 2 else STEPS[:-4])(self)
+            self.rng.choice([each for each in self.steps if self.depth < 2 or each not in NESTING])(self)
 
     def text(self, inputs, outputs):
         if self.rng.random() < 0.1 and not self.outer:
@@ -177,6 +178,40 @@ def disputed(scope):
         scope.value((2, 1), "SequenceAt", parts, scope.constant("int64", 0))
 
 
+def pooled_batch(scope):
+    """A pool that onnx infers wrongly, but only once it knows `N`."""
+    stride = scope.rng.choice([2, 3])
+    kind = scope.rng.choice(["MaxPool", "AveragePool"])
+    rows = scope.node("Unsqueeze", scope.node("Transpose", "x"), scope.constant("int64[1]", 0))
+    window = f"kernel_shape = [2], strides = [{stride}], pads = [1, 1], ceil_mode = 1"
+    scope.value((1, 2, "?"), f"{kind}<{window}>", rows)
+
+
+def stretched(scope):
+    scope.value((2, 1, 3), "PRelu", scope.constant("float[1]", -2), "k")
+
+
+def branch_by_size(scope):
+    """As exporters write `squeeze`. Its first branch runs only where `N` is 1, and may be taken otherwise."""
+    size = scope.node("Gather", scope.node("Shape", "x"), scope.constant("int64", 0))
+    is_single = scope.node("Equal", size, scope.constant("int64", 1))
+    texts = []
+    for op in ("Squeeze", "ReduceSum<keepdims = 0>"):
+        inner = Scope(scope.rng, scope)
+        row = inner.value((2,), op, "x", inner.constant("int64[1]", 0))
+        inner.grow(scope.rng.randrange(2))
+        texts.append(inner.text("", [inner.declared(inner.result(row))]))
+    condition = scope.rng.choice([is_single, is_single, "c"])
+    scope.value((2,), f"If<then_branch = {texts[0]}, else_branch = {texts[1]}>", condition)
+
+
+def weighted(scope):
+    """With a tensor that is large enough for a data file."""
+    weights = scope.constant("float[512]", ",".join(map(str, scope.rng.choices(range(9), k=512))))
+    value = scope.pick()
+    scope.value(value.shape, "Add", value, scope.node("ReduceSum<keepdims = 0>", weights))
+
+
 def subgraph_scope(scope):
     inner = Scope(scope.rng, scope)
     if scope.rng.random() < 0.3:
@@ -217,6 +252,9 @@ def loop(scope):
 
 STEPS = [unary, unary, scaled, transposed, doubled, sequence, reshaped_by_default, disputed]
 STEPS += [shape_read, shape_read, shape_read, redefined_constant, branches, branches, loop, loop]
+"""Tests name seeds of this list, so new steps go to the next."""
+ALL_STEPS = [pooled_batch, stretched, weighted, branch_by_size, *STEPS]
+NESTING = (branches, loop, branch_by_size)
 
 
 class Sample(NamedTuple):
@@ -225,9 +263,9 @@ class Sample(NamedTuple):
     """Whether a declaration may be wrong, and with it what ONNX Runtime computes."""
 
 
-def generate(seed):
+def generate(seed, steps):
     rng = random.Random(seed)
-    main = Scope(rng)
+    main = Scope(rng, steps=steps)
     main.header += [
         f"{type_text} {name} = {{{elements}}}" for name, (type_text, elements) in DEFAULTS.items()
     ]

@@ -23,12 +23,18 @@ def in_every_branch(faults: list[Fault], evaluation: Evaluation) -> list[Fault]:
 
 def _fatal(main: Frame) -> set[tuple[FaultKind, object]]:
     """The first fault on each way through the Ifs that always run and fail on all of their ways."""
+    stops = stopping_faults(main)[main]
+    return {(fault.kind, fault.subject) for fault in stops} if stops[1:] else set()
+
+
+def stopping_faults(main: Frame) -> dict[Frame, list[Fault]]:
+    """For each frame, the first fault on each way through it. None if some way has none."""
     stops: dict[Frame, list[Fault]] = {}
     for frame in innermost_first(main):
         own = [fault for fault in frame.faults if fault.stops_a_run][:1]
         inner = (_inside(node, frames, stops) for node, frames in frame.inner.items())
         stops[frame] = own or next(filter(None, inner), [])
-    return {(fault.kind, fault.subject) for fault in stops[main]} if stops[main][1:] else set()
+    return stops
 
 
 def _inside(node: Node, frames: list[Frame], stops: dict[Frame, list[Fault]]) -> list[Fault]:

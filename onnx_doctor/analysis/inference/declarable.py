@@ -13,6 +13,7 @@ from onnx_doctor.analysis.inference.evaluator import reading
 from onnx_doctor.analysis.inference.frames import Frame, walk
 from onnx_doctor.analysis.inference.node import Inferred
 from onnx_doctor.analysis.inference.policy import AS_BOTH, AS_CHECKER
+from onnx_doctor.analysis.structure.namesakes import overriding_values
 from onnx_doctor.analysis.structure.usage import downstream, sources
 from onnx_doctor.analysis.value_facts import NOTHING, Info, from_proto
 from onnx_doctor.model.index import Declaration, Model, Node, Value
@@ -31,6 +32,12 @@ def _stacks_of_empty_loop(frame: Frame, node: Node) -> int:
     trips = frame.trips.get(node, 0)
     least = trips.low if isinstance(trips, Expr) else trips
     return 0 if least > 0 else max(len(node.outputs) - max(len(node.inputs) - 2, 0), 0)
+
+
+def empty_stacks(frame: Frame, node: Node) -> list[Declaration]:
+    """The outputs of its body that those are stacked from."""
+    stacks = _stacks_of_empty_loop(frame, node)
+    return [port for body in node.subgraphs for port in body.outputs[-stacks:]] if stacks else []
 
 
 def _in_every_run(frame: Frame, node: Node, result: Inferred) -> Sequence[Info]:
@@ -94,14 +101,8 @@ class DeclarableFacts:
         """
         values = [value for node in self.disagreeing for value in node.inputs]
         for frame, _, _ in walk(self._evaluation.main):
-            for node in frame.trips:
-                if stacks := _stacks_of_empty_loop(frame, node):
-                    values += [port.value for body in node.subgraphs for port in body.outputs[-stacks:]]
-        # ONNX Runtime checks a subgraph's initializer against an outer namesake that its node reads.
-        for graph in self._frames:
-            hidden = [outer for inner, outer in graph.redefinitions if inner.initializer]
-            values += set(hidden).intersection(graph.owner.captures) if hidden and graph.owner else ()
-        return sources(values)
+            values += [port.value for node in frame.trips for port in empty_stacks(frame, node)]
+        return sources([*values, *overriding_values(self._evaluation.model)])
 
 
 @once_per_model

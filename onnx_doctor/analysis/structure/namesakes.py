@@ -64,6 +64,19 @@ def capturing_inputs(model: Model) -> list[Value]:
     ]
 
 
+def overriding_values(model: Model) -> list[Value]:
+    """The outer values that a subgraph's initializer hides, although the subgraph's node reads them.
+
+    ONNX Runtime checks the initializer against such a value, and reads the value unless that is constant.
+    """
+    return [
+        outer
+        for graph in model.main_scopes
+        for inner, outer in graph.redefinitions
+        if inner.initializer and graph.owner and outer in graph.owner.captures
+    ]
+
+
 def _owners(graph: Graph) -> Iterator[Node]:
     while graph.owner:
         yield graph.owner

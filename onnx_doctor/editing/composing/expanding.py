@@ -50,6 +50,9 @@ def expand_outputs(model: Model, axis: int) -> list[str]:
     for port, output in zip(graph.outputs, model.proto.graph.output, strict=True):
         editor.rename_declaration(port, results[port.name])
         insert_axis(output.type, axis)
+    for entry in graph.value_info:
+        if entry.value and entry.value.is_output:  # it may be stale, and the port no longer overrules it
+            editor.remove_declaration(entry)
     editor.commit()
     return [
         f"Output {quote(name)} is an input too, so the expanded one is called {quote(result)}."

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from onnx import NodeProto
 
-from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.structure.namesakes import capturing_inputs
 from onnx_doctor.editing.composing import appending, overlap
 from onnx_doctor.editing.composing.errors import CompositionError
@@ -91,16 +90,6 @@ def merge(first: Model, second: Model, request: Request) -> list[str]:
     if counts := [counted(count, kind) for kind, count in renamed.items() if count]:
         notes.insert(0, f"Renamed {listing(counts)}, as both models used the name.")
     return notes
-
-
-def caution(merged: Analysis) -> str | None:
-    """Why the merged model may compute something else than its parts did."""
-    if not merged.disagreeing:
-        return None
-    return (
-        f"onnx infers another shape for {listing(node.label for node in merged.disagreeing)} than ONNX "
-        "Runtime computes. Any edit can change which of the two it builds on, so run and compare both."
-    )
 
 
 def _require_mergeable(first: Model, second: Model) -> None:

@@ -54,6 +54,9 @@ def _move_ports(model: Model, cut: Cut, facts: InvariantFacts) -> Model:
         if node in nodes:
             name = quote(node.input_names[operand])
             raise EditError(f"The part reads {name}, at {node.location}, which the model does not define.")
+    for later, earlier in graph.redefinitions:
+        if earlier in needed and later not in needed:
+            raise EditError(f"The model defines {quote(later.name)} twice, so a runtime may read either one.")
     own = (port.value for port in graph.inputs if port.value)
     defaults = [value for value in own if value.initializer and value in needed and value not in given]
     for entry in (*graph.inputs, *graph.outputs):

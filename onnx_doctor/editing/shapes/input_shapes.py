@@ -12,7 +12,14 @@ from onnx_doctor.editing.names import FreshNames, require_storable
 from onnx_doctor.editing.shapes.accepted_sizes import AcceptedSizes, require_free
 from onnx_doctor.editing.shapes.axis_names import named_dims
 from onnx_doctor.editing.shapes.baked_reshapes import free_reshapes
-from onnx_doctor.editing.shapes.propagating import forget_sizes, replace_names, set_size, write_inferred
+from onnx_doctor.editing.shapes.propagating import (
+    forget_sizes,
+    forget_unproved,
+    replace_names,
+    set_size,
+    write_inferred,
+)
+from onnx_doctor.editing.shapes.reconciling.hazards import hazards_of, mend
 from onnx_doctor.model.build import reindex
 from onnx_doctor.model.index import Declaration, Model
 from onnx_doctor.model.types import Size, read_type
@@ -27,6 +34,7 @@ def reshape_inputs(
 ) -> tuple[Model, list[str]]:
     """An axis that gets another number, or no name, is first freed under a name of its own."""
     before, accepted = _ports(model), AcceptedSizes(model)
+    hazards = hazards_of(model)
     wanted = _wanted(model, sizes, shapes)
     fresh = FreshNames((decode(dim.dim_param) for dim in named_dims(model)), map(str, wanted.values()))
     interim: dict[tuple[int, Size], str] = {}
@@ -50,6 +58,8 @@ def reshape_inputs(
             replace_names(model, final)
             model = reindex(model)
     accepted.require_fitting(model)
+    model, said = mend(model, lambda: [hazards])
+    notes += said
     write_inferred(model)
     changed = [f"{port} is now {text}." for port, text in _ports(model).items() if text != before[port]]
     return reindex(model), (changed or ["The inputs have these shapes already."]) + notes
@@ -140,8 +150,10 @@ def _require_rank(port: Declaration, rank: int) -> None:
 def _declare(model: Model, wanted: Mapping[Place, Size]) -> None:
     """Change the inputs, and take out of the other declarations what no longer holds."""
     successors: dict[str, Size] = {}
-    parted = set()
-    for name, axis in input_axes(model).items():
+    parted, axes = set(), input_axes(model)
+    numbered = {place for place, size in wanted.items() if isinstance(size, int)}
+    forget_unproved(model, [name for name, axis in axes.items() if numbered.intersection(axis.places)])
+    for name, axis in axes.items():
         news = {wanted.get(place, name) for place in axis.places}
         if len(news) > 1:
             parted.add(name)

@@ -1,15 +1,19 @@
 """Bringing a model's declarations in line with new sizes of its inputs."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import repeat
 
 from onnx import TensorShapeProto
 
 from onnx_doctor.analysis.algebra.dims import UNKNOWN, named_dim
-from onnx_doctor.analysis.algebra.parsing import meaning_of, with_names
+from onnx_doctor.analysis.algebra.parsing import meaning_of, names_in, with_names
+from onnx_doctor.analysis.inference.evaluator import reading
 from onnx_doctor.analysis.inference.invariants import InvariantFacts
+from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.structure.usage import downstream
 from onnx_doctor.analysis.value_facts import Info
 from onnx_doctor.editing.shapes.axis_names import expressions_among, spell, symbols_among
+from onnx_doctor.editing.shapes.declarations import drop_false_sizes
 from onnx_doctor.model.index import Declaration, Model, Value
 from onnx_doctor.model.types import Size, read_type
 from onnx_doctor.text.escaping import valid_unicode
@@ -33,6 +37,25 @@ def _entries(model: Model, *, inputs: bool = False) -> Iterator[Declaration]:
 
 def _axes(entry: Declaration) -> list[TensorShapeProto.Dimension]:
     return read_type(entry.proto.type).innermost.dimensions if entry.proto else []
+
+
+def forget_unproved(model: Model, fixed: Collection[str]) -> None:
+    """Clear what could mislead a runtime once those input axes have numbers, since it then folds `Shape`.
+
+    That is a stale shape, which it may have set aside so far. And of a value that is read, it is a number or
+    one of those names on an axis that may have another size.
+    """
+    if not fixed:
+        return
+    analysis = Analysis(reading(model, use_defaults=False), [])
+    drop_false_sizes(analysis)
+    for entry in _entries(model):
+        if entry.value and entry.graph.root.is_main and (entry.value.consumers or not entry.graph.is_main):
+            shape = _innermost(analysis.info(entry.value)).shape
+            for dim, size in zip(_axes(entry), shape or repeat(UNKNOWN), strict=False):
+                name = decode(dim.dim_param)
+                if size is UNKNOWN and (not name or any(each in fixed for each in (name, *names_in(name)))):
+                    dim.ClearField("value")
 
 
 def forget_sizes(model: Model, freed: Iterable[Value | None]) -> None:
@@ -76,12 +99,23 @@ def write_inferred(model: Model) -> None:
     facts = InvariantFacts(model)
     for entry in _entries(model):
         value = entry.value or entry.graph.find(entry.name)
-        shape, axes = _innermost(facts.info(value)).shape, _axes(entry)
+        shape = _innermost(facts.info(value)).shape
+        if shape is not None and entry.role == "output" and entry.graph.is_main:
+            _declare_rank(entry, len(shape))
+        axes = _axes(entry)
         if shape is None or len(shape) != len(axes) or not entry.graph.root.is_main:
             continue
         for dim, size in zip(axes, shape, strict=True):
             if isinstance(size, int) or (size is not UNKNOWN and not dim.dim_param):
                 set_size(dim, spell(size))
+
+
+def _declare_rank(entry: Declaration, rank: int) -> None:
+    """For a tensor that has no shape."""
+    assert entry.proto
+    declared = entry.proto.type
+    if declared.HasField("tensor_type") and not declared.tensor_type.HasField("shape"):
+        declared.tensor_type.shape.CopyFrom(TensorShapeProto(dim=[{}] * rank))
 
 
 def _innermost(info: Info) -> Info:

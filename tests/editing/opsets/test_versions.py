@@ -73,9 +73,10 @@ def test_a_comparison_is_written_out_also_for_nan(op_type, out):
     assert_same(model, out, a=np.array([0, 1, 2, np.nan], np.float32), b=np.ones((), np.float32))
 
 
-def test_an_opset_that_onnx_runtime_has_no_kernel_for_is_written_with_a_warning(out):
+def test_an_opset_that_onnx_runtime_has_no_kernel_for_is_written_only_for_another_target(out):
     model = single("y = RandomNormalLike(x)", 21)
-    assert "takes the original, but not this. RandomNormalLike" in edit(model, out, opset=22)[-1]
+    assert_refused(edit, model, out, "would not take the result: RandomNormalLike", opset=22)
+    edit(model, out, opset=22, targets=["tensorrt"])
     with pytest.raises(Exception, match="NOT_IMPLEMENTED"):
         session(out)
 
