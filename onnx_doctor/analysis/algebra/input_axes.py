@@ -12,6 +12,7 @@ from onnx_doctor.model.index import Declaration, Model
 from onnx_doctor.model.types import read_type
 
 _BATCH = re.compile(r"batch|^(?:b|bs|bsz|n(?:um)?_?(?:samples|images))$", re.IGNORECASE)
+_LENGTH = re.compile(r"seq|len|time|frame|token|step|past|height|width|channel|^[thwls]$", re.IGNORECASE)
 _GENERATED = re.compile(r"_dim_\d+$|^unk__\d+$|^[su]\d+$|_dynamic_axes_\d+$|DynamicDimension|^dim_?\d+$")
 _IMAGE_RANK = 4
 
@@ -53,6 +54,17 @@ class Axis(NamedTuple):
 
 def is_named_batch(name: str) -> bool:
     return bool(_BATCH.search(name))
+
+
+def may_be_batch(name: str, shape: Sequence[object], at: int) -> bool:
+    """Whether an axis of a static input must be treated as a batch when it is freed under this name."""
+    if is_named_batch(name) or _LENGTH.search(name):
+        return is_named_batch(name)
+    first, size = shape[0], shape[at]
+    follows_time = (
+        (len(shape), at) == (3, 1) and isinstance(first, int) and isinstance(size, int) and size < first
+    )
+    return at == 0 or size == 1 or follows_time
 
 
 def is_generated(name: str) -> bool:

@@ -15,6 +15,8 @@ from onnx_doctor.analysis.value_facts import INDEX_TYPES, Info, Span, of_tensor
 
 _Rule = Callable[[Op, Shape], Span | None]
 _RULES: dict[str, _Rule] = {}
+_LONGEST_TUPLE = 5
+"""An index has an integer per axis, and a video has five. Longer rows are lists, not tuples."""
 
 
 def with_span(op: Op, result: Info) -> Info:
@@ -39,6 +41,20 @@ def span_of_elements(elements: Sequence[Dim]) -> Span:
     else:
         low, high = reduce(dims.minimum, elements), reduce(dims.maximum, elements)
     return Span(low, high, step=int(all(element == low + at for at, element in enumerate(elements))))
+
+
+def column_spans(info: Info) -> tuple[Span, ...]:
+    """A span for each place along the last axis, or else one for all. Empty if nothing is known."""
+    depth, span = (info.shape or (1,))[-1], span_of(info)
+    if (
+        span
+        and info.data
+        and UNKNOWN not in info.data
+        and isinstance(depth, int)
+        and depth <= dims.HIGHEST_RANK
+    ):
+        return tuple(span_of_elements(info.data[at::depth]) for at in range(depth))
+    return span.columns or (span,) if span else ()
 
 
 def _rule(*op_types: str) -> Callable[[_Rule], _Rule]:
@@ -171,9 +187,19 @@ def _arithmetic(op: Op, shape: Shape) -> Span | None:
     if "counted" in (a.reach, b.reach) and name in ("Add", "Mul"):
         return Span(*ends, "counted")
     if (a.reach, b.reach) != ("always", "always") or not _vary_apart(op, a, b):
-        return Span(*ends, "at most")
+        return Span(*ends, "at most", columns=_combined_columns(op, shape))
     is_shift = name in ("Add", "Sub") and op.input(1).size == 1
-    return Span(*ends, step=a.step if is_shift else b.step if name == "Add" and op.input(0).size == 1 else 0)
+    step = a.step if is_shift else b.step if name == "Add" and op.input(0).size == 1 else 0
+    return Span(*ends, step=step, columns=_combined_columns(op, shape))
+
+
+def _combined_columns(op: Op, shape: Shape) -> tuple[Span, ...]:
+    """For tuples of indices, such as those of one sample plus `arange(batch) * [1, 0]`."""
+    a, b = column_spans(op.input(0)), column_spans(op.input(1))
+    if len(shape) < 2 or shape[-1] != (depth := max(len(a), len(b))) or not 1 < depth <= _LONGEST_TUPLE:
+        return ()
+    ends = [_ends(op.node.op_type, a[at % len(a)], b[at % len(b)]) for at in range(depth)]
+    return tuple(Span(*pair, "at most") for pair in ends if pair) if all(ends) else ()
 
 
 def _ends(name: str, a: Span, b: Span) -> tuple[Dim, Dim] | None:

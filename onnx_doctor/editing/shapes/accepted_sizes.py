@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from onnx_doctor.analysis.algebra.clauses import Cause
 from onnx_doctor.analysis.inference.result import analyse
 from onnx_doctor.analysis.sizes.contract import Contract, Row
 from onnx_doctor.analysis.sizes.solver import Limit, solve
@@ -64,8 +63,6 @@ def require_free(model: Model, old_sizes: Mapping[str, int], interim: Mapping[st
 def _pins(limit: Limit, old_sizes: Mapping[str, int]) -> bool:
     pattern, requirement = limit.pattern, limit.requirement
     is_equation = any(each.relation == "==" for each in requirement.clause[:1])
-    if requirement.cause == Cause.MIXES:
-        return True
     if pattern is None:
         # Two axes that must be equal limit neither. A number on one side does.
         return is_equation and isinstance(requirement.clause[0].left, int) != isinstance(

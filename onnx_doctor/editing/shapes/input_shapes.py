@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from onnx import TensorShapeProto
 
 from onnx_doctor.analysis.algebra.dims import ANONYMOUS, HIGHEST_RANK, LARGEST, PLACEHOLDER_NAMES
-from onnx_doctor.analysis.algebra.input_axes import input_axes
+from onnx_doctor.analysis.algebra.input_axes import declared_shape, input_axes, may_be_batch
 from onnx_doctor.analysis.value_facts import from_proto
 from onnx_doctor.editing.errors import EditError
 from onnx_doctor.editing.names import FreshNames, require_storable
 from onnx_doctor.editing.shapes.accepted_sizes import AcceptedSizes, require_free
 from onnx_doctor.editing.shapes.axis_names import named_dims
-from onnx_doctor.editing.shapes.baked_reshapes import free_reshapes
+from onnx_doctor.editing.shapes.freeing import FreedAxis, free_axes
 from onnx_doctor.editing.shapes.propagating import (
     forget_sizes,
     forget_unproved,
@@ -36,24 +36,13 @@ def reshape_inputs(
     before, accepted = _ports(model), AcceptedSizes(model)
     hazards = hazards_of(model)
     wanted = _wanted(model, sizes, shapes)
-    fresh = FreshNames((decode(dim.dim_param) for dim in named_dims(model)), map(str, wanted.values()))
-    interim: dict[tuple[int, Size], str] = {}
-    old_sizes: dict[str, set[int]] = {}
-    for (port, at), new in wanted.items():
-        if isinstance(old := _size(port, at), int) and old != new:
-            if not isinstance(new, str):
-                if (key := (old, new or f"{port.name}.{at}")) not in interim:
-                    interim[key] = fresh(f"{port.name}.{at}")
-                wanted[port, at] = interim[key]
-            old_sizes.setdefault(str(wanted[port, at]), set()).add(old)
+    freed, final = _name_freed(model, wanted)
     _declare(model, wanted)
-    model, notes = reindex(model), []
-    if old_sizes:
-        freed = {name: min(olds) for name, olds in old_sizes.items() if len(olds) == 1}
-        model, count = free_reshapes(model, freed)
-        notes += [f"Freed the target of {counted(count, 'Reshape')}."] * bool(count)
-        final = {name: new if isinstance(new, int) else None for (_, new), name in interim.items()}
-        notes += require_free(model, freed, final)
+    model = reindex(model)
+    notes: list[str] = []
+    if freed:
+        model, notes = free_axes(model, freed)
+        notes += require_free(model, {axis.name: axis.old for axis in freed if axis.old is not None}, final)
         if final:
             replace_names(model, final)
             model = reindex(model)
@@ -63,6 +52,28 @@ def reshape_inputs(
     write_inferred(model)
     changed = [f"{port} is now {text}." for port, text in _ports(model).items() if text != before[port]]
     return reindex(model), (changed or ["The inputs have these shapes already."]) + notes
+
+
+def _name_freed(model: Model, wanted: dict[Place, Size]) -> tuple[list[FreedAxis], dict[str, int | None]]:
+    """Give a name in `wanted` to each axis that loses its number. Also returns what those names stand for.
+
+    Axes share one if they go from one number to another together, or are batches that had one size.
+    """
+    fresh = FreshNames((decode(dim.dim_param) for dim in named_dims(model)), map(str, wanted.values()))
+    interim: dict[tuple[int, Size, Place | None], str] = {}
+    freed: dict[str, FreedAxis] = {}
+    for (port, at), new in wanted.items():
+        if not isinstance(old := _size(port, at), int):
+            continue
+        is_batch = may_be_batch(new if isinstance(new, str) else "", declared_shape(port), at)
+        if not isinstance(name := new, str):
+            if (key := (old, new, None if new or is_batch else (port, at))) not in interim:
+                interim[key] = fresh(f"{port.name}.{at}")
+            name = wanted[port, at] = interim[key]
+        known = freed.get(name, FreedAxis(name, old, is_batch))
+        freed[name] = FreedAxis(name, old if known.old == old else None, is_batch or known.is_batch)
+    final = {name: new if isinstance(new, int) else None for (_, new, _), name in interim.items()}
+    return list(freed.values()), final
 
 
 def _ports(model: Model) -> dict[str, str]:

@@ -67,4 +67,24 @@ def test_no_fix_turns_a_failure_into_a_resized_batch():
     constants = "<int64[4] t = {1, 1, 2, 2}, int64[4] sizes = {1, 1, 4, 4}>"
     body = 'r = Reshape(x, t)  y = Resize(r, "", "", sizes)'
     path = save("m.onnx", f"g (float[N,4] x) => (float[1,1,4,4] y) {constants} {{ {body} }}")
+    x, before = np.arange(12, dtype="f").reshape(3, 4), session(path)
+    assert "SHAPE008" not in codes(path, "--fix", "--unsafe-fixes")
+    rows = [before.run(None, {"x": row[None]})[0][0].tolist() for row in x]
+    assert session(path).run(None, {"x": x})[0].tolist() == rows
+
+
+def test_no_fix_turns_a_failure_into_a_mean_over_the_batch():
+    body = "r = Reshape(x, row)  m = ReduceMean(r)  y = Sub(r, m)"
+    path = save("m.onnx", f"g (float[N,4] x) => (float[?,4] y) {CONSTANTS} {{ {body} }}")
     assert "SHAPE008" in codes(path, "--fix", "--unsafe-fixes")
+
+
+@pytest.mark.parametrize(
+    "settings", ["", '[[tool.onnx-doctor.suppress]]\nrule = "SHAPE008"\nlocation = "*(no)"\nreason = "None."']
+)
+def test_the_fix_frees_baked_indices_too_also_where_it_goes_step_by_step(settings):
+    write("pyproject.toml", settings)
+    body = "<int64[2] row = {1, 4}, int64[1,1,2] at = {0, 3}> { r = Reshape(x, row)  m = GatherND(r, at)  y = Mul(r, m) }"
+    check(save("m.onnx", f"g (float[N,4] x) => (float[?,4] y) {body}"), "--fix", "--unsafe-fixes")
+    x = np.arange(12, dtype="f").reshape(3, 4)
+    assert session("m.onnx").run(None, {"x": x})[0].tolist() == (x * x[:, 3:]).tolist()

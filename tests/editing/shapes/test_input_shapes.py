@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import numpy as np
 import onnx
 import pytest
@@ -6,6 +8,14 @@ from onnx_doctor import edit
 from tests.compose.running import BRANCHING, EXPORTED, X, dims, feeds_for, run
 from tests.editing.comparing import assert_refused, assert_same, each_export, op_types, results, sample
 from tests.models import found, parse, session
+
+MIXING = {
+    "dynamo_cond": "ReduceSum .* works across the samples",
+    "ort_dynamic_encoder": "DynamicQuantizeLinear .* one scale from all samples",
+    "skl_tfidf_logreg": "Tokenizer .* not known to keep",  # it pads to the longest text
+    "ts_control_flow": "Loop .* as many trips as the whole batch decides",
+}
+"""The exports in which what a sample gets depends on the others."""
 
 
 def reshaping(source, *targets, **versions):
@@ -23,7 +33,9 @@ def test_an_export_with_fixed_inputs_equals_the_original_and_can_be_freed_again(
     feeds = feeds_for(loaded)
     edit(path, out, input_shapes={name: array.shape for name, array in feeds.items()})
     assert_same(path, out)
-    edit(out, out, input_shapes={port.name: port.shape for port in loaded.get_inputs()})
+    shapes = {port.name: port.shape for port in loaded.get_inputs()}
+    with pytest.raises(ValueError, match=MIXING[path.stem]) if path.stem in MIXING else nullcontext():
+        edit(out, out, input_shapes=shapes)
     assert_same(path, out)
 
 
@@ -133,8 +145,7 @@ def test_a_reshape_that_may_mix_the_samples_is_named(source, target, out):
 @pytest.mark.parametrize(
     "body",
     [
-        "<float[1,1,2,2] k = {1, 2, 3, 4}> { [culprit] y = Concat<axis = 1>(x, k) }",
-        "<int64[4] k = {1, 1, 4, 4}> { [culprit] y = Resize(x, , , k) }",
+        "<float[1,1,2,2] k = {1, 2, 3, 4}> { [culprit] y = Concat<axis = 0>(x, k) }",
         "<int64[4] k = {2, 1, 4, 4}> { [culprit] t = Resize(x, , , k)  y = ReduceSum(t) }",
         "<int64[1] k = {0}> { [culprit] s = Squeeze(x, k)  y = Unsqueeze(s, k) }",
     ],
@@ -185,12 +196,12 @@ def test_inputs_that_had_one_number_get_another_together(out):
     edit(model, out, input_shapes={"a": [2, 3], "b": [2, 3]})
     assert (dims(onnx.load(out).graph.output[0]), run(out, a=X, b=X)["y"].shape) == ([2, 6], (2, 6))
     out.unlink()
-    assert_refused(edit, model, out, "does not run at these sizes", input_shapes={"a": [2, 3], "b": [4, 3]})
+    assert_refused(edit, model, out, "Concat .* pins", input_shapes={"a": [2, 3], "b": [4, 3]})
 
 
 def test_axes_that_only_have_to_be_equal_are_freed_and_a_fixed_product_pins_them(out):
     model = parse("g (float[2,3] a, float[3,2] b) => (float[2,2] y) { y = MatMul(a, b) }")
-    edit(model, out, input_shapes={"a": [2, "k"], "b": ["j", 2]})
+    edit(model, out, input_shapes={"a": [2, "k"], "b": ["length", 2]})
     assert run(out, a=sample(2, 5), b=sample(5, 2))["y"].shape == (2, 2)
     out.unlink()
     model = parse("""g (float[2,3] x) => (float[1,1] y) <float[6,1] w = {1, 2, 3, 4, 5, 6}> {
@@ -214,7 +225,7 @@ def test_a_formula_goes_with_the_name_of_its_axis_and_others_stay(out):
 @pytest.mark.parametrize(
     ("inputs", "target", "body"),
     [
-        ("", "2, 1, 6", "c = Concat<axis = 0>(x, x)  [culprit] y = Reshape(c, t)"),
+        ("", "2, 1, 6", "[culprit] c = Concat<axis = 0>(x, x)  y = Reshape(c, t)"),
         (", int64[3] t", "1, 2, 3", "[culprit] y = Reshape(x, t)"),
     ],
     ids=["two batches in a row", "a target that callers may give"],

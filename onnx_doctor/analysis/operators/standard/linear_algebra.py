@@ -136,13 +136,29 @@ Index = str | int
 """A letter, or an axis of the ellipsis, counted from its end."""
 
 
+def _spelled(term: str, rank: int) -> list[Index]:
+    before, ellipsis, after = term.partition("...")
+    hidden = range(len(before) + len(after) - rank, 0) if ellipsis else ()
+    return [*before, *hidden, *after]
+
+
 def _indices(term: str, shape: Shape | None) -> dict[Index, Dim] | None:
     if shape is None:
         return None
-    before, ellipsis, after = term.partition("...")
-    hidden = range(len(before) + len(after) - len(shape), 0) if ellipsis else ()
-    indices: list[Index] = [*before, *hidden, *after]
+    indices = _spelled(term, len(shape))
     return dict(zip(indices, shape, strict=True)) if len(indices) == len(shape) else None
+
+
+def einsum_indices(op: Op) -> tuple[list[list[Index]], list[Index]] | None:
+    """Of each operand, and of the result."""
+    left, arrow, right = str(op.attribute("equation")).replace(" ", "").partition("->")
+    ranks = [info.rank for info in (*op.inputs, op.output()) if info and info.rank is not None]
+    if len(ranks) != left.count(",") + 2:
+        return None
+    if not arrow:
+        right = "..." + "".join(sorted(each for each in left if each.isalpha() and left.count(each) == 1))
+    *terms, result = map(_spelled, [*left.split(","), right], ranks)
+    return terms, result
 
 
 @cost("Einsum")
