@@ -176,11 +176,11 @@ def _float_bias(node: Node) -> Iterator[Weight]:
 def _weight(node: Node, value: Value | None, scale: int | None, zero_point: int) -> Weight | None:
     if not (value and (stored := value.constant)):
         return None
-    scales = _later_scales(node) if scale is None else tuple(filter(None, [_stored(_operand(node, scale))]))
+    factor = _later_scale(node, value) if scale is None else _stored(_operand(node, scale))
     offset = _stored(_operand(node, zero_point))
-    if not scales or (_operand(node, zero_point) and not offset):
+    if not factor or (_operand(node, zero_point) and not offset):
         return None
-    weight = Weight(value, stored, stored.dims, scales, offset)
+    weight = Weight(value, stored, stored.dims, (factor,), offset)
     if node.op_type == "QuantizeLinear":
         dtype = offset.dtype if offset else _number(node, "output_dtype", 0) or TensorProto.UINT8
         return _laid_out(weight, node)._replace(rounded_to=dtype) if dtype in INTEGERS else None
@@ -205,23 +205,19 @@ def _laid_out(weight: Weight, node: Node) -> Weight:
     return weight._replace(axis=0 if has_rows else -1)
 
 
-def _later_scales(node: Node) -> tuple[Tensor, ...]:
-    """The constant factors of an integer product, but for the scale of its other operand."""
+def _later_scale(node: Node, weight: Value) -> Tensor | None:
+    """An integer product is multiplied by the scales of its two operands, in their order."""
     value = node.outputs[0] if node.outputs else None
     for _ in range(_LONGEST_CHAIN):
         reader = value.consumers[0] if value and len(value.consumers) == 1 else None
         if not (reader and reader.outputs and is_among(reader, {Trait.CASTS, "Add", "Mul"})):
             break
-        if reader.is_op("Mul"):
-            factors = [_origin(each) for each in reader.inputs if each is not value]
-            product = factors[0] and factors[0].producer if factors else None
-            factors = product.inputs if product and product.is_op("Mul") else factors
-            makers = [each.producer for each in node.inputs[:2] if each and each.producer]
-            others = {_operand(maker, 1) for maker in makers if maker.op_type == "QuantizeLinear"}
-            if scales := tuple(filter(None, (_stored(each) for each in factors if each not in others))):
-                return scales
+        factor = next((_origin(each) for each in reader.inputs if each is not value), None)
+        if reader.is_op("Mul") and factor and (product := factor.producer) and product.is_op("Mul"):
+            scales = [*filter(None, map(_stored, product.inputs))]
+            return scales[0 if weight is node.inputs[0] else -1] if scales else None
         value = reader.outputs[0]
-    return ()
+    return None
 
 
 def _gathered_table(gather: Node) -> Weight | None:

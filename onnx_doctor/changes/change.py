@@ -6,9 +6,9 @@ from onnx_doctor.model.index import Node
 from onnx_doctor.text.escaping import well_formed
 from onnx_doctor.text.wording import quote
 
-Kind = Literal["interface", "sizes", "version", "structure", "weight", "finding", "metadata"]
+Kind = Literal["precision", "interface", "sizes", "version", "structure", "weight", "finding", "metadata"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
-"""The most serious first."""
+"""What a reviewer should read first comes first."""
 
 
 class Change(NamedTuple):
@@ -22,6 +22,8 @@ class Change(NamedTuple):
     """Of a change of structure: the graph or function, and the path that the node's name has in it."""
     is_measurable: bool = False
     """Whether `--weights` has more to say of it."""
+    is_folded: bool = False
+    """Whether a change of precision explains it, so that a short report leaves it out."""
 
     @property
     def rank(self) -> tuple[bool, int]:

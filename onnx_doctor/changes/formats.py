@@ -69,9 +69,11 @@ def as_text(report: Report, *, verbose: bool) -> str:
     blocks = []
     for _, title, comparison in report.models:
         blocks.append("\n".join([style(printable(title), bold=True), *_text_summary(comparison)]))
-        for heading, changes in _groups(comparison):
+        for heading, changes in _groups(comparison, verbose):
             color = "red" if changes[0].breaking else None
             blocks.append("\n".join([style(heading, fg=color, bold=True), *_text_group(changes, verbose)]))
+            if not verbose and changes[0].kind == "precision" and (folded := _folded(comparison)):
+                blocks[-1] += f"\n  {folded}. --verbose shows them."
     return "\n\n".join([*blocks, report.verdict]) + "\n"
 
 
@@ -126,6 +128,8 @@ def _markdown_lines(compared: Compared) -> Iterator[str]:
             yield f"| {cell(shorten_location(change.location))} | {cell(shorten(change.message))} |"
         if rest := changes[MOST_PER_GROUP:]:
             yield f"| | ... and {_rest(rest)} |"
+        if changes[0].kind == "precision" and (folded := _folded(compared.comparison)):
+            yield f"| | {folded} |"
 
 
 def as_annotations(report: Report, fails: Callable[[Change], bool]) -> str:
@@ -135,6 +139,7 @@ def as_annotations(report: Report, fails: Callable[[Change], bool]) -> str:
         ("error" if fails(change) else "warning" if change.breaking else "info", files[each.file], change)
         for each in report.models
         for change in each.comparison.changes
+        if not change.is_folded
     ]
     entries.sort(key=lambda entry: entry[2].rank)
     return "".join(
@@ -148,9 +153,15 @@ def as_annotations(report: Report, fails: Callable[[Change], bool]) -> str:
     )
 
 
-def _groups(comparison: Comparison) -> Iterator[tuple[str, list[Change]]]:
-    for (is_harmless, kind), changes in groupby(comparison.changes, lambda change: change.rank):
+def _groups(comparison: Comparison, verbose: bool = False) -> Iterator[tuple[str, list[Change]]]:
+    shown = [change for change in comparison.changes if verbose or not change.is_folded]
+    for (is_harmless, kind), changes in groupby(shown, lambda change: change.rank):
         yield f"{KINDS[kind].title()}{'' if is_harmless else ' (breaking)'}", list(changes)
+
+
+def _folded(comparison: Comparison) -> str:
+    count = sum(change.is_folded for change in comparison.changes)
+    return f"... and {counted(count, 'change')} that this explains" if count else ""
 
 
 def _rest(changes: list[Change]) -> str:

@@ -14,6 +14,7 @@ from onnx_doctor.changes.interface import interface_changes, pair_ports
 from onnx_doctor.changes.matching import Matching
 from onnx_doctor.changes.metadata import metadata_changes
 from onnx_doctor.changes.operands import Operands
+from onnx_doctor.changes.precision import precision_changes
 from onnx_doctor.changes.sizes import size_changes, sizes_to_cost
 from onnx_doctor.changes.structure import structure_changes
 from onnx_doctor.changes.summary import Summary, summarize
@@ -68,12 +69,14 @@ def _compare(
     operands = Operands(matching)
     counterparts = Counterparts(matching, operands)
     analyses = _at_any_size(before), _at_any_size(after)
+    precision = precision_changes(*analyses, ports, values=weights, progress=progress)
     changes = [
+        *precision.changes,
         *interface_changes(*analyses, ports),
         *size_changes(*analyses, counterparts),
         *version_changes(before, after, matching, new_checker.settings.targets),
-        *structure_changes(matching, operands),
-        *weight_changes(matching, operands, values=weights, progress=progress),
+        *structure_changes(matching, operands, precision.explained),
+        *weight_changes(matching, operands, precision.explained, values=weights, progress=progress),
         *finding_changes(old_checker.findings(old), new_checker.findings(new), counterparts),
         *metadata_changes(counterparts),
         *other_field_changes(matching),

@@ -73,7 +73,8 @@ def _is_port(value: Value) -> bool:
 def _renamings(things: Sequence[Graph | Node | Value], counterparts: Counterparts) -> Iterator[Instance]:
     for thing in things:
         other = counterparts.of(thing)
-        if isinstance(other, type(thing)) and other.name != thing.name:
+        was_port = isinstance(other, Value) and _is_port(other)  # which is a matter of the interface
+        if isinstance(other, type(thing)) and other.name != thing.name and not was_port:
             yield thing, f"{quote(other.name)} is now {quote(thing.name)}"
 
 

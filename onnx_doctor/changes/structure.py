@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
 from onnx_doctor.analysis.schemas import signature_of
@@ -10,13 +10,15 @@ from onnx_doctor.changes.attributes import attribute_changes
 from onnx_doctor.changes.change import Change, label
 from onnx_doctor.changes.matching import Matching
 from onnx_doctor.changes.operands import Operands, operand_name
-from onnx_doctor.model.index import Function, Graph, Node
+from onnx_doctor.model.index import Function, Graph, Node, Subject
 from onnx_doctor.text.wording import counted, decode, listing, quote
 
 _MOST_OPERANDS = 4
 
 
-def structure_changes(matching: Matching, operands: Operands) -> Iterator[Change]:
+def structure_changes(
+    matching: Matching, operands: Operands, explained: Container[Subject]
+) -> Iterator[Change]:
     """Those of one scope stand together. The insides of what came or went are left out."""
     for model, verb in ((matching.old, "Removed"), (matching.new, "Added")):
         for function in model.functions:
@@ -27,16 +29,20 @@ def structure_changes(matching: Matching, operands: Operands) -> Iterator[Change
                 yield Change("structure", function.location, text, scope="functions")
     for graph in filter(matching.graphs.__contains__, matching.new.graphs):
         scopes: dict[str, list[Change]] = {}
-        for change in _in_graph(graph, matching, operands):
+        for change in _in_graph(graph, matching, operands, explained):
             scopes.setdefault(change.scope, []).append(change)
         for changes in scopes.values():
             yield from changes
 
 
-def _in_graph(graph: Graph, matching: Matching, operands: Operands) -> Iterator[Change]:
+def _in_graph(
+    graph: Graph, matching: Matching, operands: Operands, explained: Container[Subject]
+) -> Iterator[Change]:
     def at_node(node: Node, text: str) -> Change:
         path = node.name.rpartition("/")[0]
-        return Change("structure", node.location, text, scope=f"{graph.location} {path}".rstrip())
+        is_folded = node in explained and matching.nodes.get(node, node) in explained
+        scope = f"{graph.location} {path}".rstrip()
+        return Change("structure", node.location, text, scope=scope, is_folded=is_folded)
 
     old = matching.graphs[graph]
     if not graph.is_main and (clauses := list(_signature_changes(old, graph))):
@@ -49,7 +55,7 @@ def _in_graph(graph: Graph, matching: Matching, operands: Operands) -> Iterator[
     for node in graph.nodes:
         if node in added:
             yield at_node(node, f"Added {label(node)}{_reading(node, 'reads')}.")
-        elif node in matching.nodes and (clauses := list(_node_changes(node, matching, operands))):
+        elif node in matching.nodes and (clauses := list(node_changes(node, matching, operands))):
             yield at_node(node, f"Changed {label(node)}: {'; '.join(clauses)}.")
     for port in filter(operands.rewired.__contains__, graph.outputs):
         before = matching.ports[port].value
@@ -57,7 +63,7 @@ def _in_graph(graph: Graph, matching: Matching, operands: Operands) -> Iterator[
             label(each.producer) if each and each.producer else "no node" for each in (port.value, before)
         ]
         text = f"Output {quote(port.name)} comes from {sources[0]}, and came from {sources[1]}."
-        yield Change("structure", port.location, text, scope=graph.location)
+        yield Change("structure", port.location, text, scope=graph.location, is_folded=port in explained)
 
 
 def _reading(node: Node, verb: str) -> str:
@@ -76,7 +82,7 @@ def _signature_changes(old: Graph, new: Graph) -> Iterator[str]:
                 yield f"the attribute {quote(name)} is {'new' if name in new.proto.attribute else 'gone'}"
 
 
-def _node_changes(new: Node, matching: Matching, operands: Operands) -> Iterator[str]:
+def node_changes(new: Node, matching: Matching, operands: Operands) -> Iterator[str]:
     old = matching.nodes[new]
     if not _is_same_operator(old, new, matching):
         yield f"it was {_operator(old)}, and is now {_operator(new)}"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 
 from onnx_doctor.changes.change import Change, label
 from onnx_doctor.changes.constants import Stored, constants, is_setting
@@ -11,7 +11,7 @@ from onnx_doctor.changes.matching import Matching
 from onnx_doctor.changes.operands import Operands, Reader
 from onnx_doctor.inspection.value_types import stored_type
 from onnx_doctor.model.external import Obstacle
-from onnx_doctor.model.index import Node, Value
+from onnx_doctor.model.index import Node, Subject, Value
 from onnx_doctor.text.wording import counted, listing, quote
 
 Progress = Callable[[int, int], object]
@@ -20,7 +20,12 @@ _CHANGED = "has changed"
 
 
 def weight_changes(
-    matching: Matching, operands: Operands, *, values: bool, progress: Progress | None = None
+    matching: Matching,
+    operands: Operands,
+    explained: Container[Subject],
+    *,
+    values: bool,
+    progress: Progress | None = None,
 ) -> Iterator[Change]:
     """The bytes are always compared. With `values`, a change also says how far the numbers have moved."""
     stored = operands.stored
@@ -28,10 +33,12 @@ def weight_changes(
     lost: dict[str, list[Value]] = {}
     for (before, after), readers in operands.constants.items():
         old, new = stored[before], stored[after]
+        is_folded = before in explained and after in explained
         if _form(old) == _form(new) and is_out_of_reach(old, new):
             lost.setdefault(_lost_file(old, new), []).append(after)
-        elif text := _change_text(old, new, values):
-            yield _change(after, text, readers)._replace(is_measurable=text == _CHANGED)
+        elif text := _change_text(old, new, values and not is_folded):
+            change = weight_change(after, text, readers)
+            yield change._replace(is_measurable=text == _CHANGED, is_folded=is_folded)
         if progress:
             progress(done := done + (new.size or 0), total)
     for file, weights in lost.items():
@@ -41,7 +48,8 @@ def weight_changes(
         for value, tensor in constants(model).items():
             is_told = value.consumers and is_setting(tensor)  # the change of its reader says enough
             if not operands.counterpart(value) and value.graph in matching.graphs and not is_told:
-                yield _change(value, f"({stored_type(tensor)['text']}) {verb}", value.consumers)
+                change = weight_change(value, f"({stored_type(tensor)['text']}) {verb}", value.consumers)
+                yield change._replace(is_folded=value in explained)
 
 
 def _lost_file(old: Stored, new: Stored) -> str:
@@ -75,7 +83,7 @@ def _form(tensor: Stored) -> object:
     return type(tensor), tensor.dtype, tensor.dims
 
 
-def _change(value: Value, text: str, readers: Sequence[Reader]) -> Change:
+def weight_change(value: Value, text: str, readers: Sequence[Reader]) -> Change:
     nodes = [label(reader) for reader in dict.fromkeys(readers) if isinstance(reader, Node)]
     read_by = f" Read by {listing(nodes)}." if nodes else ""
     noun = "Constant" if value.producer else "Initializer"
