@@ -4,6 +4,10 @@ import onnx
 import onnxruntime
 
 from onnx_doctor import diagnose
+from onnx_doctor.analysis.bindings import Bindings
+from onnx_doctor.analysis.inference.result import analyse
+from onnx_doctor.running.inputs.generating import Generator
+from onnx_doctor.storage.reader import open_model
 
 REFUSALS = (onnx.checker.ValidationError, onnx.shape_inference.InferenceError, ValueError)
 
@@ -38,4 +42,11 @@ def session(model, level=onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL, sha
     options.log_severity_level, options.intra_op_num_threads = 4, 1
     options.graph_optimization_level, options.enable_mem_reuse = level, shares_buffers
     source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else str(model)
-    return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+    loaded = onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+    loaded.source = source
+    return loaded
+
+
+def generator(model, **bindings):
+    """For a proto or a path, with the keywords of `Bindings.parse`."""
+    return Generator(analyse(open_model(model), Bindings.parse(**bindings)))

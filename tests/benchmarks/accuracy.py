@@ -16,14 +16,13 @@ from pathlib import Path
 import click
 import numpy as np
 import onnx
-from onnx import helper
 
 import onnx_doctor
 from onnx_doctor.stats import ModelStatistics
 from tests.benchmarks.targets import operator_tests
 from tests.examples import ROOT
 from tests.fuzz.model_mutation import mutate_model
-from tests.models import REFUSALS, checker_accepts, found, session
+from tests.models import REFUSALS, checker_accepts, found, generator, session
 
 main = click.Group(help=__doc__)
 
@@ -65,17 +64,13 @@ def mutants(seed):
 
 
 def real_shapes(path, input_shapes):
-    """Of every tensor in the main graph, in a run on ones."""
+    """Of every tensor in the main graph, in a run at these shapes."""
     model = onnx.load(path)
     outputs = {port.name for port in model.graph.output}
     names = [name for node in model.graph.node for name in node.output if name and name not in outputs]
     model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
-    feed = {
-        port.name: np.ones(shape, helper.tensor_dtype_to_np_dtype(port.type.tensor_type.elem_type))
-        for port in model.graph.input
-        if (shape := input_shapes.get(port.name)) is not None
-    }
-    feed = {name: array.astype(str) if array.dtype == object else array for name, array in feed.items()}
+    given = [f"{name}={','.join(map(str, shape))}" for name, shape in input_shapes.items()]
+    feed = generator(path, input_shapes=given).sample({}).feed
     pairs = zip(model.graph.output, session(model).run(None, feed), strict=True)
     return {port.name: result.shape for port, result in pairs if isinstance(result, np.ndarray)}
 

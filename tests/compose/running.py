@@ -7,7 +7,7 @@ import onnx
 from click.testing import CliRunner
 
 from onnx_doctor.cli import main
-from tests.models import checker_accepts, parse, session
+from tests.models import checker_accepts, generator, parse, session
 
 DATA = Path(__file__).parents[1] / "data"
 EXPORTED = DATA / "exported"
@@ -54,18 +54,8 @@ def run(model, **feeds):
 
 
 def feeds_for(loaded):
-    generator = np.random.default_rng(0)
-    makers = {
-        "tensor(float)": lambda shape: generator.normal(size=shape).astype(np.float32),
-        "tensor(int64)": lambda shape: generator.integers(1, 3, shape),
-        "tensor(string)": lambda shape: np.full(shape, "a good model", object),
-    }
-    return {
-        port.name: makers[port.type](
-            [dim if isinstance(dim, int) else 16 if dim == "seq" else 2 for dim in port.shape]
-        )
-        for port in loaded.get_inputs()
-    }
+    model = onnx.load_from_string(loaded.source) if isinstance(loaded.source, bytes) else loaded.source
+    return generator(model).samples()[0].feed
 
 
 def assert_identical(got, wanted):

@@ -67,6 +67,11 @@ class Generator:
 
     def samples(self) -> list[Sample]:
         """About four, the most telling first. A model of fixed sizes gets two."""
+        for analysis in (self._analysis, *(other for other, _ in self._others)):
+            if obstacle := Contract(analysis).obstacle:
+                raise InputError(
+                    f"No size works, so inputs can only be given with --inputs. {obstacle.reason}"
+                )
         found: dict[str, Sample] = {}
         spare: list[Sample] = []
         for seed, (plan, setting) in enumerate(self._schedule()):
@@ -75,7 +80,8 @@ class Generator:
                 if found.setdefault(sample.label, sample) is not sample and not spare:
                     spare.append(sample._replace(label=f"{sample.label}, other values"))
         if not found:
-            raise InputError(self._why_none())
+            takers = "all the models take" if self._others else "the model takes"
+            raise InputError(f"No sizes were found that {takers}. Give others with --dim, or give --inputs.")
         return [*found.values(), *(spare if len(found) == 1 else ())]
 
     def sample(
@@ -98,11 +104,13 @@ class Generator:
         for plan, setting in choices:
             if (point := setting.usual.around(plan, pinned)) is not None:
                 return self._filled(point, setting, padded, seed)
+        if not even_refused:
+            return None
         plan, setting = choices[0]
-        if even_refused and (usual := setting.usual.point(plan)) is not None:
-            point = setting.sizing.solver.with_followers(usual | pinned) | pinned
-            return self._filled(point, setting, padded, seed)
-        return None
+        usual = setting.usual.point(plan) or dict.fromkeys(self._analysis.axes, 1)
+        return self._filled(
+            setting.sizing.solver.with_followers(usual | pinned) | pinned, setting, padded, seed
+        )
 
     def sweep(self) -> list[dict[str, int]]:
         """Sizes for `sample`, each of one axis, rising. Those just past a boundary are refused ones."""
@@ -202,13 +210,6 @@ class Generator:
         leaders = {label: size for label, size in sizes.items() if label not in followers}
         switches = {name: str(value).lower() for name, value in setting.values.items()}
         return assignments(leaders | switches) or "fixed sizes"
-
-    def _why_none(self) -> str:
-        analyses = (self._analysis, *(other for other, _ in self._others))
-        if obstacle := next(filter(None, (Contract(each).obstacle for each in analyses)), None):
-            return f"No size works, so inputs can only be given with --inputs. {obstacle.reason}"
-        takers = "all the models take" if self._others else "the model takes"
-        return f"No sizes were found that {takers}. Give others with --dim, or inputs with --inputs."
 
 
 def _with_values(analysis: Analysis, values: Mapping[str, Any]) -> Analysis:

@@ -25,7 +25,7 @@ from onnx_doctor.running.inputs.uses import Uses
 
 _MASKS = {"Attention": (3,), "MultiHeadAttention": (4,), "EmbedLayerNormalization": (7,)}
 _BIASES = {"Attention": (3, 5), "MultiHeadAttention": (5,), "GroupQueryAttention": (10,)}
-_LENGTHS = {"LSTM": (4,), "GRU": (4,), "RNN": (4,), "ReverseSequence": (1,), "Attention": (3, 6)}
+_LENGTHS = {"Attention": (3, 6)}
 _POSITIONS = {"RotaryEmbedding": (1, 3), "EmbedLayerNormalization": (8,), "GroupQueryAttention": (9,)}
 _MOST_TOKEN_TYPES = 2
 _MOST_SETTINGS = 8

@@ -142,13 +142,13 @@ def _nearest(solver: Solver, wanted: Point, pinned: Point, *, keeps_followers: b
 def _attempts(solver: Solver, wanted: Point, pinned: Point) -> Iterator[Point]:
     """What is wanted, the solver's example, and then that with one axis giving way to the pinned ones."""
     yield wanted
+    if not (movable := [name for name in solver.axes if name not in pinned and name not in solver.relations]):
+        return
     start = (solver.example(wanted) or wanted) | pinned
     yield start
     followed = solver.with_followers(start)
     gaps = [size - followed[name] for name, size in pinned.items() if size != followed[name]]
-    for name in reversed(
-        [name for name in solver.axes if name not in pinned and name not in solver.relations]
-    ):
+    for name in reversed(movable):
         if gaps:
             yield start | {name: start[name] + gaps[0]}
             least = {each: axis.least for each, axis in solver.axes.items() if not axis.least}

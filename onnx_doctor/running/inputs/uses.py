@@ -31,6 +31,7 @@ _INDEX_ARITHMETIC = _PASSING | {"Add", "Sub", "Mul", "Where", "Concat", "Clip", 
 _LOGIC = _PASSING | {"Not", "And", "Or", "Equal", "Greater", "Sub", "Concat"}
 _ORDERINGS = frozenset({"Less", "LessOrEqual", "Greater", "GreaterOrEqual"})
 _INDEXING = frozenset({"Gather", "GatherElements", "ScatterElements", "Scatter"})
+_LENGTHS = {"LSTM": 4, "GRU": 4, "RNN": 4, "ReverseSequence": 1}
 _HIDING = -1e3
 """A score below this has no weight after a Softmax. Models add -1e4, -1e9, the least float or -inf."""
 
@@ -121,8 +122,10 @@ class Uses:
 
     @cached_property
     def counted_length(self) -> Dim | None:
-        """The length of the `0, 1, 2, ...` that it is compared with to make a mask."""
+        """The steps of the layer whose lengths it gives, or of the `0, 1, 2, ...` that it is compared with."""
         for node, at in self.direct:
+            for op in self._analysis.ops(node) if at == _LENGTHS.get(node.op_type) else ():
+                return op.dim(0, op.attribute("time_axis", op.attribute("layout", 0)))
             if is_among(node, _ORDERINGS) and len(node.inputs) == 2:
                 counter = before(node.inputs[at - 1], UNCHANGING)
                 info = self._analysis.info(counter)

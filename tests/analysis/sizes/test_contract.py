@@ -4,12 +4,11 @@ from itertools import product
 
 import numpy as np
 import pytest
-from onnx import helper
 
 from onnx_doctor import contract, diagnose
 from onnx_doctor.analysis.sizes import growth, lines, patterns, solver
 from tests.contracts import DECODER, POSITIONS, SKIP, accepts, runs_on, weighted
-from tests.models import parse, session
+from tests.models import generator, parse, session
 
 WINDOWS = """g (float[1,1,n] x) => (float[?,?,?] y) <float[1,1,5] w> {
     a = Conv<strides = [3]>(x, w)  y = Conv(a, w) }"""
@@ -68,24 +67,15 @@ CLASHING = """g (float[n] x) => (float[?] y) <int64[1] three = {3}, int64[1] fiv
 
 
 def feeds(model):
-    """At all sizes up to a bound. An axis without a name varies by itself."""
-    ports = {
-        port.name: [
-            dim.dim_value or dim.dim_param or f"{port.name}.{at}"
-            for at, dim in enumerate(port.type.tensor_type.shape.dim)
-        ]
-        for port in model.graph.input
-    }
-    dtypes = {
-        p.name: helper.tensor_dtype_to_np_dtype(p.type.tensor_type.elem_type) for p in model.graph.input
-    }
-    names = sorted({dim for dims in ports.values() for dim in dims if isinstance(dim, str)})
+    """At all sizes up to a bound, whatever the contract says. An axis without a name varies by itself."""
+    inputs = generator(model)
+    names = sorted(inputs.sample({}, even_refused=True).sizes)
     stop = {1: 310, 2: 14}.get(len(names), 6)
     for point in product(*(range(name != "past", stop) for name in names)):
         sizes = dict(zip(names, point, strict=True))
-        yield {
-            name: np.ones([sizes.get(dim, dim) for dim in dims], dtypes[name]) for name, dims in ports.items()
-        }
+        sample = inputs.sample(sizes, even_refused=True)
+        assert sample.sizes == sizes
+        yield sample.feed
 
 
 @pytest.mark.parametrize(
