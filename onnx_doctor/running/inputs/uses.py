@@ -122,7 +122,7 @@ class Uses:
 
     @cached_property
     def counted_length(self) -> Dim | None:
-        """The steps of the layer whose lengths it gives, or of the `0, 1, 2, ...` that it is compared with."""
+        """The steps of the layer that it has lengths for, or the `0, 1, 2, ...` that it is held against."""
         for node, at in self.direct:
             for op in self._analysis.ops(node) if at == _LENGTHS.get(node.op_type) else ():
                 return op.dim(0, op.attribute("time_axis", op.attribute("layout", 0)))
