@@ -8,6 +8,7 @@ the writer replaces it with the data. The key is random, so no file can hold a m
 import itertools
 import os
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from onnx import TensorProto
@@ -27,6 +28,8 @@ class Payload(NamedTuple):
     chunks: Callable[[], Iterator[bytes]]
     external: bool = False
     """Whether it came from an external data file, and so is written to one."""
+    place: tuple[Path, int] | None = None
+    """The file and the offset, if its bytes lie in one."""
 
 
 Payloads = dict[str, Payload]

@@ -65,7 +65,8 @@ def _as_payload(tensor: TensorProto, external: ExternalData, model: Model) -> Pa
         raise UnwritableModelError(
             f"The data of tensor {quote(tensor.name)} cannot be read from {quote(external.location)}."
         )
-    return Payload("raw_data", length, length, partial(file.chunks, external.offset, length), external=True)
+    chunks = partial(file.chunks, external.offset, length)
+    return Payload("raw_data", length, length, chunks, external=True, place=(file.path, external.offset))
 
 
 def named_locations(model: Model) -> list[str]:

@@ -108,7 +108,9 @@ class _Reader:
                 raise WireError(start)
         else:
             entries = _count_varints(chunks(), start)
-        key = register(self.payloads, Payload(field, length, entries, chunks))
+        key = register(
+            self.payloads, Payload(field, length, entries, chunks, place=(self.snapshot.path, start))
+        )
         entry = StringStringEntryProto(key=MARKER, value=key).SerializeToString()
         return header(EXTERNAL_DATA_FIELD, len(entry)) + entry
 
