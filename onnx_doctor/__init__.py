@@ -10,6 +10,7 @@ from onnx_doctor.lint.rule import Rule, RuleRegistry
 if TYPE_CHECKING:
     from onnx_doctor.changes.api import diff
     from onnx_doctor.checking.api import diagnose
+    from onnx_doctor.comparing.api import compare
     from onnx_doctor.contracts.api import contract
     from onnx_doctor.edit_commands.api import edit, extract
 
@@ -19,6 +20,7 @@ __all__ = [
     "DiagnosticsProvider",
     "Rule",
     "RuleRegistry",
+    "compare",
     "contract",
     "diagnose",
     "diff",
@@ -28,6 +30,7 @@ __all__ = [
 
 
 _HOMES = {
+    "compare": "comparing.api",
     "contract": "contracts.api",
     "diagnose": "checking.api",
     "diff": "changes.api",

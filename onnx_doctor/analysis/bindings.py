@@ -66,16 +66,26 @@ class Bindings(NamedTuple):
         input_shapes: Mapping[str, Sequence[int]] | None,
         input_values: Mapping[str, float] | None = None,
     ) -> Self:
-        """From the keywords of a Python function. Raises `BindingError` if they do not fit `model`."""
+        """`from_keywords`. Raises `BindingError` if they do not fit `model`."""
+        bindings = cls.from_keywords(dims, input_shapes, input_values)
+        if any(bindings):
+            bindings.validate(model)
+        return bindings
+
+    @classmethod
+    def from_keywords(
+        cls,
+        dims: Mapping[str, Sizes] | None,
+        input_shapes: Mapping[str, Sequence[int]] | None,
+        input_values: Mapping[str, float] | None,
+    ) -> Self:
+        """From those of a Python function."""
         try:
             sizes = {name: parse_sizes(given) for name, given in (dims or {}).items()}
         except ValueError as error:
             raise BindingError(f"Each of `dims` must be {error}.") from error
         shapes = {name: tuple(shape) for name, shape in (input_shapes or {}).items()}
-        bindings = cls.of(sizes, shapes, dict(input_values or {}))
-        if any(bindings):
-            bindings.validate(model)
-        return bindings
+        return cls.of(sizes, shapes, dict(input_values or {}))
 
     def as_keywords(self) -> dict[str, Any]:
         """For a Python function that calls `for_model`."""

@@ -99,6 +99,10 @@ class Weight(NamedTuple):
         return f"int{self.bits}" if self.bits else dtype_name(self.rounded_to or self.stored.dtype)
 
 
+def is_quantized(node: Node) -> bool:
+    return bool(_slots(node)) or node.is_op("DynamicQuantizeLinear")
+
+
 def weight_snr(original: Tensor, node: Node) -> float | None:
     """In dB, against the form in which `node`, of another model, holds it. None if it holds no such."""
     ratios = (snr_against(original, weight) for weight in weights_of(node))

@@ -19,6 +19,7 @@ _BY_JOB = {
     "Find and fix faults": {
         "check": "Find, and with --fix repair, what is wrong with models.",
         "contract": "Work out which input sizes a model accepts.",
+        "compare": "Run two models, and find where their results part.",
         "diff": "Show what differs between two models.",
     },
     "Understand a model": {

@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
@@ -73,6 +74,33 @@ def progress_bar(
                 is_unseen = transient and not console.is_terminal
                 bar = stack.enter_context(Progress(console=console, transient=transient, disable=is_unseen))
                 bar.add_task(title, total=total)
-            bar.update(bar.task_ids[0], completed=done)
+            bar.update(bar.task_ids[0], completed=done, total=total)
 
         yield report
+
+
+@contextmanager
+def stage_bar() -> Iterator[Callable[[str, int, int], None]]:
+    """Gives a function of `(title, done, total)`. Each title gets a bar of its own, which then goes away."""
+    with ExitStack() as stack:
+        bars: dict[str, Callable[[int, int], None]] = {}
+
+        def report(title: str, done: int, total: int) -> None:
+            if title not in bars:
+                stack.close()
+                bars.clear()
+                bars[title] = stack.enter_context(progress_bar(title, transient=True))
+            bars[title](done, total)
+
+        yield report if sys.stderr.isatty() else lambda *_: None
+
+
+def add_to_step_summary(markdown: str) -> None:
+    """Where GitHub Actions has one."""
+    from onnx_doctor.reporters import step_summary
+
+    try:
+        if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+            step_summary.append_text(Path(path), markdown)
+    except OSError as error:
+        warn(f"$GITHUB_STEP_SUMMARY cannot be written: {error.strerror}.")

@@ -53,14 +53,5 @@ class Diagnostic(NamedTuple):
             "suggestion": self.suggestion and well_formed(self.suggestion),
             "fixable": self.fix is not None,
             "targets": list(self.runtimes),
-            "source": self.source and _source_json(self.source),
+            "source": self.source and self.source.as_json(),
         }
-
-
-def _source_json(source: Source) -> dict[str, Any]:
-    return {
-        "file": well_formed(source.file),
-        "line": source.line,
-        "function": source.function and well_formed(source.function),
-        "code": source.code and well_formed(source.code),
-    }

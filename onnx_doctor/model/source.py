@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise, takewhile
 from pathlib import Path, PureWindowsPath
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from onnx_doctor.text.escaping import well_formed
 from onnx_doctor.text.shortening import elide
 from onnx_doctor.text.wording import decode
 
@@ -43,6 +44,14 @@ class Source(NamedTuple):
         text += f" in {self.function}" if self.function else ""
         text += f": {elide(self.code, _LONGEST_CODE)}" if self.code else ""
         return f"{text}  (module {self.module})" if self.module else text
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "file": well_formed(self.file),
+            "line": self.line,
+            "function": self.function and well_formed(self.function),
+            "code": self.code and well_formed(self.code),
+        }
 
 
 def _short_path(file: str) -> str:

@@ -1,0 +1,245 @@
+"""What happens at a place, in words."""
+
+import zlib
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from onnx_doctor.analysis.operators.table import CASTS, Kinds, Trait, is_among
+from onnx_doctor.analysis.quantized_weights import is_quantized, weight_snr
+from onnx_doctor.analysis.ranges.formats import FLOAT_FORMATS
+from onnx_doctor.analysis.schemas import signature_of
+from onnx_doctor.analysis.structure.data_flow import before
+from onnx_doctor.changes.attributes import attribute_changes
+from onnx_doctor.comparing.report import decibel_text
+from onnx_doctor.model.arrays import chunks
+from onnx_doctor.model.dtypes import dtype_name
+from onnx_doctor.model.index import Node, Value
+from onnx_doctor.model.tensors import Tensor
+from onnx_doctor.running.blame.places import Place, weights, working
+from onnx_doctor.running.blame.record import Record
+from onnx_doctor.running.errors import ModelError
+from onnx_doctor.running.measures import EQUAL, UNRELATED, is_float, is_mask, peak, snr
+from onnx_doctor.running.programs import Programs, Slot, carrier
+from onnx_doctor.running.runner import Runner
+from onnx_doctor.text.wording import bracketed, listing, quote
+
+MOST_NODES = 12
+_CONVERSIONS: Kinds = frozenset({Trait.CASTS, "QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"})
+_BESIDE_THE_WORST = 6
+"""In dB. What is this much better than the worst adds only a quarter to its noise."""
+_MOST_ELEMENTS = 8
+
+
+class Explanation:
+    def __init__(
+        self, place: Place, model: Programs, partners: Mapping[Value, Value], record: Record, runner: Runner
+    ) -> None:
+        """`partners` has the reference's value for each paired one of the model."""
+        self._place, self._model, self._partners = place, model, partners
+        self._record, self._runner = record, runner
+
+    @cached_property
+    def _first_changes(self) -> tuple[list[Node], list[Node]]:
+        """Of the reference and of the model: the nodes that the other lacks, though it has their operands."""
+        place, paired = self._place, {other: other for other in self._partners.values()}
+        keys = _keys(place.reference_nodes, paired), _keys(place.nodes, self._partners)
+        found = []
+        for own, other in (keys, keys[::-1]):
+            shared = set(other.values())
+            odd = {node for node, key in own.items() if key not in shared and not node.constant}
+            found.append(
+                [node for node in own if node in odd and odd.isdisjoint(each.producer for each in node.reads)]
+            )
+        return found[0], found[1]
+
+    @cached_property
+    def _is_local(self) -> bool:
+        """Whether both sides have the same nodes, but for a few."""
+        place = self._place
+        counts = {sum(not node.constant for node in nodes) for nodes in (place.nodes, place.reference_nodes)}
+        return len(counts) == 1 and all(0 < len(each) <= 2 for each in self._first_changes)
+
+    @property
+    def reference_nodes(self) -> list[Node]:
+        changed, working_nodes = self._first_changes[0], self._place.working_nodes
+        if self._is_local:
+            return changed
+        is_narrowed = any(
+            is_among(node, _CONVERSIONS) or is_quantized(node) for node in working(self._place.nodes)
+        )
+        first = [node for node in changed if node in working_nodes]
+        others = changed if not is_narrowed or (self._place.snr < 20 and len(working_nodes) > 1) else []
+        return list(dict.fromkeys([*first, *working_nodes, *others]))[:MOST_NODES]
+
+    @property
+    def nodes(self) -> list[Node]:
+        return self._first_changes[1] if self._is_local else working(self._place.nodes)[:MOST_NODES]
+
+    @property
+    def node(self) -> Node:
+        """The one of the model that stands for the place."""
+        return _principal(self.nodes)
+
+    @property
+    def message(self) -> str:
+        clauses = list(self._out_of_range()) or list(self._losses()) or list(self._changes())
+        sentence = f"{self.operator} {listing(clauses)}." if clauses else self._other_operators()
+        level = self._place.snr
+        return sentence if level == UNRELATED else f"{sentence} Its result is at {decibel_text(level)}."
+
+    def _other_operators(self) -> str:
+        ours, theirs = (
+            Counter(node.op_type for node in working(nodes) if not node.is_op("Identity"))
+            for nodes in (self._place.nodes, self._place.reference_nodes)
+        )
+        extra, lacking = (listing(each, most=5) for each in (ours - theirs, theirs - ours))
+        if extra and lacking:
+            return f"The model has {extra} where the reference has {lacking}."
+        if extra or lacking:
+            return f"The model {'adds' if extra else 'leaves out'} {extra or lacking} here."
+        return f"{self.operator} gives something else than in the reference, from the same values."
+
+    @property
+    def operator(self) -> str:
+        """What the user knows the place by."""
+        return (self.node if self._is_local else _principal(self.reference_nodes)).op_type
+
+    def _out_of_range(self) -> Iterator[str]:
+        place = self._place
+        halves = (value for node in place.nodes for value in (*node.reads, *node.outputs) if value)
+        dtype = next((dtype for dtype in map(self._model.dtype, halves) if dtype in _NARROW_FLOATS), 0)
+        if not dtype:
+            return
+        limits, name = FLOAT_FORMATS[dtype], dtype_name(dtype)
+        read = max((peak(self._record[each]) for each in place.reads if each in self._record), default=0)
+        if max(read, place.peak) > limits.largest:
+            verb, size = ("reaches", place.peak) if place.peak >= read else ("reads", read)
+            yield f"{verb} {_number(size)}, past {name}'s {_number(limits.largest)}"
+        elif 0 < place.peak < limits.smallest * 2**limits.digits:
+            yield f"gives at most {place.peak:.2g}, where {name} runs out of digits"
+        else:
+            for tensor in _small_constants(place.reference_nodes):
+                for number in tensor.values(_MOST_ELEMENTS) or ():
+                    if isinstance(number, float) and (
+                        limits.erases(number) or limits.largest < abs(number) < np.inf
+                    ):
+                        yield f"has the constant {number:.3g}, which {name} cannot hold"
+                        return
+
+    def _losses(self) -> Iterator[str]:
+        losses = sorted([*self._quantized_operands(), *self._weights()])
+        for level, clause in losses[:2]:
+            if level < min(losses[0][0] + _BESIDE_THE_WORST, self._place.snr + 40):
+                yield clause
+
+    def _weights(self) -> Iterator[tuple[float, str]]:
+        for tensor in (each for each in weights(self._place.reference_nodes) if isinstance(each, Tensor)):
+            levels = [level for node in self._place.nodes if (level := weight_snr(tensor, node)) is not None]
+            if levels and max(levels) < EQUAL:
+                yield max(levels), f"has the weight {quote(tensor.owner.name)} at {decibel_text(max(levels))}"
+
+    def _quantized_operands(self) -> Iterator[tuple[float, str]]:
+        for node in self._place.nodes:
+            operand = before(node.inputs[0], {"QuantizeLinear", *CASTS}) if node.inputs else None
+            is_lossy = node.op_type == "DequantizeLinear" or node.is_op("DynamicQuantizeLinear")
+            partner = self._partners.get(operand) if operand and is_lossy else None
+            if operand and partner in self._record and partner and is_float(right := self._record[partner]):
+                with suppress(ModelError):
+                    level = snr(right, self._rounded(node, operand, right))
+                    clause = f"reads {quote(partner.name)} quantized to {decibel_text(level)}"
+                    yield level, clause + _why_coarse(right)
+
+    def _rounded(self, node: Node, operand: Value, array: Any) -> Any:
+        results = {value: Slot(at) for at, value in enumerate(node.outputs) if value}
+        dtype = carrier(self._model.dtype(operand)) if array.dtype != np.float32 else 1
+        program = self._model.part(results, {operand: Slot("operand", dtype)})
+        arrays = self._runner.run([program], {"operand": array}, keep=False)
+        return arrays[0] if len(arrays) < 3 else (arrays[0].astype(np.float32) - arrays[2]) * arrays[1]
+
+    def _changes(self) -> Iterator[str]:
+        theirs, ours = self._first_changes
+        if not self._is_local:
+            return
+        old, new = theirs[0], ours[0]
+        if old.op_type != new.op_type:
+            yield f"stands in place of {old.op_type}"
+            return
+        defaults = (formal.defaults if (formal := signature_of(node)) else {} for node in (old, new))
+        for clause in attribute_changes(old.attributes, new.attributes, *defaults):
+            yield f"has another attribute: {clause}"
+        yield from self._other_operands(old, new)
+
+    def _other_operands(self, old: Node, new: Node) -> Iterator[str]:
+        now = [self._partners.get(value, value) if value else None for value in new.inputs]
+        if now != old.inputs and set(now) == set(old.inputs):
+            yield "has its operands in another order"
+            return
+        for was, value in zip(old.inputs, now, strict=False):
+            texts = _operand_text(was), _operand_text(value)
+            is_comparable = all(each and (each.constant or each.graph is old.graph) for each in (was, value))
+            if is_comparable and texts[0] != texts[1] and "weight" not in texts:
+                yield f"reads {texts[1]} in place of {texts[0]}"
+
+
+_NARROW_FLOATS = frozenset(dtype for dtype, limits in FLOAT_FORMATS.items() if limits.largest < 1e30)
+
+
+def _principal(nodes: list[Node]) -> Node:
+    return next((node for node in nodes if not is_among(node, _CONVERSIONS)), nodes[0])
+
+
+def _number(size: float) -> str:
+    return f"{size:,.0f}" if size < 1e9 else f"{size:.2g}"
+
+
+def _why_coarse(array: Any) -> str:
+    """Steps are as coarse as the extremes are far out."""
+    if is_mask(array).any():
+        return ", since a mask stretches its range"
+    usual = float(np.median(np.abs(array))) if array.size else 0
+    if peak(array) > 128 * usual > 0:
+        return f", since it reaches {peak(array):,.4g} where most is below {usual:.2g}"
+    return ""
+
+
+def _small_constants(nodes: list[Node]) -> Iterator[Tensor]:
+    yield from (tensor for node in nodes for value in node.reads if (tensor := value.constant))
+
+
+def _operand_text(value: Value | None) -> str:
+    if not (value and (tensor := value.constant)):
+        return quote(value.name) if value else "nothing"
+    elements = tensor.values(_MOST_ELEMENTS)
+    if elements is None:
+        return "weight"
+    texts = [f"{each:.6g}" if isinstance(each, float) else repr(each) for each in elements]
+    return bracketed(texts, _MOST_ELEMENTS) if tensor.dims else texts[0]
+
+
+def _keys(nodes: list[Node], partners: Mapping[Value, Value]) -> dict[Node, Hashable]:
+    """The same for two nodes that do the same to the same pairs and constants."""
+    keys: dict[Node, Hashable] = {}
+
+    def key_of(value: Value | None) -> Hashable:
+        if value and (tensor := value.constant):
+            checksum = 0
+            for chunk in chunks(tensor):
+                checksum = zlib.crc32(
+                    repr(chunk.tolist()).encode() if chunk.dtype == object else chunk.tobytes(), checksum
+                )
+            return tensor.dtype, tensor.dims, checksum
+        if value and value.producer in keys and value.producer:
+            return keys[value.producer], value.index
+        return value and partners.get(value)
+
+    for node in nodes:
+        attributes = sorted(
+            (name, repr(each.value)) for name, each in node.attributes.items() if not each.tensors
+        )
+        keys[node] = hash((node.op_type, tuple(attributes), *map(key_of, node.inputs)))
+    return keys

@@ -1,0 +1,118 @@
+"""Running both sides on the same inputs, and measuring each output."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from onnx_doctor.analysis.quantized_weights import is_quantized
+from onnx_doctor.comparing.report import Output
+from onnx_doctor.comparing.sides import ModelSide, Reference, RefusalError, Results, paired
+from onnx_doctor.running.errors import ModelError, RunError
+from onnx_doctor.running.inputs.samples import Feed, Sample
+from onnx_doctor.running.measures import Difference, difference, holds_labels, is_float
+
+USUAL_SNR = 60.0
+_THRESHOLDS = {0: (USUAL_SNR, ""), 1: (35.0, "16-bit floats"), 2: (20.0, "a quantized model")}
+
+
+def coarseness(side: ModelSide) -> int:
+    """0 for float32, 1 with 16-bit floats, and 2 if it is quantized."""
+    return 2 if any(map(is_quantized, side.model.nodes)) else int(side.programs.writer.has_halves)
+
+
+def default_threshold(*sides: ModelSide) -> tuple[float, str]:
+    """In dB, and what it is for."""
+    return _THRESHOLDS[max(map(coarseness, sides))]
+
+
+class Run(NamedTuple):
+    """One input on both sides."""
+
+    sample: Sample
+    feed: Feed
+    """As the model takes it."""
+    expected: Results
+    found: dict[str, Difference]
+    """By the reference's names."""
+
+    @property
+    def passes(self) -> bool:
+        return all(each.passes for each in self.found.values())
+
+    @property
+    def rank(self) -> tuple[bool, float]:
+        """The worst sorts first."""
+        return min((each.passes, each.level) for each in self.found.values())
+
+
+class Judge:
+    def __init__(self, model: ModelSide, inputs: Mapping[str, str], min_snr: float) -> None:
+        """`inputs` has the model's name for each input of a sample."""
+        self.model, self.inputs, self.min_snr = model, inputs, min_snr
+        self.outputs: dict[str, str] = {}
+        """The model's name for each output of the reference. It is known after the first run."""
+        self.refused: list[Sample] = []
+
+    def runs(self, reference: Reference, samples: Sequence[Sample]) -> list[Run]:
+        """Only one side is loaded at a time. A generated input that the reference refuses is left out."""
+        expected, refusal = [], None
+        for sample in samples:
+            try:
+                expected.append((sample, _with_numbers(reference.expect(sample))))
+            except RefusalError as error:
+                if not sample.is_generated:
+                    raise RunError(f"On {sample.label}, {error}") from None
+                refusal = refusal or f"On {sample.label}, {error}"
+                self.refused.append(sample)
+        reference.release()
+        if not expected:
+            raise RunError(
+                f"The reference takes none of the generated inputs. {refusal}\nPass some with --inputs."
+            )
+        runs = [self.run(self.model, *each) for each in expected]
+        self.model.release()
+        return runs
+
+    def run(self, side: ModelSide, sample: Sample, expected: Results) -> Run:
+        """`side` is the model, or one with its ports."""
+        self.outputs = self.outputs or paired(
+            list(expected), [port.name for port in side.model.graph.outputs]
+        )
+        feed = side.fitted(sample.feed, self.inputs)
+        try:
+            results = side.run(feed)
+        except ModelError:
+            return Run(
+                sample,
+                feed,
+                expected,
+                dict.fromkeys(expected, Difference(None, "is not computed: the run fails")),
+            )
+        missing = Difference(None, "is no output of the model")
+        found = {
+            name: self.measure(name, array, results[self.outputs[name]]) if name in self.outputs else missing
+            for name, array in expected.items()
+        }
+        return Run(sample, feed, expected, found)
+
+    def measure(self, name: str, expected: Any, got: Any) -> Difference:
+        value = self.model.model.graph.values.get(self.outputs[name])
+        return difference(expected, got, self.min_snr, labels=holds_labels(self.model.analysis, value))
+
+
+def _with_numbers(results: Results) -> Results:
+    """Two results of nothing but NaN would agree, whatever the models are."""
+    if not results:
+        raise RunError("The reference has no outputs.")
+    if all(is_float(each) and each.size and np.isnan(each).all() for each in results.values()):
+        raise RefusalError("the reference gives nothing but NaN.")
+    return results
+
+
+def worst_outputs(runs: Sequence[Run]) -> list[Output]:
+    outputs = []
+    for name in dict.fromkeys(name for run in runs for name in run.found):
+        found = [Output(name, run.found[name], run.sample.label) for run in runs if name in run.found]
+        outputs.append(min(found, key=lambda each: (each.difference.passes, each.difference.level)))
+    return outputs
