@@ -12,7 +12,7 @@ from onnx_doctor.model.index import Declaration, Model
 from onnx_doctor.model.types import read_type
 
 _BATCH = re.compile(r"batch|^(?:b|bs|bsz|n(?:um)?_?(?:samples|images))$", re.IGNORECASE)
-_LENGTH = re.compile(r"seq|len|time|frame|token|step|past|height|width|channel|^[thwls]$", re.IGNORECASE)
+_LENGTH = re.compile(r"seq|length|len$|time|token|past|height|width|^[thw]$", re.IGNORECASE)
 _GENERATED = re.compile(r"_dim_\d+$|^unk__\d+$|^[su]\d+$|_dynamic_axes_\d+$|DynamicDimension|^dim_?\d+$")
 _IMAGE_RANK = 4
 

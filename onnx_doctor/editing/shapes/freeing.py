@@ -54,12 +54,16 @@ def free_axes(model: Model, axes: Sequence[FreedAxis]) -> tuple[Model, list[str]
         freed |= {tuple(node.output_names): node.op_type for node in freeing.fixes}
         model = freeing.apply()
     kinds = [counted(count, printable(op_type)) for op_type, count in Counter(freed.values()).items()]
-    notes = [f"Freed {listing(kinds)}."] if kinds else []
-    for axis in (axis for axis in axes if axis.is_batch):
+    return model, [f"Freed {listing(kinds)}."] if kinds else []
+
+
+def require_apart(model: Model, axes: Sequence[FreedAxis]) -> list[str]:
+    """Prove each batch anew on the model as it is written, with all its axes free."""
+    batches = [axis for axis in axes if axis.is_batch]
+    for axis in batches:
         main = reading(model, use_defaults=False).main
         _refuse(axis, Samples(main, input_axes(model)[axis.name].symbol).follow().first_unproved)
-        notes.append(f"The samples of {quote(axis.name)} stay apart.")
-    return model, notes
+    return [f"The samples of {quote(axis.name)} stay apart." for axis in batches]
 
 
 def _refuse(axis: FreedAxis, obstacle: Unproved | None) -> None:

@@ -11,7 +11,7 @@ from onnx_doctor.editing.errors import EditError
 from onnx_doctor.editing.names import FreshNames, require_storable
 from onnx_doctor.editing.shapes.accepted_sizes import AcceptedSizes, require_free
 from onnx_doctor.editing.shapes.axis_names import named_dims
-from onnx_doctor.editing.shapes.freeing import FreedAxis, free_axes
+from onnx_doctor.editing.shapes.freeing import FreedAxis, free_axes, require_apart
 from onnx_doctor.editing.shapes.propagating import (
     forget_sizes,
     forget_unproved,
@@ -43,6 +43,7 @@ def reshape_inputs(
     if freed:
         model, notes = free_axes(model, freed)
         notes += require_free(model, {axis.name: axis.old for axis in freed if axis.old is not None}, final)
+        notes += require_apart(model, freed)
         if final:
             replace_names(model, final)
             model = reindex(model)

@@ -108,7 +108,7 @@ def model_of(body):
         "y = Attention<q_num_heads = 2, kv_num_heads = 2>(x, x, x)",
         "y = com.microsoft.MultiHeadAttention<num_heads = 2>(x, x, x)",
         "y = com.microsoft.SkipLayerNormalization(x, x, w)",
-        "t = Transpose<perm = [1, 0, 2]>(x)  y = com.microsoft.FusedMatMul<transB = 1>(x, x)",
+        "y = com.microsoft.FusedMatMul<transB = 1>(x, x)",
         'f = Flatten(x)  y = ai.onnx.ml.Normalizer<norm = "L2">(f)',
         "p = SplitToSequence<axis = 1, keepdims = 0>(x)  y = SequenceAt(p, one)",
         "y = local.F<axis = 1>(x)",
