@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from onnx_doctor.analysis.algebra import dims
@@ -10,8 +10,8 @@ from onnx_doctor.analysis.algebra.dims import Dim
 from onnx_doctor.analysis.inference.result import Analysis, analyse
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.standard.reshaping import listed
-from onnx_doctor.analysis.operators.table import is_among
-from onnx_doctor.analysis.structure.data_flow import is_literal, origins, readers
+from onnx_doctor.analysis.operators.table import Trait, is_among
+from onnx_doctor.analysis.structure.data_flow import is_literal, origins
 from onnx_doctor.lint.checks import check, ops
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
@@ -41,13 +41,21 @@ class Cut(NamedTuple):
 
 def traced_cuts(context: Context) -> list[Cut]:
     """A size that the user fixes is looked at as a symbol, or declaring it would hide the fault."""
-    cuts = [cut for op in ops("Slice", "Gather")(context) for cut in _cuts(op) if _is_alone(cut)]
     analysis = context.analysis
+    cuts = _lone_cuts(ops("Slice", "Gather")(context))
     if cuts and context.options.bindings.narrows:
         analysis = analyse(context.model)
-        nodes = dict.fromkeys(cut.op.node for cut in cuts)
-        cuts = [cut for node in nodes for op in analysis.ops(node) for cut in _cuts(op) if _is_alone(cut)]
-    return [cut for cut in cuts if _leaves_a_rest(cut, analysis, context) and not _is_ranked(cut)]
+        cuts = _lone_cuts(
+            op for node in dict.fromkeys(cut.op.node for cut in cuts) for op in analysis.ops(node)
+        )
+    cuts = [cut for cut in cuts if _reaches_into_input(cut, analysis)]
+    longest = _longest_input(analysis, context) if cuts else {}
+    return [cut for cut in cuts if _leaves_a_rest(cut, longest) and not _is_ranked(cut)]
+
+
+def _lone_cuts(candidates: Iterable[Op]) -> list[Cut]:
+    """A branch may be taken only at the sizes that suit it."""
+    return [cut for op in candidates if not op.node.graph.owner for cut in _cuts(op) if _is_alone(cut)]
 
 
 def _cuts(op: Op) -> Iterator[Cut]:
@@ -72,7 +80,9 @@ def _is_alone(cut: Cut) -> bool:
     node, value = cut.op.node, cut.op.node.inputs[0]
     if not value or is_literal(value):
         return False
-    others = [reader for reader in readers(value) if reader is not node]
+    others = (
+        each for each in value.consumers if each is not node and not is_among(each, {Trait.READS_SHAPE})
+    )
     if cut.is_single:
         return not any(is_among(reader, {"Slice", "Gather", "Split"}) for reader in others)
     return not value.is_output and all(_is_same_cut(reader, node) for reader in others)
@@ -89,19 +99,22 @@ def _is_same_cut(other: Node, node: Node) -> bool:
     return is_alike and operands(other) == operands(node)
 
 
-def _leaves_a_rest(cut: Cut, analysis: Analysis, context: Context) -> bool:
-    """Whether it reaches into what the caller sends, and some accepted input is longer than that."""
+def _reaches_into_input(cut: Cut, analysis: Analysis) -> bool:
+    """As opposed to entries that are always there, such as queries that the model has put in front."""
     names = dims.symbols(cut.size)
     if not names or not names <= analysis.axes.keys():
         return False
     shortest = dims.substitute(cut.size, {name: analysis.axes[name].least for name in names})
-    if not isinstance(shortest, int) or shortest >= cut.stop:
-        return False  # such as queries or a prompt, which the model has put in front
-    longest = dims.substitute(cut.size, _longest_input(analysis, context))
-    return isinstance(longest, int) and longest > cut.stop
+    return isinstance(shortest, int) and shortest < cut.stop
+
+
+def _leaves_a_rest(cut: Cut, sizes: dict[str, int]) -> bool:
+    length = dims.substitute(cut.size, sizes)
+    return isinstance(length, int) and length > cut.stop
 
 
 def _longest_input(analysis: Analysis, context: Context) -> dict[str, int]:
+    """The greatest sizes that run, of those that callers may send. Empty if none were found."""
     from onnx_doctor.analysis.sizes.solver import solve
     from onnx_doctor.analysis.sizes.traced_ranges import traced_ranges
 

@@ -55,7 +55,7 @@ def test_a_console_that_is_not_utf8(variables):
     save("模型 [1]/é.onnx", model)
     result = run("onnx-doctor check .", **variables)
     assert result.returncode == 1
-    assert "Found 1 error, 1 info." in result.stdout
+    assert "Found 1 error." in result.stdout and "1 leftover" in result.stdout
 
 
 def test_a_closed_pipe_ends_quietly():
