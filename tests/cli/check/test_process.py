@@ -53,9 +53,9 @@ def test_a_console_that_is_not_utf8(variables):
     model = parse(BOTH)
     model.graph.node[1].name = "节点"
     save("模型 [1]/é.onnx", model)
-    result = run("onnx-doctor check .", **variables)
+    result = run("onnx-doctor check . --verbose", **variables)
     assert result.returncode == 1
-    assert "Found 1 error." in result.stdout and "1 leftover" in result.stdout
+    assert "Found 1 error, 1 info." in result.stdout
 
 
 def test_a_closed_pipe_ends_quietly():
