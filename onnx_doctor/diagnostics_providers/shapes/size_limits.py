@@ -14,7 +14,6 @@ from onnx_doctor.diagnostics_providers.shapes.traced_positions import traced_cut
 from onnx_doctor.lint.checks import check
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
-from onnx_doctor.lint.rule import Severity
 from onnx_doctor.text.wording import listing, printable, quote
 
 if TYPE_CHECKING:
@@ -80,25 +79,17 @@ def _pinned_size(limit: Limit) -> int | None:
     return pattern.greatest if pattern.least == pattern.greatest or or_one else None
 
 
-def _causes(context: Context) -> list[list[Limit]]:
+def _alike(context: Context) -> list[list[Limit]]:
     """The limits, each with those that share its finding, as a height and a width do."""
-    if not (limits := _limits(context)):
-        return []
-    from onnx_doctor.analysis.sizes.reasons import other_causes
-    from onnx_doctor.analysis.sizes.solver import solve
-
     found: dict[object, list[Limit]] = {}
-    for limit in limits:
-        for place, cause in enumerate([limit, *other_causes(solve(context.analysis), limit)]):
-            axis, node = context.analysis.axes[cause.names[0]], cause.requirement.node
-            likeness = (axis.places[0][0], cause.pattern, node.op_type, place)
-            found.setdefault(likeness if cause.pattern and not axis.is_batch else len(found), []).append(
-                cause
-            )
+    for limit in _limits(context):
+        axis = context.analysis.axes[limit.names[0]]
+        likeness = (axis.places[0][0], limit.pattern, limit.requirement.node.op_type)
+        found.setdefault(likeness if limit.pattern and not axis.is_batch else len(found), []).append(limit)
     return list(found.values())
 
 
-@check("pinned-dynamic-axis", on=lambda context: context.shared(_causes))
+@check("pinned-dynamic-axis", on=lambda context: context.shared(_alike))
 def pinned_dynamic_axis(alike: list[Limit], context: Context) -> Iterator[Finding]:
     if not _is_a_bound(limit := alike[0]):
         axis = context.analysis.axes[limit.names[0]].symbol
@@ -106,14 +97,15 @@ def pinned_dynamic_axis(alike: list[Limit], context: Context) -> Iterator[Findin
         yield _with_flags(finding, alike, context)
 
 
-@check("bounded-dynamic-axis", on=lambda context: context.shared(_causes))
+@check("bounded-dynamic-axis", on=lambda context: context.shared(_alike))
 def bounded_dynamic_axis(alike: list[Limit], context: Context) -> Iterator[Finding]:
     if _is_a_bound(alike[0]):
         yield _with_flags(_finding(alike, context)._replace(gives_way_to="traced-position"), alike, context)
 
 
 def _finding(alike: list[Limit], context: Context) -> Finding:
-    from onnx_doctor.analysis.sizes.reasons import short_buffer
+    from onnx_doctor.analysis.sizes.reasons import other_causes, short_buffer
+    from onnx_doctor.analysis.sizes.solver import solve
 
     limit, axes = alike[0], [context.analysis.axes[name] for each in alike for name in each.names]
     subject = _axes_text(axes)
@@ -124,13 +116,11 @@ def _finding(alike: list[Limit], context: Context) -> Finding:
     message = f"{claim[0].upper()}{claim[1:]}: {_failure(limit, len(axes) > 1, context)}"
     if buffer := short_buffer(context.analysis, limit):
         message += f" {buffer.node.label} cuts that length from {buffer.label(0)}."
-    is_minor = _is_a_window(limit) and (_is_a_bound(limit) or _is_too_short(limit))
-    severity: Severity | None = "info" if is_minor else None
-    return Finding(limit.requirement.node, message, _cure(limit, bool(buffer)), severity=severity)
-
-
-def _is_too_short(limit: Limit) -> bool:
-    return limit.pattern is not None and limit.failing[limit.names[0]] < limit.pattern.least
+    causes = other_causes(solve(context.analysis), limit)
+    message += "".join(f" And {_failure(each, len(axes) > 1, context)}" for each in causes)
+    cures = dict.fromkeys([_cure(limit, bool(buffer)), *(_cure(each, False) for each in causes)])
+    is_minor = _is_a_bound(limit) and _is_a_window(limit)
+    return Finding(limit.requirement.node, message, " ".join(cures), severity="info" if is_minor else None)
 
 
 def _failure(limit: Limit, has_several_axes: bool, context: Context) -> str:

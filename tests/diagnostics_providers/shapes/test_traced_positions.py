@@ -75,9 +75,7 @@ def test_each_end_of_a_range_has_its_own_cause_and_neither_is_declared_away(chec
     assert (table["code"], last["code"]) == ("SHAPE015", "SHAPE030")
     assert "(add)" in table["location"] and "longer table" in table["suggestion"]
     assert "--dim" not in table["suggestion"] + last["suggestion"]
-    _, least = check(POSITIONED, rules="SHAPE015")
-    assert "(last)" in least["location"] and "at 15, Gather" in least["message"]
-    assert "Derive the index" in least["suggestion"]
+    assert "at 65, Add 'add'" in table["message"] and "at 15, Gather 'last'" in table["message"]
     first, second = invoke("contract", tmp_path / "m.onnx").stdout.splitlines()[:2]
     assert "16..64" in first and first.endswith("at add")
     assert second.split() == ["not", "15", "Gather", "takes", "entry", "15,", "at", "last"]
