@@ -1,4 +1,4 @@
-"""The flags of `extract` and `edit`. What they do is tested in tests/surgery."""
+"""The flags of `extract` and `edit`. What they do is tested in tests/editing."""
 
 import os
 import sys
@@ -67,3 +67,16 @@ def test_memory_does_not_grow_with_the_weights(flags, tmp_path):
     finally:
         for path in tmp_path.iterdir():
             path.unlink()
+
+
+def test_a_model_that_the_runtime_would_no_longer_take_stays_unless_another_is_the_target(tmp_path):
+    save(parse("g (float[2] x) => (float[2] y) { y = RandomNormalLike(x) }", 15, 8), tmp_path / "in.onnx")
+    before = (tmp_path / "in.onnx").read_bytes()
+    assert "--target" in invoke("edit", "in.onnx", "--opset", "23", "-o", "in.onnx", code=2)
+    older = ["--opset", "21", "--target", "onnxruntime@1.17"]
+    assert "1.17 takes the original" in invoke("edit", "in.onnx", *older, "-o", "in.onnx", code=2)
+    assert (tmp_path / "in.onnx").read_bytes() == before
+    invoke("edit", "in.onnx", "--opset", "23", "--target", "tensorrt", "-o", "in.onnx")
+    invoke(
+        "edit", "in.onnx", "--opset", "24", "-o", "in.onnx"
+    )  # which the runtime did not take before either

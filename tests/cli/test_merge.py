@@ -314,3 +314,10 @@ def test_an_old_error_is_not_new_because_the_shapes_in_its_message_changed(tmp_p
     path = save(parse(faulty), tmp_path / "a.onnx")
     invoke("merge", path, path, "--prefix2", "b/", "--io-map", "y=x", "-o", tmp_path / "out.onnx")
     assert names(onnx.load(tmp_path / "out.onnx").graph.output) == ["z", "b/y", "b/z"]
+
+
+def test_an_upgrade_that_the_runtime_would_not_take_needs_another_target(merge):
+    a = parse("g (float[N,3] x) => (float[N,3] y) { y = RandomNormalLike(x) }", 15, 8)
+    b = parse("g (float[N,3] u) => (float[N,3] v) { v = Relu(u) }", 23, 11)
+    assert "takes both originals" in merge(a, b, "--upgrade", code=2)
+    merge(a, b, "--upgrade", "--target", "tensorrt")
