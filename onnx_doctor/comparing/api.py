@@ -15,7 +15,7 @@ from onnx_doctor.comparing.comparison import Named, Request
 from onnx_doctor.editing.errors import EditError
 from onnx_doctor.running.inputs.files import read_arrays
 from onnx_doctor.running.limits import Limits
-from onnx_doctor.storage.reader import open_model, read_model
+from onnx_doctor.storage.reader import ir_model_of, open_model, read_model
 from onnx_doctor.storage.writer import write_model
 
 _Path = str | os.PathLike[str]
@@ -68,6 +68,8 @@ def _reference(source: Any, scratch: Path) -> Named:
         return Named("the expected outputs", dict(source))
     if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".npz":
         return Named(os.fspath(source), read_arrays(Path(source)))
+    if callable(source) and ir_model_of(source) is None:
+        return Named(getattr(source, "__name__", type(source).__name__), source)
     return _in_a_file(source, "the reference", scratch)
 
 

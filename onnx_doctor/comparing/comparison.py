@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.inference.result import analyse
+from onnx_doctor.comparing.against_source import SourceCheck, source_side
+from onnx_doctor.comparing.callables import FunctionSide
 from onnx_doctor.comparing.causes import Progress, Search, failure, runtime_cause
 from onnx_doctor.comparing.curing import require_apart, write_cure
 from onnx_doctor.comparing.report import Report
@@ -29,7 +31,7 @@ from onnx_doctor.text.wording import counted, listing, quote
 
 
 class Named(NamedTuple):
-    """A model or stored results, with what messages call them."""
+    """A model, a callable or stored results, with what messages call them."""
 
     name: str
     content: Any
@@ -65,6 +67,7 @@ class _Comparison:
         runtime.require_installed()
         self._stored: Results | None = None
         self._reference: ModelSide | None = None
+        self._source: FunctionSide | None = None
         self._is_one_model = reference is None
         models = [each.content for each in (reference, model) if each and isinstance(each.content, Model)]
         _validate(request.bindings, models)
@@ -83,18 +86,21 @@ class _Comparison:
             self._reference = ModelSide(
                 reference.name, analysis, runner, PLAIN if runtime == PLAIN else USUAL
             )
+        elif callable(reference.content):
+            self._source = source_side(reference.content, analysis)
         else:
             self._stored = reference.content
 
     def report(self) -> Report:
         sides = [side for side in (self._reference, self._model) if side]
         given = self._request.min_snr
-        report = Report(self._title, *(default_threshold(*sides) if given is None else (given, "")))
+        usual = default_threshold(*sides, has_halves=bool(self._source and self._source.has_halves))
+        report = Report(self._title, *(usual if given is None else (given, "")))
         report.is_narrowed = coarseness(self._model) > coarseness(sides[0])
         judge = Judge(self._model, paired_inputs(sides[0].model, self._model.model), report.min_snr)
-        reference, samples = self._with_samples(judge.inputs)
-        runs = judge.runs(reference, samples)
-        report.samples = [run.sample.label for run in runs]
+        check = self._source and SourceCheck(self._source, judge, report)
+        runs = check.runs(self._request.inputs) if check else judge.runs(*self._with_samples(judge.inputs))
+        report.samples = list(dict.fromkeys(run.sample.label for run in runs))
         report.are_generated = any(run.sample.is_generated for run in runs)
         report.outputs = worst_outputs(runs)
         report.notes += self._notes(judge, report)
@@ -104,6 +110,8 @@ class _Comparison:
                 save_feed(runs[0].sample.feed, self._request.save_inputs)
                 report.notes.append(f"Wrote the worst input to {self._request.save_inputs}, for --inputs.")
             self._explain(judge, runs, report)
+            if check:
+                check.explain(runs[0])
         elif self._request.output:
             report.notes.append("There is nothing to cure, so nothing was written.")
         return report

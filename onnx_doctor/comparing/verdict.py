@@ -21,9 +21,9 @@ def coarseness(side: ModelSide) -> int:
     return 2 if any(map(is_quantized, side.model.nodes)) else int(side.programs.writer.has_halves)
 
 
-def default_threshold(*sides: ModelSide) -> tuple[float, str]:
-    """In dB, and what it is for."""
-    return _THRESHOLDS[max(map(coarseness, sides))]
+def default_threshold(*sides: ModelSide, has_halves: bool = False) -> tuple[float, str]:
+    """In dB, and what it is for. `has_halves` speaks for a reference that is no model."""
+    return _THRESHOLDS[max(has_halves, *map(coarseness, sides))]
 
 
 class Run(NamedTuple):
@@ -52,27 +52,33 @@ class Judge:
         self.model, self.inputs, self.min_snr = model, inputs, min_snr
         self.outputs: dict[str, str] = {}
         """The model's name for each output of the reference. It is known after the first run."""
-        self.refused: list[Sample] = []
+        self.refused: list[str] = []
+        """Why, for each generated input that the reference does not take."""
 
     def runs(self, reference: Reference, samples: Sequence[Sample]) -> list[Run]:
         """Only one side is loaded at a time. A generated input that the reference refuses is left out."""
-        expected, refusal = [], None
-        for sample in samples:
-            try:
-                expected.append((sample, _with_numbers(reference.expect(sample))))
-            except RefusalError as error:
-                if not sample.is_generated:
-                    raise RunError(f"On {sample.label}, {error}") from None
-                refusal = refusal or f"On {sample.label}, {error}"
-                self.refused.append(sample)
+        expected = [(sample, results) for sample in samples if (results := self.ask(reference, sample))]
         reference.release()
         if not expected:
-            raise RunError(
-                f"The reference takes none of the generated inputs. {refusal}\nPass some with --inputs."
-            )
+            raise self.nothing_taken()
         runs = [self.run(self.model, *each) for each in expected]
         self.model.release()
         return runs
+
+    def ask(self, reference: Reference, sample: Sample) -> Results | None:
+        """None for a generated input that the reference refuses."""
+        try:
+            return _with_numbers(reference.expect(sample))
+        except RefusalError as error:
+            if not sample.is_generated:
+                raise RunError(f"On {sample.label}, {error}") from error.__cause__
+            self.refused.append(f"On {sample.label}, {error}")
+            return None
+
+    def nothing_taken(self) -> RunError:
+        return RunError(
+            f"The reference takes none of the generated inputs. {self.refused[0]}\nPass some with --inputs."
+        )
 
     def run(self, side: ModelSide, sample: Sample, expected: Results) -> Run:
         """`side` is the model, or one with its ports."""

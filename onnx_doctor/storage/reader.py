@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from google.protobuf.message import DecodeError
 from onnx import ModelProto
@@ -29,7 +29,15 @@ from onnx_doctor.storage.text_reader import TEXT_FORMATS, parse_text
 if TYPE_CHECKING:
     import onnx_ir as ir
 
-ModelSource: TypeAlias = "str | os.PathLike[str] | ModelProto | ir.Model | Model"
+
+class _Program(Protocol):
+    """PyTorch's `ONNXProgram`."""
+
+    @property
+    def model(self) -> ir.Model: ...
+
+
+ModelSource: TypeAlias = "str | os.PathLike[str] | ModelProto | ir.Model | _Program | Model"
 
 
 def open_model(source: ModelSource) -> Model:
@@ -40,13 +48,22 @@ def open_model(source: ModelSource) -> Model:
         return index_model(source)
     if isinstance(source, str | os.PathLike):
         return read_model(Path(source))
-    import onnx_ir
-
     from onnx_doctor.storage.ir_bridge import from_ir
 
-    if not isinstance(source, onnx_ir.Model):
-        raise TypeError(f"Expected a path, a ModelProto or an ir.Model, not {type(source).__name__}.")
-    return from_ir(source)
+    if (held := ir_model_of(source)) is None:
+        raise TypeError(
+            f"Expected a path, a ModelProto, an ir.Model or an ONNXProgram, not {type(source).__name__}."
+        )
+    return from_ir(held)
+
+
+def ir_model_of(source: object) -> ir.Model | None:
+    """Itself, or what it holds. An `ONNXProgram`'s proto would be a copy, and cannot pass 2 GiB."""
+    import onnx_ir
+
+    return next(
+        (each for each in (source, getattr(source, "model", None)) if isinstance(each, onnx_ir.Model)), None
+    )
 
 
 def read_model(path: Path) -> Model:

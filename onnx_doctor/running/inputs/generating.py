@@ -203,7 +203,7 @@ class Generator:
         places = ((axis.label, port.name, at) for axis in self._axes.values() for port, at in axis.places)
         sizes = {label: shapes[name][at] for label, name, at in places if name in shapes}
         label = self._label(sizes, setting) + ", padded" * filler.has_padded
-        return Sample(feed, label, sizes, is_generated=True)
+        return Sample(feed, label, sizes, is_generated=True, is_padded=filler.has_padded)
 
     def _label(self, sizes: Mapping[str, int], setting: _Setting) -> str:
         followers = {self._axes[name].label for name in setting.sizing.solver.relations}

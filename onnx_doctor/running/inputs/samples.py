@@ -24,6 +24,7 @@ class Sample(NamedTuple):
     sizes: dict[str, int]
     """By the label of each dynamic axis."""
     is_generated: bool
+    is_padded: bool = False
 
 
 def fed_inputs(model: Model) -> dict[str, Value]:
