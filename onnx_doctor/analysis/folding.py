@@ -8,17 +8,8 @@ from typing import Any
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis.algebra.dims import (
-    UNKNOWN,
-    Dim,
-    Expr,
-    Shape,
-    as_ratio,
-    bounds,
-    divide_toward_zero,
-    equals,
-    product,
-)
+from onnx_doctor.analysis.algebra import float_sizes
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Expr, Shape, bounds, equals, product
 from onnx_doctor.analysis.value_facts import MOST_INTEGERS, Info, tensor
 from onnx_doctor.model.dtypes import DTYPES, INTEGERS, integer_range
 
@@ -70,7 +61,7 @@ def convert(element: Any, dtype: int) -> Any:
         if dtype == TensorProto.BOOL:
             return truth(element if bounds(element) == (0, 1) else 1 - equals(whole(element), 0))
         if dtype in INTEGERS:
-            element = divide_toward_zero(*as_ratio(element))
+            element = float_sizes.truncated(element)
         return element if DTYPES[dtype].bits >= 32 else UNKNOWN
     if dtype == TensorProto.BOOL:
         return bool(element)
@@ -88,7 +79,7 @@ def whole(element: Any) -> Dim:
     if isinstance(element, float):
         return int(element) if element.is_integer() else UNKNOWN
     if isinstance(element, Expr):
-        return element if as_ratio(element)[1] == 1 else UNKNOWN
+        return element if float_sizes.is_whole(element) else UNKNOWN
     return int(element)
 
 

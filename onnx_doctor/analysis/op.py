@@ -243,16 +243,28 @@ class Op:
         self.require(message, Comparison(a, "<=", b), cause=cause)
 
     def require(self, message: str, *alternatives: Comparison, cause: Cause = Cause.SHAPE) -> None:
-        """Keep, for the contract, that one of these must hold. It is no fault here if none can."""
-        if is_known(alternatives) and (clause := simplified(alternatives)) is not None:
+        """Keep, for the contract, that one of these must hold. It is no fault here if none can.
+
+        What cannot be stated is kept as a doubt. But for an operand of unknown sizes, that is one already.
+        """
+        known = tuple(each for each in alternatives if is_known((each,)))
+        is_whole = len(known) == len(alternatives)
+        if not is_whole and (cause == Cause.MIXES or any(info and info.is_vague for info in self.inputs)):
+            return
+        if (clause := simplified(known)) is not None:
             found = Requirement(clause, self.node, message, cause)
-            self.requirements.append(
-                found._replace(cause=Cause.DOUBT) if found.is_necessary and not clause else found
-            )
+            is_stated = is_whole and (clause or not found.is_necessary)
+            self.requirements.append(found if is_stated else found._replace(cause=Cause.DOUBT))
 
     def doubt(self, message: str) -> None:
         """The node has a requirement on sizes that cannot be stated, so the contract is not complete."""
         self.require(message, cause=Cause.DOUBT)
+
+    def soften(self, cause: Cause) -> None:
+        """What it has required so far is what the node means, but ONNX Runtime may run it regardless."""
+        self.requirements[:] = [
+            each._replace(cause=cause) if each.is_necessary else each for each in self.requirements
+        ]
 
     def filled(self, operand: Operand, axes: slice) -> None:
         """These axes must not be empty."""

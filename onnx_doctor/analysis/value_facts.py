@@ -28,6 +28,9 @@ MOST_INDICES = 1 << 16
 """The largest stored tensor of an index type that is read for its least and greatest element."""
 MOST_FLOATS = 8
 INDEX_TYPES = (TensorProto.INT64, TensorProto.INT32)
+TO_THE_END = 2**31 - 1
+"""Exporters write the largest int32 or int64 for an open end."""
+Reach = Literal["always", "counted", "at most"]
 
 
 class Span(NamedTuple):
@@ -35,7 +38,7 @@ class Span(NamedTuple):
 
     low: Dim
     high: Dim
-    reach: Literal["always", "counted", "at most"] = "always"
+    reach: Reach = "always"
     """Whether both occur in every run, `high` does where the data is all of what it counts, or neither."""
     step: int = 0
     """Not 0 if the elements are `low`, `low + step` and so on, in order."""
@@ -64,6 +67,15 @@ class Info(NamedTuple):
     @property
     def size(self) -> Dim:
         return UNKNOWN if self.shape is None else product(self.shape)
+
+    @property
+    def is_vague(self) -> bool:
+        """Whether it holds a tensor of which some size is not known."""
+        if self.items is not None:
+            return any(item.is_vague for item in self.items)
+        if self.kind in ("sequence", "optional"):
+            return (self.element or NOTHING).is_vague
+        return self.kind in ("tensor", "unknown") and (self.shape is None or UNKNOWN in self.shape)
 
     @property
     def type_string(self) -> str | None:

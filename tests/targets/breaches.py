@@ -42,6 +42,9 @@ VARIANTS = {
     "stale-input-with-default": _text(
         "main (float[2] x, float[3] w) => (float[2] y) <float[2] w = {1, 2}> { y = Add(x, w) }"
     ),
+    "flat-signal": _text(
+        'main (float[1,64] x) => (float[?,?,?,?] y) <int64 s = {8}, int64 n = {16}> { y = STFT(x, s, "", n) }'
+    ),
     "stale-type": _text(f"{_VECTOR} <double[2] a> {{ a = Relu(x) y = Neg(a) }}"),
     "stale-branch-output": _in_branch("(float[3] u) { u = Neg(x) }"),
     "stale-scan-input": _scan("(float[3] i) => (float[2] o)"),

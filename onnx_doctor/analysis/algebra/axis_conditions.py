@@ -17,6 +17,8 @@ class Condition(NamedTuple):
     """A size of 1 broadcasts, so it passes this node too."""
     clash: FaultKind = FaultKind.DIMENSION_MISMATCH
     """The kind of fault that it is when the condition does not hold."""
+    sizes: tuple[Dim, Dim] | None = None
+    """The two that one name is given to, if that is the condition."""
 
     @property
     def is_impossible(self) -> bool:

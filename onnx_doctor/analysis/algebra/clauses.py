@@ -71,9 +71,9 @@ def is_known(clause: Clause) -> bool:
 
 
 def is_choice(clause: Clause) -> bool:
-    """Whether it has three or more cases, each about another axis: one sample, one token, or no past."""
+    """Whether it has several cases, each about another axis: one sample, one token, or no past."""
     cases = [symbols_in((comparison,)) for comparison in clause]
-    return all(len(names) == 1 for names in cases) and len(set(cases)) == len(cases) > 2
+    return all(len(names) == 1 for names in cases) and len(set(cases)) == len(cases) > 1
 
 
 class Cause(Enum):

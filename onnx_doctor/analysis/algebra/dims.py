@@ -5,6 +5,7 @@ Simplification takes each symbol to be at least 1, unless it was made as one tha
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 
 from onnx_doctor.analysis.algebra.expressions import (
@@ -15,6 +16,7 @@ from onnx_doctor.analysis.algebra.expressions import (
     Dim,
     Expr,
     Shape,
+    at_least,
     bounds,
     cancel,
     floor_divide,
@@ -22,6 +24,7 @@ from onnx_doctor.analysis.algebra.expressions import (
     from_terms,
     infix,
     only_atom,
+    root,
     symbols,
     terms_of,
     unordered,
@@ -104,7 +107,17 @@ def minimum(a: Dim, b: Dim) -> Dim:
 
 
 def maximum(a: Dim, b: Dim) -> Dim:
-    return b if at_most(a, b) else a if at_most(b, a) else unordered("max", a, b)
+    if at_most(a, b):
+        return b
+    if at_most(b, a):
+        return a
+    return (
+        at_least(a, b)
+        if isinstance(b, int)
+        else at_least(b, a)
+        if isinstance(a, int)
+        else unordered("max", a, b)
+    )
 
 
 def broadcast(a: Dim, b: Dim) -> Dim:
@@ -151,15 +164,10 @@ def divide_toward_zero(a: Dim, b: Dim) -> Dim:
     return a // b if low >= 0 or b == 1 else -(-a // b) if high <= 0 else infix("trunc", a, b)
 
 
-def ratio(a: Dim, b: int) -> Dim:
-    """`a / b`, for a float that is rounded to a size later. `as_ratio` takes it apart."""
-    top, bottom = cancel(a, b)
-    return top if bottom == 1 else infix("/", top, bottom)
-
-
-def as_ratio(dim: Dim) -> tuple[Dim, Dim]:
-    atom = only_atom(dim)
-    return (atom.operands[0], atom.operands[1]) if atom and atom.kind == "/" else (dim, 1)
+def floor_root(a: Dim) -> Dim:
+    if bounds(a)[0] < 0:
+        return UNKNOWN
+    return math.isqrt(a) if isinstance(a, int) else root("isqrt", a)
 
 
 _OPERATIONS: dict[str, Callable[[Dim, Dim], Dim]] = {
@@ -171,7 +179,8 @@ _OPERATIONS: dict[str, Callable[[Dim, Dim], Dim]] = {
     "<=": no_more_than,
     "broadcast": broadcast,
     "trunc": divide_toward_zero,
-    "/": lambda a, b: UNKNOWN,
+    "isqrt": lambda a, _: floor_root(a),
+    **dict.fromkeys(("/", "sqrt"), lambda a, b: UNKNOWN),
 }
 
 
@@ -186,6 +195,31 @@ def substitute(dim: Dim, sizes: Mapping[str, Dim]) -> Dim:
         return _OPERATIONS[atom.kind](a, b)
 
     return total(product([factor, *map(evaluate, term)]) for term, factor in dim.terms.items())
+
+
+def given_floors(dim: Dim, floors: Mapping[Dim, int]) -> Dim:
+    """Without the `max` that these least values of other sizes make needless."""
+
+    def settled(atom: Atom) -> Dim:
+        if atom.kind == "max" and isinstance(floor := atom.operands[1], int):
+            size = atom.operands[0]
+            if any(bounds(size - known)[0] + least >= floor for known, least in floors.items()):
+                return size
+        return from_atom(atom)
+
+    if not any(atom.kind == "max" for term in terms_of(dim) for atom in term):
+        return dim
+    return total(product([factor, *map(settled, term)]) for term, factor in terms_of(dim).items())
+
+
+def zero_cases(dim: Dim) -> tuple[Dim, Dim, Dim] | None:
+    """If `dim` tests a size for 0: that size, and `dim` where it is 0 and where it is not."""
+    tests = (atom for term in terms_of(dim) for atom in term if atom.kind == "==" and atom.operands[1] == 0)
+    if (test := next(tests, None)) is None:
+        return None
+    terms = terms_of(dim).items()
+    held = total(from_terms({tuple(atom for atom in term if atom != test): factor}) for term, factor in terms)
+    return test.operands[0], held, from_terms({term: factor for term, factor in terms if test not in term})
 
 
 def when_large(dim: Dim) -> Dim:

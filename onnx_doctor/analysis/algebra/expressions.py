@@ -27,7 +27,8 @@ class Atom(NamedTuple):
     | `==`, `<=` | 1 if that holds, else 0 |
     | `broadcast` | `b` if `a` is 1, else `a` |
     | `trunc` | the quotient, rounded toward zero |
-    | `/` | the exact quotient. It is a float's value, and never part of a size. |
+    | `isqrt` | the square root of `a`, rounded down |
+    | `/`, `sqrt` | the exact quotient or root. It is a float's value, and never part of a size. |
     """
 
     text: str
@@ -146,11 +147,12 @@ def _multiply(expression: Expr, other: Dim) -> Dim:
 def floor_divide(a: Dim, b: Dim) -> Dim:
     if UNKNOWN in (a, b) or b == 0:
         return UNKNOWN
+    if isinstance(a, Expr) or isinstance(b, Expr):
+        a, b = cancel(a, b)
     if isinstance(a, int) and isinstance(b, int):
         return a // b
     if isinstance(b, int) and b < 0:
-        return floor_divide(-a, -b)
-    a, b = cancel(a, b)
+        a, b = -a, -b
     if b == 1 or a == 0:
         return a
     if isinstance(b, Expr):
@@ -168,16 +170,37 @@ def floor_divide(a: Dim, b: Dim) -> Dim:
     inner = only_atom(rest - offset)
     if isinstance(rest, int):
         return whole + carry
+    if all(factor < 0 for term, factor in terms_of(rest).items() if term):
+        return whole + carry + rest // b
+    low, high = (_floored(end, b) for end in bounds(rest, allow_empty=True))
+    if low == high:
+        return whole + carry + int(low)
+    if inner and inner.kind == "max" and isinstance(floor := inner.operands[1], int):
+        # So a chain of pools that each leave one position or more is one quotient.
+        return whole + carry + at_least((inner.operands[0] + offset) // b, (floor + offset) // b)
     if inner and inner.kind == "//" and isinstance(inner.operands[1], int):
         numerator, denominator = inner.operands
         return whole + carry + floor_divide(numerator + denominator * offset, denominator * b)
     return whole + carry + from_atom(Atom(f"{_group(rest)}//{b}", "//", (rest, b)), rest)
 
 
+def at_least(dim: Dim, floor: int) -> Dim:
+    """The greater of the two, without one `max` inside another."""
+    atom = only_atom(dim)
+    if atom and atom.kind == "max" and isinstance(atom.operands[1], int):
+        dim, floor = atom.operands[0], max(floor, atom.operands[1])
+    low, high = bounds(dim)
+    return dim if low >= floor else floor if high <= floor else unordered("max", dim, floor)
+
+
 def infix(kind: str, a: Dim, b: Dim) -> Dim:
     sign = {"or": " or ", "trunc": "/"}.get(kind, kind)
     text = f"({_group(a)}{sign}{_group(b)})"
     return from_atom(Atom(f"trunc{text}" if kind == "trunc" else text, kind, (a, b)), a, b)
+
+
+def root(kind: str, a: Dim) -> Dim:
+    return from_atom(Atom(f"{kind}({_text(a)})", kind, (a, 2)), a)
 
 
 def unordered(kind: str, a: Dim, b: Dim) -> Dim:
@@ -246,6 +269,42 @@ def _format(terms: _Terms) -> str:
 
 
 def _interval(terms: _Terms, least: int) -> tuple[float, float]:
+    low, high = _termwise(terms, least)
+    if low == -math.inf and high == math.inf and (relaxed := _relaxed(terms)):
+        scaled, divisor, slack = relaxed
+        low, high = _interval(scaled, least)
+        low, high = low + min(slack, 0), high + max(slack, 0)
+        return -_floored(-low, divisor), _floored(high, divisor)
+    for term, factor in terms.items() if low == -math.inf else ():
+        if len(term) == 1 and term[0].kind == ("min" if factor < 0 else "max"):
+            # Either operand in its place gives a lower bound, so `n - min(n,m)` is not negative.
+            low = max(low, *(_termwise(_replaced(terms, term, each), least)[0] for each in term[0].operands))
+    return low, high
+
+
+def _replaced(terms: _Terms, term: _Monomial, dim: Dim, scale: int = 1) -> _Terms:
+    """With `dim` in the place of one term, and the others scaled."""
+    changed = {other: factor * scale for other, factor in terms.items() if other != term}
+    for other, factor in terms_of(dim).items():
+        changed[other] = changed.get(other, 0) + factor * terms[term]
+    return {other: factor for other, factor in changed.items() if factor}
+
+
+def _relaxed(terms: _Terms) -> tuple[_Terms, int, int] | None:
+    """The sum times the divisor of one quotient, with its dividend in its place; that divisor; the most
+    that its remainder adds. So a size and its quotient can cancel, as in `n - 4*(n//4)`."""
+    outermost_first = sorted(terms.items(), key=lambda item: -sum(len(atom.text) for atom in item[0]))
+    for term, factor in outermost_first:
+        if len(term) == 1 and term[0].kind == "//" and isinstance(divisor := term[0].operands[1], int):
+            return _replaced(terms, term, term[0].operands[0], divisor), divisor, factor * (1 - divisor)
+    return None
+
+
+def _floored(end: float, divisor: float) -> float:
+    return end // divisor if abs(end) != math.inf else end
+
+
+def _termwise(terms: _Terms, least: int) -> tuple[float, float]:
     low: float = 0
     high: float = 0
     for term, factor in terms.items():
@@ -274,8 +333,10 @@ def _atom_interval(atom: Atom, least: int) -> tuple[float, float]:
         return max(a_low, b_low) if min(a_low, b_low) >= 1 else min(a_low, b_low), max(a_high, b_high)
     if atom.kind == "or":
         return 1 if a_low >= 0 and b_low >= 1 else min(a_low, b_low), max(a_high, b_high)
+    if atom.kind in ("isqrt", "sqrt"):
+        return math.isqrt(int(max(a_low, 0))), max(a_high, 0)
     if atom.kind != "//":
         return min(a_low, 0), max(a_high, 0)
-    if b_low == b_high:
-        return tuple(end // b_low if math.isfinite(end) else end for end in (a_low, a_high))  # type: ignore[return-value]
+    if b_low == b_high > 0:
+        return _floored(a_low, b_low), _floored(a_high, b_low)
     return (0, a_high) if a_low >= 0 and b_low >= 0 else (-math.inf, math.inf)

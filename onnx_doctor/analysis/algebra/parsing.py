@@ -111,6 +111,7 @@ _ROUNDINGS: dict[str, Callable[[_Ratio], Dim]] = {
     **dict.fromkeys(("ceil", "ceiling", "ceiltoint"), lambda a: -_floor(_negated(a))),
     **dict.fromkeys(("trunc", "trunctoint"), lambda a: dims.divide_toward_zero(*a) if a.bottom else UNKNOWN),
     "tofloat": _whole,
+    "isqrt": lambda a: dims.floor_root(_whole(a)),
 }
 _OPERATIONS: dict[type | str, Callable[[_Ratio, _Ratio], _Ratio]] = {
     ast.Add: _sum,

@@ -22,8 +22,10 @@ from onnx_doctor.analysis.folding import folded
 from onnx_doctor.analysis.inference.frames import Frame
 from onnx_doctor.analysis.structure.half_casts import HalfCast, half_casts
 from onnx_doctor.analysis.value_facts import (
+    INDEX_TYPES,
     NOTHING,
     Info,
+    Span,
     from_proto,
     refine,
     shapes_clash,
@@ -35,6 +37,8 @@ from onnx_doctor.text.wording import quote
 
 NEGATIVE_VARINT = re.compile(rb"[\x80-\xff]{9}\x01")
 """A negative number on the wire. Few types hold these bytes for another reason."""
+_MASK = Span(0, 1, "at most")
+"""What an integer input that is named as a mask holds. Such a span refuses no size and makes no error."""
 
 
 class Declarations:
@@ -74,6 +78,8 @@ class Declarations:
             info = info._replace(shape=bound)
         if info.kind == "tensor" and port.name in self._bindings.values:
             return folded((1,) * (info.rank or 0), info.dtype, [self._bindings.values[port.name]])
+        if info.dtype in INDEX_TYPES and port.name.lower().endswith("mask"):
+            info = info._replace(span=_MASK)
         if info.shape is None:
             return info
         shape = [
@@ -183,7 +189,7 @@ class Declarations:
             elif entry.graph.is_main and (name := dims.symbol_name(said)):
                 differs = _differ(self._meanings.setdefault(name, real), real)
                 condition, kind = (
-                    Condition(frozenset([name])) if differs else None,
+                    Condition(frozenset([name]), sizes=(self._meanings[name], real)) if differs else None,
                     FaultKind.DIMENSION_NAME_CONFLICT,
                 )
             else:

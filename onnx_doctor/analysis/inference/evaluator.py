@@ -77,7 +77,7 @@ class Evaluation:
         assert graph.owner is not None
         self._check_limits(graph.owner)
         frame = Frame(graph, outer)
-        if not self._policy.follows_values:
+        if not self._policy.sees_outer_constants:
             frame.facts = {value: info and info.without_data() for value, info in frame.facts.items()}
         self._run(frame, inputs)
         return frame
@@ -106,6 +106,8 @@ class Evaluation:
         for node in graph.order:
             result = self._node(frame, node)
             outputs, failed = self._policy.outputs(frame, node, result), result.failed
+            if frame.floors and node.op_type in ("Slice", "Range"):
+                outputs = list(map(frame.tightened, outputs))
             self.disputed |= result.disputed
             if result.agreed:
                 self.disagreeing[node] = None
@@ -157,7 +159,7 @@ class Evaluation:
         dtype = self._dtypes.get((call, form))
         result = (dtype and infer_like(op, dtype)) or self._infer(op)
         frame.faults += op.faults
-        frame.requirements += op.requirements
+        frame.require(op.requirements)
         if op.reusable and not op.faults and not result.failed:
             self._results[call, inputs] = result, frame if op.requirements else None
             if form and not dtype and not result.disputed and signature_of(node):

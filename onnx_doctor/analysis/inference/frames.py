@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from onnx_doctor.analysis.algebra.clauses import Requirement
-from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim
+from onnx_doctor.analysis.algebra.clauses import Cause, Comparison, Requirement
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, given_floors
 from onnx_doctor.analysis.faults import Fault
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.schemas import signature_of
@@ -35,6 +35,8 @@ class Frame:
         self.faults: list[Fault] = []
         self.requirements: list[Requirement] = []
         """In the order of the nodes. A node that is like an earlier one does not repeat them."""
+        self.floors: dict[Dim, int] = {}
+        """The least value of each size that a window has had to fit into, so far."""
         self.skipped: set[Node] = set()
         """Nodes that were not inferred: unknown operators, and nodes that are malformed or failed."""
         self.runs: bool | None = True
@@ -69,6 +71,18 @@ class Frame:
             for name, attribute in node.attributes.items()
         }
         return {name: attribute for name, attribute in resolved.items() if attribute}
+
+    def require(self, requirements: Sequence[Requirement]) -> None:
+        self.requirements += requirements
+        for each in requirements:
+            match each.clause:
+                case (Comparison(int(least), "<=", size),) if each.cause == Cause.WINDOW:
+                    self.floors[size] = max(least, self.floors.get(size, least))
+
+    def tightened(self, info: Info) -> Info:
+        """A length that is cut off at 0 need not be, once an earlier node has refused the short inputs."""
+        shape = info.shape and tuple(given_floors(size, self.floors) for size in info.shape)
+        return info if shape == info.shape else info._replace(shape=shape)
 
     def op(self, node: Node) -> Op:
         outputs = [self.info(value) for value in node.outputs]

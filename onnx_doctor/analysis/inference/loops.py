@@ -8,13 +8,14 @@ from functools import partial
 from onnx import TensorProto
 
 from onnx_doctor.analysis.algebra import dims
-from onnx_doctor.analysis.algebra.clauses import Cause
+from onnx_doctor.analysis.algebra.clauses import Cause, Comparison
 from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Expr
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.inference.bodies import Bodies, body_of, carry, single, stack
+from onnx_doctor.analysis.inference.counters import Counters
 from onnx_doctor.analysis.inference.frames import Frame, walk
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.analysis.value_facts import NOTHING, Info, Span, either, shapes_clash, tensor, types_clash
+from onnx_doctor.analysis.value_facts import NOTHING, Info, Reach, either, shapes_clash, tensor, types_clash
 from onnx_doctor.text.wording import counted, quote
 
 _WIDENINGS = 3
@@ -40,12 +41,18 @@ def loop(op: Op, bodies: Bodies) -> list[Info]:
     else:
         if condition.size == 1:
             condition = condition._replace(data=(True,))  # or the body would not be running
-        if op.scalar(0) is not UNKNOWN:  # requirements count only if it turns out to make all its trips
-            counter = counter._replace(span=Span(0, op.scalar(0) - 1))
-        body, carried = _fixed_point(partial(bodies.run_subgraph, graph), [counter, condition], initial)
+        body, carried, trips = _iterate(
+            op, partial(bodies.run_subgraph, graph), Counters(op, graph, counter, condition), initial
+        )
         _check_controls(op, body, declared[1])
         _check_declared(op, declared[2:], initial, body)
-        trips = _trip_count(op, body)
+        trips = UNKNOWN if any(fault.certain for fault in op.faults) else trips
+        if len(op.node.outputs) > len(initial) and trips is not UNKNOWN and trips != 0:
+            op.require(
+                "has no shape to give to what it stacks if it makes no trip.",
+                Comparison(1, "<=", trips),
+                cause=Cause.DOUBT,
+            )
     bodies.frame.inner[op.node], bodies.frame.trips[op.node], body.runs = [body], trips, trips != 0
     body.entered = trips
     results = body.outputs[1:]
@@ -55,11 +62,27 @@ def loop(op: Op, bodies: Bodies) -> list[Info]:
     return finals + [info.without_shape() if trips == 0 else info for info in stacked]
 
 
-def _fixed_point(
-    run: Callable[[list[Info]], Frame], controls: list[Info], carried: list[Info]
-) -> tuple[Frame, list[Info]]:
+def _iterate(
+    op: Op, run: Callable[[list[Info]], Frame], counters: Counters, initial: list[Info]
+) -> tuple[Frame, list[Info], Dim]:
+    """The body and the carried values as they are in every trip, and the number of trips."""
+
+    def over(trips: Dim, reach: Reach) -> tuple[Frame, list[Info]]:
+        return _fixed_point(lambda carried: run(counters.over(trips, reach, carried)), initial)
+
+    most = op.scalar(0)
+    body, carried = over(most, "always")
+    if (trips := _trip_count(op, body)) is not UNKNOWN:
+        return body, carried, trips
+    trips = counters.trips(run(counters.in_any_trip(carried)).outputs[0], _starts(op))
+    if trips != most:
+        body, carried = over(most, "at most") if trips is UNKNOWN else over(trips, "always")
+    return body, carried, trips
+
+
+def _fixed_point(run: Callable[[list[Info]], Frame], carried: list[Info]) -> tuple[Frame, list[Info]]:
     """Forget what an iteration changes, until what is left holds in all of them."""
-    body = first = run(controls + carried)
+    body = first = run(carried)
     for attempt in range(_WIDENINGS):
         widened = [
             before if types_clash(before, after) else either(before, after.without_data())
@@ -68,7 +91,7 @@ def _fixed_point(
         if widened == carried:
             break
         carried = widened if attempt < _WIDENINGS - 1 else [info.without_shape() for info in widened]
-        body = run(controls + carried)
+        body = run(carried)
     if body is not first:
         _add_faults(body, first)
         # The first iteration's indices are those of all iterations.
@@ -132,13 +155,13 @@ def _check_declared(op: Op, declared: Sequence[Info], initial: Sequence[Info], b
             )
 
 
-def _starts(op: Op) -> object:
+def _starts(op: Op) -> Dim:
     return op.scalar(1) if op.has(1) else True
 
 
 def _trip_count(op: Op, body: Frame) -> Dim:
     starts = _starts(op)
-    if isinstance(starts, Expr) or any(fault.certain for fault in op.faults):
+    if isinstance(starts, Expr):
         return UNKNOWN
     if not starts:
         return 0

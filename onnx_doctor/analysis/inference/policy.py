@@ -1,4 +1,4 @@
-"""The ways to read a model: as a runtime runs it, as `onnx.checker` sees it, and as both agree."""
+"""The ways to read a model: as a runtime runs or loads it, as `onnx.checker` sees it, and as both agree."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -17,11 +17,13 @@ class Policy(NamedTuple):
     declarations: type[Declarations]
     """Whether a declaration wins over what was inferred."""
     follows_values: bool
-    """Whether constants enter and leave bodies, and decide their conditions and trip counts."""
+    """Whether constants leave bodies, and decide their conditions and trip counts."""
     knows_other_operators: bool
     """Whether it goes on at an operator that onnx has no schema for, and looks into its bodies."""
     minds_overriding: bool
     """Whether an initializer that is an input too may get another shape from the caller."""
+    sees_outer_constants: bool = True
+    """Whether a body knows the elements of the constants that it captures."""
     outputs: Callable[[Frame, Node, Inferred], Sequence[Info]] = lambda frame, node, result: result.outputs
     """What it goes on with after a node."""
 
@@ -36,4 +38,7 @@ AS_CHECKER = Policy(
     follows_values=False,
     knows_other_operators=False,
     minds_overriding=False,
+    sees_outer_constants=False,
 )
+AS_LOADER = AS_CHECKER._replace(minds_overriding=True, sees_outer_constants=True)
+"""ONNX Runtime infers every branch like this before it runs any."""

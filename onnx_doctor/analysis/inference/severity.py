@@ -14,9 +14,13 @@ from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.inference.branches import in_every_branch
 from onnx_doctor.analysis.inference.evaluator import Evaluation, reading
 from onnx_doctor.analysis.inference.frames import Reach, walk
-from onnx_doctor.analysis.inference.policy import AS_BOTH, AS_CHECKER
+from onnx_doctor.analysis.inference.node import infer
+from onnx_doctor.analysis.inference.policy import AS_BOTH, AS_CHECKER, AS_LOADER
+from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.schemas import signature_of
 from onnx_doctor.analysis.structure.usage import downstream
-from onnx_doctor.model.index import Declaration, Subject
+from onnx_doctor.analysis.value_facts import NOTHING, Info, of_tensor
+from onnx_doctor.model.index import Declaration, Node, Subject
 from onnx_doctor.text.wording import listing, quote
 
 FAILS_AT_LOAD = frozenset(
@@ -32,6 +36,14 @@ FAILS_AT_LOAD = frozenset(
 )
 """These stop a runtime even in a branch that is never taken."""
 
+_PREPARING = ("MatMulNBits", "Resize")
+"""Their kernels check constant operands while the model loads."""
+_FOUND_IN_A_RUN = (
+    FaultKind.CONFLICTING_ARGUMENTS,
+    FaultKind.DIMENSION_MISMATCH,
+    FaultKind.INDEX_OUT_OF_RANGE,
+)
+
 _Rejections = dict[Subject, Fault]
 """The errors of `onnx.checker`."""
 
@@ -41,7 +53,12 @@ def judge(evaluation: Evaluation) -> list[Fault]:
     in_doubt = any(fault.needs_checker or (runs != Reach.ALWAYS and fault.is_error) for fault, runs in met)
     may_be_rejected = in_doubt or evaluation.disputed or evaluation.declarations.says_more
     rejected = _rejections(evaluation) if may_be_rejected else {}
-    faults = [settled for fault, runs in met if (settled := _settle(fault, runs, fault.subject in rejected))]
+    unloadable = _unloadable(met, evaluation) if in_doubt else set()
+    faults = [
+        settled
+        for fault, runs in met
+        if (settled := _settle(fault, runs, fault.subject in rejected or fault.subject in unloadable))
+    ]
     faults = _without_consequences(list(_first_per_axis(faults, evaluation)), evaluation)
     faults = in_every_branch(faults, evaluation) if in_doubt else faults
     faults = _whatever_callers_override(faults, rejected, evaluation)
@@ -53,6 +70,36 @@ def judge(evaluation: Evaluation) -> list[Fault]:
 def _rejections(evaluation: Evaluation) -> _Rejections:
     checker = reading(evaluation.model, AS_CHECKER)
     return {fault.subject: fault for fault, _ in checker.faults() if fault.is_error}
+
+
+def _unloadable(met: list[tuple[Fault, Reach]], evaluation: Evaluation) -> set[Subject]:
+    """The nodes in branches whose faults keep ONNX Runtime from loading the model.
+
+    It infers all branches, and sets up a kernel for each node in those that may be taken.
+    """
+    guarded = [(fault.node, runs) for fault, runs in met if runs != Reach.ALWAYS and fault.stops_a_run]
+    if not guarded:
+        return set()
+    loading = reading(evaluation.model, AS_LOADER, use_defaults=False)
+    refused = {fault.subject for fault, _ in loading.faults() if fault.kind == FaultKind.INFERENCE_FAILURE}
+    return {
+        node
+        for node, runs in guarded
+        if node in refused or (runs == Reach.SOMETIMES and _cannot_be_set_up(node))
+    }
+
+
+def _cannot_be_set_up(node: Node) -> bool:
+    """Whether it fails with any operands, by its attributes and the constants that its kernel prepares."""
+    if node.subgraphs or node.function or any(each.reference for each in node.attributes.values()):
+        return False
+    inputs: list[Info | None] = [NOTHING if name else None for name in node.proto.input]
+    for at, value in enumerate(node.inputs if node.op_type in _PREPARING else ()):
+        if value and value.constant and not value.is_overridable:
+            inputs[at] = of_tensor(value.constant)
+    op = Op(node, signature_of(node), inputs, node.attributes)
+    infer(op)
+    return any(fault.certain and fault.kind not in _FOUND_IN_A_RUN for fault in op.faults)
 
 
 def _subjects(evaluation: Evaluation) -> set[Subject]:

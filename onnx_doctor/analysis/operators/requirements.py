@@ -14,12 +14,16 @@ from onnx_doctor.text.wording import counted, listing, quote
 
 
 def any_of(
-    op: Op, message: str, *alternatives: Comparison, kind: FaultKind = FaultKind.DIMENSION_MISMATCH
+    op: Op,
+    message: str,
+    *alternatives: Comparison,
+    kind: FaultKind = FaultKind.DIMENSION_MISMATCH,
+    cause: Cause = Cause.SHAPE,
 ) -> None:
     """One of these must hold."""
     if is_known(alternatives) and simplified(alternatives) == ():
         op.fail(kind, message)
-    op.require(message, *alternatives)
+    op.require(message, *alternatives, cause=cause)
 
 
 def any_shape_of(op: Op, operand: Operand, shapes: Iterable[Shape], message: str) -> None:
@@ -29,7 +33,8 @@ def any_shape_of(op: Op, operand: Operand, shapes: Iterable[Shape], message: str
         return
     alike = [zip(own, shape, strict=True) for shape in shapes if len(shape) == len(own)]
     for pairs in product(*alike) if alike else ():
-        op.require(message, *(Comparison(size, "==", wanted) for size, wanted in pairs))
+        if all(wanted is not UNKNOWN for _, wanted in pairs):
+            op.require(message, *(Comparison(size, "==", wanted) for size, wanted in pairs))
 
 
 def positive(op: Op, attribute: str, default: int = 0) -> int:
@@ -87,24 +92,36 @@ def list_of(op: Op, operand: Operand, count: Dim, what: str) -> None:
 
 def index_within(op: Op, operand: Operand, span: Span | None, size: Dim, axis: str) -> None:
     """The operand's elements index `size` things, from either end. `axis` names those things."""
+    is_empty = Comparison(op.input(operand).size, "==", 0)
+    if not dims.at_most(1, size):
+        op.require(
+            f"has indices in {op.name(operand)} when {axis} is empty.",
+            Comparison(1, "<=", size),
+            is_empty,
+            cause=Cause.WINDOW,
+        )
     if span is None or UNKNOWN in (span.low, span.high):
         op.require(f"has indices in {op.name(operand)} whose range is not known.", cause=Cause.UNKNOWN_INDEX)
         return
     cause = {"always": Cause.INDEX, "counted": Cause.COUNT, "at most": Cause.DOUBT}[span.reach]
     if span.low == -dims.LARGEST or span.high == dims.LARGEST:
         cause = Cause.UNKNOWN_INDEX
-    is_empty = Comparison(op.input(operand).size, "==", 0)
     for index, fits in (
         (span.high, Comparison(span.high + 1, "<=", size)),
         (span.low, Comparison(-size, "<=", span.low)),
     ):
         if verdict := fits.verdict:
             continue
-        if verdict is False and cause == Cause.INDEX and is_empty.verdict is False:
-            op.fail(
-                FaultKind.INDEX_OUT_OF_RANGE,
-                f"has the index {index} in {op.name(operand)}, but {axis} has size {size}.",
-            )
+        if verdict is False and is_empty.verdict is False:
+            message = f"the index {index} in {op.name(operand)}, but {axis} has size {size}."
+            if cause == Cause.INDEX:
+                op.fail(FaultKind.INDEX_OUT_OF_RANGE, f"has {message}")
+            if cause == Cause.COUNT and index is span.high:
+                op.report(
+                    FaultKind.INDEX_OUT_OF_RANGE,
+                    f"counts, if no token is padding, up to {message}",
+                    certain=False,
+                )
         op.require(f"has the index {index} in {op.name(operand)} for {axis}.", fits, is_empty, cause=cause)
 
 
@@ -115,7 +132,30 @@ def length_operand(op: Op, operand: Operand, what: str, least: int = 1) -> Dim:
     if isinstance(length, int) and length < least:
         message = f"needs a {what} of at least {least}, but {op.name(operand)} is {length}."
         op.fail(FaultKind.INVALID_OPERAND_VALUE, message)
+    value_at_least(op, operand, length, least, what)
     return length
+
+
+def value_at_least(op: Op, operand: Operand, value: Dim, least: int, what: str) -> None:
+    """For the contract, where that value of the operand is computed from sizes."""
+    if dims.symbols(value):
+        op.require(
+            f"needs a {what} of at least {least} in {op.name(operand)}.", Comparison(least, "<=", value)
+        )
+
+
+def lengths_within(op: Op, operand: Operand, steps: Dim) -> None:
+    """For the contract: the operand holds lengths of sequences, which have so many steps at most."""
+    span = span_of(op.input(operand))
+    if span is None or UNKNOWN in (span.low, span.high):
+        if op.has(operand):
+            op.require(
+                f"has lengths in {op.name(operand)} whose range is not known.", cause=Cause.UNKNOWN_INDEX
+            )
+        return
+    message = f"has lengths from {span.low} to {span.high} in {op.name(operand)} for {steps} steps."
+    for fits in (Comparison(0, "<=", span.low), Comparison(span.high, "<=", steps)):
+        op.require(message, fits, cause=Cause.INDEX if span.reach == "always" else Cause.DOUBT)
 
 
 def indices_below(op: Op, operand: Operand, size: Dim, what: str) -> None:
@@ -132,8 +172,12 @@ def indices_below(op: Op, operand: Operand, size: Dim, what: str) -> None:
                 FaultKind.INDEX_OUT_OF_RANGE,
                 f"has the index {index} in {op.name(operand)}, but only {size} {what}.",
             )
-    if span:
+    if op.has(operand) and size is not UNKNOWN:
         index_within(op, operand, span, size, f"the {what}")
+    if span and span.low not in (UNKNOWN, -dims.LARGEST):
+        message = f"has the index {span.low} in {op.name(operand)}, which must not be negative."
+        cause = Cause.INDEX if span.reach == "always" else Cause.DOUBT
+        op.require(message, Comparison(0, "<=", span.low), Comparison(count, "==", 0), cause=cause)
 
 
 def together(op: Op, first: Operand, second: Operand, what: str) -> None:

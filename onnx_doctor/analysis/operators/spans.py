@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
+from itertools import permutations
 
 from onnx import TensorProto
 
@@ -11,10 +12,12 @@ from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.table import UNCHANGING, Trait, is_among
-from onnx_doctor.analysis.value_facts import INDEX_TYPES, Info, Span, of_tensor
+from onnx_doctor.analysis.value_facts import INDEX_TYPES, TO_THE_END, Info, Reach, Span, of_tensor
 
 _Rule = Callable[[Op, Shape], Span | None]
 _RULES: dict[str, _Rule] = {}
+_CAPPING_STEPS = 6
+"""From a count to the mask that caps it: a comparison, and a few casts, negations and new axes."""
 _LONGEST_TUPLE = 5
 """An index has an integer per axis, and a video has five. Longer rows are lists, not tuples."""
 
@@ -108,6 +111,14 @@ def _some_elements(op: Op, shape: Shape) -> Span | None:
 @_rule("Slice")
 def _slice(op: Op, shape: Shape) -> Span | None:
     span, source, start = span_of(op.input(0)), op.shape(0), op.scalar(1)
+    ends = op.data(2) or (UNKNOWN,)
+    if (
+        span
+        and span.reach == "counted"
+        and all(dims.at_most(TO_THE_END, end) for end in ends)
+        and (not op.has(4) or op.scalar(4) == 1)
+    ):
+        return span  # a count is greatest at the end
     long = [axis for axis, size in enumerate(source or ()) if size != 1]
     if not (span and span.step and source and len(long) == 1) or (op.has(4) and op.scalar(4) != 1):
         return _loosened(span)
@@ -136,10 +147,43 @@ def _concat(op: Op, shape: Shape) -> Span | None:
     return whole and whole._replace(columns=columns)
 
 
+def _keeps_count(op: Op, span: Span) -> bool:
+    """Whether an operand's span is counted, and no other operand comes from it, which could cap it."""
+    if span.reach != "counted":
+        return False
+    op.reusable = False
+    values = op.node.inputs
+    count = next(value for at, value in enumerate(values) if op.input(at).span is span)
+    reached = {value for value in values if value is not count}
+    for _ in range(_CAPPING_STEPS):
+        reached |= {read for value in reached if value and value.producer for read in value.producer.inputs}
+    return count not in reached
+
+
 @_rule("Where")
 def _where(op: Op, shape: Shape) -> Span | None:
     spans = [span_of(op.input(at)) for at in (1, 2)]
+    for count, filler in permutations(spans):
+        # The positions of padding are overwritten.
+        if count and filler and _keeps_count(op, count) and filler.low == filler.high:
+            return Span(dims.minimum(count.low, filler.low), dims.maximum(count.high, filler.high), "counted")
     return _loosened(_union(spans)) if all(spans) else None
+
+
+@_rule("ScatterElements", "ScatterND", "Pad")
+def _overwritten(op: Op, shape: Shape) -> Span | None:
+    if op.node.op_type != "Pad":
+        written = span_of(op.input(2)) if op.attribute("reduction", "none") == "none" else None
+    else:
+        written = span_of(op.input(2)) if op.has(2) else Span(0, 0)
+    spans = [span_of(op.input(0)), written]
+    return _loosened(_union(spans)) if all(spans) else None
+
+
+@_rule("ReduceSum")
+def _sum(op: Op, shape: Shape) -> Span | None:
+    span, count = span_of(op.input(0)), op.input(0).size // dims.product(shape)
+    return span and Span(span.low * count, span.high * count, "at most")
 
 
 @_rule("ArgMax", "ArgMin")
@@ -152,7 +196,9 @@ def _count(op: Op, shape: Shape) -> Span | None:
     span, axis = span_of(op.input(0)), op.scalar(1)
     if not (span and isinstance(axis, int) and dims.at_most(0, span.low)) or op.attribute("exclusive"):
         return None
-    return Span(span.low, span.high * shape[axis], "always" if span.low == span.high else "counted")
+    counts_ones = span.high == 1 and not op.attribute("reverse")
+    reach: Reach = "always" if span.low == span.high else "counted" if counts_ones else "at most"
+    return Span(span.low, span.high * shape[axis], reach)
 
 
 @_rule("Neg")
@@ -184,7 +230,8 @@ def _arithmetic(op: Op, shape: Shape) -> Span | None:
         return Span(0, b.high - 1, "at most")
     if not (a and b) or len(op.inputs) != 2 or (ends := _ends(name, a, b)) is None:
         return None
-    if "counted" in (a.reach, b.reach) and name in ("Add", "Mul"):
+    counts = (a, b) if name in ("Add", "Mul") else (a,) if name == "Sub" and b.low == b.high else ()
+    if any(_keeps_count(op, each) for each in counts):
         return Span(*ends, "counted")
     if (a.reach, b.reach) != ("always", "always") or not _vary_apart(op, a, b):
         return Span(*ends, "at most", columns=_combined_columns(op, shape))
@@ -210,9 +257,18 @@ def _ends(name: str, a: Span, b: Span) -> tuple[Dim, Dim] | None:
     if name in ("Min", "Max"):
         choose = dims.minimum if name == "Min" else dims.maximum
         return choose(a.low, b.low), choose(a.high, b.high)
+    if name == "Mul" and not (dims.at_most(0, a.low) and dims.at_most(0, b.low)):
+        return _signed_product(a, b) or _signed_product(b, a)
     if name == "Mod" or not (dims.at_most(0, a.low) and dims.at_most(int(name == "Div"), b.low)):
         return None
     return (a.low * b.low, a.high * b.high) if name == "Mul" else (a.low // b.high, a.high // b.low)
+
+
+def _signed_product(span: Span, factor: Span) -> tuple[Dim, Dim] | None:
+    if not dims.same(factor.low, factor.high):
+        return None
+    ends = span.low * factor.low, span.high * factor.low
+    return ends if dims.at_most(0, factor.low) else ends[::-1] if dims.at_most(factor.low, 0) else None
 
 
 def _vary_apart(op: Op, a: Span, b: Span) -> bool:
@@ -220,6 +276,6 @@ def _vary_apart(op: Op, a: Span, b: Span) -> bool:
     if dims.same(a.low, a.high) or dims.same(b.low, b.high):
         return True
     first, second = op.shape(0), op.shape(1)
-    if first is None or second is None:
-        return False
+    if first is None or second is None or 1 in (op.input(0).size, op.input(1).size):
+        return False  # one element with several values is a Loop's counter, which the other may follow
     return all(1 in pair for pair in zip(reversed(first), reversed(second), strict=False))

@@ -136,7 +136,7 @@ def matmul(x: Operands) -> Range:
 
 @transfer("Gemm")
 def gemm(x: Operands) -> Range:
-    total = _products(x, _count([x.op.dim(0, 0 if x.op.attribute("transA") else 1)]))
+    total = _products(x, _count([x.op.dim(1, 1 if x.op.attribute("transB") else 0)]))
     if total == ANYTHING:
         return total
     return total.times(x.attribute("alpha")).plus(x.get(2, ZERO).times(x.attribute("beta")).loosened())

@@ -14,8 +14,8 @@ from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.algebra.clauses import Clause, Requirement, substituted, symbols_in
 from onnx_doctor.analysis.algebra.input_axes import Axis, declared_shape
 from onnx_doctor.analysis.inference.result import Analysis
+from onnx_doctor.analysis.sizes.completeness import Undecided
 from onnx_doctor.analysis.sizes.examples import round_example
-from onnx_doctor.analysis.sizes.gathering import Undecided
 from onnx_doctor.analysis.sizes.index_inputs import index_inputs
 from onnx_doctor.analysis.sizes.lines import Line, OutOfEffortError
 from onnx_doctor.analysis.sizes.patterns import Pattern
@@ -32,6 +32,7 @@ from onnx_doctor.analysis.sizes.solver import Limit, solve
 from onnx_doctor.analysis.sizes.traced_ranges import traced_ranges
 from onnx_doctor.model.index import Declaration, Model, Node, Subject, Value
 from onnx_doctor.text.escaping import valid_unicode
+from onnx_doctor.text.wording import listing
 
 _EXAMPLE_LENGTH = 16
 
@@ -72,13 +73,15 @@ class Contract:
         self.obstacle = next(self._obstacles(), None)
         """Why no size works."""
         self._example = None if self.obstacle else round_example(solver, _EXAMPLE_LENGTH)
-        self._is_stuck = self._example is None and not self.obstacle and not solver.gave_up
 
     @cached_property
     def undecided(self) -> list[Undecided]:
-        first = self._solver.requirements[:1] if self._is_stuck else []
-        stuck = [Undecided(each.node, "No sizes were found that meet all the conditions.") for each in first]
-        return self._solver.undecided + stuck
+        """A contract without an example is never complete."""
+        solver = self._solver
+        if self._example is not None or self.obstacle or solver.gave_up:
+            return solver.undecided
+        subject = solver.requirements[0].node if solver.requirements else self._analysis.model.graph
+        return [*solver.undecided, Undecided(subject, "No sizes were found that meet all the conditions.")]
 
     def _obstacles(self) -> Iterator[Obstacle]:
         certain = self._analysis.unconditional
@@ -92,6 +95,10 @@ class Contract:
             if line.is_proved and line.is_empty:
                 last = [each for each in self._solver.requirements if symbols_in(each.clause) == {name}][-1]
                 yield Obstacle(last.node, f"{last.text} That leaves no size for {labels([name])[0]}.")
+        for names, limit in self._limits.items():
+            if limit.is_empty and len(names) > 1:
+                last = limit.requirement
+                yield Obstacle(last.node, f"{last.text} That leaves no sizes for {listing(labels(names))}.")
 
     @cached_property
     def _own(self) -> dict[str, Line]:
@@ -296,7 +303,8 @@ class Contract:
                 others="",
             )
         reason = need_of(self._solver.analysis, first)
-        return rows[0] if rows else Row(names, "no failing size was found", reason, first.node)
+        sizes = "which sizes work was not worked out" if self._solver.gave_up else "no failing size was found"
+        return rows[0] if rows else Row(names, sizes, reason, first.node)
 
     def pattern(self, name: str) -> Pattern:
         """What works for an axis, given sizes for the others that suit it."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from onnx_doctor.analysis.algebra.dims import Dim, substitute
 from onnx_doctor.analysis.algebra.size_sets import nearest_size
 from onnx_doctor.analysis.sizes.patterns import Pattern
 from onnx_doctor.analysis.sizes.solver import Solver
@@ -11,6 +12,8 @@ from onnx_doctor.analysis.sizes.traced_ranges import traced_ranges
 
 _LONGEST = 1 << 62
 _USUAL_GREATEST = 1024
+_TELLING_SIZES = (2, 19, 64, 223, 1024)
+"""Small and large, odd and even."""
 
 
 def round_example(solver: Solver, length: int) -> dict[str, int] | None:
@@ -25,6 +28,16 @@ def round_example(solver: Solver, length: int) -> dict[str, int] | None:
         rounder = (solver.with_followers(point | sizes) for sizes in _rounded_up(solver, odd, point))
         point = next(filter(solver.takes, rounder), point)
     return point
+
+
+def agree_in_examples(solver: Solver, a: Dim, b: Dim) -> bool:
+    """Whether sizes that work were found, and none at which the two differ."""
+    points = [
+        solver.example({name: size + at * spread for at, name in enumerate(solver.axes)})
+        for size in _TELLING_SIZES
+        for spread in (0, 7)
+    ]
+    return any(points) and all(substitute(a - b, point) == 0 for point in points if point)
 
 
 def _wanted(solver: Solver, name: str, size: int) -> int:

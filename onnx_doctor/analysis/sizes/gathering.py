@@ -1,31 +1,25 @@
-"""The requirements of a whole model, and the places where they are not all known."""
+"""The requirements of a whole model."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
 
-from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.algebra.clauses import Cause, Clause, Comparison, Requirement, simplified
 from onnx_doctor.analysis.algebra.dims import UNKNOWN
 from onnx_doctor.analysis.inference.frames import Frame
-from onnx_doctor.analysis.inference.result import Analysis
-from onnx_doctor.analysis.operators.table import inferences
-from onnx_doctor.analysis.structure.constness import fed_by_inputs
-from onnx_doctor.analysis.value_facts import INDEX_TYPES, NOTHING, Info, from_proto
-from onnx_doctor.model.index import Declaration, Node, Value
-from onnx_doctor.text.wording import quote
+from onnx_doctor.analysis.value_facts import from_proto
+from onnx_doctor.model.index import Node, Value
 
 _MOST_GUARDS = 8
 
 
-class Undecided(NamedTuple):
-    subject: Node | Declaration
-    reason: str
+def requirements_of(
+    main: Frame, own: Callable[[Frame], Iterable[Requirement]] | None = None
+) -> list[Requirement]:
+    """Each clause once, in the order of the nodes. One in a branch also holds where that is skipped.
 
-
-def requirements_of(main: Frame) -> list[Requirement]:
-    """Each clause once, in the order of the nodes. One in a branch also holds where that is skipped."""
+    `own` gives other requirements of a frame than those that its nodes state.
+    """
     found: list[tuple[tuple[object, ...], Requirement]] = []
     seen: set[tuple[Frame, Clause | None]] = set()
     waiting: list[tuple[Frame, Clause | None, tuple[object, ...]]] = [(main, (), ())]
@@ -34,7 +28,9 @@ def requirements_of(main: Frame) -> list[Requirement]:
         if (frame, skipped) in seen:
             continue
         seen.add((frame, skipped))
-        for each in (*_as_planned(frame), *(_failures(frame) if skipped != () else ())):
+        for each in (
+            own(frame) if own else (*_as_planned(frame), *(_failures(frame) if skipped != () else ()))
+        ):
             found += [((*path, each.node.position), guarded) for guarded in _guarded(each, skipped)]
         for owner, frames in frame.inner.items():
             waiting += [
@@ -111,48 +107,3 @@ def _guarded(requirement: Requirement, skipped: Clause | None) -> Iterator[Requi
         yield requirement
     elif (clause := simplified(requirement.clause + skipped)) is not None:
         yield requirement._replace(clause=clause)
-
-
-def blind_spots(analysis: Analysis) -> Iterator[Undecided]:
-    """Where sizes were lost from sight, so that what later nodes require of them is not known."""
-    for port in analysis.model.graph.inputs:
-        if port.value and port.value.consumers and _is_vague(analysis.main.info(port.value)):
-            yield Undecided(port, f"The input {quote(port.name)} declares no shape.")
-    for frames in analysis.frames.values():
-        for frame in frames:
-            if frame in analysis.live:
-                yield from _blind_spots_in(frame)
-
-
-def _blind_spots_in(frame: Frame) -> Iterator[Undecided]:
-    for node in frame.graph.order:
-        operands = [info for info in frame.operands(node) if info]
-        if any(map(_is_vague, operands)):
-            continue
-        has_bodies = node in frame.inner and node not in frame.skipped
-        is_unknown = not has_bodies and not inferences(node.domain, node.op_type)
-        sizes = (size for info in operands for size in info.shape or ())
-        if node in frame.skipped or (is_unknown and any(map(dims.symbols, sizes))):
-            yield Undecided(node, f"What {node.label} requires of sizes is not known.")
-        elif vague := next((value for value in node.outputs if value and _is_vague(frame.info(value))), None):
-            yield Undecided(
-                node, f"The shape of {quote(vague.name)} does not follow from the sizes of the inputs."
-            )
-    for port in frame.graph.inputs if frame.graph.owner else ():
-        if port.value and port.value.consumers and _is_vague(frame.info(port.value)):
-            yield Undecided(port, f"The shape of {quote(port.name)} is not known in every iteration.")
-
-
-def _is_vague(info: Info) -> bool:
-    if info.items is not None:
-        return any(map(_is_vague, info.items))
-    if info.kind in ("sequence", "optional"):
-        return _is_vague(info.element or NOTHING)
-    return info.kind in ("tensor", "unknown") and (info.shape is None or UNKNOWN in info.shape)
-
-
-def indexes_by_data(analysis: Analysis, node: Node) -> bool:
-    """Whether its indices are constant or come from input values, so that sizes do not matter to them."""
-    indices = next((value for value in node.inputs[1:] if analysis.info(value).dtype in INDEX_TYPES), None)
-    source = indices and fed_by_inputs(analysis.model).get(indices)
-    return source == "values" or (source is None and isinstance(analysis.info(node.inputs[0]).size, int))

@@ -22,7 +22,7 @@ _NEAR = 32
 
 
 class NotLinearError(Exception):
-    """A product or a quotient of two sizes that grow, or too many cases."""
+    """A root, a product or a quotient of two sizes that grow, or too many cases."""
 
 
 class Band(NamedTuple):
@@ -74,6 +74,8 @@ class Growth:
     def _atom(self, atom: Atom) -> list[Band]:
         if atom.kind == "symbol":
             return [Band(1, 0, 0)] if atom.name in self._growing else self._bands(self._point[atom.name])
+        if atom.kind == "isqrt":
+            raise NotLinearError
         if atom not in self._known:
             a, b = map(self._bands, atom.operands)
             if atom.kind in ("or", "broadcast", "trunc"):

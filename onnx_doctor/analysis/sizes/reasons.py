@@ -82,7 +82,7 @@ def other_causes(solver: Solver, limit: Limit) -> list[Limit]:
         first - step,
     ):
         point = {**limit.failing, name: size}
-        if size not in pattern and size >= solver.axes[name].least:
+        if size not in pattern and size > 0:
             culprit = solver.reduced.get(solver.first_failing(solver.over(*point), point))
             if culprit and culprit.clause:
                 found.setdefault(culprit.node, limit._replace(requirement=culprit, failing=point))

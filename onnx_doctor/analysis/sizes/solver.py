@@ -20,10 +20,12 @@ from onnx_doctor.analysis.algebra.clauses import (
 )
 from onnx_doctor.analysis.inference.evaluator import Evaluation
 from onnx_doctor.analysis.inference.result import Analysis
-from onnx_doctor.analysis.sizes.gathering import Undecided, blind_spots, indexes_by_data, requirements_of
+from onnx_doctor.analysis.sizes.completeness import Undecided, blind_spots, indexes_by_data, unstated
+from onnx_doctor.analysis.sizes.gathering import requirements_of
 from onnx_doctor.analysis.sizes.lines import Effort, Line, OutOfEffortError
 from onnx_doctor.analysis.sizes.patterns import Pattern
 from onnx_doctor.analysis.sizes.predicates import Point, predicate
+from onnx_doctor.analysis.sizes.proofs import Premises, contradiction
 from onnx_doctor.analysis.sizes.relations import named_sizes, relations_of
 from onnx_doctor.model.ordering import components
 
@@ -66,17 +68,23 @@ class Solver:
         self.axes = analysis.axes
         self.effort = Effort()
         self._load(analysis)
-        if exact := {
-            each.node.op_type for each in self._all if each.cause == Cause.SHORTCUT and self._may_fail(each)
-        }:
-            self._load(Analysis(Evaluation(analysis.model, analysis.bindings, exact=exact), []))
+        self._settle_shortcuts(analysis)
         self.gave_up: list[Undecided] = []
+
+    def _settle_shortcuts(self, analysis: Analysis) -> None:
+        """The simple shapes stay if they and the exact ones both refuse all sizes at which the two differ."""
+        shortcuts = [each.clause for each in self._all if each.cause == Cause.SHORTCUT]
+        simple, exact = self.requirements, set[str]()
+        while more := self._needing_exactness() - exact:
+            exact |= more
+            self._load(Analysis(Evaluation(analysis.model, analysis.bindings, exact=exact), []))
+        readings = (Premises(each, self.axes, self.effort) for each in (simple, self.requirements))
+        if exact and all(premises.imply(clause) for premises in readings for clause in shortcuts):
+            self._load(analysis)
 
     def _load(self, analysis: Analysis) -> None:
         self.analysis = analysis
-        self._all = [
-            each for each in requirements_of(analysis.main) if symbols_in(each.clause) <= self.axes.keys()
-        ]
+        self._all = self._on_axes(requirements_of(analysis.main))
         self.requirements = [each for each in self._all if each.is_necessary]
         """A run fails unless all of these hold."""
         self.declared = analysis.bindings.size_sets(analysis.model)
@@ -91,6 +99,15 @@ class Solver:
             if clause:
                 names = symbols_in(clause)
                 self._concerning.setdefault(min(names, default=""), []).append((place, clause, names))
+
+    def _on_axes(self, requirements: Iterable[Requirement]) -> list[Requirement]:
+        """One on other sizes, such as those in an input that is a sequence, cannot be stated."""
+        return [
+            each
+            if symbols_in(each.clause) <= self.axes.keys()
+            else each._replace(clause=(), cause=Cause.DOUBT)
+            for each in requirements
+        ]
 
     def reduce(
         self, requirements: Iterable[Requirement], sizes: Mapping[str, dims.Dim]
@@ -146,8 +163,16 @@ class Solver:
         ]
         if len(group) == 1 or any(limit.is_empty for limit in alone):
             return alone
-        if len(group) > _MOST_JOINED or (anchor := self.working(group, dict.fromkeys(group, _USUAL))) is None:
-            raise OutOfEffortError
+        usual = dict.fromkeys(group, _USUAL)
+        if len(group) > _MOST_JOINED or (anchor := self.working(group, usual)) is None:
+            if (
+                last := contradiction(
+                    [each.clause for each in self.requirements if each.clause in clauses], self.effort
+                )
+            ) is None:
+                raise OutOfEffortError
+            names = tuple(name for name in group if name in symbols_in(last))
+            return [Limit(names, None, self.reduced[last], usual, is_empty=True)]
         choices = self._choices(group, clauses)
         clauses = [clause for clause in clauses if clause not in choices]
         lines = {name: self.line(clauses, name, anchor) for name in group}
@@ -274,29 +299,31 @@ class Solver:
         sizes = {name: dims.substitute(size, point) for name, size in self._follow.items()}
         return {**point, **{name: size for name, size in sizes.items() if isinstance(size, int)}}
 
-    def _may_fail(self, doubt: Requirement) -> bool:
-        """False if it is proved to hold wherever the necessary requirements do."""
-        for clause in self.reduce([doubt], self._follow):
-            names = symbols_in(clause)
-            if len(names) != 1:
-                return clause not in self.reduced
-            (name,) = names
-            try:
-                line = self.line(self.over(name), name, but=[clause])
-                return not (line.is_proved and line.is_empty)
-            except OutOfEffortError:
-                return True
-        return False
+    @cached_property
+    def _premises(self) -> Premises:
+        return Premises(self.requirements, self.axes, self.effort)
+
+    def _needing_exactness(self) -> set[str]:
+        """The operators whose shortcuts earlier nodes do not justify. Later ones rest on the shortcut."""
+        found: set[str] = set()
+        for place, each in enumerate(self._all):
+            if each.cause == Cause.SHORTCUT and each.node.op_type not in found:
+                earlier = [other for other in self._all[:place] if other.is_necessary]
+                if not Premises(earlier, self.axes, self.effort).imply(each.clause):
+                    found.add(each.node.op_type)
+        return found
 
     @cached_property
     def hazards(self) -> list[Limit]:
         """Limits past which a run fails for usual data, or mixes up its samples. A contract allows those."""
         found: dict[str, Limit] = {}
-        risky = self.reduce(
-            (each for each in self._all if each.cause in (Cause.COUNT, Cause.MIXES)), self._follow
-        )
-        for clause, each in risky.items():
-            if len(names := symbols_in(clause)) == 1 and names.isdisjoint(found) and self._may_fail(each):
+        risky = [each for each in self._all if each.cause in (Cause.COUNT, Cause.MIXES)]
+        for clause, each in self.reduce(risky, self._follow).items():
+            if (
+                len(names := symbols_in(clause)) == 1
+                and names.isdisjoint(found)
+                and not self._premises.imply(clause)
+            ):
                 (name,) = names
                 with suppress(OutOfEffortError):
                     pattern = self.line([clause], name).pattern
@@ -315,10 +342,10 @@ class Solver:
         )
 
     def _doubts(self) -> Iterator[Undecided]:
-        for each in self._all:
+        for each in (*self._all, *self._on_axes(requirements_of(self.analysis.main, unstated))):
             if each.cause == Cause.UNKNOWN_INDEX and indexes_by_data(self.analysis, each.node):
                 continue
-            if not each.is_necessary and each.cause != Cause.MIXES and self._may_fail(each):
+            if not each.is_necessary and each.cause != Cause.MIXES and not self._premises.imply(each.clause):
                 by_data = " How large the index gets depends on the data." * (each.cause == Cause.COUNT)
                 yield Undecided(each.node, each.text + by_data)
 

@@ -26,6 +26,12 @@ def dimension_name_conflict(fault: Fault, context: Context) -> Iterator[Finding]
     if not (fault.declaration and fault.declaration.proto and fault.condition and fault.inferred):
         yield finding_for(fault)
         return
+    if fault.condition.sizes and context.analysis.has_requirements:
+        from onnx_doctor.analysis.sizes.examples import agree_in_examples
+        from onnx_doctor.analysis.sizes.solver import solve
+
+        if agree_in_examples(solve(context.analysis), *fault.condition.sizes):
+            return
     (name,) = fault.condition.symbols
     pairs = zip(fault.declaration.proto.type.tensor_type.shape.dim, fault.inferred.shape or (), strict=False)
     wrong = [(dim, real) for dim, real in pairs if dim.dim_param == name and dims.plain(real) != name]

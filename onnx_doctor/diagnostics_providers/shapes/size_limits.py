@@ -158,7 +158,7 @@ def what_works(limit: Limit) -> str:
 
     pattern = limit.pattern
     if pattern is None:
-        if len(limit.names) > 1:
+        if len(limit.names) > 1 and not limit.is_empty:
             return f"only sizes with {combination_text(limit)} work"
         return "no size works" if limit.is_empty else "only some sizes work"
     if (size := _pinned_size(limit)) is not None:

@@ -84,7 +84,8 @@ def _may_be_global(op: Op) -> bool:
     pooled = [window for window, size in zip(kernel, left, strict=False) if dims.symbols(size)]
     is_padded = any(op.attribute("pads", ())) or op.attribute("auto_pad", "").startswith("SAME")
     is_rest_gone = all(size == 1 for size in left if not dims.symbols(size))
-    return bool(pooled) and min(pooled) > 1 and is_rest_gone and not is_padded
+    is_upper_bound = op.attribute("ceil_mode") == 1  # it covers any smaller map exactly
+    return bool(pooled) and min(pooled) > 1 and is_rest_gone and not (is_padded or is_upper_bound)
 
 
 def _takes_one_position(pool: Op, context: Context) -> Node | None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from onnx_doctor.analysis.algebra.dims import UNKNOWN
 from onnx_doctor.analysis.algebra.input_axes import Axis, declared_shape, is_generated, is_named_batch
 from onnx_doctor.analysis.cost.assumed_sizes import inferred_at, least_used_up
-from onnx_doctor.analysis.sizes.gathering import blind_spots
+from onnx_doctor.analysis.sizes.completeness import blind_spots
 from onnx_doctor.running.inputs.roles import Kind, Role
 from onnx_doctor.running.inputs.sizing import Point, Sizing
 

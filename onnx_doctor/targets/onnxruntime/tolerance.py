@@ -26,7 +26,18 @@ def _is_constant(declared: Declaration | Value) -> bool:
     return except_at_inputs(declared) and value is not None and value.constant is not None
 
 
+def _takes_flat_signal(node: Node) -> bool:
+    """Its own inference does not ask for the last axis of a real signal, which PyTorch leaves out."""
+    if getattr(node, "op_type", None) != "STFT" or node.domain:
+        return False
+    return all(
+        value is None or (value.constant is not None and not value.constant.dims)
+        for value in node.inputs[1::2]
+    )
+
+
 TOLERANCE: Tolerance = {
+    "inference-failure": _takes_flat_signal,
     # It hands subgraphs to onnx's checker.
     "unsorted-graph-nodes": in_main_graph,
     "empty-graph-name": in_main_graph,

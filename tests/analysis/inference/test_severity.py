@@ -388,3 +388,37 @@ def test_a_size_that_outgrows_its_own_axis_is_a_conflict_of_names():
         longer = Concat<axis=0>(x, x, w)  a = Unsqueeze(longer, zero)  b = Unsqueeze(z, zero)  y = Concat<axis=0>(a, b) }""")
     assert session(model).run(None, {"x": np.ones(2, np.float32), "z": np.ones(5, np.float32)})
     assert (found(model, "error"), found(model, "warning")) == ([], ["dimension-name-conflict"])
+
+
+@pytest.mark.parametrize(
+    ("node", "loads"),
+    [
+        ("p = Reshape(x, twice)", False),
+        ("p = Pad(x, twice)", False),
+        ('p = Resize(x, "", nothing)', False),
+        ("p = ai.onnx.ml.Scaler<offset = [1.0, 2.0], scale = [1.0, 2.0, 3.0]>(x)", False),
+        ("p = Gather(x, far)", True),
+    ],
+)
+def test_a_fault_in_one_branch_is_an_error_if_the_model_does_not_load(node, loads):
+    model = parse(f"""g (float[2,3] x, bool c) => (float[?,?] y)
+        <int64[2] twice = {{-1, -1}}, int64[1] far = {{7}}, float[2] nothing = {{1, 0}}> {{
+        y = If(c) <then_branch = a () => (float[?,?] p) {{ {node} }}, else_branch = b () => (float[2,3] q) {{ q = Neg(x) }}> }}""")
+    with contextlib.nullcontext() if loads else pytest.raises(Exception, match="ONNXRuntimeError"):
+        session(model)
+    assert bool(found(model, "error")) != loads
+    assert found(model)
+
+
+@pytest.mark.parametrize(("pads", "works"), [("1,4", True), ("2,2", False), ("4,1", False)])
+def test_pads_are_a_list_or_one_row(pads, works):
+    model = parse(f"g (float[2,3] x, int64[{pads}] pads) => (float[?,?] y) {{ y = Pad(x, pads) }}")
+    assert runs(model, 1) == works == (not found(model, "error"))
+
+
+@pytest.mark.parametrize(("target", "conflicts"), [("2, 2", False), ("-1, 2", True)])
+def test_a_name_stands_for_two_sizes_only_if_they_differ_at_sizes_that_run(target, conflicts):
+    model = parse(f"""g (float[a,b] x) => (float[?] y, float[?,?] z, float[?] w)
+        <float[k] flat, float[k] four, int64[1] all = {{-1}}, int64[2] to = {{{target}}}, int64[1] count = {{4}}> {{
+        flat = Reshape(x, all)  z = Reshape(flat, to)  four = ConstantOfShape(count)  y = Neg(flat)  w = Neg(four) }}""")
+    assert ("dimension-name-conflict" in found(model)) == conflicts

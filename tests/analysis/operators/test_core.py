@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from onnx_doctor.analysis.algebra.dims import Expr
 from tests.single_nodes import (
     assert_broken,
     assert_doubtful,
@@ -204,7 +205,8 @@ def test_bounds_of_random_numbers_in_the_wrong_order():
 def test_constants_are_folded_as_they_are_computed_or_not_at_all(node, is_known):
     (info,), (result,) = inferred(node.build()[0]), run(node)
     assert info.shape == result.shape
-    assert info.data == (tuple(result.ravel().tolist()) if is_known else None)
+    numbers = None if any(isinstance(each, Expr) for each in info.data or ()) else info.data
+    assert numbers == (tuple(result.ravel().tolist()) if is_known else None)
 
 
 def test_a_range_whose_length_hangs_on_rounding_is_left_open():

@@ -73,3 +73,13 @@ def test_a_large_weight_keeps_its_infinities_apart_from_its_finite_ends():
     )
     model = open_model(proto)
     assert Context(model, Options(weights=True)).ranges.of(model.graph.values["y"])[:2] == (-2, inf)
+
+
+@pytest.mark.parametrize("transposed", [0, 1])
+def test_gemm_sums_over_the_inner_axis_at_any_rank(transposed):
+    shape = "1,8,2" if transposed else "1,2,8"
+    nodes = f"s = Sigmoid(a)  t = Sigmoid(b)  y = Gemm<transA = {transposed}>(s, t)"
+    model = open_model(
+        parse(f"g (float[{shape}] a, float[8,3] b) => (float[1,2,3] y) {{ {nodes} }}", opset=29)
+    )
+    assert Context(model, Options()).ranges.of(model.graph.values["y"])[1] == pytest.approx(8, abs=0.01)

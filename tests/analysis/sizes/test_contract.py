@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from onnx_doctor import contract, diagnose
-from onnx_doctor.analysis.sizes import growth, lines, patterns, solver
+from onnx_doctor.analysis.sizes import growth, lines, patterns, solver, vetted
 from tests.contracts import DECODER, POSITIONS, SKIP, accepts, runs_on, weighted
 from tests.models import generator, parse, session
 
@@ -65,6 +65,32 @@ STRIDED = """g (float[a] x, float[b] z) => (float[?,?] y) <int64[1] all = {-1}> 
 CLASHING = """g (float[n] x) => (float[?] y) <int64[1] three = {3}, int64[1] five = {5}> {
     a = Reshape(x, three)  b = Reshape(x, five)  y = Concat<axis = 0>(a, b) }"""
 
+OVERHANGING = """g (float[1,1,n] x) => (float[1,1,1] y) {{
+    p = MaxPool<kernel_shape = [{}], strides = [2]>(x)  q = MaxPool<kernel_shape = [2], strides = [2]>(p)
+    y = GlobalAveragePool(q) }}"""
+CROPPED = """g (float[n] x) => (float[?] y) <int64[2] pads = {-1, -1}> { y = Pad<mode = "edge">(x, pads) }"""
+BESIDE_EMPTY = """g (float[n,4] x) => (float[?,?,?] y)
+    <int64[1] two = {2}, int64[1] end = {2147483647}, int64[3] to = {0, -1, 2}> {
+    rest = Slice(x, two, end)  y = Reshape(rest, to) }"""
+IN_FLOATS = """g (float[n] x) => (float[?,?] y) <float[1] half = {{0.5}}, float[1] three = {{3}}, float[1] one = {{1}},
+    int64[1] all = {{-1}}> {{
+    size = Shape(x)  real = Cast<to = 1>(size)  {}  side = Cast<to = 7>(f)
+    to = Concat<axis = 0>(side, {})  y = Reshape(x, to) }}"""
+SHARED_OUT = """g (float[n] x) => (float[?] y) <int64[1] three = {3}, int64[1] many = {60}> {
+    size = Shape(x)  less = Sub(size, three)  each = Div(many, less)  count = Mul(each, each)
+    y, at = TopK(x, count) }"""
+COUNTING = """g (float[n] x) => (float[?] y) <float[40] table, int64 start = {{{start}}}, int64 step = {{{step}}},
+    int64 endless = {{9223372036854775807}}, bool yes = {{1}}> {{
+    size = Size(x)
+    last, y = Loop({trips}, yes, start) <body = b (int64 i, bool c, int64 at) => (bool d, int64 next, float o) {{
+        next = Add(at, step)  o = Gather(table, at)  d = {condition} }}> }}"""
+DILATED = """g (float[n] x) => (float[n] y) <int64[1] three = {3}, int64[1] zero = {0}, int64[1] end = {2147483647},
+    int64[2] rows = {-1, 3}, int64[1] all = {-1}> {
+    size = Shape(x)  less = Neg(size)  more = Mod(less, three)  pads = Concat<axis = 0>(zero, more)
+    padded = Pad(x, pads)  grid = Reshape(padded, rows)  flat = Reshape(grid, all)
+    none = Equal(more, zero)  back = Neg(more)  stop = Where(none, end, back)
+    cut = Slice(flat, zero, stop)  both = Add(cut, x)  y, at = TopK(both, three) }"""
+
 
 def feeds(model):
     """At all sizes up to a bound, whatever the contract says. An axis without a name varies by itself."""
@@ -102,6 +128,16 @@ def feeds(model):
         (ODD, "n: 3, 7 and so on"),
         (HALVED, "n: 1..41"),
         (CHOSEN, "n: 12 or more"),
+        (OVERHANGING.format(4), "n: 3 or more"),
+        (CROPPED, "n: 3 or more"),
+        (BESIDE_EMPTY, "n: 3 or more"),
+        (IN_FLOATS.format("f = Pow(real, half)", "side"), "n: "),
+        (IN_FLOATS.format("r = Sqrt(real)  f = Ceil(r)", "all"), "n: "),
+        (IN_FLOATS.format("q = Div(real, three)  s = Add(q, one)  f = Ceil(s)", "all"), "n: "),
+        (COUNTING.format(start=0, step=2, trips="size", condition="Identity(c)"), "n: 1..20"),
+        (COUNTING.format(start=-1, step=-1, trips="size", condition="Identity(c)"), "n: 1..40"),
+        (COUNTING.format(start=0, step=3, trips="endless", condition="Less(next, size)"), "n: 1..42"),
+        (DILATED, "n: 3 or more"),
     ],
 )
 def test_a_contract_is_exact(text, words):
@@ -154,6 +190,11 @@ def test_a_name_is_never_code():
     "text",
     [
         COPIED,
+        OVERHANGING.format(2),
+        SHARED_OUT,
+        COUNTING.format(start=0, step=1, trips="size", condition="Greater(o, o)"),
+        LOOKUP.format("some = Cast<to = 7>(x)  at = Add(some, all)"),
+        LOOKUP.format("some = Cast<to = 7>(x)  at = CumSum(some, zero)"),
         NEVER,
         CLASHING,
         TRIMMED,
@@ -259,9 +300,10 @@ def test_past_a_limit_of_effort_the_conditions_still_match_the_runtime(monkeypat
         assert accepts(found, {name: array.shape for name, array in feed.items()}) == runs_on(runtime, feed)
 
 
-def test_axes_that_work_in_no_combination_get_no_example():
-    found = contract(weighted(CLASHING.replace("[n]", "[h,w]")))
-    assert found["example"] is None and not found["complete"]
+def test_axes_that_work_in_no_combination_are_reported():
+    model = weighted(CLASHING.replace("[n]", "[h,w]"))
+    assert [each["text"] for each in contract(model)["conditions"]] == ["no size works"]
+    assert any("no size works" in each.message.lower() for each in diagnose(model))
 
 
 @pytest.mark.parametrize(("text", "dims"), [(MIRROR, {"n": "0..20"}), (PATCHES, {"h": "1..5"})])
@@ -272,3 +314,50 @@ def test_declared_sizes_that_are_neither_proved_nor_refuted_are_called_undecided
 def test_a_limit_is_stated_in_one_condition():
     texts = [each["text"] for each in contract(weighted(TRIMMED))["conditions"]]
     assert sum("multiples of 4" in text for text in texts) == 1 and any("at most 9" in text for text in texts)
+
+
+def test_a_loop_that_may_stop_early_is_not_held_to_its_trip_count():
+    model = weighted(COUNTING.format(start=0, step=1, trips="endless", condition="Greater(o, o)"))
+    assert [each for each in diagnose(model) if each.severity == "error"] == []
+
+
+@pytest.mark.parametrize(("width", "fails"), [(36, False), (24, True)])
+def test_a_root_is_followed_at_given_sizes(width, fails):
+    model = weighted(IN_FLOATS.format("f = Pow(real, half)", "side"))
+    assert any(each.severity == "error" for each in diagnose(model, dims={"n": width})) == fails
+
+
+@pytest.mark.parametrize(
+    ("capping", "warns"),
+    [
+        ("at = Mul(count, attention_mask)", True),
+        ("hidden = Equal(attention_mask, zero)  at = Where(hidden, zero, count)", True),
+        ("fits = Less(count, far)  at = Where(fits, count, zero)", False),
+    ],
+)
+@pytest.mark.parametrize("dims", [{}, {"n": 50}])
+def test_positions_that_count_a_mask_outgrow_their_table(capping, warns, dims):
+    model = weighted(f"""g (int64[n] attention_mask) => (float[n] y) <float[40] table, int64 zero = {{0}}, int64 far = {{40}}> {{
+        count = CumSum(attention_mask, zero)  {capping}  y = Gather(table, at) }}""")
+    assert runs_on(session(model), {"attention_mask": np.ones(50, np.int64)}) != warns
+    assert [each.severity for each in diagnose(model, dims=dims) if each.severity != "info"] == [
+        "warning"
+    ] * warns
+    assert not contract(model)["complete"] and accepts(contract(model), {"attention_mask": [50]})
+
+
+@pytest.mark.parametrize("name", ["AT_ALL_SIZES", "WITH_COMPUTED_OPERANDS"])
+def test_an_operator_that_is_not_vetted_is_undecided(name, monkeypatch):
+    monkeypatch.setattr(vetted, name, getattr(vetted, name) - {("", "Slice"), ("", "Add")})
+    assert not contract(weighted(BUFFER))["complete"]
+
+
+def test_an_operand_that_may_be_empty_is_undecided_unless_its_operator_is_vetted_for_that():
+    text = "g (float[1,2,past] x) => (float[?,?,?] y) <float[2,2,3] w> {{ y = {} }}"
+    assert contract(weighted(text.format("Neg(x)")))["complete"]
+    assert (
+        "empty"
+        in contract(weighted(text.format("ConvTranspose<output_shape = [1]>(x, w)")))["undecided"][0][
+            "reason"
+        ]
+    )

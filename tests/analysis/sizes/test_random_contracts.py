@@ -31,10 +31,16 @@ def telling_shapes(found):
             yield from pair if accepts(found, pair[0]) != accepts(found, pair[1]) else ()
 
 
+def ones(shapes):
+    return {name: np.ones(shape, np.float32) for name, shape in shapes.items()}
+
+
 def disagreements(model):
     found, runtime = contract(model), session(model)
+    if found["complete"] and found["conditions"][0]["python"] != "False":
+        yield from () if runs_on(runtime, ones(found["example"])) else ["its example fails"]
     for shapes in telling_shapes(found):
-        runs = runs_on(runtime, {name: np.ones(shape, np.float32) for name, shape in shapes.items()})
+        runs = runs_on(runtime, ones(shapes))
         if runs != accepts(found, shapes) and (runs or found["complete"]):
             yield f"it {'runs' if runs else 'fails'} at {shapes['b']}, against {found['conditions']}"
 

@@ -59,6 +59,11 @@ def test_a_limit_with_several_ways_out(check):
     assert [decodes(*sizes) for sizes in ((1, 2, 2), (2, 1, 2), (2, 2, 0), (2, 2, 2))] == [True] * 3 + [False]
 
 
+def test_two_ways_out_are_no_limit_on_one_axis(check):
+    [finding] = check(DECODER.replace("past_sequence_length", "p").replace("past", "old_keys"))
+    assert "batch at most 1 or seq at most 1" in finding["message"]
+
+
 def test_too_many_combinations_are_left_undecided(check):
     text = """g (float[a,b] x) => (float[?,?] y) <int64[2] pairs = {-1, 2}, int64[2] ones = {1, 1}> {
       shape = Shape(x) next = Add(shape, ones) even = Mul(shape, next)

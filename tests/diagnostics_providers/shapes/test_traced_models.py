@@ -221,3 +221,9 @@ def test_a_dynamic_output_is_not_blamed_on_an_input_that_has_its_size_elsewhere(
 def test_the_first_row_of_a_table_made_from_a_size_hides_no_sample():
     body = "n = Shape(x) table = ConstantOfShape(n) y = Gather(table, i0)"
     assert "unrolled-loop" not in found(model("float[batch,4] x", body))
+
+
+def test_a_window_with_ceil_mode_covers_any_smaller_map():
+    pool = "p = AveragePool<kernel_shape = [7, 7], strides = [7, 7], ceil_mode = 1>(x)  y = Flatten(p)"
+    assert "traced-pooling-window" not in found(model("float[batch,8,h,w] x", pool))
+    assert "traced-pooling-window" in found(model("float[batch,8,h,w] x", pool.replace("= 1>", "= 0>")))

@@ -109,3 +109,9 @@ def test_a_mask_with_one_row_takes_only_one_query():
     assert refusals(model) == []
     model.graph.input[0].type.tensor_type.shape.dim[2].dim_param = "queries"
     assert refusals(model) == [("kernel-limit", "warning")]
+
+
+def test_a_short_mask_fails_beside_the_lengths_of_the_keys_too():
+    node = nodes.PADDED.but(_3="f[3,4]")
+    assert isinstance(run(node), str)
+    assert refusals(node.build()[0]) == [("kernel-limit", "error")]

@@ -2,6 +2,7 @@
 
 from onnx import TensorProto
 
+from onnx_doctor.analysis.algebra.clauses import Cause
 from onnx_doctor.analysis.algebra.dims import Dim, Shape, ceil_divide, product
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
@@ -138,6 +139,7 @@ def gather_block_quantized(op: Op) -> Outputs:
     per_byte = _elements_per_byte(op, gathered, blocked) if stored == TensorProto.UINT8 else 1
     data = (*data[:-1], data[-1] * per_byte)
     check_index_range(op, gathered)
+    op.soften(Cause.COUNT)  # the kernel gives zeros for an index out of range
     if stored in INTEGERS:
         size = block_size(op, 128)
         wanted = (*data[:blocked], ceil_divide(data[blocked], size), *data[blocked + 1 :])

@@ -25,12 +25,14 @@ from onnx_doctor.analysis.operators.microsoft.rotary import check_first_position
 from onnx_doctor.analysis.operators.requirements import (
     any_of,
     head_size,
+    index_within,
     indices_below,
     length_operand,
     one_element,
     positive,
     together,
 )
+from onnx_doctor.analysis.operators.spans import span_of
 from onnx_doctor.analysis.operators.standard.attention import attention_work, cached_keys, grouped_heads
 from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
 from onnx_doctor.analysis.value_facts import tensor
@@ -169,6 +171,12 @@ def _check_positions(op: Op, step: Step) -> None:
     op.at_most(step.length, op.dim(9, 1), message)
     if is_on(op, "do_rotary"):  # in a first prompt, the other tokens count on from the first position
         check_first_position(op, 9, step.length if step.length == step.total else 1, 7)
+        if op.has(9) and step.length != step.total:
+            span = span_of(op.input(9))  # not all of them need be read
+            index_within(op, 9, span and span._replace(reach="at most"), op.dim(7, 0), op.label(7))
+            if span:
+                message = f"may get a negative position in {op.name(9)}."
+                op.require(message, Comparison(0, "<=", span.low), cause=Cause.DOUBT)
 
 
 allow(

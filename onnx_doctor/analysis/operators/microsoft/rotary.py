@@ -12,12 +12,11 @@ from onnx_doctor.analysis.operators.microsoft.operands import MICROSOFT, float_t
 from onnx_doctor.analysis.operators.requirements import (
     any_of,
     head_size,
-    index_within,
     indices_below,
     one_element,
     positive,
+    value_at_least,
 )
-from onnx_doctor.analysis.operators.spans import span_of
 from onnx_doctor.analysis.operators.standard.quantization import may_be_single
 from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
 from onnx_doctor.analysis.value_facts import shape_text, tensor
@@ -26,21 +25,17 @@ from onnx_doctor.analysis.value_facts import shape_text, tensor
 def check_first_position(op: Op, position: int, length: Dim, cache: int) -> None:
     """So many tokens count on from the operand's first element. The cache needs a row for each."""
     first, rows = (op.data(position) or (UNKNOWN,))[0], op.dim(cache, 0)
-    if not isinstance(first, Dim):
-        return
     if isinstance(first, int) and first < 0:
         op.fail(FaultKind.INDEX_OUT_OF_RANGE, f"has the negative position {first} in {op.name(position)}.")
+    value_at_least(op, position, first, 0, "position")
     last = first + length - 1
     message = f"reaches position {last}, but {op.label(cache)} has only {rows} positions."
     op.at_most(first + length, rows, message, cause=Cause.INDEX)
 
 
 def _check_positions(op: Op) -> None:
-    """Each is a row of the caches. Their range is a matter of sizes unless the caller gives them."""
-    rows, what = op.dim(2, 0), f"positions in {op.name(2)}"
-    indices_below(op, 1, rows, what)
-    if span_of(op.input(1)) is None:
-        index_within(op, 1, None, rows, what)
+    """Each is a row of the caches."""
+    indices_below(op, 1, op.dim(2, 0), f"positions in {op.name(2)}")
 
 
 def _rotated_pairs(op: Op, shape: Shape, pairs: Dim) -> Dim:

@@ -2,8 +2,8 @@
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis.algebra.clauses import Comparison
-from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Shape
+from onnx_doctor.analysis.algebra.clauses import Cause, Comparison
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Shape, symbols
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op, Operand
 from onnx_doctor.analysis.operators.attribute_values import LAX_FLAG, POSITIVE, Words, at_least, one_of
@@ -27,12 +27,16 @@ from onnx_doctor.analysis.operators.requirements import (
 from onnx_doctor.analysis.operators.standard.convolution import conv_cost
 from onnx_doctor.analysis.operators.standard.linear_algebra import packed_matmul_cost
 from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
+from onnx_doctor.analysis.value_facts import shape_text
 
 
 def _by_head(op: Op, operand: str, attribute: str) -> Shape:
     """The operand's shape as (batch, heads, sequence, head size)."""
     shape = op.ranked(operand, 4, 3)
     if len(shape) == 4:
+        if symbols(shape[1]) and (stated := op.attribute(attribute, 0)):
+            message = f"has {attribute} {stated}, which ONNX Runtime holds {op.label(operand)} to."
+            op.require(message, Comparison(shape[1], "==", stated), cause=Cause.DOUBT)
         return shape
     heads = positive(op, attribute)
     return shape[0], heads, shape[1], head_size(op, operand, heads)
@@ -41,6 +45,10 @@ def _by_head(op: Op, operand: str, attribute: str) -> Shape:
 def grouped_heads(op: Op, query_heads: Dim, key_heads: Dim) -> None:
     if isinstance(key_heads, int) and key_heads:
         quotient(op, query_heads, key_heads, "query heads", "groups, one for each key head")
+    elif symbols(key_heads):
+        op.divisible(
+            query_heads, key_heads, f"cannot divide {query_heads} query heads among {key_heads} key heads."
+        )
 
 
 _PRECISION = one_of(TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.DOUBLE, TensorProto.BFLOAT16)
@@ -108,6 +116,10 @@ def _check_mask(op: Op, scores: Shape) -> None:
         )
         too_long = False
     op.broadcast_to("attn_mask", (*scores[:3], total if too_long or op.version < 24 else UNKNOWN))
+    for own, wanted in zip((op.shape("attn_mask") or ())[::-1], scores[:1:-1], strict=False):
+        # ONNX Runtime's kernel neither stretches nor pads these axes, though the specification does.
+        message = f"has the mask {op.label('attn_mask')} for the scores {shape_text(scores)}."
+        op.require(message, Comparison(own, "==", wanted), cause=Cause.DOUBT)
     if op.version == 24 and not too_long:
         op.require(
             f"has the mask {op.label('attn_mask')} for {total} keys.", Comparison(covered, "<=", total)
@@ -237,6 +249,9 @@ def rotary_embedding(op: Op) -> Outputs:
         op.expect("position_ids", (batch, length))
     cache = op.expect("cos_cache", (UNKNOWN, half) if op.has("position_ids") else (batch, length, half))
     op.expect("sin_cache", cache)
+    if op.has("position_ids"):
+        message = f"has {length} tokens, and ONNX Runtime wants a row in {op.label('cos_cache')} for each."
+        op.require(message, Comparison(length, "<=", cache[0]), cause=Cause.DOUBT)
     indices_below(op, "position_ids", cache[0], f"positions in {op.name('cos_cache')}")
     return op.shape("X")
 
@@ -263,6 +278,11 @@ def tensor_scatter(op: Op) -> Outputs:
     message = f"writes {written} positions from position {start}, but {op.label('past_cache')} has {room}."
     op.at_most(written, room, message)
     op.at_most(start + written, room, message, FaultKind.INDEX_OUT_OF_RANGE)
+    if starts is None and op.has("write_indices") and op.attribute("mode", "") == "linear":
+        op.require(
+            f"writes from positions in {op.name('write_indices')} that are not known.",
+            cause=Cause.UNKNOWN_INDEX,
+        )
     return cache
 
 

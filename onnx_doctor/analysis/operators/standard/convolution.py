@@ -172,7 +172,12 @@ def _overhanging(op: Op, x: int, window: Window, dim: Dim) -> Dim:
     room = window.size + window.before + window.after - window.extent
     if dims.bounds(room)[0] >= 0:
         return dim
-    exact = dim if op.attribute("ceil_mode", 0) == 1 else dims.divide_toward_zero(room, window.stride) + 1
+    if op.attribute("ceil_mode", 0) == 1:
+        exact = dim
+    elif dims.at_most(window.extent, window.before + window.after + window.stride):
+        exact = dims.maximum(dim, 1)  # an axis that is not empty lacks less than a stride
+    else:
+        exact = dims.divide_toward_zero(room, window.stride) + 1
     message = f"needs room for its window of {window.extent} in {op.label(x)}."
     op.require(message, Comparison(0, "<=", exact), cause=Cause.WINDOW)
     if exact != dim and not op.is_exact:
@@ -241,7 +246,6 @@ def conv_transpose(op: Op) -> Outputs:
             result.append(full - before - after)
     if any(dims.bounds(dim)[1] <= 0 for dim in result) and 0 not in spatial:
         op.fail(FaultKind.DIMENSION_MISMATCH, f"has pads that leave nothing of its output for {op.label(0)}.")
-    op.filled(0, slice(2, None))
     for size in result:
         if isinstance(size, Expr) and size.low < 1:
             op.require(

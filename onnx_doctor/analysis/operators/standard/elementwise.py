@@ -8,7 +8,8 @@ from typing import Any
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis.algebra import dims
+from onnx_doctor.analysis.algebra import dims, float_sizes
+from onnx_doctor.analysis.algebra.clauses import Comparison
 from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Expr
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import folded, is_small, spread, whole
@@ -68,34 +69,18 @@ def _divide_integers(a: Any, b: Any) -> Any:
     return dims.divide_toward_zero(a, b)
 
 
-def _divide_floats(a: Any, b: Any) -> Any:
-    if isinstance(a, Expr):
-        return (
-            dims.ratio(whole(a), divisor) if isinstance(divisor := whole(b), int) and divisor > 0 else UNKNOWN
-        )
-    return _numeric(lambda a, b: a / b if b else UNKNOWN)(a, b)
-
-
-def _multiply(a: Any, b: Any) -> Any:
-    """A size times a short binary fraction, such as 0.5, is exact in floating point."""
-    size, factor = (a, b) if isinstance(a, Expr) else (b, a)
-    if isinstance(size, Expr) and isinstance(factor, float) and (factor * 64).is_integer():
-        return dims.ratio(whole(size) * int(factor * 64), 64)
-    return _arithmetic(python.mul)(a, b)
-
-
-def _rounding(on_numbers: Fold, on_ratio: Fold) -> Fold:
-    return lambda a: on_ratio(*dims.as_ratio(a)) if isinstance(a, Expr) else _numeric(on_numbers)(a)
+def _on_floats(on_numbers: Fold, on_sizes: Fold) -> Fold:
+    return lambda *each: (on_sizes if any(isinstance(one, Expr) for one in each) else on_numbers)(*each)
 
 
 def _power(base: Any, exponent: Any) -> Any:
-    """Only where the result is exact, since implementations of `pow` round differently."""
-    if exponent == 0.5 and 0 <= base < 2**24:
-        return root if (root := math.isqrt(int(base))) ** 2 == base else UNKNOWN
-    is_exact = (
-        base == int(base) and exponent in range(8) and abs(base) < 2**24 and abs(base) ** exponent < 2**24
-    )
-    return base ** int(exponent) if is_exact else UNKNOWN
+    """A number only where it is exact, since implementations of `pow` round differently."""
+    if exponent == 0.5:
+        return float_sizes.root(base)
+    if exponent not in range(8) or (size := whole(base)) is UNKNOWN:
+        return UNKNOWN
+    power = dims.product([size] * int(exponent))
+    return power if isinstance(power, Expr) or abs(power) < 2**24 else UNKNOWN
 
 
 _COMPARISONS: dict[str, Fold] = {
@@ -106,28 +91,29 @@ _COMPARISONS: dict[str, Fold] = {
     "GreaterOrEqual": _comparison(python.ge, lambda a, b: dims.no_more_than(b, a)),
 }
 _FOLDS: dict[str, Fold] = {
-    "Add": _arithmetic(python.add),
-    "Sub": _arithmetic(python.sub),
-    "Mul": _multiply,
+    "Add": _on_floats(python.add, float_sizes.add),
+    "Sub": _on_floats(python.sub, lambda a, b: float_sizes.add(a, float_sizes.negated(b))),
+    "Mul": _on_floats(python.mul, float_sizes.multiply),
     "Min": _arithmetic(min, dims.minimum),
     "Max": _arithmetic(max, dims.maximum),
-    "Pow": _numeric(_power),
+    "Pow": _power,
     "And": lambda a, b: whole(a) * whole(b),
     "Or": lambda a, b: 1 - (1 - whole(a)) * (1 - whole(b)),
     "Xor": _numeric(python.ne),
     "Where": _where,
-    "Neg": lambda a: -whole(a) if isinstance(a, Expr) else -a,
+    "Neg": float_sizes.negated,
     "Not": lambda a: 1 - whole(a),
     "Abs": lambda a: abs(a) if not isinstance(a, Expr) else a if a.low >= 0 else UNKNOWN,
-    "Floor": _rounding(math.floor, python.floordiv),
-    "Ceil": _rounding(math.ceil, dims.ceil_divide),
+    "Floor": _on_floats(_numeric(math.floor), float_sizes.floor),
+    "Ceil": _on_floats(_numeric(math.ceil), float_sizes.ceil),
     "Round": _numeric(round),
-    "Sqrt": _numeric(lambda a: math.sqrt(a) if a >= 0 else UNKNOWN),
+    "Sqrt": _on_floats(_numeric(lambda a: math.sqrt(a) if a >= 0 else UNKNOWN), float_sizes.root),
     "Reciprocal": _numeric(lambda a: 1 / a if a else UNKNOWN),
     "Sign": _numeric(lambda a: (a > 0) - (a < 0)),
     "Relu": lambda a: _arithmetic(max, dims.maximum)(a, 0),
     **_COMPARISONS,
 }
+_DIVIDE_FLOATS = _on_floats(_numeric(lambda a, b: a / b if b else UNKNOWN), float_sizes.divide)
 _FLOAT_TYPES = (TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16)
 
 _ONE_STEP = (
@@ -147,7 +133,7 @@ _UNARY = (
 def _fold_for(op: Op) -> Fold | None:
     is_float = op.input(0).dtype in _FLOAT_TYPES
     if op.node.op_type == "Div":
-        return _divide_floats if is_float else _divide_integers
+        return _DIVIDE_FLOATS if is_float else _divide_integers
     if op.node.op_type == "Mod" and not is_float:
         if op.attribute("fmod"):
             return lambda a, b: a - _divide_integers(a, b) * b
@@ -183,6 +169,8 @@ def broadcasting(op: Op) -> Outputs:
         for position in operands:  # they did not broadcast yet
             op.expect(position, first, FaultKind.BROADCAST_MISMATCH)
     shape = op.broadcast([op.shape(position) for position in operands])
+    if op.node.op_type in ("Div", "Mod") and op.input(1).dtype not in FLOATS:
+        _check_divisors(op)
     fold = _fold_for(op) if any(op.data(position) is not None for position in operands) else None
     if shape is None or fold is None or not is_small(shape) or any(fault.certain for fault in op.faults):
         return shape
@@ -193,6 +181,13 @@ def broadcasting(op: Op) -> Outputs:
     source = op.input(1 if op.node.op_type == "Where" else 0)
     dtype = TensorProto.BOOL if op.node.op_type in _COMPARISONS else source.dtype
     return folded(shape, dtype, (fold(*row) for row in rows))
+
+
+def _check_divisors(op: Op) -> None:
+    for divisor in op.data(1) or ():
+        if isinstance(divisor, Expr) and divisor is not UNKNOWN:
+            is_empty = Comparison(op.input(0).size, "==", 0)
+            op.require(f"divides by {divisor} in {op.name(1)}.", Comparison(divisor, "!=", 0), is_empty)
 
 
 cost("StringConcat")(no_arithmetic)

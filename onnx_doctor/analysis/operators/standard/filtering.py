@@ -5,6 +5,7 @@ from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import LAX_FLAG
 from onnx_doctor.analysis.operators.formulas import no_arithmetic, per_input
+from onnx_doctor.analysis.operators.requirements import lengths_within
 from onnx_doctor.analysis.operators.table import Outputs, Trait, allow, cost, operator
 
 
@@ -30,6 +31,7 @@ def reverse_sequence(op: Op) -> Outputs:
                 f"but {op.label('input')} has {steps} steps."
             )
             op.fail(FaultKind.INVALID_OPERAND_VALUE, message)
+    lengths_within(op, "sequence_lens", steps)
     return shape
 
 

@@ -12,7 +12,7 @@ from onnx_doctor.analysis.folding import folded, is_small, sizes, whole
 from onnx_doctor.analysis.op import Op, Operand
 from onnx_doctor.analysis.operators.attribute_values import at_least
 from onnx_doctor.analysis.operators.formulas import no_arithmetic, per_element, per_input, per_output
-from onnx_doctor.analysis.operators.requirements import one_element
+from onnx_doctor.analysis.operators.requirements import one_element, value_at_least
 from onnx_doctor.analysis.operators.table import Outputs, Stage, Trait, allow, cost, operator
 from onnx_doctor.analysis.value_facts import MOST_INTEGERS, of_tensor, shape_text, tensor
 from onnx_doctor.model.tensors import Tensor
@@ -30,7 +30,7 @@ def shape_operand(op: Op, operand: Operand, suggestion: str | None = None) -> Sh
         message = f"has a negative size in {op.name(operand)} = {shape_text(shape)}."
         op.fail(FaultKind.INVALID_OPERAND_VALUE, message, suggestion=suggestion)
     for size in shape or ():
-        if isinstance(size, Expr) and size.low < 0:
+        if isinstance(size, Expr) and size is not UNKNOWN and size.low < 0:
             message = f"needs sizes of 0 or more in {op.name(operand)} = {shape_text(shape or ())}."
             op.require(message, Comparison(0, "<=", whole(size)))
     return shape and tuple(map(whole, shape))
@@ -145,6 +145,7 @@ def one_hot(op: Op) -> Outputs:
     depth, shape = whole(op.scalar(1)), op.shape(0)
     if isinstance(depth, int) and depth <= 0:
         op.fail(FaultKind.INVALID_OPERAND_VALUE, f"has a depth of {depth} in {op.name(1)}.")
+    value_at_least(op, 1, depth, 1, "depth")
     if shape is None:
         return None
     axis = op.axis(op.attribute("axis"), len(shape) + 1)

@@ -9,10 +9,10 @@ from onnx_doctor.analysis.folding import folded, is_small, pick, sizes
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import LAX_FLAG, Words, anything
 from onnx_doctor.analysis.operators.formulas import Work, no_arithmetic, per_input
-from onnx_doctor.analysis.operators.requirements import index_within
+from onnx_doctor.analysis.operators.requirements import index_within, value_at_least
 from onnx_doctor.analysis.operators.spans import span_of_elements
 from onnx_doctor.analysis.operators.table import Outputs, Trait, allow, cost, declare, operator
-from onnx_doctor.analysis.value_facts import Span, shape_text
+from onnx_doctor.analysis.value_facts import Span, shape_text, tensor
 
 
 def _index_spans(op: Op, depth: int) -> Sequence[Span | None]:
@@ -158,6 +158,7 @@ def top_k(op: Op) -> Outputs:
     op.expect(1, (1,))
     if isinstance(k, int) and k < 0:
         op.fail(FaultKind.INVALID_OPERAND_VALUE, f"has k={k}, which must not be negative.")
+    value_at_least(op, 1, k, 0, "count")
     shape = op.shape(0)
     if shape is None:
         return None
@@ -166,7 +167,7 @@ def top_k(op: Op) -> Outputs:
         k, shape[axis], f"takes k={k} from axis {axis} of {op.label(0)}.", FaultKind.INDEX_OUT_OF_RANGE
     )
     result = (*shape[:axis], k, *shape[axis + 1 :])
-    return [result, result]
+    return [result, tensor(result)._replace(span=Span(0, shape[axis] - 1, "at most"))]
 
 
 cost("TopK")(per_input(1))

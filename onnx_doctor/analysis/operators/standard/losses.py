@@ -1,5 +1,6 @@
 """Operators over class scores: the losses and sampling."""
 
+from onnx_doctor.analysis.algebra.clauses import Cause
 from onnx_doctor.analysis.algebra.dims import Dim, Shape
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
@@ -21,6 +22,7 @@ def loss(op: Op) -> Outputs:
     samples: Shape | None = op.shape(1)
     if scores is not None:
         samples = op.expect(1, (scores[0], *scores[2:]))
+        op.soften(Cause.DOUBT)  # it gathers with the labels, so there may be fewer of them
         (weights,) = op.ranked(2, 1)
         if isinstance(weights, int) and isinstance(scores[1], int) and weights != scores[1]:
             message = f"has {weights} weights in {op.name(2)}, but {op.label(0)} has {scores[1]} classes."

@@ -1,5 +1,6 @@
 """Operators on single matrices."""
 
+from onnx_doctor.analysis.algebra.clauses import Cause
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.formulas import Work, no_arithmetic
 from onnx_doctor.analysis.operators.table import Outputs, cost, operator
@@ -26,6 +27,7 @@ def determinant_cost(op: Op) -> Work:
 @operator("Inverse", domain="com.microsoft")
 def inverse(op: Op) -> Outputs:
     _check_square(op)
+    op.soften(Cause.DOUBT)  # the kernel does not look
     return tensor(op.shape(0), op.input(0).dtype)
 
 

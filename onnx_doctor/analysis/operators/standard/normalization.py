@@ -1,5 +1,6 @@
 """Normalizations, and their parameters per channel."""
 
+from onnx_doctor.analysis.algebra.clauses import Comparison
 from onnx_doctor.analysis.algebra.dims import Dim, Shape
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
@@ -73,9 +74,8 @@ def group_normalization(op: Op) -> Outputs:
     )
     for operand in (1, 2):
         if (size := op.input(operand).size) != 1:
-            op.equal(
-                channels, size, f"needs one value per channel of {op.label(0)}, but gets {op.label(operand)}."
-            )
+            message = f"needs one value per channel of {op.label(0)}, but gets {op.label(operand)}."
+            op.equal(channels, size, message, unless=(Comparison(size, "==", 1),))
     return shape
 
 

@@ -1,6 +1,6 @@
 """Where scales and zero points must fit the tensors that they describe."""
 
-from onnx_doctor.analysis.algebra.dims import UNKNOWN, Shape, ceil_divide
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Shape, ceil_divide, symbols
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.formulas import per_element
@@ -131,6 +131,8 @@ def _check_blocks(op: Op, x: Shape, scale: Shape, axis: int, block: int) -> None
             f"needs the shape {shape_text(wanted)} for the scale {op.label(1)}, "
             f"as it cuts axis {axis} of {op.label(0)} into blocks of {block}.",
         )
+    elif any(map(symbols, (*scale, *wanted))):
+        op.expect(1, wanted, SCALE)
 
 
 @operator("DequantizeLinear", "QuantizeLinear", traits=[])

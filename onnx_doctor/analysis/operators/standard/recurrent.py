@@ -5,6 +5,7 @@ from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import FLAG, POSITIVE, Words, nearest_word
 from onnx_doctor.analysis.operators.formulas import Formula, Work, best, integer
+from onnx_doctor.analysis.operators.requirements import lengths_within
 from onnx_doctor.analysis.operators.table import Outputs, Stage, allow, cost, operator
 from onnx_doctor.text.wording import counted, listing, quote
 
@@ -65,6 +66,7 @@ def recurrent(op: Op) -> Outputs:
         if not 0 <= length <= bounds(steps)[1]:
             message = f"has the length {length} in {op.name('sequence_lens')} for {steps} steps."
             op.fail(FaultKind.INDEX_OUT_OF_RANGE, message)
+    lengths_within(op, "sequence_lens", steps)
     state = (batch, directions, hidden) if batch_first else (directions, batch, hidden)
     op.expect("initial_h", state)
     op.expect("initial_c", state)

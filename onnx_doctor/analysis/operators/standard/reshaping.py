@@ -11,7 +11,7 @@ from onnx_doctor.analysis.folding import is_small, pick, sizes, spread
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.attribute_values import Words, also
 from onnx_doctor.analysis.operators.formulas import no_arithmetic
-from onnx_doctor.analysis.operators.requirements import list_of, one_element
+from onnx_doctor.analysis.operators.requirements import any_of, list_of, one_element
 from onnx_doctor.analysis.operators.standard.generators import shape_operand
 from onnx_doctor.analysis.operators.table import Outputs, Trait, allow, cost, operator
 from onnx_doctor.analysis.value_facts import Info, shape_text, tensor
@@ -47,11 +47,16 @@ def _computed_sizes(op: Op, target: list[Dim], copies: bool) -> tuple[list[Dim],
         real = dims.unless_zero(size, source[axis]) if copies and axis < len(source) else size
         if not (size in source or _is_a_size(size)):
             size = real = real if source and dims.bounds(size)[0] >= 0 else UNKNOWN
-        elif size != real and -1 in target:
+        elif size != real:
             if op.is_exact:
                 size = real
             else:
-                op.require("takes a size of 0 as a copy.", Comparison(1, "<=", size), cause=Cause.SHORTCUT)
+                op.require(
+                    "takes a size of 0 as a copy.",
+                    Comparison(1, "<=", size),
+                    Comparison(source[axis], "==", 0),
+                    cause=Cause.SHORTCUT,
+                )
         usual.append(size)
         exact.append(real)
     return usual, exact
@@ -92,10 +97,12 @@ def reshape(op: Op) -> Outputs:
     have = product(size for axis, size in enumerate(source) if axis not in copied)
     want = product(size for axis, size in enumerate(shape) if axis not in copied and size != -1)
     message = f"cannot reshape {op.label(0)} to {named}"
+    for size in shape:
+        if dims.symbols(size) and dims.bounds(size)[0] < 0 and size not in source:
+            op.require(f"may get a negative size in {named}.", Comparison(0, "<=", size), cause=Cause.DOUBT)
     if -1 not in shape:
-        by_copy = (
-            () if exact == shape or have == want else (Comparison(product(source), "==", product(exact)),)
-        )
+        before, after = dims.cancel(product(source), product(exact), keep_zeros=True)
+        by_copy = () if exact == shape or have == want else (Comparison(before, "==", after),)
         op.equal(
             have,
             want,
@@ -104,11 +111,20 @@ def reshape(op: Op) -> Outputs:
             by_copy,
         )
         return _reshaped(op, shape)
+    _check_beside_open_size(op, shape, message, copies)
     op.divisible(
         have, want, f"{message}: {have} elements do not divide by {want}.", FaultKind.ELEMENT_COUNT_MISMATCH
     )
     shape[shape.index(-1)] = have // want if want != 0 else UNKNOWN
     return _reshaped(op, shape)
+
+
+def _check_beside_open_size(op: Op, shape: list[Dim], message: str, copies: bool) -> None:
+    """With `allowzero`, ONNX Runtime works the -1 out from the sizes that are not 0, if it can."""
+    for size in shape:
+        if dims.symbols(size) and dims.bounds(size)[0] < 1:
+            text = f"{message} where {size} is 0: beside an empty axis, the -1 could be any size."
+            op.require(text, Comparison(1, "<=", size), cause=Cause.WINDOW if copies else Cause.DOUBT)
 
 
 @operator("Flatten", traits=[Trait.RESHAPES])
@@ -236,6 +252,10 @@ def pad(op: Op) -> Outputs:
         return None
     one_element(op, 2)
     op.ranked(3, 1)
+    if op.has(1) and (op.input(1).rank != 2 or op.dim(1, 0) != 1):  # ONNX Runtime takes one row for a list
+        op.expect(
+            1, (1, UNKNOWN) if isinstance(op.dim(1, -2), Expr) and op.input(1).rank == 2 else (UNKNOWN,)
+        )
     shape, pads = op.shape(0), listed(op, "pads")
     if shape is None:
         return None
@@ -268,6 +288,16 @@ def pad(op: Op) -> Outputs:
             message = f"pads axis {axis} of {op.label(0)} by {widest} in the mode {quote(mode)}."
             op.require(
                 message, Comparison(needed, "<=", kept), Comparison(widest, "<=", 0), cause=Cause.WINDOW
+            )
+            message = f"crops all of axis {axis} of {op.label(0)} in the mode {quote(mode)}."
+            is_empty = Comparison(op.input(0).size, "==", 0)
+            any_of(
+                op,
+                message,
+                Comparison(1, "<=", kept),
+                is_empty,
+                kind=FaultKind.INVALID_OPERAND_VALUE,
+                cause=Cause.WINDOW,
             )
     return tensor(result, op.input(0).dtype, _padded_list(op, pads) if is_small(tuple(result)) else None)
 

@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from itertools import pairwise
 
 from onnx import TensorProto
 
 from onnx_doctor.analysis.algebra import dims
+from onnx_doctor.analysis.algebra.clauses import Comparison
 from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import folded
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.formulas import no_arithmetic
+from onnx_doctor.analysis.operators.requirements import value_at_least
 from onnx_doctor.analysis.operators.table import Outputs, cost, declare, operator
 from onnx_doctor.analysis.value_facts import NOTHING, Info, either, shape_text, tensor, types_clash
 from onnx_doctor.text.wording import counted
@@ -27,10 +30,13 @@ def _place(op: Op, operand: int, *, inserting: bool = False) -> tuple[list[Info]
     """The sequence's tensors and the position in it, where both are known. The default is the end."""
     items, position = op.input(0).items, op.scalar(operand)
     if items is None:
+        if op.has(operand):
+            op.doubt(f"takes a position in {op.name(0)}, whose length is not known.")
         return None
     last = len(items) if inserting else len(items) - 1
     position = position if op.has(operand) else last
     if not isinstance(position, int):
+        op.doubt(f"takes a position in {op.name(0)} that is not known.")
         return None
     if not -len(items) <= position <= last:
         message = f"has the position {position}, but {op.name(0)} holds {counted(len(items), 'tensor')}."
@@ -97,6 +103,13 @@ def concat_from_sequence(op: Op) -> Outputs:
                 FaultKind.DIMENSION_MISMATCH,
                 f"joins the tensors of {op.name(0)}, which differ on axis {other}.",
             )
+    for before, after in pairwise(items or ()):
+        for other, (a, b) in enumerate(zip(before.shape or (), after.shape or (), strict=False)):
+            if (stacks or other != axis) and a != b:
+                message = f"joins the tensors of {op.name(0)}, which have {a} and {b} on axis {other}."
+                empty = [Comparison(item.size, "==", 0) for item in (before, after)]
+                op.require(message, Comparison(a, "==", b), *empty)
+    shape = (items and items[0].shape) or shape
     length: Dim = UNKNOWN
     if items is not None:
         length = (
@@ -128,6 +141,8 @@ def split_to_sequence(op: Op) -> Outputs:
         return Info("sequence", element=part(UNKNOWN))
     if any(isinstance(length, int) and length < (0 if is_list else 1) for length in given):
         op.fail(FaultKind.INVALID_OPERAND_VALUE, f"has the sizes {op.name(1)} = {shape_text(given)}.")
+    for length in given:
+        value_at_least(op, 1, length, 0 if is_list else 1, "size")
     if is_list:
         op.equal(size, dims.total(given), f"splits axis {axis} of {op.label(0)} into {shape_text(given)}.")
         return _of([part(length) for length in given])

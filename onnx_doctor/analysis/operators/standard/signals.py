@@ -1,6 +1,6 @@
 """Fourier transforms, their windows and the mel filter bank."""
 
-from onnx_doctor.analysis.algebra.clauses import Cause
+from onnx_doctor.analysis.algebra.clauses import Cause, Comparison
 from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, product
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
@@ -11,9 +11,10 @@ from onnx_doctor.analysis.operators.table import Outputs, allow, cost, operator
 
 
 def _check_components(op: Op, components: Dim) -> None:
+    message = f"needs a last axis of 1 (real) or 2 (complex) in {op.label(0)}."
     if isinstance(components, int) and components not in (1, 2):
-        message = f"needs a last axis of 1 (real) or 2 (complex) in {op.label(0)}."
         op.fail(FaultKind.DIMENSION_MISMATCH, message, suggestion="Unsqueeze a real signal at axis -1.")
+    op.require(message, Comparison(components, "==", 1), Comparison(components, "==", 2))
 
 
 allow("DFT", inverse=LAX_FLAG, onesided=LAX_FLAG)
@@ -25,12 +26,13 @@ def dft(op: Op) -> Outputs:
         return None
     _check_components(op, shape[-1])
     onesided, inverse = op.attribute("onesided", 0), op.attribute("inverse", 0)
-    if onesided and shape[-1] == (1 if inverse else 2):
-        wanted = "complex" if inverse else "real"
-        op.fail(
-            FaultKind.CONFLICTING_ARGUMENTS,
-            f"is one-sided, so it needs a {wanted} signal, but has {op.label(0)}.",
+    if onesided:
+        message = (
+            f"is one-sided, so it needs a {'complex' if inverse else 'real'} signal, but has {op.label(0)}."
         )
+        if shape[-1] == (1 if inverse else 2):
+            op.fail(FaultKind.CONFLICTING_ARGUMENTS, message)
+        op.require(message, Comparison(shape[-1], "==", 2 if inverse else 1), cause=Cause.DOUBT)
     components = 1 if onesided and inverse else 2
     length = length_operand(op, "dft_length", "length")
     one_element(op, "axis")

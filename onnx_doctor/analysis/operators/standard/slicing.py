@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from onnx_doctor.analysis.algebra import dims
-from onnx_doctor.analysis.algebra.clauses import Comparison
+from onnx_doctor.analysis.algebra.clauses import Cause, Comparison
 from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.folding import folded, is_small, pick, sizes
@@ -13,10 +13,8 @@ from onnx_doctor.analysis.operators.formulas import no_arithmetic
 from onnx_doctor.analysis.operators.requirements import list_of
 from onnx_doctor.analysis.operators.standard.reshaping import known, listed
 from onnx_doctor.analysis.operators.table import Output, Outputs, Trait, cost, operator
-from onnx_doctor.analysis.value_facts import Info, shape_text, tensor
+from onnx_doctor.analysis.value_facts import TO_THE_END, Info, shape_text, tensor
 from onnx_doctor.text.wording import counted
-
-_TO_THE_END = 2**31 - 1  # exporters write the largest int32 or int64 for an open end
 
 
 @operator("Slice", traits=[Trait.SELECTS])
@@ -51,7 +49,7 @@ def slice_of(op: Op) -> Outputs:
 
 def _span(size: Dim, start: Dim, end: Dim, step: Dim) -> tuple[Dim, Dim]:
     """The first index and the number of elements."""
-    if not isinstance(step, int) or (step < 0 and dims.bounds(end)[0] >= _TO_THE_END):
+    if not isinstance(step, int) or (step < 0 and dims.bounds(end)[0] >= TO_THE_END):
         return UNKNOWN, UNKNOWN  # ONNX Runtime reads the latter as an open end, and onnx as empty
     if size == 0:
         return 0, 0
@@ -66,13 +64,24 @@ def _span(size: Dim, start: Dim, end: Dim, step: Dim) -> tuple[Dim, Dim]:
 
 def _clamp(index: Dim, size: Dim, lowest: int, highest: Dim) -> Dim:
     low, high = dims.bounds(index)
-    if not isinstance(size, int) and (low >= _TO_THE_END or high <= -_TO_THE_END):
+    if not isinstance(size, int) and (low >= TO_THE_END or high <= -TO_THE_END):
         return highest if low > 0 else lowest
     if low >= 0:
         return index if index == 0 else dims.minimum(index, highest)
     if high < 0:
         return dims.maximum(index + size, lowest)
+    if highest == size and (cropped := _cropped(index)) is not None:
+        return dims.maximum(size - cropped, lowest)
     return dims.maximum(dims.minimum(index + size * dims.no_more_than(index, -1), highest), lowest)
+
+
+def _cropped(end: Dim) -> Dim | None:
+    """An end of -0 would take nothing, so converters write `-n if n else END` to drop the last `n`."""
+    if (cases := dims.zero_cases(end)) is None:
+        return None
+    count, at_zero, otherwise = cases
+    is_crop = dims.at_most(TO_THE_END, at_zero) and otherwise == -count and dims.at_most(0, count)
+    return count if is_crop else None
 
 
 def _part(op: Op, result: Shape, indices: dict[int, range]) -> Output:
@@ -144,7 +153,8 @@ def concat(op: Op) -> Outputs:
         return None
     # ONNX Runtime does not look at the other axes of an operand that is empty.
     filled = {position: shape for position, shape in shapes.items() if 0 not in shape} or shapes
-    first, result = next((position, list(shape)) for position, shape in filled.items())
+    first = next((at for at in filled if dims.at_most(1, op.input(at).size)), next(iter(filled)))
+    result = list(filled[first])
     axis = op.axis(op.attribute("axis", 1), len(result))
     for position, shape in filled.items():
         if len(shape) != len(result):
@@ -155,7 +165,14 @@ def concat(op: Op) -> Outputs:
             if other != axis and dim != result[other] and 0 not in shape:
                 message = f"{_cannot_join(op, first, position, axis)}: axis {other} differs."
                 empty = tuple(Comparison(op.input(at).size, "==", 0) for at in (first, position))
-                result[other] = op.equal(result[other], dim, message, unless=empty)
+                own, result[other] = result[other], op.equal(result[other], dim, message, unless=empty)
+                taken_from = op.input(first if result[other] == own else position)
+                op.require(
+                    message,
+                    Comparison(own, "==", dim),
+                    Comparison(1, "<=", taken_from.size),
+                    cause=Cause.DOUBT,
+                )
     result[axis] = dims.total(op.dim(position, axis) for position in operands)
     return _joined(op, tuple(result), axis)
 

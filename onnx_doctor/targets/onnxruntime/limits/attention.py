@@ -65,8 +65,7 @@ def standard_mask(op: Op) -> Iterator[Refusal]:
         if isinstance(own, int)
     ]
     if len(mask) < 2 or any(isinstance(wanted, int) and own != wanted for own, wanted in sizes):
-        # With `nonpad_kv_seqlen`, a short mask is among onnx's own tests, and a session is created for it.
-        yield refusal._replace(fails="maybe") if op.has("nonpad_kv_seqlen") else refusal
+        yield refusal
     elif any(own == 1 and symbols(wanted) for own, wanted in sizes):
         yield refusal._replace(fails="maybe")
 
