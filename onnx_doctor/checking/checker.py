@@ -22,7 +22,7 @@ from onnx_doctor.model.index import Model
 from onnx_doctor.settings.globs import absolute
 from onnx_doctor.settings.selection import EXACT, best_match
 from onnx_doctor.settings.values import Settings, Suppression
-from onnx_doctor.targets.onnxruntime.target import OnnxRuntimeCpu
+from onnx_doctor.targets.names import TARGETS
 
 
 class Checker:
@@ -69,7 +69,7 @@ class Checker:
         errors = [finding for finding in findings if finding.level == "error"]
         if not errors or self.settings.targets or self.settings.fail_on != "error":
             return False
-        target = OnnxRuntimeCpu()
+        target = TARGETS["onnxruntime"]
         context = self.context(model).for_targets(target)
         if not all(is_tolerated(each, context) and not self.settings.override(each.rule) for each in errors):
             return False

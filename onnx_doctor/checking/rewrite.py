@@ -21,8 +21,8 @@ from onnx_doctor.model.build import index_model, side_graphs
 from onnx_doctor.model.index import Model
 from onnx_doctor.storage.data_files import detach, referenced_files
 from onnx_doctor.storage.writer import Progress, write_model
+from onnx_doctor.targets.names import TARGETS
 from onnx_doctor.targets.onnxruntime.graphs import is_malformed
-from onnx_doctor.targets.onnxruntime.target import OnnxRuntimeCpu
 from onnx_doctor.targets.target import Target
 from onnx_doctor.text.wording import counted, printable, quote
 
@@ -40,7 +40,7 @@ class Rewrite:
         for source in with_files:
             _require_data(source, output)
         self._output = output
-        self._targets = targets or [OnnxRuntimeCpu()]
+        self._targets = targets or [TARGETS["onnxruntime"]]
         # Two models may give their data files one name, so a merged model gets a file of its own.
         self.sources = [detach(each) if sources[1:] and each in with_files else each for each in sources]
         self._originals = [

@@ -50,7 +50,7 @@ def verdicts(context: Context, targets: Iterable[Target] = ()) -> Iterator[Verdi
     """By default, for every target at its newest version."""
     found = lint(context, default_providers(), lambda rule: rule.default_enabled and rule.severity == "error")
     errors = [finding for finding in found if finding.level == "error"]
-    for target in targets or [each() for each in TARGETS.values()]:
+    for target in targets or TARGETS.values():
         own = context.for_targets(target)
         refusals = refusals_by_target(own)[target]
         breaches = [each.message for each in errors if not is_tolerated(each, own)]

@@ -148,7 +148,7 @@ class _TargetLinter(OnnxRuntimeCompatibilityLinter):
     def _target(self) -> Target:
         from onnx_doctor.targets.names import TARGETS
 
-        return TARGETS[self._name](self.version)
+        return TARGETS[self._name].at(self.version)
 
 
 class OnnxRuntimeCudaLinter(_TargetLinter):

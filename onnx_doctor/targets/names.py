@@ -2,20 +2,65 @@
 
 from collections.abc import Iterable
 
-from onnx_doctor.targets.cuda.target import OnnxRuntimeCuda
-from onnx_doctor.targets.onnxruntime.target import OnnxRuntimeCpu
-from onnx_doctor.targets.openvino.target import OpenVino
+from onnx_doctor.targets.onnxruntime.release import TITLE
+from onnx_doctor.targets.onnxruntime.tolerance import TOLERANCE, WEB_TOLERANCE
+from onnx_doctor.targets.openvino.tolerance import TOLERANCE as OPENVINO_TOLERANCE
 from onnx_doctor.targets.target import Target, TargetError
-from onnx_doctor.targets.tensorrt.target import TensorRt
-from onnx_doctor.targets.web.target import OnnxRuntimeWeb
-from onnx_doctor.targets.web.webgpu import OnnxRuntimeWebGpu
 from onnx_doctor.text.suggestions import did_you_mean
 from onnx_doctor.text.wording import listing, quote
 
-TARGETS: dict[str, type[Target]] = {
-    each.name: each
-    for each in (OnnxRuntimeCpu, OnnxRuntimeCuda, OnnxRuntimeWeb, OnnxRuntimeWebGpu, OpenVino, TensorRt)
-}
+_ROWS = (
+    Target(
+        name="onnxruntime",
+        title=TITLE,
+        table="onnxruntime/table.json",
+        module="onnxruntime.refusals",
+        verified="Compared with the sessions that the Linux x86-64 wheels create.",
+        tolerance=TOLERANCE,
+    ),
+    Target(
+        name="onnxruntime-cuda",
+        title=TITLE,
+        table="cuda/table.json",
+        module="cuda.refusals",
+        verified="Compared with where onnxruntime-gpu places nodes, on stand-ins for CUDA. No GPU was used.",
+        tolerance=TOLERANCE,
+    ),
+    Target(
+        name="onnxruntime-web",
+        title="onnxruntime-web",
+        table="web/webgpu_table.json",  # one npm package holds both builds
+        module="web.wasm",
+        verified="Compared with the sessions that its WebAssembly build creates in Chromium.",
+        tolerance=WEB_TOLERANCE,
+    ),
+    Target(
+        name="onnxruntime-webgpu",
+        title="onnxruntime-web",
+        table="web/webgpu_table.json",
+        module="web.webgpu",
+        verified="Compared with where it places nodes in Chromium, on a software adapter. No GPU was used.",
+        tolerance=WEB_TOLERANCE,
+    ),
+    Target(
+        name="openvino",
+        title="OpenVINO",
+        table="openvino/table.json",
+        module="openvino.refusals",
+        verified="Compared with the models that it reads and compiles for an x86-64 CPU.",
+        tolerance=OPENVINO_TOLERANCE,
+    ),
+    Target(
+        name="tensorrt",
+        title="TensorRT",
+        table="tensorrt/table.json",
+        module="tensorrt.refusals",
+        verified="Not tested against TensorRT. Read from its parser's documentation, so warnings only.",
+        untested_on="TensorRT",
+    ),
+)
+TARGETS = {each.name: each for each in _ROWS}
+"""Each at its newest version."""
 
 
 def parse_target(text: str) -> Target:
@@ -24,7 +69,7 @@ def parse_target(text: str) -> Target:
     if name.lower() not in TARGETS:
         hint = did_you_mean(name, TARGETS) or f" The targets are {listing(TARGETS)}."
         raise TargetError(f"{quote(name)} is no target.{hint}")
-    return TARGETS[name.lower()](version if at else None)
+    return TARGETS[name.lower()].at(version if at else None)
 
 
 def parse_targets(texts: Iterable[str]) -> tuple[Target, ...]:

@@ -1,13 +1,13 @@
-"""What a runtime implements, and what it answers with."""
+"""A runtime to check against, and what it answers with."""
 
 from __future__ import annotations
 
 import json
 import re
-from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
@@ -96,8 +96,8 @@ class Refusal(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Target(ABC):
-    """A runtime at one version. It is frozen, since settings compare it and send it to workers.
+class Target:
+    """A runtime at one version: a row of `names.TARGETS`. Settings compare it and send it to workers.
 
     Making one loads no table. All that needs one raises `TargetError` if the version is not on record.
     """
@@ -105,26 +105,50 @@ class Target(ABC):
     version: str | None = None
     """`X.Y` or `X.Y.Z`. By default the newest on record."""
 
-    name: ClassVar[str]
+    _: KW_ONLY
+    name: str
     """What `--target` calls it."""
-    title: ClassVar[str]
+    title: str
     """What a sentence calls it."""
-    verified: ClassVar[str]
+    table: str
+    """The JSON file under this package whose `releases` are the versions on record."""
+    module: str
+    """The module under this package with `refusals(analysis, target)`. It is imported on first use."""
+    verified: str
     """How its verdicts were compared with the real thing, as a sentence."""
-    is_tested: ClassVar[bool] = True
-    """Whether it was compared with the real thing. If not, none of its refusals may be fatal."""
+    untested_on: str | None = None
+    """The real thing, if it was never asked. Then no refusal is fatal, and each one says so."""
+    tolerance: Tolerance = field(default_factory=dict, compare=False, repr=False)
+
     is_named: ClassVar[bool] = True
     """False for what `--ort` asks for."""
-    tolerance: ClassVar[Tolerance] = {}
 
-    @classmethod
-    @abstractmethod
-    def versions(cls) -> Collection[Version]:
-        """Those on record."""
+    @property
+    def is_tested(self) -> bool:
+        return self.untested_on is None
 
-    @abstractmethod
-    def refusals(self, analysis: Analysis) -> Iterable[Refusal]:
+    @property
+    def path(self) -> Path:
+        return Path(__file__).parent / self.table
+
+    def at(self, version: str | None) -> Target:
+        return replace(self, version=version)
+
+    def versions(self) -> Collection[Version]:
+        return [*map(parse_version, read_table(self.path)["releases"])]
+
+    def refusals(self, analysis: Analysis) -> list[Refusal]:
         """All that it has against the model. It runs the model if none of them is fatal."""
+        found = import_module(f"{__package__}.{self.module}").refusals(analysis, self)
+        return [self._worded(each) for each in found]
+
+    def _worded(self, refusal: Refusal) -> Refusal:
+        if refusal.fails == "fallback":
+            refusal = refusal._replace(rule="cpu-fallback")
+        if not self.is_tested:
+            text = f"{refusal.text} Not tested against {self.untested_on}."
+            refusal = refusal._replace(text=text, fails="maybe" if refusal.is_fatal else refusal.fails)
+        return refusal.said_of(self)
 
     def tolerates(self, rule_name: str, subject: Subject) -> bool:
         """Whether it is known to run a model with that breach of the specification."""

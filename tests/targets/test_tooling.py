@@ -42,4 +42,4 @@ def test_the_table_of_tensorrt_has_the_rows_marked_as_supported():
         "TensorRT 10.1 supports operators from opset 9 to opset 20.\n| Abs | Y | FP32, INT32 |\n| Det | N |\n"
     )
     table = json.loads(tensorrt.render(page))
-    assert (table["release"], table["operators"]) == ("10.1", {"Abs": "float int32"})
+    assert table["releases"]["10.1"]["operators"] == {"Abs": "float int32"}

@@ -11,14 +11,20 @@ from onnx_doctor.targets.onnxruntime.fallback import summarized
 from onnx_doctor.targets.onnxruntime.graphs import name_clashes, structure_refusals
 from onnx_doctor.targets.onnxruntime.loading import DeviceLimits, Loading, first_release
 from onnx_doctor.targets.onnxruntime.release import CPU, Release
-from onnx_doctor.targets.target import Refusal, spell
+from onnx_doctor.targets.onnxruntime.table import known_releases
+from onnx_doctor.targets.target import Refusal, Target, spell
 from onnx_doctor.text.wording import domain_name, quote
 
 _IR_VERSION, _OPSET = "runtime-ir-version-unsupported", "runtime-opset-unsupported"
 _OLDEST_GUARANTEED_OPSET = 7
 
 
-def refusals(analysis: Analysis, release: Release, provider: str, own: DeviceLimits) -> list[Refusal]:
+def refusals(analysis: Analysis, target: Target) -> list[Refusal]:
+    return of_release(analysis, known_releases()[target.resolved], CPU, {})
+
+
+def of_release(analysis: Analysis, release: Release, provider: str, own: DeviceLimits) -> list[Refusal]:
+    """`provider` gets the first pick of nodes."""
     loading = Loading(analysis)
     of_nodes = [
         _with_outlook(each, release, provider) for each in loading.node_refusals(release, provider, own)

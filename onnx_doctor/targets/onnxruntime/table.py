@@ -7,7 +7,6 @@ that is its checksum.
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -51,8 +50,7 @@ def _by_operator(lines: Iterable[Row]) -> dict[Operator, list[Row]]:
     return grouped
 
 
-def parse_table(text: str) -> dict[Version, Release]:
-    table = json.loads(text)
+def releases_in(table: Mapping[str, Any]) -> dict[Version, Release]:
     schemas, kernels = _by_operator(table["schemas"]), _by_operator(table["kernels"])
     limits = {parse_version(name): entry for name, entry in table["releases"].items()}
     types = table["types"]
@@ -67,7 +65,13 @@ def parse_table(text: str) -> dict[Version, Release]:
 @cache
 def known_releases() -> dict[Version, Release]:
     """Oldest first."""
-    return parse_table(PATH.read_text("utf-8"))
+    return releases_in(read_table(PATH))
+
+
+@cache
+def release_with(provider: str, path: Path, version: Version) -> Release:
+    """The build that has this provider, whose table is at `path`, beside the usual one for the CPU."""
+    return known_releases()[version].rebuilt({provider: kernels_by_release(path)[version]})
 
 
 def kernels_by_release(path: Path) -> dict[Version, Kernels]:

@@ -10,7 +10,7 @@ from onnx_doctor.targets.openvino.limits import LIMITS
 from onnx_doctor.targets.openvino.ranks import unknown_ranks
 from onnx_doctor.targets.origins import origins
 from onnx_doctor.targets.ports import ports, refusal_of_port
-from onnx_doctor.targets.target import Refusal
+from onnx_doctor.targets.target import Refusal, Target, read_table
 from onnx_doctor.targets.type_names import parse_types, type_name
 from onnx_doctor.targets.uses import Site
 from onnx_doctor.text.wording import domain_label, quote
@@ -26,8 +26,9 @@ _SHARED_DOMAINS = ("", "ai.onnx.contrib", "com.microsoft")
 """In these it may have more than those that were tried."""
 
 
-def refusals(analysis: Analysis, rules: Rules) -> Iterator[Refusal]:
+def refusals(analysis: Analysis, target: Target) -> Iterator[Refusal]:
     """It drops the nodes that no output needs. It converts a branch that is never taken, and no function."""
+    rules: Rules = read_table(target.path)["operators"]
     yield from _of_ports(analysis)
     model, origin_of = analysis.model, origins(analysis)
     dead = {node for nodes in usage(model).dead_ends.values() for node in nodes}

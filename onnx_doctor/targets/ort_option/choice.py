@@ -5,10 +5,10 @@ from __future__ import annotations
 from functools import cache
 from typing import NamedTuple
 
-from onnx_doctor.targets.cuda.target import OnnxRuntimeCuda
+from onnx_doctor.targets.names import TARGETS
 from onnx_doctor.targets.onnxruntime.installed import Installation, find_installation
 from onnx_doctor.targets.onnxruntime.release import CPU, CUDA, Release
-from onnx_doctor.targets.onnxruntime.table import known_releases
+from onnx_doctor.targets.onnxruntime.table import known_releases, release_with
 from onnx_doctor.targets.target import TargetError, Version, read_version, spell
 
 
@@ -24,9 +24,9 @@ def resolve(version: str | None = None, provider: str = CPU) -> Choice:
     wanted = None if version is None else read_version(version, "ONNX Runtime", (1, 20))
     installed = find_installation()
     if _short(provider) == _short(CUDA) and not _lists_cuda(installed, wanted):
-        target = OnnxRuntimeCuda(version)
+        target = TARGETS["onnxruntime-cuda"].at(version)
         origin = "requested" if version else "the newest known; no working GPU build is installed"
-        return Choice(target.release(), CUDA, origin)
+        return Choice(release_with(CUDA, target.path, target.resolved), CUDA, origin)
     if _short(provider) != _short(CPU):
         return _other_provider(provider, wanted, installed)
     releases = known_releases()

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
+from onnx_doctor.targets.names import TARGETS
 from onnx_doctor.targets.onnxruntime.release import CPU, CUDA
-from onnx_doctor.targets.onnxruntime.target import OnnxRuntimeCpu
 from onnx_doctor.targets.target import Refusal, Target, Version, spell
 
 if TYPE_CHECKING:
@@ -15,20 +14,18 @@ if TYPE_CHECKING:
     from onnx_doctor.targets.ort_option.choice import Choice
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class OnnxRuntime(Target):
     """By default the installed release. Its fallbacks keep the rule of their cause."""
 
     provider: str = CPU
     """An execution provider. Its name may be cut short, as in `cuda`."""
 
-    title = OnnxRuntimeCpu.title
-    is_named = False
-    tolerance = OnnxRuntimeCpu.tolerance
+    is_named: ClassVar[bool] = False
 
-    @classmethod
-    def versions(cls) -> Collection[Version]:
-        return OnnxRuntimeCpu.versions()
+    def __init__(self, version: str | None = None, provider: str = CPU) -> None:
+        super().__init__(**{**vars(TARGETS["onnxruntime"]), "version": version})
+        object.__setattr__(self, "provider", provider)
 
     @property
     def resolved(self) -> Version:
@@ -38,7 +35,7 @@ class OnnxRuntime(Target):
     def label(self) -> str:
         release, provider, _ = self._choice()
         suffix = "" if provider == CPU else f"-{provider.removesuffix('ExecutionProvider').lower()}"
-        return f"{OnnxRuntimeCpu.name}{suffix}@{spell(release.version)}"
+        return f"{self.name}{suffix}@{spell(release.version)}"
 
     def describe(self) -> str:
         release, provider, origin = self._choice()
@@ -46,10 +43,10 @@ class OnnxRuntime(Target):
 
     def refusals(self, analysis: Analysis) -> list[Refusal]:
         from onnx_doctor.targets.cuda.limits import LIMITS
-        from onnx_doctor.targets.onnxruntime.refusals import refusals
+        from onnx_doctor.targets.onnxruntime.refusals import of_release
 
         release, provider, _ = self._choice()
-        return refusals(analysis, release, provider, LIMITS if provider == CUDA else {})
+        return of_release(analysis, release, provider, LIMITS if provider == CUDA else {})
 
     def _choice(self) -> Choice:
         from onnx_doctor.targets.ort_option.choice import resolve

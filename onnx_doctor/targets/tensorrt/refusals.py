@@ -1,12 +1,11 @@
 """What TensorRT's parser has against a model, going by its table of operators and types."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.model.index import Model
 from onnx_doctor.targets.ports import ports, refusal_of_port
-from onnx_doctor.targets.target import Refusal
+from onnx_doctor.targets.target import Refusal, Target, read_table, spell
 from onnx_doctor.targets.tensorrt.limits import limits_of
 from onnx_doctor.targets.type_names import parse_types, type_choice, type_name
 from onnx_doctor.targets.uses import Use, uses
@@ -34,7 +33,8 @@ _ANY_TYPE = (
 _INTEGER_OPERATORS = ("DynamicQuantize", "MatMulInteger", "ConvInteger", "QLinear")
 
 
-def refusals(analysis: Analysis, table: Mapping[str, Any]) -> Iterator[Refusal]:
+def refusals(analysis: Analysis, target: Target) -> Iterator[Refusal]:
+    table = read_table(target.path)["releases"][spell(target.resolved)]
     yield from _of_opset(analysis.model, table["oldest_opset"], table["newest_opset"])
     for port, info in ports(analysis):
         if info.type_string and info.type_string not in _PORT_TYPES:

@@ -1,49 +1,32 @@
-"""onnxruntime-web's WebGPU bundle as a target."""
+"""What the WebGPU bundle of onnxruntime-web has against a model."""
 
-from __future__ import annotations
-
-from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from onnx_doctor.analysis.inference.result import Analysis
+from onnx_doctor.targets.onnxruntime.refusals import of_release
 from onnx_doctor.targets.onnxruntime.release import CPU, WEBGPU, Release
 from onnx_doctor.targets.onnxruntime.table import kernels_by_release, known_releases
-from onnx_doctor.targets.onnxruntime.target import OnnxRuntimeBuild
-from onnx_doctor.targets.target import Refusal, Version
-from onnx_doctor.targets.web.target import OnnxRuntimeWeb
-
-if TYPE_CHECKING:
-    from onnx_doctor.analysis.inference.result import Analysis
+from onnx_doctor.targets.ports import ports, refusal_of_port
+from onnx_doctor.targets.target import Refusal, Target
+from onnx_doctor.targets.web.javascript import of_ports
 
 TABLE = Path(__file__).with_name("webgpu_table.json")
 CPU_TABLE = Path(__file__).with_name("webgpu_cpu_table.json")
 """The bundle's CPU provider is smaller than that of the plain WebAssembly build."""
 
 
-class OnnxRuntimeWebGpu(OnnxRuntimeBuild):
-    name = "onnxruntime-webgpu"
-    title = OnnxRuntimeWeb.title
-    verified = "Compared with where it places nodes in Chromium, on a software adapter. No GPU was used."
-    tolerance = OnnxRuntimeWeb.tolerance
-    device = WEBGPU
+@cache
+def _release(target: Target) -> Release:
+    version = target.resolved
+    kernels = {WEBGPU: kernels_by_release(TABLE)[version], CPU: kernels_by_release(CPU_TABLE)[version]}
+    return known_releases()[version].rebuilt(kernels, target.title)
 
-    @classmethod
-    @cache
-    def releases(cls) -> Mapping[Version, Release]:
-        own, cpu = kernels_by_release(TABLE), kernels_by_release(CPU_TABLE)
-        return {
-            version: known_releases()[version].rebuilt({WEBGPU: own[version], CPU: cpu[version]}, cls.title)
-            for version in own
-        }
 
-    def refusals(self, analysis: Analysis) -> list[Refusal]:
-        from onnx_doctor.targets.ports import ports, refusal_of_port
-        from onnx_doctor.targets.web.javascript import of_ports
-
-        optional = [
-            refusal_of_port(port, info, f"a type that the WebGPU build of {self} does not have")
-            for port, info in ports(analysis)
-            if info.kind == "optional"
-        ]
-        return [*super().refusals(analysis), *of_ports(analysis, self), *optional]
+def refusals(analysis: Analysis, target: Target) -> list[Refusal]:
+    optional = [
+        refusal_of_port(port, info, f"a type that the WebGPU build of {target} does not have")
+        for port, info in ports(analysis)
+        if info.kind == "optional"
+    ]
+    return [*of_release(analysis, _release(target), WEBGPU, {}), *of_ports(analysis, target), *optional]

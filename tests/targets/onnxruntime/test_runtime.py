@@ -77,7 +77,9 @@ def test_the_table_has_every_release():
 def test_a_rendered_table_reads_back(facts):
     without_relu = [kernel for kernel in facts["kernels"]["CPUExecutionProvider"] if kernel[1] != "Relu"]
     middle = facts | {"kernels": {"CPUExecutionProvider": without_relu}}
-    first, second, third = table.parse_table(render({"1.8": facts, "1.9": middle, "1.10": facts})).values()
+    first, second, third = table.releases_in(
+        json.loads(render({"1.8": facts, "1.9": middle, "1.10": facts}))
+    ).values()
     assert first.kernels(("", "Relu")) == third.kernels(("", "Relu")) != second.kernels(("", "Relu")) == []
     assert "tensor(float)" in runtime_signature(second, ("", "Identity"), 21).inputs[0].types
     assert (third.ir_version, third.opsets) == (facts["ir_version"], facts["opsets"])

@@ -15,7 +15,7 @@ from typing import Any
 
 import click
 
-from onnx_doctor.targets.cuda.target import TABLE
+from onnx_doctor.targets.names import TARGETS
 from onnx_doctor.targets.onnxruntime import probe
 from onnx_doctor.targets.onnxruntime.release import CUDA
 from onnx_doctor.targets.onnxruntime.table import known_releases
@@ -36,7 +36,9 @@ def read_kernels(version: str) -> Any:
 @click.command(help=__doc__)
 def main() -> None:
     versions = [spell(each) for each in known_releases() if each >= _OLDEST]
-    TABLE.write_text(render_device({each: read_kernels(each) for each in versions}), "utf-8", newline="\n")
+    TARGETS["onnxruntime-cuda"].path.write_text(
+        render_device({each: read_kernels(each) for each in versions}), "utf-8", newline="\n"
+    )
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ import onnx
 
 from onnx_doctor.analysis.schemas import signature
 from onnx_doctor.targets.onnxruntime.table import known_releases
-from onnx_doctor.targets.openvino.target import TABLE
+from onnx_doctor.targets.openvino.tolerance import TABLE
 from tests.targets.tooling.judges import ask_openvino
 from tests.targets.tooling.samples import Sample, samples, save_each
 
@@ -55,7 +55,7 @@ def main(version: str) -> None:
                 history[sample.opset] = has_rule
     lines = ",\n".join(f'"{name}":{json.dumps(history)}' for name, history in operators.items())
     TABLE.write_text(
-        f'{{"format":1,"release":"{version}","operators":{{\n{lines}\n}}}}\n', "utf-8", newline="\n"
+        f'{{"format":1,"releases":["{version}"],"operators":{{\n{lines}\n}}}}\n', "utf-8", newline="\n"
     )
 
 

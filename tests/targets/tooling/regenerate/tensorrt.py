@@ -11,7 +11,7 @@ from typing import TextIO
 
 import click
 
-from onnx_doctor.targets.tensorrt.target import TABLE
+from onnx_doctor.targets.names import TARGETS
 
 _HEADING = re.compile(r"TensorRT (\d+\.\d+) supports .* opset (\d+) to opset (\d+)")
 _SUPPORTED = re.compile(r"^\| *(\w+) *\| *Y *\|([^|\n]*)", re.MULTILINE)
@@ -32,18 +32,19 @@ def render(page: str) -> str:
         for name, types in sorted(_SUPPORTED.findall(page))
     }
     table = {
-        "format": 1,
-        "release": heading[1],
         "oldest_opset": int(heading[2]),
         "newest_opset": int(heading[3]),
     }
-    return json.dumps({**table, "operators": operators}, indent=0) + "\n"
+    return (
+        json.dumps({"format": 1, "releases": {heading[1]: {**table, "operators": operators}}}, indent=0)
+        + "\n"
+    )
 
 
 @click.command(help=__doc__)
 @click.argument("page", type=click.File(encoding="utf-8"))
 def main(page: TextIO) -> None:
-    TABLE.write_text(render(page.read()), "utf-8", newline="\n")
+    TARGETS["tensorrt"].path.write_text(render(page.read()), "utf-8", newline="\n")
 
 
 if __name__ == "__main__":

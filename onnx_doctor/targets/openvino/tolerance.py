@@ -1,12 +1,11 @@
-"""OpenVINO as a target."""
+"""The breaches of the specification that OpenVINO puts up with."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from onnx_doctor.targets.target import Refusal, Target, Version, parse_version, read_table
+from onnx_doctor.targets.target import read_table
 from onnx_doctor.targets.tolerance import (
     Tolerance,
     anywhere,
@@ -16,7 +15,6 @@ from onnx_doctor.targets.tolerance import (
 )
 
 if TYPE_CHECKING:
-    from onnx_doctor.analysis.inference.result import Analysis
     from onnx_doctor.model.index import Node
 
 TABLE = Path(__file__).with_name("table.json")
@@ -28,7 +26,7 @@ def _was_tried(node: Node) -> bool:
     return f"{node.domain}:{node.op_type}" in read_table(TABLE)["operators"]
 
 
-_TOLERANCE: Tolerance = {
+TOLERANCE: Tolerance = {
     "unsorted-graph-nodes": in_main_graph,
     "empty-graph-name": in_main_graph,
     "deprecated-op": _was_tried,
@@ -51,19 +49,3 @@ _TOLERANCE: Tolerance = {
     "unexpected-opset-import": anywhere,
     "unknown-attribute": anywhere,
 }
-
-
-class OpenVino(Target):
-    name = "openvino"
-    title = "OpenVINO"
-    verified = "Compared with the models that it reads and compiles for an x86-64 CPU."
-    tolerance = _TOLERANCE
-
-    @classmethod
-    def versions(cls) -> Collection[Version]:
-        return [parse_version(read_table(TABLE)["release"])]
-
-    def refusals(self, analysis: Analysis) -> list[Refusal]:
-        from onnx_doctor.targets.openvino.refusals import refusals
-
-        return [each.said_of(self) for each in refusals(analysis, read_table(TABLE)["operators"])]
