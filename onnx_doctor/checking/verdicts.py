@@ -18,7 +18,7 @@ from onnx_doctor.text.wording import counted
 
 class Verdict(NamedTuple):
     target: Target
-    outcome: Literal["runs", "may fail", "refused"]
+    outcome: Literal["runs", "differs", "may fail", "refused"]
     reason: str | None
     """The first, where there are several."""
     refusals: list[Refusal]
@@ -56,7 +56,10 @@ def verdicts(context: Context, targets: Iterable[Target] = ()) -> Iterator[Verdi
         breaches = [each.message for each in errors if not is_tolerated(each, own)]
         fatal = [each.sentence for each in refusals if each.is_fatal] + breaches
         doubts = [each.sentence for each in refusals if each.fails == "maybe"] + breaches
+        deviations = [each.sentence for each in refusals if each.fails == "differs"]
         if fatal and target.is_tested:
             yield Verdict(target, "refused", fatal[0], refusals)
+        elif deviations and not doubts:
+            yield Verdict(target, "differs", deviations[0], refusals)
         else:
             yield Verdict(target, "may fail" if doubts else "runs", next(iter(doubts), None), refusals)

@@ -36,7 +36,9 @@ _PLAIN_RULES = (
     "operand-not-constant",
     "runtime-name-clash",
     "runtime-structure-refused",
+    "result-differs",
 )
+_WITH_MANY_CAUSES = ("kernel-limit", "result-differs")
 
 
 class Shared(NamedTuple):
@@ -53,7 +55,7 @@ def _shared_refusals(context: Context) -> list[Shared]:
         seen: Counter[object] = Counter()
         for refusal in refusals:
             # Other rules have one cause for a subject, whatever the words.
-            cause = refusal.text.replace(str(target), "") if refusal.rule == "kernel-limit" else ""
+            cause = refusal.text.replace(str(target), "") if refusal.rule in _WITH_MANY_CAUSES else ""
             key = refusal.rule, refusal.subject, refusal.is_fatal, refusal.nodes, cause
             seen[key] += 1
             faults.setdefault((key, seen[key]), {})[target] = refusal

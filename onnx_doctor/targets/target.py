@@ -19,8 +19,9 @@ if TYPE_CHECKING:
 Version = tuple[int, int]
 Operator = tuple[str, str]
 """Domain and name."""
-Failure = Literal["load", "run", "maybe", "fallback"]
-"""When the model is loaded; in every run; only on some branch or system; or never, as the CPU steps in."""
+Failure = Literal["load", "run", "maybe", "differs", "fallback"]
+"""When the model is loaded; in every run; only on some branch or system; silently, with another result; or
+never, as the CPU steps in."""
 
 
 class TargetError(ValueError):
@@ -93,6 +94,12 @@ class Refusal(NamedTuple):
 
     def holds_in(self, version: Version) -> bool:
         return self.since <= version and (self.lifted is None or version < self.lifted)
+
+
+def differs(feature: str, suggestion: str | None = None) -> Refusal:
+    """For a node that runs. `feature` goes on from its label."""
+    text = f"{feature}, for which {{runtime}} silently computes another result."
+    return Refusal(text, suggestion, "differs", "result-differs")
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,13 @@ from onnx_doctor.model.index import Node
 from onnx_doctor.targets.onnxruntime.fallback import nodes_that_matter
 from onnx_doctor.viewer.structure import Json
 
-_VERDICTS = {"fallback": "cpu", "maybe": "doubtful", "run": "refused", "load": "refused"}
+_VERDICTS = {
+    "fallback": "cpu",
+    "differs": "doubtful",
+    "maybe": "doubtful",
+    "run": "refused",
+    "load": "refused",
+}
 """The gravest last."""
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from onnx import TensorProto
 
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.targets.target import Refusal
+from onnx_doctor.targets.target import Refusal, differs
 from onnx_doctor.text.wording import listing, quote
 
 Finder = Callable[[Op], Iterator[Refusal]]
@@ -43,6 +43,12 @@ def _remainder(op: Op) -> Iterator[Refusal]:
         yield Refusal("has fmod=0, which {runtime} takes only for integers.")
 
 
+def _resize(op: Op) -> Iterator[Refusal]:
+    yield from _lacks("coordinate_transformation_mode", "tf_crop_and_resize", "half_pixel_symmetric")(op)
+    if op.attribute("antialias"):
+        yield differs("has antialias=1", "Export without antialiasing, or resize outside the model.")
+
+
 def _scan(op: Op) -> Iterator[Refusal]:
     if names := [quote(value.name) for value in op.node.captures if value.constant is None]:
         text = f"reads {listing(names)} from outside its body, where {{runtime}} allows only constants."
@@ -55,7 +61,7 @@ LIMITS: dict[str, Finder] = {
     "GridSample": _grid_sample,
     "Mod": _remainder,
     "Pad": _lacks("mode", "wrap"),
-    "Resize": _lacks("coordinate_transformation_mode", "tf_crop_and_resize", "half_pixel_symmetric"),
+    "Resize": _resize,
     "Scan": _scan,
     "ScatterElements": _lacks("reduction", "mean"),
     "ScatterND": _lacks("reduction", "mean"),
