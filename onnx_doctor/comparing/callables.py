@@ -49,6 +49,9 @@ class FunctionSide:
         self._required = list(fed_inputs(analysis.model))
         self._by_position, self._by_keyword = _binding(self._parameters(), self._required)
         self.notes: list[str] = []
+        self.gives_cache = False
+        self.has_keys_first = False
+        """Whether a cache is flattened to all keys and then all values, and not layer by layer."""
 
     def _parameters(self) -> list[_Parameter]:
         return parameters_of(self._function)
@@ -102,6 +105,7 @@ class FunctionSide:
         leaves = self._leaves(result)
         if len(leaves) > len(self._outputs) == sum(not leaf.is_cached for leaf in leaves):
             leaves = [leaf for leaf in leaves if not leaf.is_cached]
+        self.gives_cache = any(leaf.is_cached for leaf in leaves)
         found = {leaf.path or "result": leaf.content for leaf in leaves}
         names = paired(list(found), list(self._outputs))
         return {names.get(path, path): content for path, content in found.items()}
@@ -119,7 +123,7 @@ class FunctionSide:
             elif is_whole and isinstance(content, Mapping) and kind == "map":
                 leaves.append(leaf)
             elif (parts := self._parts(content)) is not None:
-                is_cached = is_cached or _is_cache(content)
+                is_cached = is_cached or is_cache(content)
                 inner = [_Leaf(f"{path}.{key}" if path else str(key), each, is_cached) for key, each in parts]
                 waiting += reversed(inner)
             elif content is not None:
@@ -134,10 +138,13 @@ class FunctionSide:
             return list(zip(getattr(content, "_fields", range(len(content))), content, strict=True))
         if dataclasses.is_dataclass(content):
             return [(field.name, getattr(content, field.name)) for field in dataclasses.fields(content)]
-        return list(enumerate(_cached(content))) if _is_cache(content) else None
+        if is_cache(content):
+            layers = _cached(content)
+            return list(enumerate(zip(*layers, strict=False) if self.has_keys_first else layers))
+        return None
 
 
-def _is_cache(content: Any) -> bool:
+def is_cache(content: Any) -> bool:
     """Of the transformers package."""
     return hasattr(content, "get_seq_length")
 
@@ -184,7 +191,8 @@ def _binding(parameters: Sequence[_Parameter], inputs: Sequence[str]) -> tuple[l
             f"The model has {counted(len(inputs), 'input')}, and the reference has no parameter for "
             f"{listing(map(quote, rest))}. Wrap it in one that takes each input by itself."
         )
-    leading = [
-        given.pop(each.name) for each in ordered if each.kind == each.POSITIONAL_ONLY and each.name in given
-    ]
+    leading: list[str] = []
+    for each in (each for each in ordered if each.name in given):
+        if each is ordered[len(leading)] and (each.kind == each.POSITIONAL_ONLY or each.name not in inputs):
+            leading.append(given.pop(each.name))
     return leading, given | {name: name for name in rest}

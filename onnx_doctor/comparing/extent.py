@@ -11,6 +11,8 @@ from onnx_doctor.text.wording import listing, printable
 
 _MOST_BOUNDARIES = 3
 """On one axis. More of them are a pattern, such as odd and even."""
+_CHEAP_SIZE = 32
+"""Beyond it, an axis is tried no further than its sweep went."""
 _OTHER_SEEDS = (1, 2)
 _MOST_LISTED = 5
 
@@ -58,13 +60,14 @@ def _by_scale(survey: Survey) -> Extent | None:
 
 
 def _by_size(survey: Survey, likely: Collection[int]) -> Extent | None:
-    found = []
-    for label in list(survey.lines):
-        if sum(_verdicts(survey, label).values()) <= 1:  # at a size of 1, many a mistake has no effect
-            for size in likely:
-                survey.at(label, size)
-        if extent := _along(survey, label):
-            found.append(extent)
+    # At a size of 1, many a mistake has no effect, so one equal size does not end the search.
+    wrong = {
+        label: line for label, line in survey.lines.items() if sum(_verdicts(survey, label).values()) <= 1
+    }
+    survey.sweep(
+        (label, size) for label, line in wrong.items() for size in likely if size <= max(_CHEAP_SIZE, *line)
+    )
+    found = [extent for label in survey.lines if (extent := _along(survey, label))]
     texts = dict.fromkeys(each.text for each in found)
     return Extent("; ".join(texts), found[0].pair) if found else None
 

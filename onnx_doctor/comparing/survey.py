@@ -1,7 +1,7 @@
 """Running a model and the code that it came from on inputs of many sizes and scales."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -57,20 +57,22 @@ class Survey:
 
     def explore(self) -> None:
         """The usual inputs, each axis from small to large, and then other scales."""
-        samples = self._generator.samples()
-        self.take(samples)
-        deadline = time.monotonic() + _SWEEP_SECONDS
-        points = sorted((size, label) for point in self._generator.sweep() for label, size in point.items())
-        for size, label in points:
-            if time.monotonic() > deadline:
-                self.notes.append(
-                    f"To save time, the sweep of sizes ended before {assignments({label: size})}."
-                )
-                break
-            self.at(label, size)
+        self.take(self._generator.samples())
+        self.sweep(pair for point in self._generator.sweep() for pair in point.items())
         if not self.runs:
             raise self.judge.nothing_taken()
         self._rescale(self.runs[0].sample)
+
+    def sweep(self, points: Iterable[tuple[str, int]]) -> None:
+        """Each axis at its size, the smallest first, for as long as there is time."""
+        deadline = time.monotonic() + _SWEEP_SECONDS
+        for label, size in sorted(points, key=lambda point: point[1]):
+            if time.monotonic() > deadline:
+                self.notes.append(
+                    f"To save time, a sweep of sizes ended before {assignments({label: size})}."
+                )
+                return
+            self.at(label, size)
 
     def run(self, sample: Sample) -> Run | None:
         """None if the source refuses it."""
@@ -106,7 +108,15 @@ class Survey:
                     "or keeps a state, so the model cannot be compared with it."
                 )
             self._is_repeatable = True
-        return run
+        return self._in_cache_order(run) if self.source.gives_cache and not (run.passes or self.runs) else run
+
+    def _in_cache_order(self, run: Run) -> Run:
+        """Only the values of the first run tell in which order the export gives a cache."""
+        self.source.has_keys_first = True
+        other = self.judge.run(self.judge.model, run.sample, self.source.expect(run.sample))
+        best = max(run, other, key=lambda each: sum(found.passes for found in each.found.values()))
+        self.source.has_keys_first = best is other
+        return best
 
     def _kept(self, run: Run) -> Run:
         self.runs.append(run := run._replace(expected={}))

@@ -14,7 +14,7 @@ from torch.utils import _pytree as pytree
 
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.comparing.branches import package_of
-from onnx_doctor.comparing.callables import FunctionSide, Sighting, parameters_of
+from onnx_doctor.comparing.callables import FunctionSide, Sighting, is_cache, parameters_of
 from onnx_doctor.model.arrays import Array
 from onnx_doctor.model.source import Source
 from onnx_doctor.running.inputs.samples import Sample
@@ -88,7 +88,8 @@ class ModuleSide(FunctionSide):
 
     def _parts(self, content: Any) -> list[tuple[object, Any]] | None:
         """A class that is registered with torch says itself how the exporter flattens it."""
-        if isinstance(content, Mapping | list | tuple) or type(content) not in pytree.SUPPORTED_NODES:
+        is_known = isinstance(content, Mapping | list | tuple) or is_cache(content)
+        if is_known or type(content) not in pytree.SUPPORTED_NODES:
             return super()._parts(content)
         return list(enumerate(pytree.tree_leaves(content)))
 
