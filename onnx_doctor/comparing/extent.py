@@ -130,6 +130,8 @@ def _in_words(label: str, verdicts: dict[int, bool]) -> str:
             return f"differs up to {label}={first[-1]}, equal from {second[0]}"
         case [_, (passes, middle), _]:
             return f"{'equal' if passes else 'differs'} only from {label}={middle[0]} to {middle[-1]}"
+    if len(equal) == 2:
+        return f"equal only at {label}={listing(equal)}"
     if (step := math.gcd(*equal)) > 1 and all(size % step for size in other):
         return f"equal only where {label} is a multiple of {step}"
     good, bad = (listing(sizes, most=_MOST_LISTED) for sizes in (equal, other))

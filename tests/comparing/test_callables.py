@@ -38,6 +38,7 @@ def message(result):
         (lambda batch, seq: 5 <= seq <= 20, "equal only from seq=5 to 20"),
         (lambda batch, seq: seq != 1, "differs only at seq=1"),
         (lambda batch, seq: seq % 2 == 0, "equal only where seq is a multiple of 2"),
+        (lambda batch, seq: seq in (1, 7), "equal only at seq=1 and 7"),
         (lambda batch, seq: batch == 2, "equal only at batch=2"),
         (lambda batch, seq: False, "differs on every input"),
     ],
