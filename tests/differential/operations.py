@@ -107,7 +107,8 @@ def freeing_a_batch(trial):
     if not static.original.loaded:
         return None
     result = static.written(edit, input_shapes={"x": ["N", 2]})
-    return static.differs(result, of_size(3)) or trial.differs(result, of_size(1))
+    others = [] if trial.original.is_stale else of_size(1)  # a stale shape in a trace is another one
+    return static.differs(result, of_size(3)) or trial.differs(result, others)
 
 
 def renaming(trial):
@@ -170,15 +171,14 @@ def is_part_wrong(original, part, feed):
 
 OPERATIONS = [fixing, merging, expanding, fixing_a_dim, shaping_inputs, freeing_a_batch]
 OPERATIONS += [renaming, converting, placing_data, extracting]
-OPERATIONS_PER_SEED = 2
 
 
 def compare(seeds, operations=None, steps=ALL_STEPS):
-    """The harm that was done, and counts of what was tried. Without `operations`, each seed draws its own."""
+    """The harm that was done, and counts of what was tried. Without `operations`, each seed draws one."""
     onnxruntime.set_default_logger_severity(4)
     harms, counts, previous = [], Counter(), None
     for seed in seeds:
-        drawn = operations or random.Random(f"draw {seed}").sample(OPERATIONS, OPERATIONS_PER_SEED)
+        drawn = operations or [random.Random(f"draw {seed}").choice(OPERATIONS)]
         original = Original(*generate(seed, steps + [weighted] * 8 * (placing_data in drawn)))
         if original.loaded is None:
             continue

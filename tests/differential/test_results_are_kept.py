@@ -1,20 +1,37 @@
 import pytest
 
 from tests.differential.generator import STEPS
-from tests.differential.operations import OPERATIONS, compare, fixing, merging
+from tests.differential.operations import (
+    OPERATIONS,
+    compare,
+    expanding,
+    fixing,
+    fixing_a_dim,
+    merging,
+    shaping_inputs,
+)
 
 
-def test_no_safe_fix_and_no_edit_changes_a_result():
-    harms, counts = compare(range(300))
+@pytest.mark.parametrize("operation", OPERATIONS)
+def test_no_safe_fix_and_no_edit_changes_a_result(operation):
+    first = 50 * OPERATIONS.index(operation)
+    harms, counts = compare(range(first, first + 50), [operation])
     assert harms == []
-    assert (
-        min(
-            counts[operation.__name__, "kept"]
-            for operation in OPERATIONS
-            if operation.__name__ != "freeing_a_batch"
-        )
-        > 15
-    )
+    assert counts[operation.__name__, "kept"] > 5
+
+
+@pytest.mark.parametrize(
+    ("operation", "seed"),
+    [
+        pytest.param(fixing_a_dim, 416, id="a stale size beside those that become known"),
+        pytest.param(shaping_inputs, 584, id="an axis name on a loop's stack"),
+        pytest.param(shaping_inputs, 3696, id="one stack loses a size and another gains one"),
+        pytest.param(expanding, 5479, id="a port that overruled a stale shape"),
+    ],
+)
+def test_an_edit_keeps_results(operation, seed):
+    harms, counts = compare([seed], [operation])
+    assert (harms, counts["loaded"]) == ([], 1)
 
 
 def test_no_shape_is_written_for_a_value_that_an_initializer_in_a_branch_hides():

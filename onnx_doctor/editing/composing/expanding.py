@@ -1,6 +1,6 @@
 """Adding an axis of 1 to every output."""
 
-from onnx import AttributeProto, NodeProto, TensorProto
+from onnx import AttributeProto, NodeProto, TensorProto, ValueInfoProto
 
 from onnx_doctor.analysis.value_facts import Info, refine
 from onnx_doctor.editing.composing.errors import CompositionError
@@ -48,6 +48,9 @@ def expand_outputs(model: Model, axis: int) -> list[str]:
             node.attribute.add(name="axes", type=AttributeProto.INTS, ints=[axes[name]])
         editor.add_node(graph, node)
     for port, output in zip(graph.outputs, model.proto.graph.output, strict=True):
+        if port.name in sources and port.value and port.value.consumers and output.HasField("type"):
+            # Its readers go on with what the port declared.
+            editor.add(graph.proto.value_info, ValueInfoProto(name=sources[port.name], type=output.type))
         editor.rename_declaration(port, results[port.name])
         insert_axis(output.type, axis)
     for entry in graph.value_info:

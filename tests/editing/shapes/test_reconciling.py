@@ -170,6 +170,16 @@ def test_a_size_that_only_a_declaration_gives_to_an_empty_stack_is_not_lost():
         compose.merge_models(first, second, [("y", "a")])
 
 
+def test_a_branch_that_the_runtime_will_inline_shares_no_name_with_those_below_it(out):
+    model = parse("""g (float[n] x, bool c) => (float[?] y) <int64[1] one = {1}> { s = Shape(x)  e = Equal(s, one)
+        y = If(e) <else_branch = u () => (float[?] r) { r = Abs(x) }, then_branch = t () => (float[?] q) {
+            v = If(c) <then_branch = a () => (float[?] w) { v = Neg(x)  w = Exp(v) },
+                       else_branch = b () => (float[?] z) { z = Relu(x) }>
+            q = Neg(v) }> }""")
+    edit(model, out, dims={"n": 1})
+    assert_true_results(model, out, x=sample(1), c=np.array(True))
+
+
 def test_a_part_does_not_choose_between_two_definitions(out):
     model = parse("""g (float[2] x) => (float[2] y) { k = Constant<value = float {2}>()  a = Add(x, k)
         k = Constant<value = float {7}>()  y = Mul(a, k) }""")

@@ -1,4 +1,4 @@
-"""Replacing an If by the one branch through which a run can get."""
+"""An If that has only one branch through which a run can get."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -13,7 +13,7 @@ from onnx_doctor.analysis.inference.policy import AS_BOTH
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.editing.names import names_in
 from onnx_doctor.editing.prune import prune_operands
-from onnx_doctor.model.index import Graph, Model, Node
+from onnx_doctor.model.index import Graph, Model, Node, Value
 from onnx_doctor.text.wording import quote
 
 
@@ -50,6 +50,27 @@ def _note(node: Node, dead: Frame) -> str:
         return f"{removed}, which is never taken at these sizes."
     condition = quote(node.input_names[0])
     return f"{removed}, which fails at these sizes. The other one now runs whatever {condition} is."
+
+
+def with_taken_branches_apart(model: Model) -> Model:
+    """Rename the values below a branch that is always taken, where they share a name with one in it.
+
+    ONNX Runtime inlines such a branch, and renames its values wherever it finds their names.
+    """
+    frames = (visit.frame for visit in walk(reading(model).main) if visit.frame.runs)
+    taken = {frame.graph for frame in frames if frame.graph.owner and frame.graph.owner.is_op("If")}
+    editor, values = Editor(model), dict[Value, None]()
+    for graph in model.graphs if taken else ():
+        hiding, outer = {value for value, _ in graph.redefinitions}, graph.parent
+        while outer:
+            shared = graph.values.keys() & outer.values.keys() if outer in taken else ()
+            values |= {
+                graph.values[name]: None for name in sorted(shared) if graph.values[name] not in hiding
+            }
+            outer = outer.parent
+    for value in values:
+        editor.rename(value, editor.fresh_name(value.name))
+    return editor.commit() if values else model
 
 
 class _Inliner:

@@ -7,6 +7,8 @@ or to one that it refuses, in a branch that these sizes never take.
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import chain, repeat
+from operator import itemgetter
 from typing import NamedTuple
 
 from onnx_doctor.analysis.algebra.dims import HIGHEST_RANK, Dim
@@ -22,7 +24,10 @@ from onnx_doctor.analysis.structure.usage import downstream, sources
 from onnx_doctor.analysis.value_facts import Info
 from onnx_doctor.editing.errors import EditError
 from onnx_doctor.editing.shapes.declarations import drop_false_sizes
-from onnx_doctor.editing.shapes.reconciling.dead_branches import remove_dead_branches
+from onnx_doctor.editing.shapes.reconciling.dead_branches import (
+    remove_dead_branches,
+    with_taken_branches_apart,
+)
 from onnx_doctor.editing.shapes.reconciling.spellings import respell
 from onnx_doctor.model.build import reindex
 from onnx_doctor.model.index import Model, Node, Value
@@ -38,8 +43,8 @@ class Hazards(NamedTuple):
     """The nodes for which it gives a wrong shape, and those that follow, with their operands' sizes."""
     measured: set[Hashable]
     """The nodes that read a shape for a value which the runtime confuses with an initializer, likewise."""
-    blanks: int
-    """How many sizes it would give as 0 in the stacks of Loops that do not run, for not knowing them."""
+    blanks: list[int]
+    """For each stack of a Loop that may not run, how many sizes it would give as 0, for not knowing them."""
 
 
 Originals = Callable[[], Sequence[Hazards]]
@@ -49,7 +54,8 @@ Originals = Callable[[], Sequence[Hazards]]
 def hazards_of(model: Model) -> Hazards:
     refused = Counter(node.op_type for node in _refused(model))
     disputed = _builds_on(model, list(reading(model).disagreeing))
-    return Hazards(refused, disputed, _measured_for(model, overriding_values(model)), _blanks(model).total())
+    blanks = [count for count, _ in _blanks(model)]
+    return Hazards(refused, disputed, _measured_for(model, overriding_values(model)), blanks)
 
 
 def reconcile(model: Model, originals: Originals) -> tuple[Model, list[str]]:
@@ -68,7 +74,7 @@ def mend(model: Model, originals: Originals) -> tuple[Model, list[str]]:
         if not said and _newly_refused(model, originals):
             model, said = remove_dead_branches(model, _refused(model))
         if not said:
-            return model, notes
+            return with_taken_branches_apart(model), notes
         notes += said
 
 
@@ -91,11 +97,10 @@ def _objections(model: Model, originals: Originals) -> Iterator[str]:
                 f"{quote(value.name)}, and which of the two ONNX Runtime reads depends on the sizes that it "
                 "knows. Rename one of them."
             )
-    if (blanks := _blanks(model)) and blanks.total() > sum(each.blanks for each in originals()):
+    for node in _with_more_blanks(model, originals):
         yield (
             "The result could compute something else. If a Loop does not run, ONNX Runtime gives 0 for each "
-            "size of its stacked results that is not fixed, and one would no longer be. See "
-            f"{listing(node.location for node in blanks)}."
+            f"size of its stacked results that is not fixed, and one would no longer be at {node.location}."
         )
 
 
@@ -148,20 +153,28 @@ def _may_mislead(node: Node, originals: Originals) -> bool:
     return bool(added) or hides_wrong_shape(model, [node])
 
 
-def _blanks(model: Model) -> Counter[Node]:
+def _with_more_blanks(model: Model, originals: Originals) -> list[Node]:
+    """The stacks are paired with those of the originals by their counts, from the greatest down."""
+    after = sorted(_blanks(model), key=itemgetter(0), reverse=True)
+    before = sorted((count for each in originals() for count in each.blanks), reverse=True) if after else []
+    pairs = zip(after, chain(before, repeat(0)), strict=False)
+    return [node for (count, node), earlier in pairs if count > earlier]
+
+
+def _blanks(model: Model) -> list[tuple[int, Node]]:
     stacks = {
         port.value: node
         for frame, _, _ in walk(reading(model).main)
         for node in frame.trips
         for port in empty_stacks(frame, node)
     }
-    blanks = Counter[Node]()
+    blanks = []
     for frame, _, _ in walk(reading(model, AS_CHECKER).main) if stacks else ():
         for value in (port.value for port in frame.graph.outputs if port.value in stacks):
             shape = frame.info(value).shape
-            unknown = HIGHEST_RANK if shape is None else sum(not _is_fixed(size) for size in shape)
-            blanks[stacks[value]] += unknown
-    return +blanks
+            if count := HIGHEST_RANK if shape is None else sum(not _is_fixed(size) for size in shape):
+                blanks.append((count, stacks[value]))
+    return blanks
 
 
 def _is_fixed(size: Dim) -> bool:
