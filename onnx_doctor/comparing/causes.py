@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from onnx_doctor.analysis.structure.data_flow import before
-from onnx_doctor.comparing.explaining import MOST_NODES, Explanation
+from onnx_doctor.comparing.explaining import Explanation
 from onnx_doctor.comparing.report import Cause, decibel_text, names_of
 from onnx_doctor.comparing.sides import ModelSide
+from onnx_doctor.comparing.suspects import MOST_NODES, Suspects
 from onnx_doctor.comparing.verdict import Judge, Run
 from onnx_doctor.model.index import Value
 from onnx_doctor.model.source import source_of
@@ -104,11 +105,12 @@ class Search:
         leaders = [place for place in places if place not in followers]
         if followers:
             leaders.sort(key=lambda place: -place.peak)
-        explained = [
-            Explanation(place, self._model.programs, self.partners, self._record, self._model.runner)
-            for place in (*leaders, *followers)
-        ]
-        first, message = explained[0], explained[0].message
+        analyses = self.reference.analysis, self._model.analysis
+        explained = [Suspects(place, *analyses, self.partners) for place in (*leaders, *followers)]
+        first = explained[0]
+        message = Explanation(
+            first, self._model.programs, self.partners, self._record, self._model.runner
+        ).message
         if spread := dict.fromkeys(each.operator for each in explained[len(leaders) :]):
             message += f" That carries on into {listing(spread, most=4)}."
         if others := len(leaders) - 1:

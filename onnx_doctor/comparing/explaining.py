@@ -1,100 +1,66 @@
 """What happens at a place, in words."""
 
-import zlib
 from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
 import numpy as np
+from onnx import TensorProto, helper
 
-from onnx_doctor.analysis.operators.table import CASTS, Kinds, Trait, is_among
-from onnx_doctor.analysis.quantized_weights import is_quantized, weight_snr
+from onnx_doctor.analysis.operators.table import CASTS
 from onnx_doctor.analysis.ranges.formats import FLOAT_FORMATS
 from onnx_doctor.analysis.schemas import signature_of
 from onnx_doctor.analysis.structure.data_flow import before
 from onnx_doctor.changes.attributes import attribute_changes
 from onnx_doctor.comparing.report import decibel_text
-from onnx_doctor.model.arrays import chunks
+from onnx_doctor.comparing.suspects import Suspects
 from onnx_doctor.model.dtypes import dtype_name
 from onnx_doctor.model.index import Node, Value
 from onnx_doctor.model.tensors import Tensor
-from onnx_doctor.running.blame.places import Place, weights, working
+from onnx_doctor.running.blame.places import is_conversion, working
 from onnx_doctor.running.blame.record import Record
 from onnx_doctor.running.errors import ModelError
-from onnx_doctor.running.measures import EQUAL, UNRELATED, is_float, is_mask, peak, snr
-from onnx_doctor.running.programs import Programs, Slot, carrier
+from onnx_doctor.running.measures import UNRELATED, is_float, is_mask, peak, snr
+from onnx_doctor.running.programs import Programs, Slot
 from onnx_doctor.running.runner import Runner
 from onnx_doctor.text.wording import bracketed, listing, quote
 
-MOST_NODES = 12
-_CONVERSIONS: Kinds = frozenset({Trait.CASTS, "QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"})
 _BESIDE_THE_WORST = 6
 """In dB. What is this much better than the worst adds only a quarter to its noise."""
 _MOST_ELEMENTS = 8
+_IRRELEVANT = 40
+"""In dB. A loss that is this far below the place's own does not explain it."""
+_NARROW_FLOATS = FLOAT_FORMATS.keys() - {TensorProto.FLOAT, TensorProto.BFLOAT16}
+_STEPS = 128
+"""Of 8 bits, on either side of zero."""
 
 
 class Explanation:
     def __init__(
-        self, place: Place, model: Programs, partners: Mapping[Value, Value], record: Record, runner: Runner
+        self,
+        suspects: Suspects,
+        model: Programs,
+        partners: Mapping[Value, Value],
+        record: Record,
+        runner: Runner,
     ) -> None:
         """`partners` has the reference's value for each paired one of the model."""
-        self._place, self._model, self._partners = place, model, partners
-        self._record, self._runner = record, runner
-
-    @cached_property
-    def _first_changes(self) -> tuple[list[Node], list[Node]]:
-        """Of the reference and of the model: the nodes that the other lacks, though it has their operands."""
-        place, paired = self._place, {other: other for other in self._partners.values()}
-        keys = _keys(place.reference_nodes, paired), _keys(place.nodes, self._partners)
-        found = []
-        for own, other in (keys, keys[::-1]):
-            shared = set(other.values())
-            odd = {node for node, key in own.items() if key not in shared and not node.constant}
-            found.append(
-                [node for node in own if node in odd and odd.isdisjoint(each.producer for each in node.reads)]
-            )
-        return found[0], found[1]
-
-    @cached_property
-    def _is_local(self) -> bool:
-        """Whether both sides have the same nodes, but for a few."""
-        place = self._place
-        counts = {sum(not node.constant for node in nodes) for nodes in (place.nodes, place.reference_nodes)}
-        return len(counts) == 1 and all(0 < len(each) <= 2 for each in self._first_changes)
-
-    @property
-    def reference_nodes(self) -> list[Node]:
-        changed, working_nodes = self._first_changes[0], self._place.working_nodes
-        if self._is_local:
-            return changed
-        is_narrowed = any(
-            is_among(node, _CONVERSIONS) or is_quantized(node) for node in working(self._place.nodes)
-        )
-        first = [node for node in changed if node in working_nodes]
-        others = changed if not is_narrowed or (self._place.snr < 20 and len(working_nodes) > 1) else []
-        return list(dict.fromkeys([*first, *working_nodes, *others]))[:MOST_NODES]
-
-    @property
-    def nodes(self) -> list[Node]:
-        return self._first_changes[1] if self._is_local else working(self._place.nodes)[:MOST_NODES]
-
-    @property
-    def node(self) -> Node:
-        """The one of the model that stands for the place."""
-        return _principal(self.nodes)
+        self._suspects, self._place = suspects, suspects.place
+        self._model, self._partners, self._record, self._runner = model, partners, record, runner
 
     @property
     def message(self) -> str:
         clauses = list(self._out_of_range()) or list(self._losses()) or list(self._changes())
-        sentence = f"{self.operator} {listing(clauses)}." if clauses else self._other_operators()
+        sentence = f"{self._suspects.operator} {listing(clauses)}." if clauses else self._other_operators()
         level = self._place.snr
         return sentence if level == UNRELATED else f"{sentence} Its result is at {decibel_text(level)}."
 
     def _other_operators(self) -> str:
         ours, theirs = (
-            Counter(node.op_type for node in working(nodes) if not node.is_op("Identity"))
+            Counter(
+                node.op_type for node in working(nodes) if not (node.is_op("Identity") or is_conversion(node))
+            )
             for nodes in (self._place.nodes, self._place.reference_nodes)
         )
         extra, lacking = (listing(each, most=5) for each in (ours - theirs, theirs - ours))
@@ -102,12 +68,7 @@ class Explanation:
             return f"The model has {extra} where the reference has {lacking}."
         if extra or lacking:
             return f"The model {'adds' if extra else 'leaves out'} {extra or lacking} here."
-        return f"{self.operator} gives something else than in the reference, from the same values."
-
-    @property
-    def operator(self) -> str:
-        """What the user knows the place by."""
-        return (self.node if self._is_local else _principal(self.reference_nodes)).op_type
+        return f"{self._suspects.operator} gives something else than in the reference, from the same values."
 
     def _out_of_range(self) -> Iterator[str]:
         place = self._place
@@ -132,23 +93,20 @@ class Explanation:
                         return
 
     def _losses(self) -> Iterator[str]:
-        losses = sorted([*self._quantized_operands(), *self._weights()])
+        losses = list(self._quantized_operands())
+        for level, tensor in self._suspects.weights:
+            losses.append((level, f"has the weight {quote(tensor.owner.name)} at {decibel_text(level)}"))
+        losses.sort()
         for level, clause in losses[:2]:
-            if level < min(losses[0][0] + _BESIDE_THE_WORST, self._place.snr + 40):
+            if level < min(losses[0][0] + _BESIDE_THE_WORST, self._place.snr + _IRRELEVANT):
                 yield clause
-
-    def _weights(self) -> Iterator[tuple[float, str]]:
-        for tensor in (each for each in weights(self._place.reference_nodes) if isinstance(each, Tensor)):
-            levels = [level for node in self._place.nodes if (level := weight_snr(tensor, node)) is not None]
-            if levels and max(levels) < EQUAL:
-                yield max(levels), f"has the weight {quote(tensor.owner.name)} at {decibel_text(max(levels))}"
 
     def _quantized_operands(self) -> Iterator[tuple[float, str]]:
         for node in self._place.nodes:
             operand = before(node.inputs[0], {"QuantizeLinear", *CASTS}) if node.inputs else None
             is_lossy = node.op_type == "DequantizeLinear" or node.is_op("DynamicQuantizeLinear")
             partner = self._partners.get(operand) if operand and is_lossy else None
-            if operand and partner in self._record and partner and is_float(right := self._record[partner]):
+            if operand and partner and partner in self._record and is_float(right := self._record[partner]):
                 with suppress(ModelError):
                     level = snr(right, self._rounded(node, operand, right))
                     clause = f"reads {quote(partner.name)} quantized to {decibel_text(level)}"
@@ -156,16 +114,15 @@ class Explanation:
 
     def _rounded(self, node: Node, operand: Value, array: Any) -> Any:
         results = {value: Slot(at) for at, value in enumerate(node.outputs) if value}
-        dtype = carrier(self._model.dtype(operand)) if array.dtype != np.float32 else 1
+        dtype = helper.np_dtype_to_tensor_dtype(array.dtype)
         program = self._model.part(results, {operand: Slot("operand", dtype)})
         arrays = self._runner.run([program], {"operand": array}, keep=False)
         return arrays[0] if len(arrays) < 3 else (arrays[0].astype(np.float32) - arrays[2]) * arrays[1]
 
     def _changes(self) -> Iterator[str]:
-        theirs, ours = self._first_changes
-        if not self._is_local:
+        if not self._suspects.is_local:
             return
-        old, new = theirs[0], ours[0]
+        old, new = self._suspects.changed_in_reference[0], self._suspects.changed[0]
         if old.op_type != new.op_type:
             yield f"stands in place of {old.op_type}"
             return
@@ -186,13 +143,6 @@ class Explanation:
                 yield f"reads {texts[1]} in place of {texts[0]}"
 
 
-_NARROW_FLOATS = frozenset(dtype for dtype, limits in FLOAT_FORMATS.items() if limits.largest < 1e30)
-
-
-def _principal(nodes: list[Node]) -> Node:
-    return next((node for node in nodes if not is_among(node, _CONVERSIONS)), nodes[0])
-
-
 def _number(size: float) -> str:
     return f"{size:,.0f}" if size < 1e9 else f"{size:.2g}"
 
@@ -202,7 +152,7 @@ def _why_coarse(array: Any) -> str:
     if is_mask(array).any():
         return ", since a mask stretches its range"
     usual = float(np.median(np.abs(array))) if array.size else 0
-    if peak(array) > 128 * usual > 0:
+    if peak(array) > _STEPS * usual > 0:
         return f", since it reaches {peak(array):,.4g} where most is below {usual:.2g}"
     return ""
 
@@ -219,27 +169,3 @@ def _operand_text(value: Value | None) -> str:
         return "weight"
     texts = [f"{each:.6g}" if isinstance(each, float) else repr(each) for each in elements]
     return bracketed(texts, _MOST_ELEMENTS) if tensor.dims else texts[0]
-
-
-def _keys(nodes: list[Node], partners: Mapping[Value, Value]) -> dict[Node, Hashable]:
-    """The same for two nodes that do the same to the same pairs and constants."""
-    keys: dict[Node, Hashable] = {}
-
-    def key_of(value: Value | None) -> Hashable:
-        if value and (tensor := value.constant):
-            checksum = 0
-            for chunk in chunks(tensor):
-                checksum = zlib.crc32(
-                    repr(chunk.tolist()).encode() if chunk.dtype == object else chunk.tobytes(), checksum
-                )
-            return tensor.dtype, tensor.dims, checksum
-        if value and value.producer in keys and value.producer:
-            return keys[value.producer], value.index
-        return value and partners.get(value)
-
-    for node in nodes:
-        attributes = sorted(
-            (name, repr(each.value)) for name, each in node.attributes.items() if not each.tensors
-        )
-        keys[node] = hash((node.op_type, tuple(attributes), *map(key_of, node.inputs)))
-    return keys

@@ -14,13 +14,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from onnx import TensorProto
 
-from onnx_doctor.analysis.operators.table import Kinds, Trait, is_among
+from onnx_doctor.analysis.operators.table import Trait, is_among
 from onnx_doctor.analysis.ranges.formats import HALF
 from onnx_doctor.analysis.structure.constness import fed_by_inputs
 from onnx_doctor.analysis.structure.data_flow import origins, readers
 from onnx_doctor.model.dtypes import FLOATS
 from onnx_doctor.model.index import Node, Value
-from onnx_doctor.running.blame.places import Place, Ports
+from onnx_doctor.running.blame.places import Place, Ports, is_conversion
 from onnx_doctor.running.blame.record import Record, is_telling
 from onnx_doctor.running.errors import ModelError
 from onnx_doctor.running.measures import EQUAL, UNRELATED, difference, is_float, peak, snr
@@ -28,7 +28,7 @@ from onnx_doctor.running.programs import Programs
 from onnx_doctor.running.runner import Runner
 from onnx_doctor.running.stepping import Stepper
 
-_ALIKE = 20
+ALIKE = 20
 """In dB. One quantized node stays above it, and unrelated tensors are near 0."""
 _SAME = 100
 """Two ways to compute one quantity in float32 stay above it."""
@@ -41,7 +41,6 @@ _LOOKAHEAD = 8
 _DEEPEST = 24
 """Unpaired floats in a row, after which no partner is tried. An unfused attention has about 15."""
 _FARTHEST = 200
-_CONVERSIONS: Kinds = frozenset({Trait.CASTS, "DequantizeLinear"})
 
 Progress = Callable[[int, int], object]
 
@@ -135,11 +134,11 @@ class _Pairing:
         free = [match for match in matches if self._is_free(match.value)]
         for other, level in free:
             is_near = level > best - _MARGIN
-            is_proved = level >= _ALIKE and is_near and is_telling(array)
-            is_named = other.name == value.name and (is_near or best < _ALIKE or best == repeated)
+            is_proved = level >= ALIKE and is_near and is_telling(array)
+            is_named = other.name == value.name and (is_near or best < ALIKE or best == repeated)
             if (is_named or is_proved) and self._is_twin(value, other):
                 return other
-        if best >= _ALIKE:
+        if best >= ALIKE:
             first = max(free, key=lambda match: match.snr, default=None)
             return first.value if first and first.snr >= max(best, repeated + _MARGIN) else None
         return self._by_trial(value, array, [match.value for match in free])
@@ -174,12 +173,12 @@ class _Pairing:
     def _by_trial(self, value: Value, array: Any, alike: list[Value]) -> Value | None:
         """The partner that makes the next results agree far better than they do without it."""
         is_data = fed_by_inputs(self._model.model).get(value) == "values"
-        if not is_data or self._depth[value] > _DEEPEST or is_among(value.producer, _CONVERSIONS):
+        if not is_data or self._depth[value] > _DEEPEST or is_conversion(value.producer):
             return None
         if not (candidates := self._candidates(value, array.shape, alike)):
             return None
         ahead = self._nodes_after(value)
-        chosen, to_beat = None, max(self._agreement(ahead, value, None) + _MARGIN, _ALIKE)
+        chosen, to_beat = None, max(self._agreement(ahead, value, None) + _MARGIN, ALIKE)
         for other in candidates:
             if to_beat <= _SAME and (level := self._agreement(ahead, value, other)) >= to_beat:
                 chosen, to_beat = other, level + _MARGIN

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from onnx_doctor.analysis.operators.table import Trait, is_among
-from onnx_doctor.analysis.structure.constness import fed_by_inputs
+from onnx_doctor.analysis.operators.table import CASTS, is_among
+from onnx_doctor.analysis.structure.constness import value_tags
+from onnx_doctor.analysis.structure.data_flow import origins
 from onnx_doctor.model.index import Node, Value
 from onnx_doctor.model.source import source_of
 from onnx_doctor.model.tensors import SparseTensor, Tensor
 from onnx_doctor.running.measures import EQUAL
 
+_QUANTIZERS = frozenset({"QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear"})
 _SMALLEST_WEIGHT = 16
 """In elements. Smaller constants are axes, shapes and scalars."""
 
@@ -48,7 +50,7 @@ class Place:
 
     @cached_property
     def working_nodes(self) -> list[Node]:
-        """The reference's nodes that work on the data. Where none does, those that compute the value."""
+        """The reference's nodes that work on the data."""
         return working(self.reference_nodes)
 
     @cached_property
@@ -57,7 +59,7 @@ class Place:
         if self.overflow and self.overflow is not self:
             return self.overflow.kind
         nodes = self.working_nodes
-        source = nodes and source_of(nodes[-1])
+        source = source_of(nodes[-1])
         shapes = tuple(tensor.dims for tensor in weights(self.reference_nodes))
         own = tuple(node.op_type for node in working(self.nodes))
         return tuple(node.op_type for node in nodes), own, shapes, source and source[:2], bool(self.overflow)
@@ -69,11 +71,17 @@ class Place:
         return max(theirs - ours, 0)
 
 
+def is_conversion(node: Node | None) -> bool:
+    """Whether it gives its operand's numbers in another type."""
+    return bool(node and (is_among(node, CASTS) or node.op_type in _QUANTIZERS))
+
+
 def working(nodes: Sequence[Node]) -> list[Node]:
-    fed = fed_by_inputs(nodes[0].graph.model) if nodes else {}
-    computing = [node for node in nodes if not is_among(node, {"Constant", Trait.READS_SHAPE})]
-    on_data = [node for node in computing if any(fed.get(each) == "values" for each in node.outputs if each)]
-    return on_data or computing or list(nodes)
+    """Those whose results' elements go into the last one's, less the arithmetic on sizes and constants."""
+    inside, tags = set(nodes), value_tags(nodes[-1].graph.model)
+    behind = {each.producer for result in nodes[-1].outputs for each in origins(result, inside.__contains__)}
+    on_data = [node for node in nodes if node in behind and not any(each in tags for each in node.outputs)]
+    return on_data or [nodes[-1]]
 
 
 def weights(nodes: Sequence[Node]) -> list[Tensor | SparseTensor]:
