@@ -103,6 +103,23 @@ def is_quantized(node: Node) -> bool:
     return bool(_slots(node)) or node.is_op("DynamicQuantizeLinear")
 
 
+def quantization_of(result: Value) -> tuple[Value, Value] | None:
+    """The scale and the zero point of an inner result of such as QLinearConv, if they are stored numbers."""
+    node = result.producer
+    if result.is_output or not node or not node.op_type.startswith(("QLinear", "QGemm")):
+        return None
+    families = SCALES.get(node.domain, {}).items()
+    at = next((scales[-1] for op_types, scales in families if node.op_type in op_types.split()), None)
+    scale, zero_point = (None, None) if at is None else (_operand(node, at), _operand(node, at + 1))
+    if (
+        scale
+        and zero_point
+        and all(each.constant and each.constant.size == 1 for each in (scale, zero_point))
+    ):
+        return scale, zero_point
+    return None
+
+
 def weight_snr(original: Tensor, node: Node) -> float | None:
     """In dB, against the form in which `node`, of another model, holds it. None if it holds no such."""
     ratios = (snr_against(original, weight) for weight in weights_of(node))

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from onnx_doctor.analysis.structure.data_flow import before
 from onnx_doctor.comparing.explaining import Explanation
+from onnx_doctor.comparing.opening import can_be_opened
 from onnx_doctor.comparing.report import Cause, decibel_text, names_of
 from onnx_doctor.comparing.sides import ModelSide
 from onnx_doctor.comparing.suspects import MOST_NODES, Suspects
@@ -61,6 +62,8 @@ class Search:
         self._tried, self._to_try = 0, _RUNS_FOR_CAUSES + _RUNS_TO_CONFIRM
         self._trials = Trials(*programs, ports, places, runner, judge.measure, self._count)
         self._min_snr = judge.min_snr
+        self.has_bodies = False
+        """Whether one of the causes is an If or a call, which the search could go on in."""
 
     def _count(self) -> None:
         self._tried += 1
@@ -115,14 +118,12 @@ class Search:
             message += f" That carries on into {listing(spread, most=4)}."
         if others := len(leaders) - 1:
             message += f" {counted(others, 'more place')} {'are' if others > 1 else 'is'} alike."
-        return Cause(
-            first.node.location,
-            message,
-            next(filter(None, map(source_of, (*first.reference_nodes, first.node))), None),
-            names_of([node for each in explained for node in each.reference_nodes]),
-            names_of([node for each in explained for node in each.nodes]),
-            gain,
-        )
+        theirs = [self.reference.original(node) for each in explained for node in each.reference_nodes]
+        ours = [self._model.original(node) for each in explained for node in each.nodes]
+        node = self._model.original(first.node)
+        self.has_bodies |= any(map(can_be_opened, (*first.reference_nodes, *first.nodes)))
+        source = next(filter(None, map(source_of, (*theirs[: len(first.reference_nodes)], node))), None)
+        return Cause(node.location, message, source, names_of(theirs), names_of(ours), gain)
 
     def cure(self, *, spares: bool, margin: float = 0) -> list[Stretch] | None:
         """None if the outputs differ even with all places restored."""
@@ -138,7 +139,11 @@ class Search:
         )
         feeding = (self.partners.get(value) for each in rounded if (value := before(each, {"Cast"})))
         nodes += [value.producer for value in feeding if value and value.producer]
-        return [node.name for node in sorted(set(nodes), key=lambda node: node.position) if node.name]
+        return [
+            node.name
+            for node in sorted(set(map(self.reference.original, nodes)), key=lambda node: node.position)
+            if node.name
+        ]
 
 
 def _bulk_of(kind: list[Stretch], harm: dict[Stretch, float]) -> list[Stretch]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from onnx_doctor.comparing.against_source import SourceCheck, source_side
 from onnx_doctor.comparing.callables import FunctionSide
 from onnx_doctor.comparing.causes import Progress, Search, failure, runtime_cause
 from onnx_doctor.comparing.curing import require_apart, write_cure
+from onnx_doctor.comparing.opening import opened
 from onnx_doctor.comparing.report import Report
 from onnx_doctor.comparing.sides import ModelSide, Reference, Results, StoredResults, paired_inputs
 from onnx_doctor.comparing.verdict import Judge, Run, coarseness, default_threshold, worst_outputs
@@ -197,15 +199,32 @@ class _Comparison:
             if self._request.output:
                 search.look_closer()
             report.causes = search.causes()
-            if not self._request.output:
+            if self._request.output:
+                self._cure(search, judge, runs, self._request.output, report)
+            else:
                 report.exclude = search.exclusions(search.cure(spares=False) or ())
-                return True
-            try:
-                report.cure, restored = write_cure(search, judge, runs, self._request.output, self._progress)
-                report.exclude = search.exclusions(restored)
-            except (EditError, UnwritableModelError) as error:
-                report.refusal = f"{error} Nothing was written."
+        if search.has_bodies:
+            self._inside_bodies(judge, runs[0], report)
         return True
+
+    def _cure(self, search: Search, judge: Judge, runs: list[Run], output: Path, report: Report) -> None:
+        try:
+            report.cure, restored = write_cure(search, judge, runs, output, self._progress)
+            report.exclude = search.exclusions(restored)
+        except (EditError, UnwritableModelError) as error:
+            report.refusal = f"{error} Nothing was written."
+
+    def _inside_bodies(self, judge: Judge, run: Run, report: Report) -> None:
+        """Where that fails, the If or the call stays the cause."""
+        assert self._reference
+        self._model.runner.stop()
+        with Record() as record, suppress(RunError):
+            inner = copy(judge)
+            inner.model = opened(self._model, run.feed)
+            search = Search(opened(self._reference, run.sample.feed), inner, [run], record, self._progress)
+            if search.shows_difference:
+                report.causes = search.causes()
+                report.exclude = search.exclusions(search.cure(spares=False) or ())
 
     def _by_runtime(self, judge: Judge, run: Run, report: Report) -> None:
         failing = [name for name, found in run.found.items() if not found.passes and name in judge.outputs]

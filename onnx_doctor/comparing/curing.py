@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from os.path import realpath
 from pathlib import Path
 
-from onnx import ModelProto
-
 from onnx_doctor.analysis.inference.result import analyse
+from onnx_doctor.analysis.quantized_weights import quantization_of
 from onnx_doctor.analysis.value_facts import Info
 from onnx_doctor.checking.rewrite import Rewrite
 from onnx_doctor.comparing.causes import Progress, Search
@@ -15,7 +14,7 @@ from onnx_doctor.comparing.sides import ModelSide
 from onnx_doctor.comparing.verdict import Judge, Run
 from onnx_doctor.editing.errors import EditError
 from onnx_doctor.editing.restoring import Link, restore
-from onnx_doctor.model.build import index_model
+from onnx_doctor.model.build import copy_of
 from onnx_doctor.model.index import Model, Value
 from onnx_doctor.running.blame.trials import Stretch
 from onnx_doctor.storage.data_files import detach, referenced_files
@@ -39,7 +38,7 @@ def write_cure(
     for _ in range(_MOST_ATTEMPTS):
         if (stretches := search.cure(spares=True, margin=margin)) is None:
             break
-        rewrite = Rewrite(output, copy := _copy(model.model))
+        rewrite = Rewrite(output, copy := copy_of(model.model))
         cured = _restored(copy, stretches, search, model)
         side = ModelSide("the cured model", analyse(cured), model.runner, model.runtime)
         checked = [judge.run(side, run.sample, run.expected) for run in runs]
@@ -53,19 +52,14 @@ def write_cure(
     raise EditError(f"No choice of the reference's nodes was found to reach {decibel_text(judge.min_snr)}.")
 
 
-def _copy(model: Model) -> Model:
-    proto = ModelProto()
-    proto.CopyFrom(model.proto)
-    return index_model(proto, payloads=dict(model.payloads), snapshot=model.snapshot, folder=model.folder)
-
-
 def _restored(copy: Model, stretches: Sequence[Stretch], search: Search, model: ModelSide) -> Model:
     reference = search.reference.programs
 
     def link(value: Value, partner: Value) -> Link:
         info = reference.analysis.info(partner).without_data()
         typed = info if info.dtype or info.element else Info("tensor", reference.dtype(partner))
-        return Link(partner, value.name, typed, model.programs.dtype(value))
+        quantization = [each.name for each in quantization_of(value) or ()]
+        return Link(partner, value.name, typed, model.programs.dtype(value), quantization)
 
     places = [place for stretch in stretches for place in stretch]
     nodes = sorted(

@@ -18,6 +18,7 @@ from onnx_doctor.comparing.suspects import Suspects
 from onnx_doctor.model.dtypes import dtype_name
 from onnx_doctor.model.index import Node, Value
 from onnx_doctor.model.tensors import Tensor
+from onnx_doctor.running.blame.pairing import ALIKE
 from onnx_doctor.running.blame.places import is_conversion, working
 from onnx_doctor.running.blame.record import Record
 from onnx_doctor.running.errors import ModelError
@@ -29,8 +30,6 @@ from onnx_doctor.text.wording import bracketed, listing, quote
 _BESIDE_THE_WORST = 6
 """In dB. What is this much better than the worst adds only a quarter to its noise."""
 _MOST_ELEMENTS = 8
-_IRRELEVANT = 40
-"""In dB. A loss that is this far below the place's own does not explain it."""
 _NARROW_FLOATS = FLOAT_FORMATS.keys() - {TensorProto.FLOAT, TensorProto.BFLOAT16}
 _STEPS = 128
 """Of 8 bits, on either side of zero."""
@@ -98,7 +97,7 @@ class Explanation:
             losses.append((level, f"has the weight {quote(tensor.owner.name)} at {decibel_text(level)}"))
         losses.sort()
         for level, clause in losses[:2]:
-            if level < min(losses[0][0] + _BESIDE_THE_WORST, self._place.snr + _IRRELEVANT):
+            if level < min(losses[0][0] + _BESIDE_THE_WORST, self._place.snr + ALIKE):
                 yield clause
 
     def _quantized_operands(self) -> Iterator[tuple[float, str]]:
@@ -120,16 +119,17 @@ class Explanation:
         return arrays[0] if len(arrays) < 3 else (arrays[0].astype(np.float32) - arrays[2]) * arrays[1]
 
     def _changes(self) -> Iterator[str]:
-        if not self._suspects.is_local:
+        if not self._suspects.counterparts:
             return
-        old, new = self._suspects.changed_in_reference[0], self._suspects.changed[0]
+        old, new = self._suspects.counterparts
         if old.op_type != new.op_type:
             yield f"stands in place of {old.op_type}"
             return
         defaults = (formal.defaults if (formal := signature_of(node)) else {} for node in (old, new))
         for clause in attribute_changes(old.attributes, new.attributes, *defaults):
             yield f"has another attribute: {clause}"
-        yield from self._other_operands(old, new)
+        if self._suspects.is_local:
+            yield from self._other_operands(old, new)
 
     def _other_operands(self, old: Node, new: Node) -> Iterator[str]:
         now = [self._partners.get(value, value) if value else None for value in new.inputs]

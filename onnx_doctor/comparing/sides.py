@@ -8,7 +8,7 @@ from onnx import helper
 
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.model.dtypes import FLOATS
-from onnx_doctor.model.index import Model
+from onnx_doctor.model.index import Model, Node
 from onnx_doctor.running.errors import ModelError, RunError
 from onnx_doctor.running.inputs.samples import Feed, InputError, Sample
 from onnx_doctor.running.programs import Programs, carrier
@@ -40,7 +40,12 @@ class ModelSide:
         self.name, self.analysis, self.runner, self.runtime = name, analysis, runner, runtime
         self.model = analysis.model
         self.programs = Programs(analysis, rounds=rounds)
+        self.originals: dict[Node, Node] = {}
+        """For a copy that was opened, the user's own node for each."""
         self._loaded: dict[frozenset[str], Program] = {}
+
+    def original(self, node: Node) -> Node:
+        return self.originals.get(node, node)
 
     def run(self, feed: Feed) -> Results:
         """Raises `ModelError` where it loads and fails."""

@@ -1,14 +1,17 @@
 """Which few of a place's nodes make it differ."""
 
 import zlib
+from collections import Counter
 from collections.abc import Hashable, Mapping
 from functools import cached_property
+from operator import eq
 
 from onnx_doctor.analysis.algebra.dims import UNKNOWN
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.operators.table import Trait, is_among
 from onnx_doctor.analysis.quantized_weights import is_quantized, weight_snr, weights_of
 from onnx_doctor.analysis.schemas import signature_of
+from onnx_doctor.analysis.structure.data_flow import origins
 from onnx_doctor.model.arrays import chunks
 from onnx_doctor.model.index import Node, Value
 from onnx_doctor.model.tensors import Tensor
@@ -31,14 +34,33 @@ class Suspects:
         ours = _keys(place.nodes, model, partners)
         self.changed_in_reference, self.changed = _first_changes(theirs, ours), _first_changes(ours, theirs)
         """The nodes that the other side lacks, though it has their operands."""
-        counts = len(self.changed), len(self.changed_in_reference)
-        self.is_local = len(theirs) == len(ours) and min(counts) > 0 and max(counts) <= _MOST_CHANGES
+        rest = (
+            Counter(node.op_type for node in keys if node not in changed)
+            for keys, changed in ((theirs, self.changed_in_reference), (ours, self.changed))
+        )
+        self.is_local = 0 < len(self.changed) <= _MOST_CHANGES and len(theirs) == len(ours) and eq(*rest)
         """Whether both sides have the same nodes, but for those."""
+
+    @property
+    def counterparts(self) -> tuple[Node, Node] | None:
+        """The first changed node of the reference, with the model's that stands in its place."""
+        if self.is_local:
+            return self.changed_in_reference[0], self.changed[0]
+        old = [node for node in self.changed_in_reference if node in self.place.working_nodes]
+        new = [node for node in self.changed if node in working(self.place.nodes)]
+        return (old[0], new[0]) if len(old) == len(new) == 1 and old[0].op_type == new[0].op_type else None
+
+    @property
+    def _on_the_way(self) -> list[Node]:
+        """The reference's nodes, less those of which only a shape is read."""
+        inside = set(self.place.reference_nodes)
+        behind = {value.producer for value in origins(self.place.reference_value, inside.__contains__)}
+        return [node for node in self.place.reference_nodes if node in behind]
 
     @cached_property
     def weights(self) -> list[tuple[float, Tensor]]:
         """The reference's weights that the model holds with other values, the worst first, in dB."""
-        theirs = [each for each in weights(self.place.reference_nodes) if isinstance(each, Tensor)]
+        theirs = [each for each in weights(self._on_the_way) if isinstance(each, Tensor)]
         sizes = list(
             {each.stored: each.size for node in self.place.nodes for each in weights_of(node)}.values()
         )
@@ -57,7 +79,7 @@ class Suspects:
         place, changed = self.place, self.changed_in_reference
         if self.is_local:
             return changed
-        tensors = [tensor for _, tensor in self.weights[:1]]
+        tensors = [tensor for level, tensor in self.weights[:1] if level < place.snr + ALIKE]
         readers = [node for node in place.reference_nodes if any(each in weights([node]) for each in tensors)]
         first = [node for node in changed if node in place.working_nodes][:_MOST_CHANGES]
         is_rounding = place.snr >= ALIKE and any(

@@ -20,6 +20,7 @@ from onnx_doctor.analysis.structure.usage import Pruning, usage
 from onnx_doctor.analysis.value_facts import Info, to_proto
 from onnx_doctor.editing.names import FreshNames, Mention, mentions, names_in
 from onnx_doctor.model.build import reindex
+from onnx_doctor.model.dtypes import FLOATS
 from onnx_doctor.model.index import Declaration, Graph, Model, Node, Value
 from onnx_doctor.model.tensors import SparseTensor, Tensor
 from onnx_doctor.model.wire import header
@@ -32,6 +33,15 @@ def append_copies(entries: Any, added: Iterable[Message]) -> None:
     """Add to the end of a repeated field at once. No `Editor` may have changes waiting for that field."""
     for message in added:
         entries.add().CopyFrom(message)  # `append` serializes, which fails at 2 GiB
+
+
+def conversion(source: str, result: str, dtype: int, quantization: Sequence[str] = ()) -> NodeProto:
+    """A Cast to that type. With a scale and a zero point, it quantizes to it, or dequantizes to a float."""
+    if quantization:
+        op_type = "DequantizeLinear" if dtype in FLOATS else "QuantizeLinear"
+        return NodeProto(op_type=op_type, input=[source, *quantization], output=[result])
+    to = AttributeProto(name="to", type=AttributeProto.INT, i=dtype)
+    return NodeProto(op_type="Cast", input=[source], output=[result], attribute=[to])
 
 
 class _ListEdit:

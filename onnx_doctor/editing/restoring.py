@@ -3,11 +3,11 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from onnx import ModelProto, ValueInfoProto, helper
+from onnx import ModelProto, ValueInfoProto
 
 from onnx_doctor.analysis.value_facts import Info, to_proto
 from onnx_doctor.editing.composing.functions import reconcile_functions
-from onnx_doctor.editing.editor import Editor, append_copies
+from onnx_doctor.editing.editor import Editor, append_copies, conversion
 from onnx_doctor.editing.errors import EditError
 from onnx_doctor.editing.names import FreshNames, rename_values, value_names
 from onnx_doctor.editing.opsets.imports import import_opset
@@ -27,6 +27,8 @@ class Link(NamedTuple):
     name: str
     donor_type: Info
     dtype: int
+    quantization: Sequence[str] = ()
+    """The model's scale and zero point, where it holds the value as integers."""
 
 
 def restore(
@@ -52,17 +54,19 @@ def restore(
             names[link.donor.name] = link.name
     rename_values(part, names)
     part = reindex(part)
-    casts = [(each.name, names[each.donor.name], each.donor_type.dtype) for each in links]
-    casts += [(names[each.donor.name], each.name, each.dtype) for each in gives]
+    conversions = [
+        conversion(it.name, names[it.donor.name], it.donor_type.dtype, it.quantization) for it in links
+    ]
+    conversions += [conversion(names[it.donor.name], it.name, it.dtype, it.quantization) for it in gives]
     unread = [fresh("replaced") for _ in gives]
     for link, name in zip(gives, unread, strict=True):
         value = model.graph.values[link.name]
         assert value.producer
         editor.set_output(value.producer, value.index, name)
     _append(part, model, editor)
-    for source, result, dtype in casts:
-        if source != result:
-            editor.add_node(model.graph, helper.make_node("Cast", [source], [result], to=dtype))
+    for proto in conversions:
+        if proto.input[0] != proto.output[0]:
+            editor.add_node(model.graph, proto)
     idle = [*unread, *(link.name for link in gives), *names.values()]
     return _in_order(prune_operands(editor.commit(), idle))
 

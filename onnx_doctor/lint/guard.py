@@ -6,8 +6,6 @@ unknown, so mending it can bring the next one to light.
 
 from collections.abc import Callable, Hashable, Sequence
 
-from onnx import ModelProto
-
 from onnx_doctor.analysis.inference.evaluator import reading
 from onnx_doctor.analysis.inference.frames import walk
 from onnx_doctor.analysis.inference.policy import AS_CHECKER
@@ -15,7 +13,7 @@ from onnx_doctor.analysis.structure.usage import downstream
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.lint.fixer import ContextOf, Find, Fixer, FixFailedError, Round
 from onnx_doctor.lint.new_errors import Anchored, anchor_of, name_of, new_errors
-from onnx_doctor.model.build import index_model
+from onnx_doctor.model.build import copy_of
 from onnx_doctor.model.index import Declaration, Model, Node, Subject, Value
 from onnx_doctor.text.wording import counted
 
@@ -53,7 +51,7 @@ class GuardedFixer(Fixer):
         return Round(self.model, [])
 
     def _apply_or_undo(self, batch: list[Finding]) -> Round:
-        original, before = _copy(self.model), self._errors_of(self.model, self.findings)
+        original, before = copy_of(self.model), self._errors_of(self.model, self.findings)
         try:
             result = super()._apply(batch)
             after = self._errors_of(result.model, self._find(result.model))
@@ -71,12 +69,6 @@ class GuardedFixer(Fixer):
 
 def _key(finding: Finding) -> Hashable:
     return finding.rule.code, finding.as_diagnostic().anchor
-
-
-def _copy(model: Model) -> Model:
-    proto = ModelProto()
-    proto.CopyFrom(model.proto)
-    return index_model(proto, payloads=model.payloads, snapshot=model.snapshot, folder=model.folder)
 
 
 def _caused_errors(old: Model, before: list[Anchored], new: Model, after: list[Anchored]) -> list[Anchored]:

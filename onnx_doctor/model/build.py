@@ -68,6 +68,13 @@ def reindex(model: Model) -> Model:
     return index_model(model.proto, payloads=model.payloads, snapshot=model.snapshot, folder=model.folder)
 
 
+def copy_of(model: Model) -> Model:
+    """One that can be edited without a change to `model`. Weights that were left on disk are shared."""
+    proto = ModelProto()
+    proto.CopyFrom(model.proto)
+    return index_model(proto, payloads=dict(model.payloads), snapshot=model.snapshot, folder=model.folder)
+
+
 def dismantle(model: Model) -> None:
     """Cut the links of an outdated index, so that whoever still holds a part does not keep it all alive.
 

@@ -1,7 +1,7 @@
 """A model, or any part of its main graph, as a program. The weights stay in their files."""
 
 import os
-from collections.abc import Callable, Collection, Container, Hashable, Iterable, Mapping
+from collections.abc import Collection, Container, Hashable, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,15 +10,16 @@ import numpy as np
 from onnx import GraphProto, ModelProto, TensorProto, TypeProto, ValueInfoProto, helper
 
 from onnx_doctor.analysis.inference.result import Analysis
+from onnx_doctor.analysis.quantized_weights import quantization_of
 from onnx_doctor.analysis.structure.usage import upstream
 from onnx_doctor.analysis.value_facts import Info, to_proto
-from onnx_doctor.editing.editor import Editor, append_copies
+from onnx_doctor.editing.editor import Editor, append_copies, conversion
 from onnx_doctor.model.dtypes import DTYPES, FLOATS, INTEGERS
 from onnx_doctor.model.files import Snapshot
 from onnx_doctor.model.index import Node, Value
 from onnx_doctor.model.tensors import Tensor
 from onnx_doctor.running.errors import RunError
-from onnx_doctor.running.rounding import NodeWriter, cast
+from onnx_doctor.running.rounding import NodeWriter
 from onnx_doctor.running.runner import Program
 from onnx_doctor.running.runtimes import PLAIN, Runtime
 from onnx_doctor.storage.skeleton import SMALLEST_PAYLOAD
@@ -141,37 +142,39 @@ class Programs:
         if self._rounds_for(runtime):
             runtime = PLAIN  # the optimizer would fuse the casts away
         ports = (
-            self._ports(
-                proto.graph, proto.graph.input, inputs, lambda own, outer, dtype, _: (outer, own, dtype)
-            ),
-            self._ports(
-                proto.graph, proto.graph.output, outputs, lambda own, outer, _, dtype: (own, outer, dtype)
-            ),
+            self._ports(proto.graph, inputs, is_input=True),
+            self._ports(proto.graph, outputs, is_input=False),
         )
         seeds = self.writer.seeds
         draws = bool(seeds) and any(node in seeds or node.subgraphs or node.function for node in nodes)
         return Program(self._serialized(proto), self._folder, runtime, *ports, is_reloaded=draws)
 
     def _ports(
-        self,
-        graph: GraphProto,
-        entries: Iterable[ValueInfoProto],
-        slots: Mapping[Value, Slot],
-        conversion: Callable[[str, str, int, int], tuple[str, str, int]],
+        self, graph: GraphProto, slots: Mapping[Value, Slot], *, is_input: bool
     ) -> dict[str, Hashable]:
-        """By name, the slot of each port. One whose slot has another type gets a Cast."""
-        by_name, ports = {entry.name: entry for entry in entries}, {}
+        """By name, the slot of each port. A quantized inner value is a float outside of the program."""
+        entries, ports = {entry.name: entry for entry in (graph.input if is_input else graph.output)}, {}
         for value, slot in slots.items():
-            name, own = value.name, self.dtype(value)
-            outer = carrier(slot.dtype or own)
+            name, own, quantization = value.name, self.dtype(value), quantization_of(value)
+            outer = (
+                TensorProto.FLOAT if quantization and slot.dtype not in FLOATS else carrier(slot.dtype or own)
+            )
             if own and outer != own and self.analysis.info(value).kind in ("tensor", "unknown"):
-                entry = by_name[name]
-                entry.name = name = self.writer.fresh_name("port")
-                entry.type.tensor_type.elem_type = outer
-                source, result, dtype = conversion(value.name, name, own, outer)
-                graph.node.insert(0 if source == name else len(graph.node), cast(source, result, dtype))
+                entry, name = entries[name], self.writer.fresh_name("port")
+                entry.name, entry.type.tensor_type.elem_type = name, outer
+                operands = [self._copied(each, graph) for each in quantization or ()]
+                if is_input:
+                    graph.node.insert(0, conversion(name, value.name, own, operands))
+                else:
+                    graph.node.append(conversion(value.name, name, outer, operands))
             ports[name] = slot.key
         return ports
+
+    def _copied(self, value: Value, graph: GraphProto) -> str:
+        assert value.constant
+        append_copies(graph.initializer, [value.constant.proto])
+        name = graph.initializer[-1].name = self.writer.fresh_name("constant")
+        return name
 
     @cached_property
     def _folder(self) -> Path:

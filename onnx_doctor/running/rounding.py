@@ -12,6 +12,7 @@ from onnx import AttributeProto, NodeProto, TensorProto, helper
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.operators.table import MOVING, Trait, is_among
 from onnx_doctor.analysis.schemas import signature_of
+from onnx_doctor.editing.editor import conversion
 from onnx_doctor.editing.names import FreshNames, names_in
 from onnx_doctor.model.index import Node, Value
 
@@ -28,10 +29,6 @@ def random_nodes(analysis: Analysis) -> list[Node]:
         return not node.is_op("Dropout") or bool(training and any(analysis.info(training).data or [True]))
 
     return [node for node in analysis.model.nodes if is_among(node, {Trait.RANDOM}) and draws(node)]
-
-
-def cast(source: str, result: str, dtype: int) -> NodeProto:
-    return helper.make_node("Cast", [source], [result], to=dtype)
 
 
 class NodeWriter:
@@ -92,9 +89,9 @@ class NodeWriter:
     def _between_casts(self, node: Node, proto: NodeProto) -> list[NodeProto]:
         before, after = [], []
         for at in self._halves(node.inputs):
-            before.append(cast(proto.input[at], wide := self.fresh_name("wide"), TensorProto.FLOAT))
+            before.append(conversion(proto.input[at], wide := self.fresh_name("wide"), TensorProto.FLOAT))
             proto.input[at] = wide
         for at, dtype in self._halves(node.outputs).items():
-            after.append(cast(wide := self.fresh_name("wide"), proto.output[at], dtype))
+            after.append(conversion(wide := self.fresh_name("wide"), proto.output[at], dtype))
             proto.output[at] = wide
         return [*before, proto, *after]

@@ -15,6 +15,7 @@ import numpy as np
 from onnx import TensorProto
 
 from onnx_doctor.analysis.operators.table import Trait, is_among
+from onnx_doctor.analysis.quantized_weights import quantization_of
 from onnx_doctor.analysis.ranges.formats import HALF
 from onnx_doctor.analysis.structure.constness import fed_by_inputs
 from onnx_doctor.analysis.structure.data_flow import origins, readers
@@ -105,7 +106,9 @@ class _Pairing:
     def _may_pair(self, value: Value) -> bool:
         info = self._model.analysis.info(value)
         is_read = value.consumers and info.kind in ("tensor", "unknown")
-        return value in self._outputs or bool(is_read and (info.dtype in FLOATS or not info.dtype))
+        return value in self._outputs or bool(
+            is_read and (info.dtype in FLOATS or not info.dtype or quantization_of(value))
+        )
 
     def _pair(self, value: Value, array: Any, partner: Value) -> None:
         right = self._record[partner]

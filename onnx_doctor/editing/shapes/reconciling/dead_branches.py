@@ -1,7 +1,7 @@
 """An If that has only one branch through which a run can get."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from onnx import NodeProto
@@ -20,12 +20,19 @@ from onnx_doctor.text.wording import quote
 def remove_dead_branches(model: Model, unwanted: Collection[Node]) -> tuple[Model, list[str]]:
     """The outermost of those that hold one of these nodes. Says which."""
     main = reading(model, AS_BOTH, use_defaults=False).main
-    inliner, notes, operands = _Inliner(model), [], set[str]()
-    for node, live, dead in _choices(main, {node.graph for node in unwanted}):
-        notes.append(_note(node, dead))
-        operands |= {value.name for value in node.reads}
-        inliner.inline(node, live.graph)
-    return (prune_operands(inliner.editor.commit(), operands) if notes else model), notes
+    choices = list(_choices(main, {node.graph for node in unwanted}))
+    notes = [_note(node, dead) for node, _, dead in choices]
+    return inline_branches(
+        model, {node: live.graph for node, live, _ in choices}
+    ) if choices else model, notes
+
+
+def inline_branches(model: Model, taken: Mapping[Node, Graph]) -> Model:
+    """Each of these Ifs gives way to that branch."""
+    inliner, operands = _Inliner(model), {value.name for node in taken for value in node.reads}
+    for node, branch in taken.items():
+        inliner.inline(node, branch)
+    return prune_operands(inliner.editor.commit(), operands)
 
 
 def _choices(main: Frame, unwanted: set[Graph]) -> Iterator[tuple[Node, Frame, Frame]]:
