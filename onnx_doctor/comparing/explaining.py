@@ -9,16 +9,17 @@ import numpy as np
 from onnx import TensorProto, helper
 
 from onnx_doctor.analysis.operators.table import CASTS
+from onnx_doctor.analysis.quantized_weights import is_quantized
 from onnx_doctor.analysis.ranges.formats import FLOAT_FORMATS
 from onnx_doctor.analysis.schemas import signature_of
 from onnx_doctor.analysis.structure.data_flow import before
 from onnx_doctor.changes.attributes import attribute_changes
 from onnx_doctor.comparing.report import decibel_text
 from onnx_doctor.comparing.suspects import Suspects
+from onnx_doctor.model.arrays import array
 from onnx_doctor.model.dtypes import dtype_name
 from onnx_doctor.model.index import Node, Value
 from onnx_doctor.model.tensors import Tensor
-from onnx_doctor.running.blame.pairing import ALIKE
 from onnx_doctor.running.blame.places import is_conversion, working
 from onnx_doctor.running.blame.record import Record
 from onnx_doctor.running.errors import ModelError
@@ -30,6 +31,8 @@ from onnx_doctor.text.wording import bracketed, listing, quote
 _BESIDE_THE_WORST = 6
 """In dB. What is this much better than the worst adds only a quarter to its noise."""
 _MOST_ELEMENTS = 8
+_IRRELEVANT = 40
+"""In dB. A smaller loss does not explain the place's own. An outlier can flatter a weight by nearly this."""
 _NARROW_FLOATS = FLOAT_FORMATS.keys() - {TensorProto.FLOAT, TensorProto.BFLOAT16}
 _STEPS = 128
 """Of 8 bits, on either side of zero."""
@@ -50,7 +53,7 @@ class Explanation:
 
     @property
     def message(self) -> str:
-        clauses = list(self._out_of_range()) or list(self._losses()) or list(self._changes())
+        clauses = list(self._out_of_range()) or list(self._changes()) or list(self._losses())
         sentence = f"{self._suspects.operator} {listing(clauses)}." if clauses else self._other_operators()
         level = self._place.snr
         return sentence if level == UNRELATED else f"{sentence} Its result is at {decibel_text(level)}."
@@ -93,11 +96,12 @@ class Explanation:
 
     def _losses(self) -> Iterator[str]:
         losses = list(self._quantized_operands())
-        for level, tensor in self._suspects.weights:
-            losses.append((level, f"has the weight {quote(tensor.owner.name)} at {decibel_text(level)}"))
+        for level, tensor in self._suspects.weights[:2]:
+            why = _why_coarse(array(tensor, widen=True)) if any(map(is_quantized, self._place.nodes)) else ""
+            losses.append((level, f"has the weight {quote(tensor.owner.name)} at {decibel_text(level)}{why}"))
         losses.sort()
         for level, clause in losses[:2]:
-            if level < min(losses[0][0] + _BESIDE_THE_WORST, self._place.snr + ALIKE):
+            if level < min(losses[0][0] + _BESIDE_THE_WORST, self._place.snr + _IRRELEVANT):
                 yield clause
 
     def _quantized_operands(self) -> Iterator[tuple[float, str]]:
@@ -111,17 +115,19 @@ class Explanation:
                     clause = f"reads {quote(partner.name)} quantized to {decibel_text(level)}"
                     yield level, clause + _why_coarse(right)
 
-    def _rounded(self, node: Node, operand: Value, array: Any) -> Any:
+    def _rounded(self, node: Node, operand: Value, numbers: Any) -> Any:
         results = {value: Slot(at) for at, value in enumerate(node.outputs) if value}
-        dtype = helper.np_dtype_to_tensor_dtype(array.dtype)
+        dtype = helper.np_dtype_to_tensor_dtype(numbers.dtype)
         program = self._model.part(results, {operand: Slot("operand", dtype)})
-        arrays = self._runner.run([program], {"operand": array}, keep=False)
+        arrays = self._runner.run([program], {"operand": numbers}, keep=False)
         return arrays[0] if len(arrays) < 3 else (arrays[0].astype(np.float32) - arrays[2]) * arrays[1]
 
     def _changes(self) -> Iterator[str]:
-        if not self._suspects.counterparts:
+        if not self._suspects.counterparts or any(map(is_conversion, self._suspects.counterparts)):
             return
         old, new = self._suspects.counterparts
+        if is_quantized(new) and not is_quantized(old):
+            return
         if old.op_type != new.op_type:
             yield f"stands in place of {old.op_type}"
             return
@@ -147,13 +153,13 @@ def _number(size: float) -> str:
     return f"{size:,.0f}" if size < 1e9 else f"{size:.2g}"
 
 
-def _why_coarse(array: Any) -> str:
+def _why_coarse(numbers: Any) -> str:
     """Steps are as coarse as the extremes are far out."""
-    if is_mask(array).any():
+    if is_mask(numbers).any():
         return ", since a mask stretches its range"
-    usual = float(np.median(np.abs(array))) if array.size else 0
-    if peak(array) > _STEPS * usual > 0:
-        return f", since it reaches {peak(array):,.4g} where most is below {usual:.2g}"
+    usual = float(np.median(np.abs(numbers))) if numbers.size else 0
+    if peak(numbers) > _STEPS * usual > 0:
+        return f", since it reaches {peak(numbers):,.4g} where most is below {usual:.2g}"
     return ""
 
 

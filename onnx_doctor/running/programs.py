@@ -112,6 +112,10 @@ class Programs:
                     [stored.proto],
                 )
         graph.output.extend(ValueInfoProto(name=value.name) for value in outputs)
+        if runtime != PLAIN:  # an optimizer builds on what is declared
+            inner = (value for node in nodes for value in node.outputs if value and value not in outputs)
+            entries = (entry for value in inner for entry in value.declarations if entry.graph.is_main)
+            append_copies(graph.value_info, (entry.proto for entry in entries if entry.proto))
         if any(node.function or node.subgraphs for node in nodes):
             self._add_functions(proto, rounds)
         return self._program(proto, runtime, inputs, outputs, nodes)

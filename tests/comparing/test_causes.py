@@ -43,7 +43,7 @@ FAULTS = {
     operator: ("join1", "Sub stands in place of Add."),
     attribute: ("mean1", "ReduceMean"),
     order: ("norm1", "Div has its operands in another order."),
-    left_out: ("act1", "The model leaves out Relu here."),
+    left_out: ("act1", "Identity stands in place of Relu."),
 }
 
 

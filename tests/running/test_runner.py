@@ -21,7 +21,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 
 
 def test_a_run_that_hangs_is_ended():
-    with pytest.raises(RuntimeError, match="more than 1 s for one run. --timeout raises"):
+    with pytest.raises(RuntimeError, match=r"more than 1 s for one run\. --timeout raises"):
         compare(parse(ENDLESS), parse(ENDLESS), timeout=1)
 
 
@@ -29,7 +29,7 @@ def test_a_run_that_hangs_is_ended():
 def test_memory_has_a_limit():
     body = "<int64[3] s = {30000, 30000, 2}> { e = Expand(x, s)  y = ReduceMax<keepdims = 0>(e) }"
     model = parse(f"g (float[2] x) => (float y) {body}")
-    with pytest.raises(RuntimeError, match="out of memory. Its limit is 2 GiB"):
+    with pytest.raises(RuntimeError, match=r"out of memory\. Its limit is 2 GiB"):
         compare(model, model, max_memory=2)
 
 

@@ -180,12 +180,17 @@ class _Pairing:
             return None
         if not (candidates := self._candidates(value, array.shape, alike)):
             return None
+        # Where the next nodes go wrong as well, only the structure is left to go by.
+        twin = next((other for other in candidates if self._is_twin(value, other)), None)
+        if twin and (not np.isfinite(array).all() or not self._read_by(value).isdisjoint(self._overflows)):
+            return twin
         ahead = self._nodes_after(value)
-        chosen, to_beat = None, max(self._agreement(ahead, value, None) + _MARGIN, ALIKE)
+        alone = self._agreement(ahead, value, None)
+        chosen, to_beat = None, max(alone + _MARGIN, ALIKE)
         for other in candidates:
             if to_beat <= _SAME and (level := self._agreement(ahead, value, other)) >= to_beat:
                 chosen, to_beat = other, level + _MARGIN
-        return chosen
+        return chosen or (twin if alone < ALIKE else None)
 
     def _candidates(self, value: Value, shape: tuple[int, ...], alike: list[Value]) -> list[Value]:
         def distance(other: Value) -> int:
