@@ -26,7 +26,7 @@ def _inputs(report: Report) -> str:
     if not report.are_generated:
         return f"Ran on {listing(report.samples, most=_MOST_INPUTS)}."
     shown = "; ".join(report.samples[:_MOST_INPUTS]) + "; ..." * (len(report.samples) > _MOST_INPUTS)
-    advice = " Real data matters for few bits, so pass some with --inputs." * bool(report.reason)
+    advice = " Rounding depends on the data, so pass real --inputs." * bool(report.reason)
     return f"Ran on {counted(len(report.samples), 'generated input')}{f' ({shown})' * bool(shown)}.{advice}"
 
 
