@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.inference.result import analyse
-from onnx_doctor.comparing.against_source import SourceCheck, source_side
-from onnx_doctor.comparing.callables import FunctionSide
 from onnx_doctor.comparing.causes import Progress, Search, failure, runtime_cause
 from onnx_doctor.comparing.curing import require_apart, write_cure
+from onnx_doctor.comparing.exports.against_source import SourceCheck, source_side
+from onnx_doctor.comparing.exports.callables import FunctionSide
 from onnx_doctor.comparing.opening import opened
 from onnx_doctor.comparing.report import Report
 from onnx_doctor.comparing.sides import ModelSide, Reference, Results, StoredResults, paired_inputs

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from onnx_doctor.comparing.survey import Survey
+from onnx_doctor.comparing.exports.survey import Survey
 from onnx_doctor.comparing.verdict import Run
 from onnx_doctor.text.wording import listing, printable
 

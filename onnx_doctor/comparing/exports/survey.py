@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from onnx_doctor.analysis.algebra.input_axes import input_axes
-from onnx_doctor.comparing.callables import FunctionSide
+from onnx_doctor.comparing.exports.callables import FunctionSide
 from onnx_doctor.comparing.sides import RefusalError, Results
 from onnx_doctor.comparing.verdict import Judge, Run, coarseness
 from onnx_doctor.model.arrays import Array

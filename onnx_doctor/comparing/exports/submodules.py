@@ -5,7 +5,7 @@ from itertools import islice, takewhile
 from typing import NamedTuple
 
 from onnx_doctor.analysis.structure.data_flow import origins, readers
-from onnx_doctor.comparing.callables import FunctionSide, Sighting
+from onnx_doctor.comparing.exports.callables import FunctionSide, Sighting
 from onnx_doctor.comparing.report import Cause, names_of
 from onnx_doctor.comparing.verdict import Judge, Run
 from onnx_doctor.model.arrays import Array

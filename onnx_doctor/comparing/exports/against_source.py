@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 from onnx_doctor.analysis.inference.result import Analysis
-from onnx_doctor.comparing.baked_sizes import BakedSizes
-from onnx_doctor.comparing.branches import parting_line
-from onnx_doctor.comparing.callables import FunctionSide
 from onnx_doctor.comparing.causes import failure
-from onnx_doctor.comparing.extent import Extent, by_count, extent_of
+from onnx_doctor.comparing.exports.baked_sizes import BakedSizes
+from onnx_doctor.comparing.exports.branches import parting_line
+from onnx_doctor.comparing.exports.callables import FunctionSide
+from onnx_doctor.comparing.exports.extent import Extent, by_count, extent_of
+from onnx_doctor.comparing.exports.submodules import Parting
+from onnx_doctor.comparing.exports.survey import Survey
 from onnx_doctor.comparing.report import Cause, Report, names_of
 from onnx_doctor.comparing.sides import RefusalError
-from onnx_doctor.comparing.submodules import Parting
-from onnx_doctor.comparing.survey import Survey
 from onnx_doctor.comparing.verdict import Judge, Run
 from onnx_doctor.diagnostics_providers import default_providers
 from onnx_doctor.lint.context import Context, Options
@@ -50,7 +50,7 @@ _RULES = _ALWAYS_WRONG | _WRONG_BY_SIZE | {_PINNED, _BOUNDED, _IGNORED_INPUT}
 def source_side(function: Callable[..., Any], analysis: Analysis) -> FunctionSide:
     """Whoever has a module has imported torch."""
     if (torch := sys.modules.get("torch")) and isinstance(function, torch.nn.Module):
-        from onnx_doctor.comparing.torch_modules import ModuleSide
+        from onnx_doctor.comparing.exports.torch_modules import ModuleSide
 
         return ModuleSide(function, analysis)
     return FunctionSide(function, analysis)

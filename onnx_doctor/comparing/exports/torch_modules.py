@@ -13,8 +13,8 @@ import torch
 from torch.utils import _pytree as pytree
 
 from onnx_doctor.analysis.inference.result import Analysis
-from onnx_doctor.comparing.branches import package_of
-from onnx_doctor.comparing.callables import FunctionSide, Sighting, is_cache, parameters_of
+from onnx_doctor.comparing.exports.branches import package_of
+from onnx_doctor.comparing.exports.callables import FunctionSide, Sighting, is_cache, parameters_of
 from onnx_doctor.model.arrays import Array
 from onnx_doctor.model.source import Source
 from onnx_doctor.running.inputs.samples import Sample

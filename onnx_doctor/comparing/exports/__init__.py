@@ -1,0 +1,1 @@
+"""An export against the function or the torch module that it came from."""
