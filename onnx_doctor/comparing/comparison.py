@@ -29,6 +29,7 @@ from onnx_doctor.running.rounding import random_nodes
 from onnx_doctor.running.runner import Runner
 from onnx_doctor.running.runtimes import PLAIN, USUAL, runtime_named
 from onnx_doctor.running.stepping import NodeError, Stepper
+from onnx_doctor.running.timing import race
 from onnx_doctor.text.wording import counted, listing, quote
 
 
@@ -106,6 +107,11 @@ class _Comparison:
         report.are_generated = any(run.sample.is_generated for run in runs)
         report.outputs = worst_outputs(runs)
         report.notes += self._notes(judge, report)
+        if self._reference:
+            feeds = (runs[0].sample.feed, runs[0].feed)
+            entrants = [(side.analysis, side.runtime, feed) for side, feed in zip(sides, feeds, strict=True)]
+            with suppress(RunError):  # the verdict stands if one fails, or both do not fit in memory
+                report.latency = race(self._model.runner, *entrants)
         if not report.agree:
             runs.sort(key=lambda run: run.rank)
             if self._request.save_inputs:

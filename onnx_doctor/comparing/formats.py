@@ -54,6 +54,8 @@ def _remark(output: Output, report: Report) -> str:
 
 
 def _advice(report: Report) -> Iterator[str]:
+    if report.latency and report.latency.is_measurable:
+        yield f"{report.latency.verdict} That is on the first input."
     yield from report.notes
     if cure := report.cure:
         *data, path = cure.files

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from onnx_doctor.model.index import Node
 from onnx_doctor.model.source import Source
 from onnx_doctor.running.measures import Difference
+from onnx_doctor.running.timing import Race
 from onnx_doctor.text.escaping import well_formed
 
 
@@ -56,6 +57,8 @@ class Report:
     cure: Cure | None = None
     refusal: str = ""
     """Why no cure was written, though one was asked for."""
+    latency: Race | None = None
+    """The reference runs first, on the first of the samples."""
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -89,6 +92,7 @@ class Report:
                 for cause in self.causes
             ],
             "exclude": _texts(self.exclude),
+            "latency": self.latency and self.latency.as_json(),
             "notes": _texts([*self.notes, *filter(None, [self.refusal])]),
         }
 

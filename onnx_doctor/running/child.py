@@ -9,10 +9,18 @@ import queue
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterable, Mapping, Sequence
+from importlib import import_module
+from pathlib import Path
 from typing import IO, Any, Protocol
 
 Arrays = dict[Any, Any]
+
+OPTIMIZED = "optimized.onnx"
+"""In the folder of a trace, the graph that ONNX Runtime made of the model."""
+_KEEP_NODES = {f"{name}ExecutionProvider" for name in ("CPU", "CUDA", "ROCM", "WebGpu", "Azure")}
+"""Others may compile nodes, and ONNX Runtime does not load a model that it is to save and cannot."""
 
 
 class Session(Protocol):
@@ -20,14 +28,33 @@ class Session(Protocol):
 
 
 class OnnxRuntime:
-    def __init__(self, model: bytes, folder: str, provider: str, optimizes: bool, is_part: bool) -> None:
+    def __init__(
+        self,
+        model: bytes | str,
+        folder: str,
+        threads: int,
+        provider: str,
+        optimizes: bool,
+        is_part: bool,
+        spins: bool,
+        trace: str,
+    ) -> None:
         import onnxruntime as ort
 
         ort.set_default_logger_severity(4)
         options = ort.SessionOptions()
         options.log_severity_level = 4
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", folder)
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.intra_op_num_threads = threads
+        if not spins:
+            options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        if trace:
+            options.enable_profiling, options.profile_file_prefix = True, str(Path(trace, "events"))
+            if provider in _KEEP_NODES:
+                options.optimized_model_filepath = str(Path(trace, OPTIMIZED))
+                options.add_session_config_entry(
+                    "session.optimized_model_external_initializers_file_name", "weights"
+                )
         if not optimizes:
             options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
         if is_part:  # there may be thousands, and each would keep threads and buffers of its own
@@ -43,13 +70,13 @@ class OnnxRuntime:
 
 
 class OpenVino:
-    def __init__(self, model: bytes, folder: str, *_: object) -> None:
-        sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # it then sends none
+    def __init__(self, model: bytes | str, folder: str, threads: int, *_: object) -> None:
         import openvino
 
         os.chdir(folder)  # where it looks for the data of a model that has no path
         core = openvino.Core()
-        self._compiled = core.compile_model(core.read_model(model), "CPU")
+        settings = {"INFERENCE_NUM_THREADS": threads} if threads else {}
+        self._compiled = core.compile_model(core.read_model(model), "CPU", settings)
 
     def run(self, feed: Arrays, outputs: list[str]) -> Sequence[Any]:
         read = {name for port in self._compiled.inputs for name in port.get_names()}
@@ -58,11 +85,11 @@ class OpenVino:
 
 
 class Evaluator:
-    def __init__(self, model: bytes, folder: str, *_: object) -> None:
+    def __init__(self, model: bytes | str, folder: str, *_: object) -> None:
         import onnx
         from onnx.reference import ReferenceEvaluator
 
-        proto = onnx.load_from_string(model)
+        proto = onnx.load_from_string(model if isinstance(model, bytes) else Path(model).read_bytes())
         onnx.load_external_data_for_model(proto, folder)
         self._evaluator = ReferenceEvaluator(proto)
 
@@ -78,6 +105,7 @@ class Host:
         self._loaded: dict[int, tuple[Session, Mapping[str, Any], Mapping[str, Any]]] = {}
         """By key, a session with the slots of its inputs and of its outputs."""
         self.is_loading = False
+        self._load_seconds = 0.0
 
     def providers(self) -> list[str]:
         import onnxruntime
@@ -96,7 +124,10 @@ class Host:
         try:
             self.is_loading = True
             for key, (package, arguments, inputs, outputs) in new.items():
+                import_module(package)  # which is no part of the time to load
+                start = time.perf_counter()
                 self._loaded[key] = _RUNTIMES[package](*arguments), inputs, outputs
+                self._load_seconds = time.perf_counter() - start
             self.is_loading = False
             steps = [self._loaded[key] for key in keys]
             last_read = {slot: at for at, (_, inputs, _) in enumerate(steps) for slot in inputs.values()}
@@ -110,9 +141,34 @@ class Host:
         finally:
             self.drop(over)
 
+    def durations(self, key: int, slots: Arrays, seconds: float, most: int) -> list[float]:
+        """Of one run of a loaded program, and of more until `seconds` are over."""
+        session, inputs, outputs = self._loaded[key]
+        feed, names = {name: slots[slot] for name, slot in inputs.items()}, list(outputs)
+        taken: list[float] = []
+        end = time.perf_counter() + seconds
+        while not taken or (len(taken) < most and time.perf_counter() < end):
+            start = time.perf_counter()
+            session.run(feed, names)
+            taken.append(time.perf_counter() - start)
+        return taken
+
+    def usage(self) -> tuple[float, int | None]:
+        return self._load_seconds, _peak_bytes()
+
     def drop(self, keys: Iterable[int]) -> None:
         for key in keys:
             self._loaded.pop(key, None)
+
+
+def _peak_bytes() -> int | None:
+    if sys.platform == "linux":  # where getrusage starts from the peak of the parent
+        return int(Path("/proc/self/status").read_bytes().split(b"VmHWM:")[1].split()[0]) * 1024
+    if sys.platform == "darwin":
+        import resource
+
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return None
 
 
 def _listen(requests: IO[bytes], waiting: "queue.SimpleQueue[Any]") -> None:
@@ -142,6 +198,7 @@ def _limit_memory(most: int) -> None:
 
 def _serve(most_bytes: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # OpenVINO then sends none
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a runtime may print
     host, waiting = Host(), queue.SimpleQueue[Any]()

@@ -76,10 +76,13 @@ class Programs:
         starts = [value for value in values.union(outputs) if value.producer not in nodes]
         return sorted(starts, key=lambda value: value.position), sorted(nodes, key=self.order.__getitem__)
 
-    def whole(self, runtime: Runtime, fed: Collection[str]) -> Program:
-        """With all its declarations, as a user would run it. The slots are the names of its ports."""
+    def whole(self, runtime: Runtime, fed: Collection[str], renamed: ModelProto | None = None) -> Program:
+        """With all its declarations, as a user would run it. The slots are the names of its ports.
+
+        `renamed` stands in for the model, from which it differs only in inner names.
+        """
         proto = ModelProto()
-        proto.CopyFrom(self.model.proto)
+        proto.CopyFrom(renamed or self.model.proto)
         rounds = self._rounds_for(runtime)
         if rounds or self.writer.seeds:
             del proto.graph.node[:]

@@ -33,7 +33,8 @@ _WATCH_SECONDS = 0.1
 class Program:
     """A model or a part of one, ready for a runtime."""
 
-    model: bytes
+    model: bytes | str
+    """Serialized, or the path of its file."""
     folder: Path
     """What the locations of its weights start from."""
     runtime: Runtime
@@ -43,6 +44,12 @@ class Program:
     is_part: bool = True
     is_reloaded: bool = False
     """Whether each run loads it anew, so that it draws the same random numbers."""
+    threads: int = 0
+    """0 leaves the number to the runtime."""
+    spins: bool = False
+    """Whether idle threads may stay busy, as they do by default. That slows down whatever runs next."""
+    trace: str = ""
+    """A folder for ONNX Runtime's optimized graph, and for its profile once the program is dropped."""
     key: int = field(default_factory=itertools.count().__next__)
 
 
@@ -105,6 +112,15 @@ class Runner:
             raise
         self._loaded |= new.keys() - over
         return results
+
+    def durations(self, program: Program, slots: Slots, seconds: float = 0, most: int = 1) -> list[float]:
+        """The seconds of each run of a program that `run` has loaded: at least one, for about `seconds`."""
+        return list(self._ask("durations", program.key, slots, seconds, most))
+
+    def usage(self) -> tuple[float, int | None]:
+        """The seconds of the last load, and the most memory that the process has held, where it is known."""
+        seconds, peak = self._ask("usage")
+        return seconds, peak
 
     def drop(self, programs: Iterable[Program]) -> None:
         if keys := self._loaded.intersection(program.key for program in programs):
@@ -172,5 +188,6 @@ class Runner:
 
 def _recipe(program: Program) -> object:
     _, package, provider, optimizes = program.runtime
-    arguments = (program.model, str(program.folder), provider, optimizes, program.is_part)
+    settings = (provider, optimizes, program.is_part, program.spins, program.trace)
+    arguments = (program.model, str(program.folder), program.threads, *settings)
     return package, arguments, dict(program.inputs), dict(program.outputs)

@@ -1,9 +1,11 @@
 """A model's statistics as titled tables, which the text and Markdown formats lay out."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from onnx_doctor.model.source import Source
 from onnx_doctor.targets.onnxruntime.table import known_releases
 from onnx_doctor.targets.target import spell
 from onnx_doctor.text.wording import byte_size, counted, domain_name, printable
@@ -11,6 +13,8 @@ from onnx_doctor.text.wording import byte_size, counted, domain_name, printable
 Statistics = dict[str, Any]
 
 _MOST_ROWS = 40
+_SLOWEST = 10
+_TIME_COLUMNS = (">ms", ">GFLOP/s", ">Share", "#")
 _LONGEST_NAME = 56
 _LONGEST_EXPRESSION = 160
 _BAR_WIDTH = 20
@@ -46,8 +50,8 @@ def sections(statistics: Statistics) -> list[Section]:
         section._replace(
             rows=[[printable(cell) for cell in row] for row in section.rows], note=printable(section.note)
         )
-        for build in builders
-        if (section := build(statistics)).rows
+        for section in (*(build(statistics) for build in builders), *_measured(statistics["profile"]))
+        if section.rows
     ]
 
 
@@ -221,6 +225,70 @@ def _weights(statistics: Statistics) -> Section:
     ]
     columns = ("Tensor", "Type", ">Min", ">Mean", ">Max", ">Zeros", "#Histogram", "")
     return Section("Weights", columns, rows)
+
+
+def _measured(profile: Statistics) -> Iterator[Section]:
+    if "latency_ms" not in profile:
+        return
+    kernels, (low, high), peak = (
+        profile["kernels"],
+        profile["latency_quartiles_ms"],
+        profile["peak_memory_bytes"],
+    )
+    threads = f", {counted(profile['threads'], 'thread')}" if profile["threads"] else ""
+    rows = [
+        ("Runtime", profile["runtime"] + threads),
+        ("Input", _short(profile["input"], 200)),
+        (
+            "Latency",
+            f"{profile['latency_ms']:g} ms (half of {profile['runs']:,} runs took {low:g} to {high:g} ms)",
+        ),
+        ("Load time", f"{profile['load_ms']:g} ms"),
+        ("Peak memory", f"{byte_size(peak)}, with Python and the runtime" if peak else "unknown"),
+    ]
+    yield Section("Measured", ("", ""), rows)
+    overhead = f"With the profiler, which slows each down a little, the kernels take {_ms(kernels):,.3f} ms."
+    yield _time_by("operator", kernels, lambda kernel: kernel["op_type"])._replace(note=overhead)
+    if any(kernel["module"] for kernel in kernels):
+        # The layers of a stack each take little, and are changed together.
+        yield _time_by(
+            "module", kernels, lambda kernel: re.sub(r"\b\d+\b", "*", kernel["module"] or "(none)")
+        )
+    yield _slowest(kernels)
+    yield Section("Notes on speed", ("",), [(note,) for note in profile["notes"]])
+
+
+def _time_by(subject: str, kernels: list[Statistics], key: Callable[[Statistics], str]) -> Section:
+    groups: dict[str, list[Statistics]] = {}
+    for kernel in kernels:
+        groups.setdefault(key(kernel), []).append(kernel)
+    ranked = sorted(groups.items(), key=lambda group: -_ms(group[1]))
+    total = _ms(kernels)
+    rows = [(_short(name), f"{len(own):,}", *_time_cells(own, total)) for name, own in ranked[:_SLOWEST]]
+    return Section(f"Time by {subject}", (subject.title(), ">Kernels", *_TIME_COLUMNS), rows)
+
+
+def _slowest(kernels: list[Statistics]) -> Section:
+    rows, total = [], _ms(kernels)
+    for kernel in kernels[:_SLOWEST]:
+        first, *fused = kernel["nodes"] or ["(not known)"]
+        name = "for " * kernel["added"] + _short(first) + f" +{len(fused)}" * bool(fused)
+        source = str(Source(**kernel["source"])._replace(function=None)) if kernel["source"] else ""
+        rows.append((name, _short(kernel["op_type"]), *_time_cells([kernel], total), source))
+    columns = ("Node", "Kernel", *_TIME_COLUMNS, "Source" * any(row[-1] for row in rows))
+    return Section("Slowest nodes", columns, rows)
+
+
+def _ms(kernels: list[Statistics]) -> float:
+    return float(sum(kernel["ms"] for kernel in kernels))
+
+
+def _time_cells(kernels: list[Statistics], total: float) -> tuple[str, ...]:
+    """A rate needs the FLOPs of all that is the file's own work."""
+    ms, flops = _ms(kernels), [kernel["flops"] for kernel in kernels if not kernel["added"]]
+    rate = sum(flops) / ms / 1e6 if ms and None not in flops else 0
+    shares = _share(round(ms * 1e4), round(total * 1e4))
+    return f"{ms:,.3f}" if total < 10 else f"{ms:,.1f}", f"{rate:,.1f}" if rate >= 0.05 else "", *shares
 
 
 def _remark(tensor: Statistics) -> str:

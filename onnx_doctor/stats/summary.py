@@ -150,6 +150,10 @@ def model_statistics(
     ).compute()
 
 
+def analysis_of(statistics: ModelStatistics) -> Analysis:
+    return statistics._analysis
+
+
 def totals(statistics: ModelStatistics) -> dict[str, Any]:
     """Like `compute`, but with the two lists that have a row per node left empty."""
     return statistics._compute(per_node=False)
