@@ -20,6 +20,7 @@ from onnx_doctor.analysis.algebra.clauses import (
 )
 from onnx_doctor.analysis.inference.evaluator import Evaluation
 from onnx_doctor.analysis.inference.result import Analysis
+from onnx_doctor.analysis.sizes.buckets import stays_in_table
 from onnx_doctor.analysis.sizes.completeness import Undecided, blind_spots, indexes_by_data, unstated
 from onnx_doctor.analysis.sizes.gathering import requirements_of
 from onnx_doctor.analysis.sizes.lines import Effort, Line, OutOfEffortError
@@ -343,7 +344,9 @@ class Solver:
 
     def _doubts(self) -> Iterator[Undecided]:
         for each in (*self._all, *self._on_axes(requirements_of(self.analysis.main, unstated))):
-            if each.cause == Cause.UNKNOWN_INDEX and indexes_by_data(self.analysis, each.node):
+            if each.cause == Cause.UNKNOWN_INDEX and (
+                indexes_by_data(self.analysis, each.node) or stays_in_table(self.analysis, each.node)
+            ):
                 continue
             if not each.is_necessary and each.cause != Cause.MIXES and not self._premises.imply(each.clause):
                 by_data = " How large the index gets depends on the data." * (each.cause == Cause.COUNT)

@@ -361,3 +361,15 @@ def test_an_operand_that_may_be_empty_is_undecided_unless_its_operator_is_vetted
             "reason"
         ]
     )
+
+
+@pytest.mark.parametrize(("last", "near", "is_safe"), [(15, 4, True), (16, 4, False), (15, 0, False)])
+def test_relative_positions_in_buckets_stay_in_their_table(last, near, is_safe):
+    model = weighted(f"""g (float[n] x) => (float[n,n] y) <float[16] table, int64 zero = {{0}}, int64 one = {{1}},
+        int64[1] axis = {{1}}, int64 near = {{{near}}}, int64 last = {{{last}}}, float four = {{4}}, float scale = {{5.5}}> {{
+        size = Size(x)  row = Range(zero, size, one)  column = Unsqueeze(row, axis)
+        signed = Sub(row, column)  distance = Abs(signed)  is_near = Less(distance, near)
+        real = Cast<to = 1>(distance)  ratio = Div(real, four)  log = Log(ratio)  scaled = Mul(log, scale)
+        whole = Cast<to = 7>(scaled)  far = Add(whole, near)  capped = Min(far, last)
+        at = Where(is_near, distance, capped)  y = Gather(table, at) }}""")
+    assert contract(model)["complete"] == runs_on(session(model), {"x": np.ones(99, np.float32)}) == is_safe
