@@ -23,7 +23,6 @@ from onnx_doctor.analysis.inference.frames import Frame
 from onnx_doctor.analysis.structure.half_casts import HalfCast, half_casts
 from onnx_doctor.analysis.value_facts import (
     INDEX_TYPES,
-    NOTHING,
     Info,
     Span,
     from_proto,
@@ -91,8 +90,7 @@ class Declarations:
         return info._replace(shape=tuple(shape))
 
     def _declared(self, declaration: Declaration) -> Info:
-        if declaration.proto is None:
-            return NOTHING
+        assert declaration.proto is not None  # only a function's ports lack one
         if known := self._read.get(declaration):
             return known
         key = declaration.proto.type.SerializeToString()

@@ -8,7 +8,6 @@ from onnx import TensorProto
 
 from onnx_doctor.analysis.ranges.interval import ANYTHING, ONE, ZERO, Mark, Range, lowest_mask, union
 from onnx_doctor.analysis.ranges.transfer import Operands, transfer
-from onnx_doctor.model.dtypes import INTEGERS
 
 REQUANTIZING = frozenset({"QuantizeLinear", "DequantizeLinear"})
 EXTREMES = frozenset({"GlobalMaxPool", "MaxPool", "ReduceMax", "ReduceMin", "TopK"})
@@ -101,8 +100,6 @@ def clip(x: Operands) -> Range:
 @transfer("QuantizeLinear")
 @transfer("QuantizeLinear", domain="com.microsoft")
 def quantize(x: Operands) -> Range:
-    if x.op.output().dtype not in INTEGERS:
-        return ANYTHING
     steps = x[0].over(x[1]).loosened()
     if x.op.input(0).dtype != TensorProto.FLOAT or x.op.attribute("precision"):
         steps = steps.times(Range(0.99, 1.01))

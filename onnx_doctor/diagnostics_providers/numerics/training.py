@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.analysis.structure.constness import value_tags
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.lint.checks import check, ops
 from onnx_doctor.lint.finding import Finding
@@ -37,6 +38,8 @@ def batch_normalization_in_training(op: Op) -> Iterator[Finding]:
     in_training = op.attribute("training_mode") if op.version >= 14 else statistics
     if not in_training or _is_for_training(node):
         return
+    if node.inputs[0] and value_tags(node.graph.model).get(node.inputs[0]) == "constant":
+        return  # it standardizes a weight, which is the same in every run
     flag = node.attributes.get("training_mode")
 
     def use_running_statistics(editor: Editor) -> None:

@@ -100,7 +100,8 @@ def _takes_one_position(pool: Op, context: Context) -> Node | None:
         for op in (op for reader in readers(value) for op in context.analysis.ops(reader)):
             result, channels = op.output().shape or (), (info(value).shape or ())[1]
             if op.node.op_type in ("Flatten", "Reshape", "Squeeze") and len(result) == 2:
-                if result[1] == channels or (is_wide and result[0] == batch):
+                drops_channel = op.node.op_type == "Squeeze" and result[1] in grid  # as of a pooled mask
+                if result[1] == channels or (is_wide and result[0] == batch and not drops_channel):
                     return op.node
             elif op.node.op_type in ("Mul", "Add", "Sub", "Div", "Expand") and is_wide:
                 other = (

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from onnx_doctor.analysis.algebra.dims import symbol
-from onnx_doctor.analysis.cost.amount import Amount
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, symbol
+from onnx_doctor.analysis.cost.amount import INDEFINITE, Amount
 from onnx_doctor.stats import model_statistics
 from tests.models import parse
 
@@ -120,3 +120,7 @@ def test_nested_loops_whose_count_is_past_any_use_have_no_total():
         f"g (float[2] x) => (float[2] y10) <int64 many = {{{2**62}}}, bool yes = {{1}}> {{ {body} }}"
     )
     assert model_statistics(model)["total_estimated_flops"] is None
+
+
+def test_an_unknown_size_is_an_indefinite_amount():
+    assert Amount.of(UNKNOWN) is INDEFINITE

@@ -1,3 +1,4 @@
+from onnx_doctor.analysis.inference import evaluator
 from onnx_doctor.stats import model_statistics
 from tests.models import parse
 
@@ -23,3 +24,10 @@ def test_a_call_takes_what_its_body_would():
 
 def test_an_open_size_leaves_it_unknown():
     assert peak("g (float[n] x) => (float[n] y) { y = Relu(x) }") is None
+
+
+def test_a_body_that_is_not_followed_leaves_it_unknown(monkeypatch):
+    text = "g (float[2] x) => (float[2] y) { y = custom.Own<body = b () => (float[2] o) { o = Neg(x) }>(x) }"
+    assert peak(text) is not None
+    monkeypatch.setattr(evaluator, "DEEPEST_NESTING", 1)
+    assert peak(text) is None

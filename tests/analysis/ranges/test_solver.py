@@ -1,13 +1,15 @@
 """Ranges are as narrow as the rules need, across scopes, and cost only what is asked for."""
 
-from math import inf
+from math import inf, nan
 
 import ml_dtypes
 import numpy as np
 import onnx
 import pytest
 
+from onnx_doctor.analysis.ranges import solver
 from onnx_doctor.analysis.ranges.formats import FLOAT_FORMATS
+from onnx_doctor.analysis.ranges.interval import Range
 from onnx_doctor.lint.context import Context, Options
 from onnx_doctor.storage.reader import open_model
 from tests.models import parse
@@ -83,3 +85,12 @@ def test_gemm_sums_over_the_inner_axis_at_any_rank(transposed):
         parse(f"g (float[{shape}] a, float[8,3] b) => (float[1,2,3] y) {{ {nodes} }}", opset=29)
     )
     assert Context(model, Options()).ranges.of(model.graph.values["y"])[1] == pytest.approx(8, abs=0.01)
+
+
+def test_an_empty_constant_bounds_nothing():
+    assert bounds("y = Constant<value = float[0,2] {}>()") == (-inf, inf)
+
+
+def test_bounds_that_are_no_numbers_are_dropped(monkeypatch):
+    monkeypatch.setattr(solver, "transfer_of", lambda node: lambda x: Range(nan, 1))
+    assert bounds("y = Neg(x)") == (-inf, inf)

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from onnx_doctor import contract, diagnose
+from onnx_doctor.analysis.inference.result import analyse
 from onnx_doctor.analysis.sizes import growth, lines, patterns, solver, vetted
+from onnx_doctor.storage.reader import open_model
 from tests.contracts import DECODER, POSITIONS, SKIP, accepts, runs_on, weighted
 from tests.models import generator, parse, session
 
@@ -373,3 +375,13 @@ def test_relative_positions_in_buckets_stay_in_their_table(last, near, is_safe):
         whole = Cast<to = 7>(scaled)  far = Add(whole, near)  capped = Min(far, last)
         at = Where(is_near, distance, capped)  y = Gather(table, at) }}""")
     assert contract(model)["complete"] == runs_on(session(model), {"x": np.ones(99, np.float32)}) == is_safe
+
+
+def test_a_clamped_size_that_can_never_fit_leaves_no_size():
+    model = weighted("""g (float[n] x) => (float[5] y) <int64[1] zero = {0}, int64[1] three = {3}, int64[1] five = {5}> {
+        part = Slice(x, zero, three)  y = Reshape(part, five) }""")
+    assert [each["text"] for each in contract(model)["conditions"]] == ["no size works"]
+
+
+def test_an_axis_without_a_size_gives_no_example():
+    assert solver.solve(analyse(open_model(weighted(CLASHING)))).example({"n": 4}) is None

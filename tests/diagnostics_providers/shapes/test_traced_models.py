@@ -227,3 +227,15 @@ def test_a_window_with_ceil_mode_covers_any_smaller_map():
     pool = "p = AveragePool<kernel_shape = [7, 7], strides = [7, 7], ceil_mode = 1>(x)  y = Flatten(p)"
     assert "traced-pooling-window" not in found(model("float[batch,8,h,w] x", pool))
     assert "traced-pooling-window" in found(model("float[batch,8,h,w] x", pool.replace("= 1>", "= 0>")))
+
+
+def test_a_pooled_mask_keeps_its_positions():
+    pool = "p = MaxPool<kernel_shape = [4], strides = [4]>(x)  at = Constant<value_ints = [1]>()  y = Squeeze(p, at)"
+    assert "traced-pooling-window" not in found(model("float[batch,1,seq] x", pool))
+
+
+@pytest.mark.parametrize(("source", "is_found"), [("x", True), ("w", False)])
+def test_standardizing_a_weight_is_no_training(source, is_found):
+    built = parse(f"""g (float[1,2,2] x) => (float[1,2,2] y) <float[1,2,2] w = {{1, 2, 3, 5}}, float[2] s = {{1, 1}}> {{
+        n, mean, spread = BatchNormalization<training_mode = 1>({source}, s, s, s, s)  y = Mul(n, x) }}""")
+    assert ("training-mode" in found(built)) == is_found
