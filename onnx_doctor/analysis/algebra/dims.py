@@ -197,14 +197,20 @@ def substitute(dim: Dim, sizes: Mapping[str, Dim]) -> Dim:
     return total(product([factor, *map(evaluate, term)]) for term, factor in dim.terms.items())
 
 
+def split_offset(dim: Dim) -> tuple[Dim, int]:
+    """What varies in it, and the number that is added to that."""
+    offset = terms_of(dim).get((), 0)
+    return dim - offset, offset
+
+
 def given_floors(dim: Dim, floors: Mapping[Dim, int]) -> Dim:
-    """Without the `max` that these least values of other sizes make needless."""
+    """Without the `max` that these least values, of sizes without an offset, make needless."""
 
     def settled(atom: Atom) -> Dim:
         if atom.kind == "max" and isinstance(floor := atom.operands[1], int):
-            size = atom.operands[0]
-            if any(bounds(size - known)[0] + least >= floor for known, least in floors.items()):
-                return size
+            varying, offset = split_offset(atom.operands[0])
+            if floors.get(varying, -math.inf) + offset >= floor:
+                return atom.operands[0]
         return from_atom(atom)
 
     if not any(atom.kind == "max" for term in terms_of(dim) for atom in term):

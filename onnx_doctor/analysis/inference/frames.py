@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from onnx_doctor.analysis.algebra.clauses import Cause, Comparison, Requirement
-from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, given_floors
+from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, given_floors, split_offset
 from onnx_doctor.analysis.faults import Fault
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.schemas import signature_of
@@ -36,7 +36,7 @@ class Frame:
         self.requirements: list[Requirement] = []
         """In the order of the nodes. A node that is like an earlier one does not repeat them."""
         self.floors: dict[Dim, int] = {}
-        """The least value of each size that a window has had to fit into, so far."""
+        """The least value of each size that a window has had to fit into so far, less its offset."""
         self.skipped: set[Node] = set()
         """Nodes that were not inferred: unknown operators, and nodes that are malformed or failed."""
         self.runs: bool | None = True
@@ -77,7 +77,8 @@ class Frame:
         for each in requirements:
             match each.clause:
                 case (Comparison(int(least), "<=", size),) if each.cause == Cause.WINDOW:
-                    self.floors[size] = max(least, self.floors.get(size, least))
+                    varying, offset = split_offset(size)
+                    self.floors[varying] = max(least - offset, self.floors.get(varying, least - offset))
 
     def tightened(self, info: Info) -> Info:
         """A length that is cut off at 0 need not be, once an earlier node has refused the short inputs."""

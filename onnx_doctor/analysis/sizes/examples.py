@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import cast
 
 from onnx_doctor.analysis.algebra.dims import Dim, substitute
 from onnx_doctor.analysis.algebra.size_sets import nearest_size
@@ -32,12 +33,12 @@ def round_example(solver: Solver, length: int) -> dict[str, int] | None:
 
 def agree_in_examples(solver: Solver, a: Dim, b: Dim) -> bool:
     """Whether sizes that work were found, and none at which the two differ."""
-    points = [
-        solver.example({name: size + at * spread for at, name in enumerate(solver.axes)})
-        for size in _TELLING_SIZES
-        for spread in (0, 7)
-    ]
-    return any(points) and all(substitute(a - b, point) == 0 for point in points if point)
+    memo = solver.analysis.memo
+    if agree_in_examples not in memo:
+        wanted = ({name: size + at for at, name in enumerate(solver.axes)} for size in _TELLING_SIZES)
+        memo[agree_in_examples] = list(filter(None, map(solver.example, wanted)))
+    points = cast(list[dict[str, int]], memo[agree_in_examples])
+    return bool(points) and all(substitute(a - b, point) == 0 for point in points)
 
 
 def _wanted(solver: Solver, name: str, size: int) -> int:

@@ -33,8 +33,11 @@ class Premises:
         self._forced = {name: each.size for name, each in relations_of(axes, {}, equalities, ()).items()}
         self._by_axes: dict[frozenset[str], list[Clause]] = {}
         for each in requirements:
-            if (clause := self._reduced(each.clause)) and is_known(clause):
-                self._by_axes.setdefault(symbols_in(clause), []).append(clause)
+            self.add(each.clause)
+
+    def add(self, premise: Clause) -> None:
+        if (clause := self._reduced(premise)) and is_known(clause):
+            self._by_axes.setdefault(symbols_in(clause), []).append(clause)
 
     def _reduced(self, clause: Clause) -> Clause | None:
         return clause if symbols_in(clause).isdisjoint(self._forced) else substituted(clause, self._forced)
@@ -48,12 +51,14 @@ class Premises:
             return False
         if any(_entails(premise, clause) for premise in self._by_axes.get(names, ())):
             return True
+        if len(clause) > 1 and any(self.imply((each,)) for each in clause):
+            return True
         with suppress(OutOfEffortError):
             if len(names) == 1 and (line := self._line(min(names), but=[clause])).is_proved:
                 return line.is_empty
             if substituted(clause, {name: self._from_least(name) for name in names}) is None:
                 return True
-        return len(clause) > 1 and any(self.imply((each,)) for each in clause)
+        return False
 
     def _line(self, name: str, but: Sequence[Clause] = ()) -> Line:
         own = self._by_axes.get(frozenset([name]), [])

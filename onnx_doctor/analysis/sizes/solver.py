@@ -307,11 +307,16 @@ class Solver:
     def _needing_exactness(self) -> set[str]:
         """The operators whose shortcuts earlier nodes do not justify. Later ones rest on the shortcut."""
         found: set[str] = set()
-        for place, each in enumerate(self._all):
-            if each.cause == Cause.SHORTCUT and each.node.op_type not in found:
-                earlier = [other for other in self._all[:place] if other.is_necessary]
-                if not Premises(earlier, self.axes, self.effort).imply(each.clause):
-                    found.add(each.node.op_type)
+        earlier = Premises([], self.axes, self.effort)
+        for each in self._all:
+            if each.is_necessary:
+                earlier.add(each.clause)
+            elif (
+                each.cause == Cause.SHORTCUT
+                and each.node.op_type not in found
+                and not earlier.imply(each.clause)
+            ):
+                found.add(each.node.op_type)
         return found
 
     @cached_property

@@ -94,3 +94,10 @@ def test_an_empty_constant_bounds_nothing():
 def test_bounds_that_are_no_numbers_are_dropped(monkeypatch):
     monkeypatch.setattr(solver, "transfer_of", lambda node: lambda x: Range(nan, 1))
     assert bounds("y = Neg(x)") == (-inf, inf)
+
+
+def test_a_constant_with_a_negative_size_bounds_nothing():
+    model = parse("g (float[4] x) => (float[4] y) <float[1] w = {1}> { y = Neg(w) }")
+    model.graph.initializer[0].dims[0] = -1
+    indexed = open_model(model)
+    assert Context(indexed, Options()).ranges.of(indexed.graph.values["w"])[:2] == (-inf, inf)

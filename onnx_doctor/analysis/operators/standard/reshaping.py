@@ -39,10 +39,10 @@ def _is_a_size(size: Dim) -> bool:
     return not isinstance(size, Expr) or size.low >= 1 or dims.bounds(dims.when_large(size))[0] > 64
 
 
-def _computed_sizes(op: Op, target: list[Dim], copies: bool) -> tuple[list[Dim], list[Dim]]:
-    """The target as it is usually meant, and as it is read: a computed size of 0 copies an axis too."""
+def _computed_sizes(op: Op, target: list[Dim], copies: bool) -> list[Dim]:
+    """A computed size of 0 copies an axis too. The shortcut is the target as it is usually meant."""
     source = op.shape(0) or ()
-    usual, exact = [], []
+    usual = []
     for axis, size in enumerate(target):
         real = dims.unless_zero(size, source[axis]) if copies and axis < len(source) else size
         if not (size in source or _is_a_size(size)):
@@ -58,8 +58,7 @@ def _computed_sizes(op: Op, target: list[Dim], copies: bool) -> tuple[list[Dim],
                     cause=Cause.SHORTCUT,
                 )
         usual.append(size)
-        exact.append(real)
-    return usual, exact
+    return usual
 
 
 @operator("Reshape", traits=[Trait.RESHAPES])
@@ -86,7 +85,7 @@ def reshape(op: Op) -> Outputs:
             f"copies axis {copied[-1]} with a 0 in {named}, which {op.label(0)} lacks.",
         )
     shape = [op.dim(0, axis) if axis in copied else size for axis, size in enumerate(target)]
-    shape, exact = _computed_sizes(op, shape, copies)
+    shape = _computed_sizes(op, shape, copies)
     if source is None or 0 in [source[axis] for axis in copied]:
         if source is not None and -1 in shape:
             message = (
@@ -101,15 +100,8 @@ def reshape(op: Op) -> Outputs:
         if dims.symbols(size) and dims.bounds(size)[0] < 0 and size not in source:
             op.require(f"may get a negative size in {named}.", Comparison(0, "<=", size), cause=Cause.DOUBT)
     if -1 not in shape:
-        before, after = dims.cancel(product(source), product(exact), keep_zeros=True)
-        by_copy = () if exact == shape or have == want else (Comparison(before, "==", after),)
-        op.equal(
-            have,
-            want,
-            f"{message}: {have} elements against {want}.",
-            FaultKind.ELEMENT_COUNT_MISMATCH,
-            by_copy,
-        )
+        meant = product(size for axis, size in enumerate(target) if axis not in copied)
+        op.equal(have, want, f"{message}: {have} elements against {meant}.", FaultKind.ELEMENT_COUNT_MISMATCH)
         return _reshaped(op, shape)
     _check_beside_open_size(op, shape, message, copies)
     op.divisible(

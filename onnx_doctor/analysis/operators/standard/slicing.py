@@ -178,7 +178,7 @@ def concat(op: Op) -> Outputs:
 
 
 def _cannot_join(op: Op, first: int, second: int, axis: int) -> str:
-    return f"cannot join {op.label(first)} and {op.label(second)} along axis {axis}"
+    return f"cannot join {op.label(min(first, second))} and {op.label(max(first, second))} along axis {axis}"
 
 
 def _joined(op: Op, shape: Shape, axis: int) -> Info | Shape:
