@@ -7,6 +7,7 @@ from tests.differential.operations import (
     expanding,
     fixing,
     fixing_a_dim,
+    freeing_a_batch,
     merging,
     shaping_inputs,
 )
@@ -27,6 +28,8 @@ def test_no_safe_fix_and_no_edit_changes_a_result(operation):
         pytest.param(shaping_inputs, 584, id="an axis name on a loop's stack"),
         pytest.param(shaping_inputs, 3696, id="one stack loses a size and another gains one"),
         pytest.param(expanding, 5479, id="a port that overruled a stale shape"),
+        pytest.param(expanding, 10441, id="a false axis name on a port that is read"),
+        pytest.param(freeing_a_batch, 7928, id="a stale size beside those that are corrected"),
     ],
 )
 def test_an_edit_keeps_results(operation, seed):

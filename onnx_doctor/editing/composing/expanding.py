@@ -2,7 +2,7 @@
 
 from onnx import AttributeProto, NodeProto, TensorProto, ValueInfoProto
 
-from onnx_doctor.analysis.value_facts import Info, refine
+from onnx_doctor.analysis.value_facts import Info, either, refine, to_proto
 from onnx_doctor.editing.composing.errors import CompositionError
 from onnx_doctor.editing.composing.ports import declared, inferred_ports
 from onnx_doctor.editing.editor import Editor
@@ -48,9 +48,11 @@ def expand_outputs(model: Model, axis: int) -> list[str]:
             node.attribute.add(name="axes", type=AttributeProto.INTS, ints=[axes[name]])
         editor.add_node(graph, node)
     for port, output in zip(graph.outputs, model.proto.graph.output, strict=True):
-        if port.name in sources and port.value and port.value.consumers and output.HasField("type"):
-            # Its readers go on with what the port declared.
-            editor.add(graph.proto.value_info, ValueInfoProto(name=sources[port.name], type=output.type))
+        is_read = port.name in sources and port.value and port.value.consumers
+        if is_read and (proved := either(declared(port), inferred[port])).shape is not None:
+            # For its readers, the port may have overruled what follows from a stale shape.
+            kept = to_proto(proved, lambda size: size if isinstance(size, int) else None)
+            editor.add(graph.proto.value_info, ValueInfoProto(name=sources[port.name], type=kept))
         editor.rename_declaration(port, results[port.name])
         insert_axis(output.type, axis)
     for entry in graph.value_info:

@@ -40,13 +40,11 @@ def _axes(entry: Declaration) -> list[TensorShapeProto.Dimension]:
 
 
 def forget_unproved(model: Model, fixed: Collection[str]) -> None:
-    """Clear what could mislead a runtime once those input axes have numbers, since it then folds `Shape`.
+    """Clear what could mislead a runtime once a shape is complete, since it then folds `Shape`.
 
     That is a stale shape, which it may have set aside so far. And of a value that is read, it is a number or
-    one of those names on an axis that may have another size.
+    a name of the input axes `fixed`, on an axis that may have another size.
     """
-    if not fixed:
-        return
     analysis = Analysis(reading(model, use_defaults=False), [])
     drop_false_sizes(analysis)
     for entry in _entries(model):
