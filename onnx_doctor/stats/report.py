@@ -252,7 +252,7 @@ def _measured(profile: Statistics) -> Iterator[Section]:
     if any(kernel["module"] for kernel in kernels):
         # The layers of a stack each take little, and are changed together.
         yield _time_by(
-            "module", kernels, lambda kernel: re.sub(r"\b\d+\b", "*", kernel["module"] or "(none)")
+            "module", kernels, lambda kernel: re.sub(r"\b\d+\b", "*", kernel["module"] or "(none)", count=1)
         )
     yield _slowest(kernels)
     yield Section("Notes on speed", ("",), [(note,) for note in profile["notes"]])

@@ -55,7 +55,8 @@ def _seconds(kernels: Iterable[Kernel]) -> float:
 
 
 def _share(part: Iterable[Kernel], whole: Iterable[Kernel]) -> str:
-    return f"{_seconds(part) / (_seconds(whole) or 1):.0%}"
+    share = _seconds(part) / (_seconds(whole) or 1)
+    return f"{share:.0%}" if share >= 0.01 else "under 1%"
 
 
 def _heads(kernels: Iterable[Kernel], passes: Callable[[Node], object]) -> list[tuple[Kernel, Node]]:

@@ -19,7 +19,7 @@ from onnx_doctor.text.wording import decode
 
 LAYOUT_CHANGES = frozenset({"Transpose", "ReorderInput", "ReorderOutput"})
 COPIES = frozenset({"MemcpyFromHost", "MemcpyToHost"})
-_CONVERSIONS = LAYOUT_CHANGES | COPIES | {"Cast", "QuantizeLinear", "DequantizeLinear"}
+_CONVERSIONS = LAYOUT_CHANGES | COPIES | {"Cast", "Reshape", "QuantizeLinear", "DequantizeLinear"}
 """What the runtime inserts to hand a value on in another form."""
 _TAG = re.compile(r"@\d+@")
 _MOST_FUSED = 4
@@ -38,6 +38,7 @@ class Tags:
         self.proto = ModelProto()
         """The model with tags for names. Its ports and initializers keep theirs."""
         self.proto.CopyFrom(model.proto)
+        self.order = {node: at for graph in model.graphs for at, node in enumerate(graph.order)}
         self._ports = {port.name: port.value for port in (*model.graph.inputs, *model.graph.outputs)}
         self._subjects: dict[str, Node | Value] = {}
         copy = index_model(self.proto, payloads=model.payloads)
@@ -107,8 +108,9 @@ def _anchors(kernel: Node, tags: Tags, values: Mapping[Value, Value]) -> list[No
 
 
 def _is_like(node: Node, kernel: Node) -> bool:
-    """As a MatMul is like a FusedMatMul, and a Mul is not."""
-    return node.op_type in kernel.op_type and (node.op_type != "Mul" or "MatMul" not in kernel.op_type)
+    """As a MatMul is like a FusedMatMul or a Gemm, and a Mul is not."""
+    ours, theirs = (each.op_type.replace("MatMul", "Gemm") for each in (node, kernel))
+    return ours in theirs
 
 
 def _identify_operands(kernel: Node, tags: Tags, values: dict[Value, Value]) -> None:
@@ -163,7 +165,7 @@ def _origin(kernel: Node, tags: Tags, values: Mapping[Value, Value], kept: set[V
     if kernel.op_type == "ReorderInput" or not (anchors := _anchors(kernel, tags, values)):
         return None
     starts = _known(kernel.reads, values)
-    nodes = _between(starts, anchors, kept)
+    nodes = _between(starts, anchors, kept, tags.order)
     nodes.sort(key=lambda node: (not _is_like(node, kernel), node is not anchors[0]))
     if _is_added(kernel, tags):
         passes_on = set(_known(kernel.outputs, values)) <= set(starts)
@@ -173,7 +175,9 @@ def _origin(kernel: Node, tags: Tags, values: Mapping[Value, Value], kept: set[V
     return Origin(tuple(nodes))
 
 
-def _between(starts: list[Value], anchors: list[Node], kept: set[Value]) -> list[Node]:
+def _between(
+    starts: list[Value], anchors: list[Node], kept: set[Value], order: Mapping[Node, int]
+) -> list[Node]:
     """The anchors, and the nodes on the way to them whose results are gone.
 
     One that does not follow from the starts was folded into a constant, or merged with its like.
@@ -183,7 +187,7 @@ def _between(starts: list[Value], anchors: list[Node], kept: set[Value]) -> list
     reached, nodes = set(starts), []
     if isinstance(graph.root, Function):  # whose inputs were replaced with the caller's values
         reached.update(port.value for port in graph.root.inputs if port.value)
-    for node in sorted(gone.union(anchors), key=lambda node: node.position):
+    for node in sorted(gone.union(anchors), key=order.__getitem__):
         if node in anchors or (node.graph is graph and not reached.isdisjoint(node.inputs)):
             nodes.append(node)
             reached.update(filter(None, node.outputs))

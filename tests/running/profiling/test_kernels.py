@@ -45,6 +45,19 @@ def test_a_fused_kernel_has_all_its_nodes_and_no_folded_one():
     assert len(work(text, runtime=PLAIN, w=(8, 8), b=(8,))) == 5
 
 
+def test_a_product_that_the_runtime_puts_between_reshapes():
+    text = """main (float[2, 4, 8] x) => (float[2, 4, 8] y) {
+        [product] a = MatMul(x, w) [bias] y = Add(a, b)
+    }"""
+    assert work(text, w=(8, 8), b=(8,)) == [["bias", "product"]]
+
+
+def test_a_file_that_is_not_sorted():
+    nodes = GELU.format("g", "x", "y").split("[")[:0:-1]
+    found = work(f"main (float[4] x) => (float[4] y) {NUMBERS} {{ [{'['.join(nodes)} }}")
+    assert found == [["gadd", "gdiv", "gerf", "ghalf", "gmul"]]
+
+
 def test_nodes_between_values_in_the_runtimes_own_layout():
     text = f"""main (float[1, 16, 8, 8] x) => (float[1, 16, 8, 8] y) {NUMBERS} {{
         [first] p = Conv(x, u) [relu] q = Relu(p)
