@@ -13,7 +13,7 @@ from onnx_doctor.analysis.faults import Fault, FaultKind, Halt
 from onnx_doctor.analysis.schemas import Signature
 from onnx_doctor.analysis.value_facts import MOST_INTEGERS, NOTHING, Info, shape_text
 from onnx_doctor.model.attributes import Attribute
-from onnx_doctor.model.index import Node
+from onnx_doctor.model.index import Node, Value
 from onnx_doctor.model.tensors import Tensor
 from onnx_doctor.text.wording import listing, quote
 
@@ -111,10 +111,13 @@ class Op:
 
     def tensor(self, operand: Operand) -> Tensor | None:
         """The stored constant behind an operand, of any size."""
-        position = self.position(operand)
-        value = None if position is None else self.node.inputs[position]
-        self.reusable = False
+        value = self.value(operand)
         return value.constant if value else None
+
+    def value(self, operand: Operand) -> Value | None:
+        position = self.position(operand)
+        self.reusable = False
+        return None if position is None else self.node.inputs[position]
 
     def attribute(self, name: str, default: Any = None) -> Any:
         """Its value, else the schema's default, else `default`."""

@@ -41,9 +41,11 @@ class Verdict(NamedTuple):
     def __str__(self) -> str:
         if self.reason:
             return f"{self.outcome}: {self.reason}"
-        if self.on_cpu:
-            return f"runs with {counted(len(self.on_cpu), 'node')} on the CPU"
-        return "runs" if self.target.is_tested else "should run (not tested)"
+        where = f" with {counted(len(self.on_cpu), 'node')} on the CPU" if self.on_cpu else ""
+        where += "".join(
+            f", in about {each.partitions:,} partitions" for each in self.refusals if each.partitions
+        )
+        return f"runs{where}" if self.target.is_tested else f"should run{where} (not tested)"
 
 
 def verdicts(context: Context, targets: Iterable[Target] = ()) -> Iterator[Verdict]:

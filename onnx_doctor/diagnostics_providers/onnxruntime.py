@@ -56,7 +56,7 @@ def _shared_refusals(context: Context) -> list[Shared]:
         for refusal in refusals:
             # Other rules have one cause for a subject, whatever the words.
             cause = refusal.text.replace(str(target), "") if refusal.rule in _WITH_MANY_CAUSES else ""
-            key = refusal.rule, refusal.subject, refusal.is_fatal, refusal.nodes, cause
+            key = refusal.rule, refusal.subject, refusal.is_fatal, refusal.nodes, refusal.partitions, cause
             seen[key] += 1
             faults.setdefault((key, seen[key]), {})[target] = refusal
     return [_shared(each) for each in faults.values()]
@@ -88,6 +88,7 @@ def _finding(shared: Shared) -> Finding:
         severity=None if refusal.is_fatal else "warning",
         is_echo=refusal.is_echo,
         runtimes=names,
+        cost=refusal.moved if refusal.rule == "cpu-fallback" else None,
     )
 
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Finding(NamedTuple):
-    """A check gives the fields up to `runtimes`, and its provider adds the rest."""
+    """A check gives the fields up to `cost`, and its provider adds the rest."""
 
     subject: Subject
     message: str
@@ -40,6 +40,8 @@ class Finding(NamedTuple):
     """The like faults that this one hides, with their fixes, so that a chain is mended in one round."""
     runtimes: tuple[str, ...] = ()
     """The labels of the targets that it speaks for."""
+    cost: int | None = None
+    """What the fault costs in each run. Findings that have one come last, the costliest first."""
     rule: Rule = Rule("", "", "")
     producer: str = ""
     original: DiagnosticsMessage | None = None
@@ -114,7 +116,11 @@ def file_finding(rule_name: str, model: Model, message: str) -> Finding:
 
 
 def in_file_order(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda finding: (finding.subject.position, finding.rule.code))
+    """But for those with a cost."""
+    return sorted(
+        findings,
+        key=lambda each: (each.cost is not None, -(each.cost or 0), each.subject.position, each.rule.code),
+    )
 
 
 def distinct(findings: Iterable[Finding]) -> list[Finding]:

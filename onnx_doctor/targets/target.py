@@ -78,6 +78,10 @@ class Refusal(NamedTuple):
     """Whether a default rule may report the same fault."""
     nodes: tuple[Node, ...] = ()
     """All that it stands for, where it is said once for nodes that are alike."""
+    moved: int | None = None
+    """Of a fallback, roughly the bytes that it makes each run copy."""
+    partitions: int | None = None
+    """Into how many the fallbacks cut the graph, where that is what it tells."""
 
     @property
     def is_fatal(self) -> bool:
@@ -137,6 +141,11 @@ class Target:
     @property
     def path(self) -> Path:
         return Path(__file__).parent / self.table
+
+    @property
+    def facts(self) -> Any:
+        """What the table has under this version, where its `releases` are a mapping."""
+        return read_table(self.path)["releases"][spell(self.resolved)]
 
     def at(self, version: str | None) -> Target:
         return replace(self, version=version)

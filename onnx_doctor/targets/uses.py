@@ -5,7 +5,8 @@ A model of any size has few distinct uses, so judging it against every release s
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -21,7 +22,8 @@ from onnx_doctor.analysis.schemas import signature
 from onnx_doctor.analysis.value_facts import Info
 from onnx_doctor.model.index import Node, Value
 from onnx_doctor.model.types import Kind
-from onnx_doctor.targets.target import Operator
+from onnx_doctor.targets.target import Operator, Refusal
+from onnx_doctor.text.wording import listing, printable
 
 
 class Outline:
@@ -152,3 +154,19 @@ def schema_with_body(domain: str, op_type: str, opset: int | None) -> Any:
     """onnx's `OpSchema`, if it defines the operator as a function. Its type stubs lack those members."""
     schema: Any = formal.schema if (formal := signature(domain, op_type, opset)) else None
     return schema if schema and (schema.has_function or schema.has_context_dependent_function) else None
+
+
+def said_once(cause: Refusal, nodes: Collection[Node], remark: str) -> Refusal:
+    """At the first of the nodes that share it."""
+    ordered = _in_order(nodes)
+    return cause._replace(text=cause.text + remark, subject=ordered[0], nodes=tuple(ordered))
+
+
+def op_types_of(nodes: Collection[Node]) -> str:
+    """` (Add and Mul)`, the commonest first. Empty where there is only one."""
+    counts = Counter(printable(node.op_type) for node in _in_order(nodes))
+    return f" ({listing(name for name, _ in counts.most_common())})" if len(counts) > 1 else ""
+
+
+def _in_order(nodes: Collection[Node]) -> list[Node]:
+    return sorted(nodes, key=lambda node: node.position)

@@ -24,7 +24,7 @@ def test_the_list_has_versions_and_how_each_was_verified():
     rows = {row["name"]: row for row in json.loads(invoke("targets", "--output-format", "json").stdout)}
     assert list(rows) == list(TARGETS)
     assert (rows["onnxruntime"]["versions"][0], rows["onnxruntime-cuda"]["versions"][0]) == ("1.17", "1.23")
-    assert "tensorrt  10.15\n  Not tested against TensorRT." in invoke("targets").stdout
+    assert "tensorrt  8.6, 10.0, 10.15\n  Not tested against TensorRT." in invoke("targets").stdout
 
 
 def test_the_output_names_the_version():
@@ -38,7 +38,7 @@ def test_the_output_names_the_version():
     ("target", "reason"),
     [
         ("cuda", "Did you mean 'onnxruntime-cuda'?"),
-        ("coreml", "The targets are onnxruntime, "),
+        ("tflite", "The targets are onnxruntime, "),
         ("onnxruntime-cuda@1.20", "onnxruntime-cuda 1.20 is not on record, only 1.23 to "),
         ("openvino@new", "Write it as X.Y"),
     ],

@@ -5,6 +5,8 @@ from typing import NamedTuple
 from tests.models import parse
 
 CUDA, WEB, WEBGPU = "onnxruntime-cuda", "onnxruntime-web", "onnxruntime-webgpu"
+COREML, DIRECTML, QNN = "onnxruntime-coreml", "onnxruntime-directml", "onnxruntime-qnn"
+"""Their cases are in `test_providers.py`."""
 FALLS_BACK = "warning cpu-fallback"
 NO_OPERATOR = "error operator-unsupported"
 LIMIT = "error kernel-limit"

@@ -5,7 +5,7 @@ import pytest
 from onnx_doctor import diagnose
 from onnx_doctor.targets.names import TARGETS
 from tests.models import parse
-from tests.targets.cases import CASES, CUDA
+from tests.targets.cases import CASES, COREML, CUDA, DIRECTML, QNN
 
 
 def of_target(model, target):
@@ -17,7 +17,7 @@ def test_each_target_finds_what_its_runtime_does(name):
     model = CASES[name].model()
     said = {
         target: ", ".join(sorted({f"{each.severity} {each.rule.name}" for each in found}))
-        for target in TARGETS
+        for target in TARGETS.keys() - {COREML, DIRECTML, QNN}
         if (found := of_target(model, target))
     }
     assert said == CASES[name].expected
@@ -32,6 +32,19 @@ def test_a_fallback_is_said_once_with_its_count_and_cure():
     (message,) = of_target(model, CUDA)
     assert "falls back to the CPU, as one of 2 such nodes" in message.message
     assert "QuantizeBias" in message.suggestion
+
+
+def test_the_fallback_that_moves_most_comes_first_and_those_of_indices_are_one():
+    model = parse(
+        """g (int64[n,m] ids, float[n,2,2] few, float[n,64,64] many) => (int64[m,n] y, float[n] a, bool[n,64,64] b) {
+            twice = Add(ids, ids) square = Mul(twice, twice) y = Transpose(square)
+            small = Relu(few) a = Det(small)
+            large = Relu(many) b = IsNaN(large)
+        }"""
+    )
+    found = [each.message for each in of_target(model, "onnxruntime-webgpu")]
+    assert [each.split()[0] for each in found] == ["IsNaN", "Det", "Add"]
+    assert "one of 3 nodes that only handle indices and masks (Add, Mul and Transpose)" in found[2]
 
 
 def test_a_fallback_names_the_opsets_that_have_a_kernel():

@@ -1,7 +1,6 @@
 """The scripts that write the tables install whole runtimes, so this holds only that they are in working order."""
 
 import importlib
-import json
 from pathlib import Path
 
 import onnx
@@ -14,7 +13,7 @@ from onnx_doctor.targets.onnxruntime.release import CPU
 from tests.models import parse
 from tests.targets.tooling import sessions
 from tests.targets.tooling.judges import JUDGES
-from tests.targets.tooling.regenerate import tensorrt
+from tests.targets.tooling.regenerate import providers, tensorrt
 from tests.targets.tooling.rulings import ask
 
 
@@ -22,7 +21,7 @@ def test_each_target_that_claims_to_be_tested_has_a_judge():
     assert set(JUDGES) == {name for name, target in TARGETS.items() if target.is_tested}
 
 
-@pytest.mark.parametrize("name", ["onnxruntime", "cuda", "webgpu", "openvino", "tensorrt"])
+@pytest.mark.parametrize("name", ["onnxruntime", "cuda", "webgpu", "openvino", "providers", "tensorrt"])
 def test_a_script_says_how_to_run_it(name):
     script = importlib.import_module(f"tests.targets.tooling.regenerate.{name}")
     assert script.__name__ in CliRunner().invoke(script.main, ["--help"]).output
@@ -41,5 +40,22 @@ def test_the_table_of_tensorrt_has_the_rows_marked_as_supported():
     page = (
         "TensorRT 10.1 supports operators from opset 9 to opset 20.\n| Abs | Y | FP32, INT32 |\n| Det | N |\n"
     )
-    table = json.loads(tensorrt.render(page))
-    assert table["releases"]["10.1"]["operators"] == {"Abs": "float int32"}
+    assert tensorrt.releases(page)["10.1"]["operators"] == {"Abs": "float int32"}
+
+
+def test_the_table_of_a_provider_has_the_operators_with_a_builder():
+    factory = '  CreateUnaryOpBuilder("Erf", all);\n  // CreateUnaryOpBuilder("Sin", all);\n'
+    assert providers.operators(factory) == ["Erf"]
+
+
+def test_the_table_of_directml_has_a_kernel_for_each_version():
+    page = """|Det|x|11+|**T** = tensor(float)|
+## Operators implemented by DmlExecutionProvider
+|**Operator Domain:** *ai.onnx*||||
+|Abs|*in* X:**T**|13+|**T** = tensor(float), seq(tensor(int8))<br/> **U** = tensor(bool)|
+|||6+|**T** = tensor(float)|
+"""
+    assert list(providers.directml_kernels(page)) == [
+        ["", "Abs", 13, None, {"T": "float seq(tensor(int8))", "U": "bool"}],
+        ["", "Abs", 6, None, {"T": "float"}],
+    ]

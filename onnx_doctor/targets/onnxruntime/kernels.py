@@ -83,12 +83,12 @@ def _worst_in(body: Sequence[Use], release: Release, provider: str) -> Refusal |
             text=f"runs as its function body, in which {use.operator[1]} {refusal.text}", is_echo=False
         )
         for use in body
-        if (refusal := place(use, release, provider).refusal) and (refusal.is_fatal or not _is_slight(use))
+        if (refusal := place(use, release, provider).refusal) and (refusal.is_fatal or not is_slight(use))
     ]
     return max(refusals, key=lambda refusal: refusal.is_fatal, default=None)
 
 
-def _is_slight(use: Use) -> bool:
+def is_slight(use: Use) -> bool:
     """In a function body, scalars and vectors are constants and shape arithmetic."""
     return all(each is None or each.info.rank in (0, 1) for each in use.outputs)
 

@@ -27,5 +27,24 @@ def is_optimized_away(site: Site) -> bool:
     return False
 
 
+def may_be_optimized_away(site: Site) -> bool:
+    """Also where they remove or fuse such a node under conditions that are not followed here."""
+    node, op = site.node, site.op
+    if node.op_type in ("Identity", "Dropout") or is_optimized_away(site):
+        return True
+    readers = {reader.op_type for value in _used(node) for reader in value.consumers}
+    if node.op_type == "Pad":
+        return op.attribute("mode") == "constant" and bool(
+            readers & {"Conv", "AveragePool", "MaxPool", "Cast"}
+        )
+    if node.op_type == "BatchNormalization":
+        producers = {value.producer.op_type for value in node.inputs[:1] if value and value.producer}
+        return bool(producers & {"Conv", "MatMul", "Reshape", "Transpose"})
+    if node.op_type in ("Expand", "Slice"):
+        shape = op.shape(0) or (None,)
+        return shape == op.output().shape and all(isinstance(dim, int) for dim in shape)
+    return node.op_type == "Not" and readers <= {"Where", "Cast"} and bool(readers)
+
+
 def _used(node: Node) -> Iterator[Value]:
     return (value for value in node.outputs if value and (value.consumers or value.is_output))

@@ -9,7 +9,13 @@ from onnx_doctor.targets.names import TARGETS
 from onnx_doctor.targets.onnxruntime.installed import Installation, find_installation
 from onnx_doctor.targets.onnxruntime.release import CPU, CUDA, Release
 from onnx_doctor.targets.onnxruntime.table import known_releases, release_with
-from onnx_doctor.targets.target import TargetError, Version, read_version, spell
+from onnx_doctor.targets.target import Target, TargetError, Version, read_version, spell
+
+_FROM_SOURCE = {
+    "coreml": ("CoreMLExecutionProvider", TARGETS["onnxruntime-coreml"]),
+    "dml": ("DmlExecutionProvider", TARGETS["onnxruntime-directml"]),
+    "qnn": ("QNNExecutionProvider", TARGETS["onnxruntime-qnn"]),
+}
 
 
 class Choice(NamedTuple):
@@ -17,16 +23,23 @@ class Choice(NamedTuple):
     provider: str = CPU
     origin: str = "requested"
     """Why it is this release."""
+    stand_in: Target | None = None
+    """The target that answers for a provider which the installed runtime cannot speak for."""
 
 
 @cache
 def resolve(version: str | None = None, provider: str = CPU) -> Choice:
     wanted = None if version is None else read_version(version, "ONNX Runtime", (1, 20))
     installed = find_installation()
-    if _short(provider) == _short(CUDA) and not _lists_cuda(installed, wanted):
+    if _short(provider) == _short(CUDA) and not _lists(CUDA, installed, wanted):
         target = TARGETS["onnxruntime-cuda"].at(version)
         origin = "requested" if version else "the newest known; no working GPU build is installed"
         return Choice(release_with(CUDA, target.path, target.resolved), CUDA, origin)
+    name, row = _FROM_SOURCE.get(_short(provider), (None, None))
+    if name and row and not _lists(name, installed, wanted):
+        target = row.at(version)
+        origin = f"{'requested' if version else 'the newest on record'}; not tested"
+        return Choice(known_releases()[target.resolved], name, origin, target)
     if _short(provider) != _short(CPU):
         return _other_provider(provider, wanted, installed)
     releases = known_releases()
@@ -46,12 +59,12 @@ def resolve(version: str | None = None, provider: str = CPU) -> Choice:
 
 
 def _short(provider: str) -> str:
-    return provider.casefold().removesuffix("executionprovider")
+    return provider.casefold().removesuffix("executionprovider").replace("directml", "dml")
 
 
-def _lists_cuda(installed: Installation | None, wanted: Version | None) -> bool:
+def _lists(provider: str, installed: Installation | None, wanted: Version | None) -> bool:
     release = installed.report().release if installed and wanted in (None, installed.version) else None
-    return release is not None and CUDA in release.providers
+    return release is not None and provider in release.providers
 
 
 def _other_provider(provider: str, wanted: Version | None, installed: Installation | None) -> Choice:

@@ -32,20 +32,28 @@ class OnnxRuntime(Target):
         return self._choice().release.version
 
     @property
+    def is_tested(self) -> bool:
+        return self._choice().stand_in is None
+
+    @property
     def label(self) -> str:
-        release, provider, _ = self._choice()
+        release, provider, _, stand_in = self._choice()
+        if stand_in:
+            return stand_in.label
         suffix = "" if provider == CPU else f"-{provider.removesuffix('ExecutionProvider').lower()}"
         return f"{self.name}{suffix}@{spell(release.version)}"
 
     def describe(self) -> str:
-        release, provider, origin = self._choice()
+        release, provider, origin, _ = self._choice()
         return f"Checking against {release} ({origin}), {provider}."
 
     def refusals(self, analysis: Analysis) -> list[Refusal]:
         from onnx_doctor.targets.cuda.limits import LIMITS
         from onnx_doctor.targets.onnxruntime.refusals import of_release
 
-        release, provider, _ = self._choice()
+        release, provider, _, stand_in = self._choice()
+        if stand_in:
+            return stand_in.refusals(analysis)
         return of_release(analysis, release, provider, LIMITS if provider == CUDA else {})
 
     def _choice(self) -> Choice:

@@ -100,14 +100,14 @@ def test_without_a_runtime(monkeypatch):
         == "Checking against ONNX Runtime 1.18 (requested), CPUExecutionProvider."
     )
     with pytest.raises(TargetError, match="there is none"):
-        resolve(None, "DmlExecutionProvider")
+        resolve(None, "XnnpackExecutionProvider")
 
 
 @pytest.mark.parametrize(("installed", "version"), [(False, None), (False, "1.26"), (True, None)])
 def test_cuda_without_a_working_gpu_build_comes_from_the_table(install, installed, version):
     if installed:
         install(crashes=True)
-    release, provider, origin = resolve(version, "cuda")
+    release, provider, origin, _ = resolve(version, "cuda")
     assert release.kernels(("", "Conv"), provider)
     assert origin.startswith("requested" if version else "the newest known")
 
@@ -156,10 +156,11 @@ def test_the_answer_is_cached_and_a_damaged_cache_is_replaced(install, tmp_path)
     ("version", "provider", "crashes", "reason"),
     [
         (None, "TensorrtExecutionProvider", False, "has no kernel table"),
-        (None, "DmlExecutionProvider", False, "not available"),
+        (None, "XnnpackExecutionProvider", False, "not available"),
         (None, "TensorrtExecutionProvider", True, "it crashed"),
         ("1.20", "TensorrtExecutionProvider", False, "not the version asked for"),
         ("1.20", "CUDAExecutionProvider", False, "not on record"),
+        ("1.20", "DmlExecutionProvider", False, "not on record"),
     ],
 )
 def test_a_provider_without_facts_never_gets_the_cpus_answer(install, version, provider, crashes, reason):

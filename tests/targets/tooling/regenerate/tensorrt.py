@@ -1,4 +1,4 @@
-"""Rewrites TensorRT's table from `docs/operators.md` of a checkout of onnx-tensorrt.
+"""Writes one release into TensorRT's table, from `docs/operators.md` of a checkout of onnx-tensorrt.
 
     python -m tests.targets.tooling.regenerate.tensorrt onnx-tensorrt/docs/operators.md
 
@@ -7,13 +7,14 @@ The restrictions in its last column are prose. Compare `tensorrt/limits.py` with
 
 import json
 import re
-from typing import TextIO
+from typing import Any, TextIO
 
 import click
 
 from onnx_doctor.targets.names import TARGETS
 
-_HEADING = re.compile(r"TensorRT (\d+\.\d+) supports .* opset (\d+) to opset (\d+)")
+_HEADING = re.compile(r"TensorRT (\d+\.\d+) supports .*?(?:opset (\d+) to|up to) opset (\d+)", re.IGNORECASE)
+_TYPE = re.compile(r"\b(?:DOUBLE|BOOL|U?INT\d+|FP\d+|BF16)\b")
 _SUPPORTED = re.compile(r"^\| *(\w+) *\| *Y *\|([^|\n]*)", re.MULTILINE)
 _SPELLING = {
     "FP32": "float",
@@ -24,27 +25,32 @@ _SPELLING = {
 }
 
 
-def render(page: str) -> str:
+def _spelled(names: list[str]) -> str:
+    return " ".join(_SPELLING.get(each, each.lower()) for each in dict.fromkeys(names))
+
+
+def releases(page: str) -> dict[str, Any]:
+    """The one that the page is about."""
     if not (heading := _HEADING.search(page)):
         raise click.ClickException("The page does not say which TensorRT and which opsets it is about.")
-    operators = {
-        name: " ".join(_SPELLING.get(each, each.lower()) for each in re.findall(r"\w+", types))
-        for name, types in sorted(_SUPPORTED.findall(page))
-    }
-    table = {
-        "oldest_opset": int(heading[2]),
+    facts = {
+        "oldest_opset": heading[2] and int(heading[2]),
         "newest_opset": int(heading[3]),
+        "types": _spelled(sorted(_TYPE.findall(page))),
+        "operators": {
+            name: _spelled(_TYPE.findall(types)) for name, types in sorted(_SUPPORTED.findall(page))
+        },
     }
-    return (
-        json.dumps({"format": 1, "releases": {heading[1]: {**table, "operators": operators}}}, indent=0)
-        + "\n"
-    )
+    return {heading[1]: facts}
 
 
 @click.command(help=__doc__)
 @click.argument("page", type=click.File(encoding="utf-8"))
 def main(page: TextIO) -> None:
-    TARGETS["tensorrt"].path.write_text(render(page.read()), "utf-8", newline="\n")
+    path = TARGETS["tensorrt"].path
+    table = json.loads(path.read_bytes())
+    table["releases"] |= releases(page.read())
+    path.write_text(json.dumps(table, indent=0) + "\n", "utf-8", newline="\n")
 
 
 if __name__ == "__main__":
