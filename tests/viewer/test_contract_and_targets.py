@@ -66,6 +66,15 @@ def test_nodes_are_coloured_by_where_a_target_runs_them(visit, tmp_path):
     assert marks() == {"impossible": "refused"}
 
 
+def test_a_provider_marks_every_node_of_a_cause(visit, tmp_path):
+    model = parse(
+        "g (float[2] x) => (float[2] y) { a = Relu(x) [sine] b = Sin(a) c = Relu(b) [cosine] y = Cos(c) }"
+    )
+    viewer = visit(exported(model, tmp_path, "--target", "onnxruntime-coreml@1.24"))
+    viewer.colour_by("onnxruntime-coreml@1.24")
+    assert viewer.names(".box:has(.cost)") == {"sine", "cosine"}
+
+
 def test_a_target_of_the_settings_that_refuses_the_whole_model_says_why(visit, tmp_path):
     (tmp_path / "pyproject.toml").write_text('[tool.onnx-doctor]\ntargets = ["onnxruntime@1.17"]\n')
     model = diamond()
