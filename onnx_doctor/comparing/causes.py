@@ -1,6 +1,6 @@
 """The causes of a difference between two models, and the places that a cure has to restore."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 from onnx_doctor.analysis.structure.data_flow import before
@@ -9,7 +9,7 @@ from onnx_doctor.comparing.opening import can_be_opened
 from onnx_doctor.comparing.report import Cause, decibel_text, names_of
 from onnx_doctor.comparing.sides import ModelSide
 from onnx_doctor.comparing.suspects import MOST_NODES, Suspects
-from onnx_doctor.comparing.verdict import Judge, Run
+from onnx_doctor.comparing.verdict import Judge, Progress, Run
 from onnx_doctor.model.index import Value
 from onnx_doctor.model.source import source_of
 from onnx_doctor.running.blame.origin import between_runtimes
@@ -22,9 +22,6 @@ from onnx_doctor.running.measures import EQUAL, UNRELATED
 from onnx_doctor.running.runtimes import PLAIN
 from onnx_doctor.running.stepping import NodeError
 from onnx_doctor.text.wording import counted, listing, quote
-
-Progress = Callable[[str, int, int], object]
-"""Told the name of a stage, how much of it is done, and how much there is."""
 
 _RUNS_FOR_CAUSES = 36
 _RUNS_FOR_A_CURE = 72
@@ -161,7 +158,7 @@ def _gain(earlier: Outcome, later: Outcome, places: int, follows: bool) -> str:
     without = f"Without {'it' if places == 1 else 'them'}{' too' * follows}"
     if later.snr == EQUAL:
         return f"{without}, the outputs are equal."
-    if later.snr < earlier.snr + 0.5 and not later.passes:
+    if later.snr < earlier.snr + 0.1 and not later.passes:
         return f"{without}, the outputs gain nothing yet, since other causes hide that."
     start = "" if earlier.snr == UNRELATED else f" from {decibel_text(earlier.snr)}"
     return f"{without}, the outputs rise{start} to {decibel_text(later.snr)}."

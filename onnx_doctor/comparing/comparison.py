@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.analysis.inference.result import analyse
-from onnx_doctor.comparing.causes import Progress, Search, failure, runtime_cause
+from onnx_doctor.comparing.causes import Search, failure, runtime_cause
 from onnx_doctor.comparing.curing import require_apart, write_cure
 from onnx_doctor.comparing.exports.against_source import SourceCheck, source_side
 from onnx_doctor.comparing.exports.callables import FunctionSide
 from onnx_doctor.comparing.opening import opened
 from onnx_doctor.comparing.report import Report
 from onnx_doctor.comparing.sides import ModelSide, Reference, Results, StoredResults, paired_inputs
-from onnx_doctor.comparing.verdict import Judge, Run, coarseness, default_threshold, worst_outputs
+from onnx_doctor.comparing.verdict import Judge, Progress, Run, coarseness, default_threshold, worst_outputs
 from onnx_doctor.editing.errors import EditError
 from onnx_doctor.model.errors import UnwritableModelError
 from onnx_doctor.model.index import Model
@@ -25,6 +25,7 @@ from onnx_doctor.running.inputs.files import read_samples, save_feed
 from onnx_doctor.running.inputs.generating import Generator
 from onnx_doctor.running.inputs.samples import InputError, Sample
 from onnx_doctor.running.limits import Limits
+from onnx_doctor.running.measures import is_float
 from onnx_doctor.running.rounding import random_nodes
 from onnx_doctor.running.runner import Runner
 from onnx_doctor.running.runtimes import PLAIN, USUAL, runtime_named
@@ -102,11 +103,14 @@ class _Comparison:
         report.is_narrowed = coarseness(self._model) > coarseness(sides[0])
         judge = Judge(self._model, paired_inputs(sides[0].model, self._model.model), report.min_snr)
         check = self._source and SourceCheck(self._source, judge, report)
-        runs = check.runs(self._request.inputs) if check else judge.runs(*self._with_samples(judge.inputs))
+        if check:
+            runs = check.runs(self._request.inputs)
+        else:
+            runs = judge.runs(*self._with_samples(judge.inputs), self._progress)
         report.samples = list(dict.fromkeys(run.sample.label for run in runs))
         report.are_generated = any(run.sample.is_generated for run in runs)
         report.outputs = worst_outputs(runs)
-        report.notes += self._notes(judge, report)
+        report.notes += self._notes(judge, runs, report)
         if self._reference:
             feeds = (runs[0].sample.feed, runs[0].feed)
             entrants = [(side.analysis, side.runtime, feed) for side, feed in zip(sides, feeds, strict=True)]
@@ -155,7 +159,7 @@ class _Comparison:
                     return [each._replace(feed=self._reference.fitted(each.feed, back)) for each in samples]
             raise
 
-    def _notes(self, judge: Judge, report: Report) -> list[str]:
+    def _notes(self, judge: Judge, runs: list[Run], report: Report) -> list[str]:
         notes = []
         if extra := [
             port.name for port in self._model.model.graph.outputs if port.name not in judge.outputs.values()
@@ -163,8 +167,10 @@ class _Comparison:
             notes.append(f"The reference has no output for {listing(map(quote, extra))}.")
         if judge.refused:
             notes.append(
-                f"The reference does not take {counted(len(judge.refused), 'generated input')} more."
+                f"The reference fails on {counted(len(judge.refused), 'further input')}, left out here."
             )
+        if all(is_float(each) and not each.any() for run in runs for each in run.expected.values()):
+            notes.append("The reference gives nothing but zeros on these inputs, so they show little.")
         theirs, ours = (
             random_nodes(side.analysis) if side else [] for side in (self._reference, self._model)
         )

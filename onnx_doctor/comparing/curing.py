@@ -8,10 +8,10 @@ from onnx_doctor.analysis.inference.result import analyse
 from onnx_doctor.analysis.quantized_weights import quantization_of
 from onnx_doctor.analysis.value_facts import Info
 from onnx_doctor.checking.rewrite import Rewrite
-from onnx_doctor.comparing.causes import Progress, Search
+from onnx_doctor.comparing.causes import Search
 from onnx_doctor.comparing.report import Cure, decibel_text
 from onnx_doctor.comparing.sides import ModelSide
-from onnx_doctor.comparing.verdict import Judge, Run
+from onnx_doctor.comparing.verdict import Judge, Progress, Run
 from onnx_doctor.editing.errors import EditError
 from onnx_doctor.editing.restoring import Link, restore
 from onnx_doctor.model.build import copy_of

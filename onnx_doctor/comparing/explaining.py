@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,9 +24,10 @@ from onnx_doctor.model.tensors import Tensor
 from onnx_doctor.running.blame.places import is_conversion, working
 from onnx_doctor.running.blame.record import Record
 from onnx_doctor.running.errors import ModelError
-from onnx_doctor.running.measures import UNRELATED, is_float, is_mask, peak, snr
+from onnx_doctor.running.measures import EQUAL, UNRELATED, is_float, is_mask, peak, snr
 from onnx_doctor.running.programs import Programs, Slot
 from onnx_doctor.running.runner import Runner
+from onnx_doctor.running.runtimes import NAMED
 from onnx_doctor.text.wording import bracketed, listing, quote
 
 _BESIDE_THE_WORST = 6
@@ -33,7 +35,9 @@ _BESIDE_THE_WORST = 6
 _MOST_ELEMENTS = 8
 _IRRELEVANT = 40
 """In dB. A smaller loss does not explain the place's own. An outlier can flatter a weight by nearly this."""
-_NARROW_FLOATS = FLOAT_FORMATS.keys() - {TensorProto.FLOAT, TensorProto.BFLOAT16}
+_NARROW_FLOATS = FLOAT_FORMATS.keys() - {TensorProto.FLOAT}
+_DB_PER_BIT = 6.02
+_PRODUCTS = frozenset({"MatMulInteger", "ConvInteger", "QLinearMatMul", "QLinearConv"})
 _STEPS = 128
 """Of 8 bits, on either side of zero."""
 
@@ -53,7 +57,8 @@ class Explanation:
 
     @property
     def message(self) -> str:
-        clauses = list(self._out_of_range()) or list(self._changes()) or list(self._losses())
+        tellings = self._out_of_range, self._rounding, self._changes, self._saturation, self._losses
+        clauses = next(filter(None, (list(telling()) for telling in tellings)), [])
         sentence = f"{self._suspects.operator} {listing(clauses)}." if clauses else self._other_operators()
         level = self._place.snr
         return sentence if level == UNRELATED else f"{sentence} Its result is at {decibel_text(level)}."
@@ -72,12 +77,41 @@ class Explanation:
             return f"The model {'adds' if extra else 'leaves out'} {extra or lacking} here."
         return f"{self._suspects.operator} gives something else than in the reference, from the same values."
 
-    def _out_of_range(self) -> Iterator[str]:
+    @cached_property
+    def _narrow_type(self) -> int:
+        """The float of few bits that the place computes in, or 0."""
+        values = (value for node in self._place.nodes for value in (*node.reads, *node.outputs) if value)
+        return next((dtype for dtype in map(self._model.dtype, values) if dtype in _NARROW_FLOATS), 0)
+
+    def _rounding(self) -> Iterator[str]:
+        dtype = self._narrow_type
+        if dtype and self._place.snr > _DB_PER_BIT * (FLOAT_FORMATS[dtype].digits - 1):
+            yield f"is only rounded to {dtype_name(dtype)}"
+
+    def _saturation(self) -> Iterator[str]:
+        """Without VNNI, x86 adds pairs of 8-bit products in 16 bits. onnx's evaluator adds them exactly."""
         place = self._place
-        halves = (value for node in place.nodes for value in (*node.reads, *node.outputs) if value)
-        dtype = next((dtype for dtype in map(self._model.dtype, halves) if dtype in _NARROW_FLOATS), 0)
-        if not dtype:
+        explained = min((level for level, _ in self._known_losses), default=EQUAL)
+        if place.snr > explained - _BESIDE_THE_WORST or not any(
+            each.op_type in _PRODUCTS for each in place.nodes
+        ):
             return
+        starts, _ = self._model.cone([place.value], self._partners)
+        feed = {each: self._record[self._partners[each]] for each in starts if each in self._partners}
+        slots = {each: Slot(each.name, helper.np_dtype_to_tensor_dtype(feed[each].dtype)) for each in feed}
+        program = self._model.part({place.value: Slot(0)}, slots, NAMED["onnx"])
+        with suppress(ModelError):
+            exact = self._runner.run([program], {each.name: feed[each] for each in feed}, keep=False)[0]
+            if (level := snr(self._record[place.reference_value], exact)) > place.snr + _BESIDE_THE_WORST:
+                yield (
+                    f"overflows the 16-bit sums of this CPU's 8-bit kernel, where exact ones give "
+                    f"{decibel_text(level)}. Quantize with reduce_range=True, or with QUInt8 weights"
+                )
+
+    def _out_of_range(self) -> Iterator[str]:
+        if not (dtype := self._narrow_type):
+            return
+        place = self._place
         limits, name = FLOAT_FORMATS[dtype], dtype_name(dtype)
         read = max((peak(self._record[each]) for each in place.reads if each in self._record), default=0)
         if max(read, place.peak) > limits.largest:
@@ -94,12 +128,16 @@ class Explanation:
                         yield f"has the constant {number:.3g}, which {name} cannot hold"
                         return
 
-    def _losses(self) -> Iterator[str]:
+    @cached_property
+    def _known_losses(self) -> list[tuple[float, str]]:
         losses = list(self._quantized_operands())
         for level, tensor in self._suspects.weights[:2]:
             why = _why_coarse(array(tensor, widen=True)) if any(map(is_quantized, self._place.nodes)) else ""
             losses.append((level, f"has the weight {quote(tensor.owner.name)} at {decibel_text(level)}{why}"))
-        losses.sort()
+        return sorted(losses)
+
+    def _losses(self) -> Iterator[str]:
+        losses = self._known_losses
         for level, clause in losses[:2]:
             if level < min(losses[0][0] + _BESIDE_THE_WORST, self._place.snr + _IRRELEVANT):
                 yield clause

@@ -13,6 +13,7 @@ from onnx_doctor.text.wording import byte_size, counted, listing, printable, quo
 
 _MOST_OUTPUTS = 6
 _MOST_INPUTS = 4
+_LONGEST_INPUTS = 100
 _MOST_EXCLUDED = 6
 _LONGEST_NAME = 40
 
@@ -25,7 +26,8 @@ def verdict(report: Report) -> str:
 def _inputs(report: Report) -> str:
     if not report.are_generated:
         return f"Ran on {listing(report.samples, most=_MOST_INPUTS)}."
-    shown = "; ".join(report.samples[:_MOST_INPUTS]) + "; ..." * (len(report.samples) > _MOST_INPUTS)
+    shown = "; ".join(report.samples)
+    shown = shown if len(shown) <= _LONGEST_INPUTS else f"the first: {report.samples[0]}"
     advice = " Rounding depends on the data, so pass real --inputs." * bool(report.reason)
     return f"Ran on {counted(len(report.samples), 'generated input')}{f' ({shown})' * bool(shown)}.{advice}"
 

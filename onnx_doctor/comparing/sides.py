@@ -58,6 +58,8 @@ class ModelSide:
                 raise
             advice = "`onnx-doctor check` says more."
             raise RunError(f"{self.runtime.label} does not load {self.name}: {error}\n{advice}") from None
+        except RunError as error:
+            raise RunError(f"{self.name}: {error}") from None
         return {port.name: results[port.name] for port in self.model.graph.outputs if port.name in results}
 
     def expect(self, sample: Sample) -> Results:

@@ -1,7 +1,7 @@
 """Running both sides on the same inputs, and measuring each output."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,10 @@ from onnx_doctor.comparing.sides import ModelSide, Reference, RefusalError, Resu
 from onnx_doctor.running.errors import ModelError, RunError
 from onnx_doctor.running.inputs.samples import Feed, Sample
 from onnx_doctor.running.measures import Difference, difference, holds_labels, is_float
+
+Progress = Callable[[str, int, int], object]
+"""Told the name of a stage, how much of it is done, and how much there is."""
+_Item = TypeVar("_Item")
 
 USUAL_SNR = 60.0
 _THRESHOLDS = {0: (USUAL_SNR, ""), 1: (35.0, "16-bit floats"), 2: (20.0, "a quantized model")}
@@ -55,13 +59,14 @@ class Judge:
         self.refused: list[str] = []
         """Why, for each generated input that the reference does not take."""
 
-    def runs(self, reference: Reference, samples: Sequence[Sample]) -> list[Run]:
+    def runs(self, reference: Reference, samples: Sequence[Sample], progress: Progress) -> list[Run]:
         """Only one side is loaded at a time. A generated input that the reference refuses is left out."""
-        expected = [(sample, results) for sample in samples if (results := self.ask(reference, sample))]
+        tracked = _tracked(samples, "Running the reference", progress)
+        expected = [(sample, results) for sample in tracked if (results := self.ask(reference, sample))]
         reference.release()
         if not expected:
             raise self.nothing_taken()
-        runs = [self.run(self.model, *each) for each in expected]
+        runs = [self.run(self.model, *each) for each in _tracked(expected, "Running the model", progress)]
         self.model.release()
         return runs
 
@@ -105,6 +110,12 @@ class Judge:
     def measure(self, name: str, expected: Any, got: Any) -> Difference:
         value = self.model.model.graph.values.get(self.outputs[name])
         return difference(expected, got, self.min_snr, labels=holds_labels(self.model.analysis, value))
+
+
+def _tracked(items: Sequence[_Item], title: str, progress: Progress) -> Iterator[_Item]:
+    for done, item in enumerate(items):
+        progress(title, done, len(items))
+        yield item
 
 
 def _with_numbers(results: Results) -> Results:

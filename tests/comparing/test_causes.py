@@ -209,3 +209,27 @@ def test_what_the_optimizer_changes_is_blamed_on_it():
 def test_an_unknown_runtime_is_refused_with_the_choices():
     with pytest.raises(RuntimeError, match=r"No runtime named 'tpu'.* onnxruntime-unoptimized"):
         compare(network(), runtime="tpu")
+
+
+def test_a_kernel_that_saturates_is_told_from_rounding(tmp_path):
+    reference = parse(
+        "g (float[batch,seq,32] h0) => (float[batch,seq,8] y) { [layer] y = MatMul(h0, w) }", 17, 8
+    )
+    random = np.random.default_rng(0)
+    reference.graph.initializer.append(
+        onnx.numpy_helper.from_array(random.uniform(0.9, 1, (32, 8)).astype("f"), "w")
+    )
+    feed = {"h0": random.uniform(0.8, 1, (2, 3, 32)).astype("f")}
+    model = quantized(saved(reference, tmp_path / "float.onnx"), tmp_path / "small.onnx", "dynamic")
+    if real_snr(reference, model, feed) > 20:
+        pytest.skip("this CPU adds 8-bit products in 32 bits")
+    assert "reduce_range=True" in compare(reference, model, inputs=feed)["causes"][0]["message"]
+    assert (
+        real_snr(reference, quantized(tmp_path / "float.onnx", model, "dynamic", reduce_range=True), feed)
+        > 20
+    )
+
+
+def test_plain_rounding_is_called_that():
+    (cause, *_) = compare(network(), halved(network()), inputs=X, min_snr=90)["causes"]
+    assert "is only rounded to float16" in cause["message"]
