@@ -182,8 +182,10 @@ def _overwritten(op: Op, shape: Shape) -> Span | None:
 
 @_rule("ReduceSum")
 def _sum(op: Op, shape: Shape) -> Span | None:
-    span, count = span_of(op.input(0)), op.input(0).size // dims.product(shape)
-    return span and Span(span.low * count, span.high * count, "at most")
+    if (span := span_of(op.input(0))) is None or 0 in shape:
+        return None
+    count = op.input(0).size // dims.product(shape)
+    return Span(span.low * count, span.high * count, "at most")
 
 
 @_rule("ArgMax", "ArgMin")

@@ -71,3 +71,8 @@ def test_random_arithmetic(seed):
                     assert ends[0] <= real.min() and real.max() <= ends[1], (info, real)
                     assert info.span.reach != "always" or ends == [real.min(), real.max()], (info, real)
     assert checked > 300
+
+
+def test_an_empty_sum_has_no_range():
+    model = parse("g (int64[0,3] mask) => (int64[0,1] y) <int64[1] last = {1}> { y = ReduceSum(mask, last) }")
+    assert analyse(open_model(model)).main.outputs[0].span is None
