@@ -46,7 +46,8 @@ def findings(model, rule):
     targets = parse_targets(re.findall(r"With `--target (\S+)`:", section(rule, "Failing")))
     dims = re.findall(r"The examples are checked with `--dim (.*?)`", rule.explanation)
     context = Context(model, Options(weights=True, bindings=Bindings.parse(dims), targets=targets))
-    found = lint(context, builtin_providers(), lambda other: other.default_enabled or other is rule)
+    wanted = (rule, RULES["run-fails"]) if rule.name == "not-run" else (rule,)
+    found = lint(context, builtin_providers(), lambda other: other.default_enabled or other in wanted)
     assert [finding.message for finding in found if finding.rule.name == "internal-error"] == []
     return found
 

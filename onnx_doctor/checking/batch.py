@@ -17,6 +17,8 @@ from onnx_doctor.diagnostics_providers import load_plugins
 from onnx_doctor.lint.diagnostic import Diagnostic
 from onnx_doctor.lint.rule import reaches
 from onnx_doctor.model.errors import UnreadableModelError
+from onnx_doctor.running.limits import RunOptions
+from onnx_doctor.settings.globs import absolute
 from onnx_doctor.settings.values import Settings
 from onnx_doctor.storage.reader import read_model
 from onnx_doctor.text.crashes import describe_crash
@@ -35,6 +37,12 @@ class Task(NamedTuple):
     """Where a fix writes, if not in place."""
     known: tuple[Entry, ...] = ()
     """This model's part of the baseline."""
+    run: RunOptions = RunOptions()
+    """For a model whose settings say to run it."""
+
+    @property
+    def runs(self) -> bool:
+        return self.mode != "diff" and self.settings.selection(absolute(self.path)).may_run
 
 
 def perform(task: Task) -> FileReport:
@@ -54,6 +62,7 @@ def _check(task: Task, file: str) -> FileReport:
     checker = Checker(task.path, task.settings, task.bindings, load_plugins(task.plugins), task.known)
     model = read_model(task.path)
     if task.mode == "check":
+        checker.allow_runs(task.run)
         found = checker.findings(model)
         diagnostics = [checker.diagnostic(file, finding) for finding in found]
         report = FileReport(file, diagnostics, is_tolerated=checker.would_pass_on_onnxruntime(model, found))
@@ -63,11 +72,15 @@ def _check(task: Task, file: str) -> FileReport:
         report = (
             diff(model, checker, file) if task.mode == "diff" else fix(model, checker, file, task.destination)
         )
+        if task.mode == "fix" and checker.allow_runs(task.run):  # once, on the file as it is now
+            found = checker.findings(read_model(Path(report.file)))
+            report = report._replace(diagnostics=[checker.diagnostic(report.file, each) for each in found])
     tried = frozenset(() if checker.gaps else checker.tried_suppressions())
     return report._replace(
         suppressed=frozenset(checker.suppressed),
         unmatched=tried - checker.suppressed,
         baselined=checker.baseline.count,
+        properties=checker.properties,
     )
 
 
@@ -79,7 +92,8 @@ def perform_all(
     tasks: Sequence[Task], jobs: int | None = None, initializer: Callable[[], None] | None = None
 ) -> Generator[FileReport, None, None]:
     """The reports in the order of `tasks`. Without `jobs`, workers start once they would pay."""
-    count = jobs or _processors()
+    # One run takes all processors, and may take most of the memory.
+    count = jobs or (1 if any(task.runs for task in tasks) else _processors())
     done, spent = 0, 0.0
     while done < len(tasks):
         left = len(tasks) - done

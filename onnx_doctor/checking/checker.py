@@ -19,6 +19,7 @@ from onnx_doctor.lint.plugins import Plugins
 from onnx_doctor.lint.rule import Rule, Severity, gravest, is_about_leftovers, reaches
 from onnx_doctor.lint.runtimes import excused, is_tolerated, refusals_by_target
 from onnx_doctor.model.index import Model
+from onnx_doctor.running.limits import RunOptions
 from onnx_doctor.settings.globs import absolute
 from onnx_doctor.settings.selection import EXACT, best_match
 from onnx_doctor.settings.values import Settings, Suppression
@@ -46,10 +47,28 @@ class Checker:
         self._has_baseline = bool(known)
         self._bindings = bindings
         self._plugins = plugins
-        self._selection = settings.selection(whole)
+        self._asked = settings.selection(whole)
+        self._selection = self._asked._replace(may_run=False)
+        self._run: RunOptions | None = None
         self._suppressions = [each for each in settings.suppress if not each.file or each.file.covers(whole)]
         self._policies: dict[str, tuple[bool, Severity | None, list[Suppression]]] = {}
         self._weights = settings.weights or self._names_a_weight_scan()
+
+    def allow_runs(self, options: RunOptions) -> bool:
+        """From now on, run the model if the settings ask for that, and say whether they do.
+
+        Only `check` calls this, and only for the model that it reports on.
+        """
+        if self._asked.may_run:
+            self._selection, self._run, self._context = self._asked, options, None
+            self._policies.clear()
+        return self._asked.may_run
+
+    @property
+    def properties(self) -> tuple[str, ...]:
+        """What a run has tested, and what it has not."""
+        context = self._context
+        return tuple(context.examination.account()) if context and context.is_examined else ()
 
     def context(self, model: Model) -> Context:
         """The same one while the same model is asked for, so that it is analysed once."""
@@ -79,7 +98,7 @@ class Checker:
         given = self._bindings
         if self.settings.dims or any(given):
             given = given.over(dict(self.settings.dims), model)
-        return Options(given, self._weights, self.settings.runtimes)
+        return Options(given, self._weights, self.settings.runtimes, self._run)
 
     def diagnostic(self, file: str, finding: Finding) -> Diagnostic:
         plain = finding.as_diagnostic(file)._replace(is_aside=self._is_aside(finding))

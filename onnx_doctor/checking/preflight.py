@@ -12,6 +12,7 @@ from onnx_doctor.checking.file_names import EXTENSIONS
 from onnx_doctor.lint.rule import builtin_rules
 from onnx_doctor.model.errors import UnreadableModelError
 from onnx_doctor.model.files import open_regular
+from onnx_doctor.running.limits import RunOptions
 from onnx_doctor.settings.values import Settings
 from onnx_doctor.storage.reader import read_model
 
@@ -74,6 +75,28 @@ def validate_bindings(bindings: Bindings, paths: Sequence[Path], *, names_may_la
     except BindingError as error:
         others = " No other model has that name either." if len(paths) > 1 else ""
         raise PreflightError(f"{first[0]}: {error}{others}") from error
+
+
+def validate_runs(paths: Sequence[Path], options: RunOptions) -> None:
+    """For the models that are to be run: the runtime is there, and the inputs fit each."""
+    if not paths:
+        return
+    from onnx_doctor.running.errors import RunError
+    from onnx_doctor.running.inputs.files import read_samples
+    from onnx_doctor.running.inputs.samples import InputError
+    from onnx_doctor.running.runtimes import USUAL
+
+    try:
+        USUAL.require_installed()
+    except RunError as error:
+        raise PreflightError(f"{error} --no-run checks without it.") from error
+    for path in paths if options.inputs else ():
+        try:
+            read_samples(options.inputs, read_model(path))
+        except UnreadableModelError:
+            continue  # the check reports it
+        except InputError as error:
+            raise PreflightError(f"{path}: {error}") from error
 
 
 def runtime_descriptions(all_settings: Iterable[Settings]) -> list[str]:

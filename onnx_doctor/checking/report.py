@@ -29,6 +29,8 @@ class FileReport(NamedTuple):
     """How many more findings the baseline holds back."""
     is_tolerated: bool = False
     """Whether it fails, but would pass with `--target onnxruntime`."""
+    properties: tuple[str, ...] = ()
+    """For each that `--run` tests, how that went."""
 
     @property
     def fails(self) -> bool:

@@ -25,6 +25,7 @@ __all__ = [
     "OpenVinoLinter",
     "ProtobufProvider",
     "QuantizationProvider",
+    "RunProvider",
     "ShapeProvider",
     "SimplificationProvider",
     "SparsityAnalyzer",
@@ -181,6 +182,13 @@ class TensorRtLinter(_TargetLinter):
     _name = "tensorrt"
 
 
+class RunProvider(BuiltinProvider):
+    """What shows when the model is run, with `--run`."""
+
+    family = "RUN"
+    _checks = f"{__name__}.behaviour"
+
+
 class SparsityAnalyzer(BuiltinProvider):
     """Tensors that are mostly zeros."""
 
@@ -201,6 +209,7 @@ def builtin_providers() -> list[BuiltinProvider]:
         SimplificationProvider(),
         MetadataProvider(),
         OnnxRuntimeCompatibilityLinter(),
+        RunProvider(),
         SparsityAnalyzer(),
     ]
 

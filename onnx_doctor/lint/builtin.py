@@ -60,11 +60,15 @@ class BuiltinProvider(DiagnosticsProvider):
         return self._run(context, filter(enabled, self.rules) if enabled else self.usual_rules)
 
     def _run(self, context: Context, rules: Iterable[Rule]) -> Iterator[Finding]:
-        for rule in rules:
-            try:
-                yield from self._run_rule(context, rule)
-            except Exception as error:  # noqa: BLE001 - the other rules still report
-                yield breakdown(error, f"{rule.code} ({rule.name})", context)
+        try:
+            for rule in rules:
+                try:
+                    yield from self._run_rule(context, rule)
+                except Exception as error:  # noqa: BLE001 - the other rules still report
+                    yield breakdown(error, f"{rule.code} ({rule.name})", context)
+        finally:
+            if context.is_examined:
+                context.examination.rest()
 
     def _run_rule(self, context: Context, rule: Rule) -> Iterator[Finding]:
         finished, producer = context.shared(_finished), type(self).__name__

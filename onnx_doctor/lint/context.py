@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from onnx_doctor.analysis.inference.result import Analysis
     from onnx_doctor.analysis.ranges.solver import Ranges
     from onnx_doctor.model.index import Model
+    from onnx_doctor.running.limits import RunOptions
+    from onnx_doctor.running.properties.examination import Examination
     from onnx_doctor.targets.target import Target
 
 Result = TypeVar("Result")
@@ -25,6 +27,8 @@ class Options(NamedTuple):
     """Whether rules may stream whole weights."""
     targets: tuple[Target, ...] = ()
     """The runtimes that the rules about runtimes ask."""
+    run: RunOptions | None = None
+    """With these, rules may run the model."""
 
 
 class Context:
@@ -58,6 +62,17 @@ class Context:
 
         return Ranges(self.analysis, self.options.weights)
 
+    @cached_property
+    def examination(self) -> Examination:
+        from onnx_doctor.running.limits import RunOptions
+        from onnx_doctor.running.properties.examination import Examination
+
+        return Examination(self.analysis, self.options.run or RunOptions())
+
+    @property
+    def is_examined(self) -> bool:
+        return "examination" in vars(self)
+
     @property
     def is_analysed(self) -> bool:
         return bool(self._analysis)
@@ -67,6 +82,7 @@ class Context:
         self._analysis.clear()
         self._shared.clear()
         vars(self).pop("ranges", None)
+        vars(self).pop("examination", None)
         from onnx_doctor.model.build import dismantle
 
         dismantle(self.model)

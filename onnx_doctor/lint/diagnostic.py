@@ -11,6 +11,9 @@ from onnx_doctor.text.escaping import well_formed
 
 _INDEX = re.compile(r"(?:(?<=:node)|(?<=put)|(?<=:value_info))/\d+(?=\()")
 
+Details = tuple[tuple[str, tuple[str, ...]], ...]
+"""Lists of names that a program may want, each under a key of its own in the JSON."""
+
 
 class Diagnostic(NamedTuple):
     file: str
@@ -30,6 +33,7 @@ class Diagnostic(NamedTuple):
     runtimes: tuple[str, ...] = ()
     is_aside: bool = False
     """Whether it is a harmless leftover that nobody asked about, which the text report only counts."""
+    details: Details = ()
 
     @classmethod
     def about_file(cls, file: str, rule_name: str, message: str) -> Self:
@@ -54,4 +58,5 @@ class Diagnostic(NamedTuple):
             "fixable": self.fix is not None,
             "targets": list(self.runtimes),
             "source": self.source and self.source.as_json(),
+            **{key: list(map(well_formed, names)) for key, names in self.details},
         }

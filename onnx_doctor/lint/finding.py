@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
-from onnx_doctor.lint.diagnostic import Diagnostic
+from onnx_doctor.lint.diagnostic import Details, Diagnostic
 from onnx_doctor.lint.message import DiagnosticsMessage
 from onnx_doctor.lint.rule import Rule, Safety, Severity, TargetType, builtin_rules
 from onnx_doctor.model.source import Source, source_of
@@ -32,12 +32,15 @@ class Finding(NamedTuple):
     """Whether it is dropped where a rule of another family reports an error on the same subject."""
     gives_way_to: str = ""
     """The name of a rule that says more about the same fault, where it reports on the same subject."""
+    is_explained_by: Callable[[Finding], bool] | None = None
+    """Tells a finding that reports the cause of this one. If there is such, this one is dropped."""
     has_source: bool = True
     """False where the line of source behind the subject has no part in the fault."""
     is_unsafe: bool = False
     """Whether this fix may change a result, although those of its rule usually do not."""
     sequels: Callable[[], Iterable[tuple[Subject, Fix]]] | None = None
     """The like faults that this one hides, with their fixes, so that a chain is mended in one round."""
+    details: Details = ()
     runtimes: tuple[str, ...] = ()
     """The labels of the targets that it speaks for."""
     cost: int | None = None
@@ -84,6 +87,7 @@ class Finding(NamedTuple):
             self.source,
             (node.op_type, node.name) if node else None,
             self.runtimes,
+            details=self.details,
         )
 
     def as_message(self, originals: Mapping[Subject, object]) -> DiagnosticsMessage:
@@ -135,6 +139,7 @@ def distinct(findings: Iterable[Finding]) -> list[Finding]:
     kept = [
         each for each in kept if not (each.gives_way_to and (each.gives_way_to, each.subject) in reported)
     ]
+    kept = [each for each in kept if not (each.is_explained_by and any(map(each.is_explained_by, kept)))]
     if not any(finding.is_echo for finding in kept):
         return kept
     families: dict[object, set[str]] = {}

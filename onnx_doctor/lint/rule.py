@@ -58,7 +58,7 @@ class Rule(NamedTuple):
         )
 
 
-MAY_RISE_TO_ERRORS = frozenset({"division-by-zero", "empty-value-name"})
+MAY_RISE_TO_ERRORS = frozenset({"division-by-zero", "empty-value-name", "run-fails"})
 """The built-in rules of a lower severity that report their gravest cases as errors."""
 _OTHER_LEFTOVERS = frozenset({"duplicate-opset-import", "external-data-unreferenced"})
 

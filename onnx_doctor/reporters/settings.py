@@ -51,6 +51,7 @@ def _keys(settings: Settings) -> dict[str, object]:
         "baseline": str(absolute(settings.baseline)) if settings.baseline else None,
         "unsafe-fixes": settings.unsafe_fixes,
         "weights": settings.weights,
+        "run": settings.run,
         "ort": settings.ort,
         "ort-version": settings.ort_version,
         "ort-provider": settings.ort_provider,

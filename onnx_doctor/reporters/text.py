@@ -114,3 +114,8 @@ def fixes(report: FileReport, verb: str = "Fixed") -> str:
     for rule, count in Counter(report.fixed).items():
         lines.append(f"  {count:,} x {printable(rule.code)} ({printable(rule.name)})")
     return "\n".join(lines)
+
+
+def properties(report: FileReport) -> str:
+    """What a run of one file has tested."""
+    return "\n  ".join(map(printable, (f"Ran {report.file}:", *report.properties)))

@@ -38,6 +38,7 @@ class OnnxRuntime:
         is_part: bool,
         spins: bool,
         trace: str,
+        config: Mapping[str, str],
     ) -> None:
         import onnxruntime as ort
 
@@ -55,6 +56,8 @@ class OnnxRuntime:
                 options.add_session_config_entry(
                     "session.optimized_model_external_initializers_file_name", "weights"
                 )
+        for key, text in config.items():
+            options.add_session_config_entry(key, text)
         if not optimizes:
             options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
         if is_part:  # there may be thousands, and each would keep threads and buffers of its own

@@ -1,8 +1,19 @@
 """Why a run gave no result."""
 
+import re
+
+_PREAMBLE = re.compile(r"^.*Status Message: |^\[ONNXRuntimeError\] : \d+ : \w+ : ", re.DOTALL)
+_PLACE_IN_SOURCE = re.compile(r"\S+\.(?:h|cc|cpp):\d+ (?:[^()\n]*::[^()\n]*\((?:[^()]|\([^()]*\))*\)|\w+)")
+_REST_OF_SIGNATURE = re.compile(r"^(?: const)?(?: \[with [^\]]*\])? ?")
+_ASSERTION = re.compile(r"^.* was false\. (?=\S)", re.DOTALL)
+
 
 class RunError(RuntimeError):
     """Nothing can be said of the model: the runtime is missing, crashed, or passed a limit."""
+
+
+class LimitError(RunError):
+    """The run took too long, or too much memory."""
 
 
 class ModelError(RunError):
@@ -11,3 +22,10 @@ class ModelError(RunError):
     def __init__(self, message: str, is_at_load: bool) -> None:
         super().__init__(message)
         self.is_at_load = is_at_load
+
+    @property
+    def reason(self) -> str:
+        """As a sentence, without the status codes and the C++ that ONNX Runtime puts before it."""
+        text = _PLACE_IN_SOURCE.split(_PREAMBLE.sub("", str(self)))[-1]
+        text = _ASSERTION.sub("", _REST_OF_SIGNATURE.sub("", text))
+        return f"{' '.join((text.strip() or str(self)).split()).rstrip('.')}."

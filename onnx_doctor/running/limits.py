@@ -1,6 +1,8 @@
 """The limits of a run. `check` holds them without loading anything that runs."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
 
 
 class Limits(NamedTuple):
@@ -8,3 +10,10 @@ class Limits(NamedTuple):
     """For loading a model and running it once."""
     gibibytes: float = 0
     """0 stands for three quarters of the machine's memory."""
+
+
+class RunOptions(NamedTuple):
+    """What `check --run` is given."""
+
+    inputs: tuple[Path | Mapping[str, Any], ...] = ()
+    limits: Limits = Limits()

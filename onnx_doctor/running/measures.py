@@ -88,6 +88,19 @@ def peak(array: Any) -> float:
     return float(sizes.max(initial=0, where=np.isfinite(array) & ~is_mask(array)))
 
 
+def gap(expected: Any, got: Any, *, labels: bool = False) -> float:
+    """The greatest difference as a share of the largest element. Of labels, the share that differs."""
+    (form, a), (other_form, b) = _flat(expected), _flat(got)
+    if form != other_form:
+        return np.inf
+    if labels or a.dtype.kind not in "fiuc":
+        return float(np.count_nonzero(a != b) / max(a.size, 1))
+    with np.errstate(all="ignore"):
+        a, b = _comparable(a, b)
+        noise = float(np.abs(b - a).max(initial=0))
+    return noise and (noise / max(peak(a), peak(b), noise / 2) if np.isfinite(noise) else np.inf)
+
+
 def holds_labels(analysis: Analysis, output: Value | None) -> bool:
     """Whether it holds integers of which each must be right, and not a signal rounded to 8 or 16 bits."""
     dtype, origin = analysis.info(output).dtype, before(output, MOVING)

@@ -10,7 +10,7 @@ import numpy as np
 from onnx import GraphProto, ModelProto, TensorProto, TypeProto, ValueInfoProto, helper
 
 from onnx_doctor.analysis.inference.result import Analysis
-from onnx_doctor.analysis.quantized_weights import quantization_of
+from onnx_doctor.analysis.quantized_weights import is_quantized, quantization_of
 from onnx_doctor.analysis.structure.usage import upstream
 from onnx_doctor.analysis.value_facts import Info, to_proto
 from onnx_doctor.editing.editor import Editor, append_copies, conversion
@@ -57,6 +57,15 @@ class Programs:
     @cached_property
     def order(self) -> Mapping[Node, int]:
         return {node: at for at, node in enumerate(self.model.graph.order)}
+
+    @cached_property
+    def is_quantized(self) -> bool:
+        return any(map(is_quantized, self.model.nodes))
+
+    @property
+    def coarseness(self) -> int:
+        """0 for float32, 1 with 16-bit floats, and 2 if it is quantized."""
+        return 2 if self.is_quantized else int(self.writer.has_halves)
 
     def note(self, value: Value, array: Any) -> None:
         """Learn a value's type and rank from a run, where the analysis lacks them."""

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from onnx_doctor.running import child
-from onnx_doctor.running.errors import ModelError, RunError
+from onnx_doctor.running.errors import LimitError, ModelError, RunError
 from onnx_doctor.running.limits import Limits
 from onnx_doctor.running.runtimes import USUAL, Runtime
 
@@ -138,7 +138,7 @@ class Runner:
         except (EOFError, OSError, pickle.UnpicklingError):
             status = process.wait()
             self.stop()
-            raise RunError(self._too_slow() if time.monotonic() > deadline else self._death(status)) from None
+            raise (self._too_slow() if time.monotonic() > deadline else self._death(status)) from None
         finally:
             self._deadline = None
         if outcome == "result":
@@ -147,7 +147,7 @@ class Runner:
             raise RunError(f"The runtime cannot be used: {content}")
         if outcome == "memory" or _OUT_OF_MEMORY.search(content):
             self.stop()
-            raise RunError(self._too_large())
+            raise self._too_large()
         raise ModelError(content, is_at_load=outcome == "load")
 
     def _start(self) -> subprocess.Popen[bytes]:
@@ -168,26 +168,28 @@ class Runner:
                 process.kill()
             time.sleep(_WATCH_SECONDS)
 
-    def _too_slow(self) -> str:
-        return (
+    def _too_slow(self) -> RunError:
+        return LimitError(
             f"The runtime took more than {self.limits.seconds:g} s for one run. --timeout raises that limit."
         )
 
-    def _too_large(self) -> str:
+    def _too_large(self) -> RunError:
         limit = f"{self.limits.gibibytes:g} GiB" if self.limits.gibibytes else "3/4 of this machine's memory"
-        return f"The runtime ran out of memory. Its limit is {limit}, which --max-memory raises."
+        return LimitError(f"The runtime ran out of memory. Its limit is {limit}, which --max-memory raises.")
 
-    def _death(self, status: int) -> str:
+    def _death(self, status: int) -> RunError:
         if status == child.OUT_OF_MEMORY:
             return self._too_large()
         if status >= 0:
-            return f"The runtime crashed, with exit status {status}."
+            return RunError(f"The runtime crashed, with exit status {status}.")
         hint = " The system does that when memory runs out." if status == -signal.SIGKILL else ""
-        return f"The runtime crashed: it was ended by signal {-status} ({signal.strsignal(-status)}).{hint}"
+        return RunError(
+            f"The runtime crashed: it was ended by signal {-status} ({signal.strsignal(-status)}).{hint}"
+        )
 
 
 def _recipe(program: Program) -> object:
-    _, package, provider, optimizes = program.runtime
-    settings = (provider, optimizes, program.is_part, program.spins, program.trace)
+    _, package, provider, optimizes, config = program.runtime
+    settings = (provider, optimizes, program.is_part, program.spins, program.trace, dict(config))
     arguments = (program.model, str(program.folder), program.threads, *settings)
     return package, arguments, dict(program.inputs), dict(program.outputs)

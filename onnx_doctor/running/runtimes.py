@@ -15,6 +15,8 @@ class Runtime(NamedTuple):
     package: str = "onnxruntime"
     provider: str = _CPU
     optimizes: bool = True
+    config: tuple[tuple[str, str], ...] = ()
+    """Entries for ONNX Runtime's session."""
 
     @property
     def hides_rounding(self) -> bool:

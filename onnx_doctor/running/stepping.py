@@ -37,9 +37,11 @@ class _Slots(Mapping[Value, Slot]):
 class NodeError(ModelError):
     """The first node that the runtime refuses or fails in."""
 
-    def __init__(self, node: Node, error: ModelError) -> None:
+    def __init__(self, node: Node, error: ModelError, operands: Mapping[Value, Any]) -> None:
         super().__init__(str(error), error.is_at_load)
         self.node = node
+        self.operands = {value: operands[value] for value in node.reads if value in operands}
+        """Those that are no constants."""
 
 
 class Stepper:
@@ -113,8 +115,8 @@ class Stepper:
             try:
                 self._keep(self.peek([node]))
             except ModelError as own:
-                return NodeError(node, own)
-        return NodeError(waiting[-1], error)
+                return NodeError(node, own, self.arrays)
+        return NodeError(waiting[-1], error, self.arrays)
 
     def trace(self) -> Iterator[tuple[Value, Any]]:
         """Every value that is no constant, in the order of the nodes. Raises `NodeError`."""

@@ -110,6 +110,7 @@ class _Reader:
         """Those that an override may set too."""
         return {
             "weights": self.switch,
+            "run": self.switch,
             "ort": self.switch,
             "ort-version": self.text,
             "ort-provider": self.text,

@@ -7,7 +7,7 @@ import string
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from onnx_doctor.lint.rule import Rule, RuleRegistry
+from onnx_doctor.lint.rule import Rule, RuleRegistry, builtin_rules
 from onnx_doctor.text.suggestions import did_you_mean
 from onnx_doctor.text.wording import quote
 
@@ -52,6 +52,8 @@ class Selection(NamedTuple):
     """The strongest first. A layer with `select` hides those after it."""
     families: tuple[str, ...] = ()
     """Those that another setting asks for. Only `ignore` turns their rules off."""
+    may_run: bool = False
+    """Without it, the `RUN` rules are off, also under `ALL`."""
 
     @property
     def wanted(self) -> list[str]:
@@ -61,9 +63,20 @@ class Selection(NamedTuple):
         """Whether a selector names it, as opposed to its being on by default."""
         return best_match(self.wanted, rule) != NO_MATCH
 
+    def running(self, run: bool | None) -> Selection:
+        """With the setting `run`. If it is not set, selecting `RUN` or one of its rules runs the model."""
+        allowed = self._replace(may_run=True)
+        if run is None:
+            named = (rule for rule in builtin_rules().values() if rule.family == "RUN")
+            is_named = any(best_match(self.wanted, rule) > 0 and allowed.enables(rule) for rule in named)
+            return allowed if is_named else self
+        return allowed._replace(families=(*self.families, "RUN")) if run else self
+
     def enables(self, rule: Rule) -> bool:
         if rule.family == "FILE":
             return True
+        if rule.family == "RUN" and not self.may_run:
+            return False
         asked_for = rule.family in self.families
         for layer in self.layers:
             if (decision := layer.decide(rule)) is not None:

@@ -69,6 +69,7 @@ class Settings(NamedTuple):
     baseline: Path | Literal[False] = False
     unsafe_fixes: bool = False
     weights: bool = False
+    run: bool | None = None
     ort: bool = False
     ort_version: str | None = None
     ort_provider: str = "CPUExecutionProvider"
@@ -108,7 +109,7 @@ class Settings(NamedTuple):
         return Selection(
             (Selectors(ignore=tuple(ignored)), self.flag_selectors, self.selectors),
             ("ORT",) if self.ort or self.targets else (),
-        )
+        ).running(self.run)
 
     def override(self, rule: Rule) -> Severity | None:
         """The severity that the most specific of `severity-overrides` gives `rule`."""

@@ -17,9 +17,11 @@ from onnx_doctor.cli.check.output import FORMATS, Output
 from onnx_doctor.cli.check.paths import expanded, find_models
 from onnx_doctor.cli.check.settings import settings_finder, settings_options
 from onnx_doctor.cli.options import Failure, binding_options, plugin_option, plugins_for
+from onnx_doctor.cli.running import limits_of
 from onnx_doctor.cli.startup import prepare_process
 from onnx_doctor.cli.terminal import color_option
 from onnx_doctor.lint.plugins import Plugins
+from onnx_doctor.running.limits import RunOptions
 from onnx_doctor.settings.files import SettingsError, SettingsFinder
 from onnx_doctor.settings.globs import absolute
 from onnx_doctor.text.wording import printable
@@ -120,10 +122,12 @@ def _check(
         runtime_descriptions,
         validate_bindings,
         validate_outputs,
+        validate_runs,
     )
 
     bindings = Bindings.parse(flags["dims"], flags["input_shapes"], flags["input_values"])
     mode: Mode = "diff" if flags["diff"] else "fix" if flags["fix"] else "check"
+    run = RunOptions(flags["inputs"], limits_of(flags))
     tasks = [
         Task(
             path,
@@ -132,12 +136,14 @@ def _check(
             flags["references"],
             mode,
             flags["destination"],
+            run=run,
         )
         for path in models
     ]
     try:
         validate_outputs(models, flags["destination"], output.output_file)
         validate_bindings(bindings, models, names_may_lack=flags["from_hook"])
+        validate_runs([task.path for task in tasks if task.runs], run)
         runtimes = runtime_descriptions(task.settings for task in tasks)
     except PreflightError as error:
         raise click.UsageError(printable(str(error))) from error

@@ -59,6 +59,7 @@ class Output(NamedTuple):
         diagnostics = [each for each in diagnostics if not (aside and each.is_aside)]
         opening = ["\n".join(preface)] if preface else []
         opening += [text.fixes(report) for report in reports if report.fixed]
+        opening += [text.properties(report) for report in reports if report.properties and self.verbose]
         summary = text.summary(diagnostics)
         if not diagnostics and (problems or any(report.failure for report in reports)):
             summary = "Found nothing, but the run was incomplete."

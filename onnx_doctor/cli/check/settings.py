@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from onnx_doctor.cli.explain import complete_rule
+from onnx_doctor.cli.running import run_options
 from onnx_doctor.cli.targets import target_option
 from onnx_doctor.cli.terminal import Command
 from onnx_doctor.lint.plugins import Plugins
@@ -35,6 +36,8 @@ _OPTIONS = (
     click.option(
         "--weights/--no-weights", default=None, help="Scan all weights for NaN, infinity and subnormals."
     ),
+    click.option("--run/--no-run", default=None, help="Run the model, and test what must hold of it."),
+    run_options,
     target_option("Check that this runtime will run the model."),
     click.option("--ort/--no-ort", default=None, help="Check that ONNX Runtime will load the model."),
     click.option("--ort-version", metavar="X.Y", help="The release to check against. Implies --ort."),
@@ -72,6 +75,7 @@ def settings_finder(given: Mapping[str, Any], plugins: Plugins) -> SettingsFinde
     if given["select"] and not selectors["select"]:
         raise click.BadParameter("It names no rule.", param_hint="'--select'")
     flags = {name: given[name] for name in _PLAIN}
+    flags["run"] = True if given["inputs"] and given["run"] is None else given["run"]
     flags["flag_selectors"] = Selectors(
         selectors["select"] or None, selectors["extend_select"], selectors["ignore"]
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from onnx import TensorProto
 
@@ -12,8 +12,8 @@ from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.table import CASTS, KEEPING_ALL, UNCHANGING, Kinds, Trait, is_among
 from onnx_doctor.analysis.ranges.formats import HALF
 from onnx_doctor.analysis.ranges.patterns import LAYERS, SUMS, operator_of
-from onnx_doctor.analysis.structure.data_flow import ARITHMETIC, followers, source
-from onnx_doctor.diagnostics_providers.numerics.float16 import overflows
+from onnx_doctor.analysis.structure.data_flow import ARITHMETIC, followers, origins, source
+from onnx_doctor.diagnostics_providers.numerics.float16 import measured, overflows
 from onnx_doctor.lint.checks import check, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
@@ -29,19 +29,37 @@ _KEEPING_SIZE = UNCHANGING | SUMS | _BOUNDING | {"Add", "Sub"}
 _COUNTING = CASTS | {"Range"}
 _MAKING_ANGLES = UNCHANGING | ARITHMETIC | {"Concat", "Einsum", "MatMul"}
 _LARGEST_WHOLE = 2**HALF.digits
+_HEADROOM = 4
+"""Other inputs than those of a run take a value this many times as far."""
+_CONVERTER = (
+    "With model = onnxruntime.transformers.onnx_model.OnnxModel(onnx.load(path)), call "
+    "model.convert_float_to_float16(use_symbolic_shape_infer=False, keep_io_types=True, {})"
+)
 
 
-def _constant_hazard(op: Op, context: Context) -> str | None:
+def _unsafe_constants(op: Op, context: Context) -> Iterator[tuple[Value | None, str]]:
     op_type = op.node.op_type
     for position in range(len(op.inputs)):
         is_single = op.input(position).dtype == TensorProto.FLOAT
         if not (is_single and (constant := context.ranges.constants.operand(op, position))):
             continue
         if abs(constant.extent.extreme) >= HALF.overflows_above and op_type not in _BOUNDING:
-            return f"{quote(constant.name)} is beyond {HALF.largest:,}"
+            yield op.node.inputs[position], f"{quote(constant.name)} is beyond {HALF.largest:,}"
         if HALF.erases(constant.extent.extreme):
-            return f"{quote(constant.name)} is too small to tell from 0"
-    return None
+            yield op.node.inputs[position], f"{quote(constant.name)} is too small to tell from 0"
+
+
+def _largest(values: Iterable[Value | None], context: Context) -> float:
+    """Of the float32 values that a run takes near the end of float16, or past it. Else 0."""
+    singles = (each for each in values if context.analysis.info(each).dtype == TensorProto.FLOAT)
+    sizes = (measured(each, context) or 0 for each in singles)
+    return max((size for size in sizes if HALF.largest / _HEADROOM < size < math.inf), default=0)
+
+
+def _measured_large(context: Context) -> list[Node]:
+    """The nodes that give or read such a value."""
+    nodes = context.model.graph.nodes if context.options.run else ()
+    return [node for node in nodes if _largest((*node.inputs, *node.outputs), context)]
 
 
 def _counts_far(node: Node, context: Context) -> bool:
@@ -63,12 +81,27 @@ def _find_hazards(context: Context) -> dict[Node, str]:
             found[node] = f"it gives positions for a sine, and those above {_LARGEST_WHOLE:,} are rounded"
         elif node not in found and not is_among(node, _HARMLESS):
             for op in context.analysis.ops(node):
-                if hazard := _constant_hazard(op, context):
-                    found[node] = hazard
+                if hazard := next(_unsafe_constants(op, context), None):
+                    _, found[node] = hazard
     return found
 
 
-@check("unsafe-in-float16", on=lambda context: context.shared(_find_hazards).items())
+def _measured_hazards(context: Context) -> dict[Node, str]:
+    """Where values first grow large, and where they grow largest."""
+    sizes = {node: _largest(node.outputs, context) for node in context.shared(_measured_large)}
+    found = [node for node, size in sizes.items() if size and not _largest(node.inputs, context)]
+    found += [max(sizes, key=sizes.__getitem__)] if any(sizes.values()) else []
+    return {
+        node: f"it reaches {sizes[node]:,.0f} in a run, and float16 ends at {HALF.largest:,}"
+        for node in found
+    }
+
+
+def _all_hazards(context: Context) -> Iterable[tuple[Node, str]]:
+    return (context.shared(_find_hazards) | _measured_hazards(context)).items()
+
+
+@check("unsafe-in-float16", on=_all_hazards)
 def unsafe_in_float16(hazard: tuple[Node, str]) -> Iterator[Finding]:
     node, why = hazard
     yield Finding(node, f"{node.label} is not safe in float16: {why}.")
@@ -107,9 +140,20 @@ def _stretch(hazard: Node, context: Context) -> set[Node]:
     return found
 
 
+def _holders(hazard: Node, context: Context) -> Iterator[Node]:
+    """The nodes that hold its unsafe constants, or hand them on. A converter would clamp them there."""
+    for op in context.analysis.ops(hazard):
+        for operand, _ in _unsafe_constants(op, context):
+            for value in origins(operand, lambda node: is_among(node, _HARMLESS)):
+                if value.producer and context.analysis.info(value).dtype == TensorProto.FLOAT:
+                    yield value.producer
+
+
 @check("float16-block-list", on=whole_model)
 def float16_block_list(model: Model, context: Context) -> Iterator[Finding]:
-    kept = {node for hazard in context.shared(_find_hazards) for node in _stretch(hazard, context)}
+    kept = set(context.shared(_measured_large))
+    for hazard in context.shared(_find_hazards):
+        kept.update(_stretch(hazard, context), _holders(hazard, context))
     ordered = [node for node in model.nodes if node in kept and not is_among(node, _ONLY_COMPARING)]
     if not ordered:
         return
@@ -119,4 +163,12 @@ def float16_block_list(model: Model, context: Context) -> Iterator[Finding]:
     }
     arguments = ", ".join(f"{keyword}={names!r}" for keyword, names in lists.items() if names)
     message = f"To convert the model to float16, keep {counted(len(ordered), 'node')} in float32."
-    yield Finding(model, message, f"Pass the converter {arguments}")
+    if context.options.run and context.examination.peaks:
+        given = "the given inputs" if context.options.run.inputs else "generated inputs"
+        message += f" That includes all whose values pass {HALF.largest / _HEADROOM:,.0f} on {given}."
+    else:
+        message += (
+            " The file does not show how large activations grow, so more may overflow: --run measures that."
+        )
+    details = tuple((keyword, tuple(names)) for keyword, names in lists.items())
+    yield Finding(model, message, _CONVERTER.format(arguments), details=details)

@@ -26,6 +26,8 @@ _NORMALIZATIONS = ("GroupNormalization", "LayerNormalization", "RMSNormalization
 _NOT_GROWING = EXTREMES | {"Abs", "Neg", "Relu", "Resize", "Upsample", "Pad"}
 _CHOOSING = frozenset({"Concat", "Max", "Min", "ScatterElements", "ScatterND", "Where"})
 _WIDER = (TensorProto.FLOAT, TensorProto.DOUBLE)
+_SAFE_MARGIN = 64
+"""A run refutes a guess if a square has this much room, so that its operand may be 8 times as large."""
 
 
 def _dtype(values: list[Value | None], context: Context) -> int:
@@ -48,6 +50,16 @@ def _widenings(narrowing: Node, context: Context) -> list[Node]:
     return [node for node in casts if _dtype(node.outputs, context) in _WIDER and any(followers(node, set()))]
 
 
+def measured(value: Value | None, context: Context) -> float | None:
+    """Its largest size in the runs of `--run`. None without those, and inside a subgraph or a function."""
+    return context.examination.peaks.get(value) if value and context.options.run else None
+
+
+def _is_measured_small(values: Iterable[Value | None], context: Context) -> bool:
+    sizes = [measured(value, context) for value in values]
+    return all(size is not None and size * _SAFE_MARGIN < HALF.largest for size in sizes)
+
+
 def overflows(dtype: int, context: Context) -> Iterator[tuple[Node, str]]:
     """The squares and exponentials of that type which ordinary data takes past float16, and how.
 
@@ -58,7 +70,14 @@ def overflows(dtype: int, context: Context) -> Iterator[tuple[Node, str]]:
             continue
         for op in context.analysis.ops(node) if _dtype(node.outputs, context) == dtype else ():
             if how := (_exponential if node.op_type == "Exp" else _power)(op, context):
-                yield node, how
+                totals = (each for reader in followers(node, _ADDING) for each in reader.outputs)
+                if not _is_measured_small([*node.outputs, *totals], context):
+                    yield node, how + _as_measured(node.outputs[0], context)
+
+
+def _as_measured(value: Value | None, context: Context) -> str:
+    size = measured(value, context)
+    return f" (it reaches {size:,.0f} in a run)" if size and math.isfinite(size) else ""
 
 
 def _exponential(op: Op, context: Context) -> str | None:
@@ -101,7 +120,7 @@ def _power(op: Op, context: Context) -> str | None:
 @check_habit("float16-overflow")
 def half_overflows(context: Context) -> Iterator[Finding]:
     for node, how in overflows(TensorProto.FLOAT16, context):
-        yield Finding(node, f"{node.label} computes in float16, and {how}.")
+        yield Finding(node, f"{node.label} computes in float16, and {how}.", gives_way_to="non-finite-output")
     if any(_narrows(node, context) for node in _casts(context)):
         for node, how in overflows(TensorProto.FLOAT, context):
             after = followers(node, (_ADDING | SUMS) - CASTS)
@@ -133,7 +152,9 @@ def _may_outgrow_half(value: Value | None, context: Context) -> bool:
         if all(choice is None or is_among(choice, CASTS) for choice in choices):
             return False
     values = context.ranges.of(value)
-    return values.magnitude > HALF.largest and not values.mask  # a mask is `cast-overflows-constant`
+    if values.magnitude <= HALF.largest or values.mask:  # a mask is `cast-overflows-constant`
+        return False
+    return not _is_measured_small([value], context)
 
 
 @check_habit("float16-round-trip")
@@ -145,4 +166,4 @@ def round_trips(context: Context) -> Iterator[Finding]:
                 f"narrows {quote(wide.name)} to float16 and {back[0].label} widens it straight back, "
                 f"so a value above {HALF.largest:,} becomes infinite on the way."
             )
-            yield Finding(node, f"{node.label} {message}")
+            yield Finding(node, f"{node.label} {message}", gives_way_to="non-finite-output")

@@ -12,9 +12,11 @@ from onnx_doctor.running.programs import Programs, Slot
 from onnx_doctor.running.runner import Runner
 from onnx_doctor.running.runtimes import Runtime
 from onnx_doctor.running.stepping import Stepper
+from onnx_doctor.text.wording import listing
 
 _WINDOWS = (1, 2, 4, 8, 16, 32, 64)
 """Of nodes. The largest fusion, an attention, takes in about forty."""
+_MOST_NAMED = 12
 
 
 class Parting(NamedTuple):
@@ -22,6 +24,12 @@ class Parting(NamedTuple):
     """The fewest that were found to differ by themselves. The last gives `value`."""
     value: Value
     difference: Difference
+
+    @property
+    def what(self) -> str:
+        """Such as `what Transpose and MatMul give`."""
+        operators = listing(dict.fromkeys(node.op_type for node in self.nodes[-_MOST_NAMED:]), most=5)
+        return f"what {operators} {'give' if self.nodes[1:] else 'gives'}"
 
 
 def between_runtimes(
@@ -80,6 +88,29 @@ def between_runtimes(
         if (own := worst([value], inputs | given)) and own[1].level < found[1].level + 20:
             return Parting(before[-size:], *own)
     return Parting(before[-1:], *found)
+
+
+Judge = Callable[[Value, Sequence[Any]], bool | None]
+"""Whether a property is broken in a value, given its array in each run. None if that does not show."""
+
+
+def between_feeds(
+    programs: Programs, runner: Runner, feeds: Sequence[Mapping[str, Any]], output: Value, is_broken: Judge
+) -> Value | None:
+    """The first value behind `output` in which a property breaks, and stays broken all the way there.
+
+    An earlier one is often innocent: scores differ until their mask is added. Raises `NodeError`.
+    """
+    traces = (Stepper(programs, runner, feed, [output]).trace() for feed in feeds)
+    starts: dict[Value, tuple[int, Value]] = {}
+    for turn, results in enumerate(zip(*traces, strict=True)):
+        values, arrays = zip(*results, strict=True)
+        value = values[0]
+        earlier = min((starts[each] for each in value.producer.reads if each in starts), default=None)
+        verdict = is_broken(value, arrays)
+        if verdict or (verdict is None and earlier):
+            starts[value] = earlier or (turn, value)
+    return starts[output][1] if output in starts else None
 
 
 def _slots(values: Collection[Value]) -> dict[Value, Slot]:

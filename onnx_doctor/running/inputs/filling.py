@@ -15,7 +15,7 @@ from onnx_doctor.running.inputs.roles import Kind, Role
 
 Shapes = Mapping[str, tuple[int, ...]]
 
-_HIDING_SCORE = -1e4
+HIDING_SCORE = -1e4
 """It leaves nothing after a Softmax, and two of them still add up within float16."""
 _SMALL_INTEGERS = (1, 9)
 """For integers of unknown meaning: no divisor of 0, and no product that overflows."""
@@ -78,7 +78,7 @@ class Filler:
         tokens = min(width, self._length(role.covers, width))
         padding = self._padding(rows, tokens) if rows != 1 else self._padding(2, tokens)[1:]
         is_kept = _counting(shape, role.along) < width - padding.reshape(-1, *[1] * (len(shape) - 1))
-        return np.where(is_kept, role.kept, max(role.hidden, _HIDING_SCORE))
+        return np.where(is_kept, role.kept, max(role.hidden, HIDING_SCORE))
 
     def _lengths(self, role: Role, shape: tuple[int, ...]) -> Array:
         """The first row is whole even if it is alone, since models take the greatest length for the width."""

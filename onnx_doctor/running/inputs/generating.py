@@ -8,7 +8,7 @@ from itertools import cycle
 from typing import Any, NamedTuple
 
 from onnx_doctor.analysis.algebra import dims
-from onnx_doctor.analysis.algebra.input_axes import input_axes
+from onnx_doctor.analysis.algebra.input_axes import Axis, input_axes
 from onnx_doctor.analysis.inference.result import Analysis, analyse
 from onnx_doctor.analysis.sizes.contract import Contract
 from onnx_doctor.analysis.value_facts import Info
@@ -120,6 +120,10 @@ class Generator:
                 for name, size in swept(setting.sizing, setting.usual, usual):
                     found.setdefault(self._axes[name].label, set()).add(size)
         return [{label: size} for label, sizes in found.items() for size in sorted(sizes)]
+
+    def is_batch(self, axis: Axis) -> bool:
+        """A guess, good for choosing sizes."""
+        return self._settings[0].usual.is_batch(axis)
 
     def _narrowest(self, name: str, role: Role) -> Role:
         for other, names in self._others:

@@ -25,6 +25,8 @@ _LENGTHS = (0, 1, 2, 3, 5, 7, 17, 33, 65, 130, 260, 520)
 """Small ones, and then just past each power of two, where windows and traced tables end."""
 _MARKS = range(4, 4097)
 """Smaller constants are axes and ranks, and greater ones are open ends or vocabularies."""
+_FARTHEST_CUT = 1 << 20
+"""A minute of audio. What a traced length cuts off shows only well past it."""
 _MOST_MARKS = 6
 """Of each kind, since each costs two or three runs."""
 _LONGEST_SHAPE = 6
@@ -64,7 +66,9 @@ def _boundaries(analysis: Analysis, contract: Contract, name: str) -> set[int]:
     derived |= {frame.entered for frame in analysis.live}
     tips = {tip for dim in derived if name in dims.symbols(dim) for tip in _tipping_points(dim)}
     greatest = sorted(tip for tip in tips if tip in _MARKS)[-_MOST_MARKS:]
-    return sizes | {size for tip in greatest for size in (tip - 1, tip, tip + 1) if size in pattern}
+    wanted = {size for tip in greatest for size in (tip - 1, tip, tip + 1)}
+    wanted.add(2 * max((tip for tip in tips if tip <= _FARTHEST_CUT), default=0) or first)
+    return sizes | {size for size in wanted if size in pattern}
 
 
 def _tipping_points(dim: dims.Dim) -> Iterator[int]:
