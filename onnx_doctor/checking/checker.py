@@ -13,15 +13,16 @@ from onnx_doctor.checking.known_findings import KnownFindings
 from onnx_doctor.lint.context import Context, Options
 from onnx_doctor.lint.diagnostic import Diagnostic
 from onnx_doctor.lint.engine import lint
-from onnx_doctor.lint.finding import Finding, file_finding, in_file_order
+from onnx_doctor.lint.finding import Finding, file_finding, in_file_order, reported
 from onnx_doctor.lint.new_errors import anchor_of
 from onnx_doctor.lint.plugins import Plugins
-from onnx_doctor.lint.rule import Rule, Severity, gravest, is_about_leftovers, reaches
+from onnx_doctor.lint.provider import DiagnosticsProvider
+from onnx_doctor.lint.rule import Rule, Severity, builtin_rules, gravest, is_about_leftovers, reaches
 from onnx_doctor.lint.runtimes import excused, is_tolerated, refusals_by_target
 from onnx_doctor.model.index import Model
 from onnx_doctor.running.limits import RunOptions
 from onnx_doctor.settings.globs import absolute
-from onnx_doctor.settings.selection import EXACT, best_match
+from onnx_doctor.settings.selection import EXACT, Selection, best_match
 from onnx_doctor.settings.values import Settings, Suppression
 from onnx_doctor.targets.names import TARGETS
 
@@ -52,7 +53,7 @@ class Checker:
         self._run: RunOptions | None = None
         self._suppressions = [each for each in settings.suppress if not each.file or each.file.covers(whole)]
         self._policies: dict[str, tuple[bool, Severity | None, list[Suppression]]] = {}
-        self._weights = settings.weights or self._names_a_weight_scan()
+        self._weights = settings.weights or names_a_weight_scan(self._selection, plugins.providers)
 
     def allow_runs(self, options: RunOptions) -> bool:
         """From now on, run the model if the settings ask for that, and say whether they do.
@@ -81,7 +82,7 @@ class Checker:
         with redirect_stdout(sys.stderr):  # what a plugin prints is no part of the report
             context = self.context(model)
             found = list(excused(lint(context, self._plugins.providers, self._runs), context))
-        return self.baseline.new_among(in_file_order(self._counted(self._rightful(found, model))))
+        return reported(self.baseline.new_among(in_file_order(self._counted(self._rightful(found, model)))))
 
     def would_pass_on_onnxruntime(self, model: Model, findings: Sequence[Finding]) -> bool:
         """Whether these findings fail the check only because no target is named."""
@@ -123,12 +124,6 @@ class Checker:
         return frozenset(
             name for provider in self._plugins.providers for name in getattr(provider, "needs_weights", ())
         )
-
-    def _names_a_weight_scan(self) -> bool:
-        """Asking for such a rule by its code or name would otherwise do nothing."""
-        wanted = self._selection.wanted
-        rules = [self._plugins.rules[name] for name in self._weight_scans()]
-        return any(best_match(wanted, rule) == EXACT and self._selection.enables(rule) for rule in rules)
 
     def _policy(self, rule: Rule) -> tuple[bool, Severity | None, list[Suppression]]:
         """Whether it is selected, its overridden severity, and what may suppress it."""
@@ -184,6 +179,12 @@ class Checker:
             yield file_finding(
                 "plugin-failed", model, f"The plugin {name} reports {code}, which is taken by {taken.name}."
             )
+
+
+def names_a_weight_scan(selection: Selection, providers: Iterable[DiagnosticsProvider]) -> bool:
+    """Asking for such a rule by its code or name would otherwise do nothing."""
+    rules = (builtin_rules()[name] for each in providers for name in getattr(each, "needs_weights", ()))
+    return any(best_match(selection.wanted, rule) == EXACT and selection.enables(rule) for rule in rules)
 
 
 def _identities(finding: Finding) -> dict[tuple[str, object], object]:

@@ -12,6 +12,8 @@ from onnx_doctor.checking.file_names import EXTENSIONS
 from onnx_doctor.lint.rule import builtin_rules
 from onnx_doctor.model.errors import UnreadableModelError
 from onnx_doctor.model.files import open_regular
+from onnx_doctor.model.index import Model
+from onnx_doctor.running.errors import RunError
 from onnx_doctor.running.limits import RunOptions
 from onnx_doctor.settings.values import Settings
 from onnx_doctor.storage.reader import read_model
@@ -77,26 +79,28 @@ def validate_bindings(bindings: Bindings, paths: Sequence[Path], *, names_may_la
         raise PreflightError(f"{first[0]}: {error}{others}") from error
 
 
-def validate_runs(paths: Sequence[Path], options: RunOptions) -> None:
-    """For the models that are to be run: the runtime is there, and the inputs fit each."""
-    if not paths:
-        return
-    from onnx_doctor.running.errors import RunError
+def require_runnable(model: Model, options: RunOptions) -> None:
+    """Raises `RunError` without the runtime, and `InputError` for inputs that do not fit."""
     from onnx_doctor.running.inputs.files import read_samples
-    from onnx_doctor.running.inputs.samples import InputError
     from onnx_doctor.running.runtimes import USUAL
 
-    try:
-        USUAL.require_installed()
-    except RunError as error:
-        raise PreflightError(f"{error} --no-run checks without it.") from error
-    for path in paths if options.inputs else ():
+    USUAL.require_installed()
+    read_samples(options.inputs, model)
+
+
+def validate_runs(paths: Sequence[Path], options: RunOptions) -> None:
+    """For the models that are to be run. Without inputs, one tells for all."""
+    for path in paths if options.inputs else paths[:1]:
+        from onnx_doctor.running.inputs.samples import InputError
+
         try:
-            read_samples(options.inputs, read_model(path))
+            require_runnable(read_model(path), options)
         except UnreadableModelError:
             continue  # the check reports it
         except InputError as error:
             raise PreflightError(f"{path}: {error}") from error
+        except RunError as error:
+            raise PreflightError(f"{error} --no-run checks without it.") from error
 
 
 def runtime_descriptions(all_settings: Iterable[Settings]) -> list[str]:

@@ -166,8 +166,9 @@ def _gain(earlier: Outcome, later: Outcome, places: int, follows: bool) -> str:
 
 def failure(error: NodeError) -> Cause:
     node = error.node
-    reason = str(error).rpartition("Status Message: ")[2].strip()
-    return Cause(node.location, f"{node.op_type} fails: {reason}", source_of(node), [], names_of([node]))
+    return Cause(
+        node.location, f"{node.op_type} fails: {error.reason}", source_of(node), [], names_of([node])
+    )
 
 
 def runtime_cause(
@@ -186,9 +187,6 @@ def runtime_cause(
         return None
     nodes, last = found.nodes[-MOST_NODES:], found.nodes[-1]
     who = "ONNX Runtime's optimizer" if side.runtime.hides_rounding else side.runtime.label
-    operators = listing(dict.fromkeys(node.op_type for node in nodes), most=5)
     how = found.difference.flaw or f"is at {decibel_text(found.difference.level)}"
-    message = (
-        f"{who} changes what {operators} {'give' if nodes[1:] else 'gives'}: {quote(found.value.name)} {how}."
-    )
+    message = f"{who} changes {found.what}: {quote(found.value.name)} {how}."
     return Cause(last.location, message, source_of(last), names_of(nodes), names_of(nodes))

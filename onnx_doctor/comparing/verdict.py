@@ -5,7 +5,6 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from onnx_doctor.analysis.quantized_weights import is_quantized
 from onnx_doctor.comparing.report import Output
 from onnx_doctor.comparing.sides import ModelSide, Reference, RefusalError, Results, paired
 from onnx_doctor.running.errors import ModelError, RunError
@@ -21,8 +20,7 @@ _THRESHOLDS = {0: (USUAL_SNR, ""), 1: (35.0, "16-bit floats"), 2: (20.0, "a quan
 
 
 def coarseness(side: ModelSide) -> int:
-    """0 for float32, 1 with 16-bit floats, and 2 if it is quantized."""
-    return 2 if any(map(is_quantized, side.model.nodes)) else int(side.programs.writer.has_halves)
+    return side.programs.coarseness
 
 
 def default_threshold(*sides: ModelSide, has_halves: bool = False) -> tuple[float, str]:

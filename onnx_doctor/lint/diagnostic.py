@@ -8,8 +8,11 @@ from typing import Any, NamedTuple, Self
 from onnx_doctor.lint.rule import Rule, Safety, Severity, TargetType, builtin_rules
 from onnx_doctor.model.source import Source
 from onnx_doctor.text.escaping import well_formed
+from onnx_doctor.text.shortening import shorten, shorten_location
+from onnx_doctor.text.wording import printable, quote
 
 _INDEX = re.compile(r"(?:(?<=:node)|(?<=put)|(?<=:value_info))/\d+(?=\()")
+_FIX_MARKS = {None: "", "safe": ", fixable", "unsafe": ", fixable with --unsafe-fixes"}
 
 Details = tuple[tuple[str, tuple[str, ...]], ...]
 """Lists of names that a program may want, each under a key of its own in the JSON."""
@@ -44,6 +47,22 @@ class Diagnostic(NamedTuple):
     def anchor(self) -> str:
         """Its place, in a form that survives renumbering."""
         return " ".join([_INDEX.sub("", self.location), *self.outputs])
+
+    @property
+    def brief(self) -> str:
+        """The message without the node's name, which the location has."""
+        op_type, name = self.node or ("", "")
+        message = self.message.replace(f"{op_type} {quote(name)}", op_type, 1) if name else self.message
+        return shorten(message, name.rpartition("/")[0])
+
+    @property
+    def tag(self) -> str:
+        return f"[{self.severity}{_FIX_MARKS[self.fix]}]"
+
+    def __str__(self) -> str:
+        """The first line of the text report, without colour."""
+        place = f"{self.file}:{shorten_location(self.location)}".removeprefix(":" * (not self.file))
+        return printable(f"{place}: {self.rule.code} {self.brief} {self.tag}")
 
     def as_json(self) -> dict[str, Any]:
         return {

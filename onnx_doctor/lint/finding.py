@@ -90,13 +90,10 @@ class Finding(NamedTuple):
             details=self.details,
         )
 
-    def as_message(self, originals: Mapping[Subject, object]) -> DiagnosticsMessage:
+    def as_message(self, originals: Mapping[Subject, object], file: str = "") -> DiagnosticsMessage:
         """`originals` has the caller's own object for a subject. Else the message gets its proto."""
-        if self.original:
-            self.original.location = self.location
-            return self.original
-        plain = self.as_diagnostic()
-        return DiagnosticsMessage(
+        plain = self.as_diagnostic(file)
+        message = self.original or DiagnosticsMessage(
             target_type=plain.target_type,
             target=originals.get(self.subject, getattr(self.subject, "proto", None)),
             message=self.message,
@@ -105,8 +102,9 @@ class Finding(NamedTuple):
             error_code=self.rule.code,
             rule=self.rule,
             suggestion=plain.suggestion,
-            location=plain.location,
         )
+        message.location, message._reported = plain.location, plain
+        return message
 
 
 def _node_at(subject: object) -> Node | None:
@@ -127,6 +125,15 @@ def in_file_order(findings: Iterable[Finding]) -> list[Finding]:
     )
 
 
+def _is_explained(finding: Finding, others: Iterable[Finding]) -> bool:
+    return finding.is_explained_by is not None and any(map(finding.is_explained_by, others))
+
+
+def reported(findings: list[Finding]) -> list[Finding]:
+    """A `FILE` finding gives way only now, since a suppressed cause must not let the check look complete."""
+    return [each for each in findings if not _is_explained(each, findings)]
+
+
 def distinct(findings: Iterable[Finding]) -> list[Finding]:
     """Each fault once: without what repeats a built-in rule's finding, and without echoes."""
     seen: set[object] = set()
@@ -139,7 +146,7 @@ def distinct(findings: Iterable[Finding]) -> list[Finding]:
     kept = [
         each for each in kept if not (each.gives_way_to and (each.gives_way_to, each.subject) in reported)
     ]
-    kept = [each for each in kept if not (each.is_explained_by and any(map(each.is_explained_by, kept)))]
+    kept = [each for each in kept if each.rule.family == "FILE" or not _is_explained(each, kept)]
     if not any(finding.is_echo for finding in kept):
         return kept
     families: dict[object, set[str]] = {}

@@ -11,12 +11,11 @@ from onnx_doctor.checking.report import FileReport
 from onnx_doctor.lint.diagnostic import Diagnostic
 from onnx_doctor.lint.rule import SEVERITIES
 from onnx_doctor.text.shortening import shorten, shorten_location
-from onnx_doctor.text.wording import counted, listing, printable, quote
+from onnx_doctor.text.wording import counted, listing, printable
 
 MOST_PER_RULE = {"error": 5, "warning": 5, "info": 1}
 _MOST_LEFTOVER_RULES = 4
 COLORS = {"error": "red", "warning": "yellow", "info": "blue"}
-_FIX_MARKS = {None: "", "safe": ", fixable", "unsafe": ", fixable with --unsafe-fixes"}
 
 
 @lru_cache(maxsize=1024)
@@ -60,24 +59,15 @@ def _code(diagnostic: Diagnostic) -> str:
 def _finding(diagnostic: Diagnostic, verbose: bool) -> str:
     location, message, suggestion = diagnostic.location, diagnostic.message, diagnostic.suggestion
     if not verbose:
-        location, message = shorten_location(location), _brief(diagnostic)
+        location, message = shorten_location(location), diagnostic.brief
         suggestion = suggestion and shorten(suggestion)
-    tag = _styled(f"[{diagnostic.severity}{_FIX_MARKS[diagnostic.fix]}]", COLORS[diagnostic.severity])
+    tag = _styled(diagnostic.tag, COLORS[diagnostic.severity])
     text = f"{_file(diagnostic)}:{printable(location)}: {_code(diagnostic)} {printable(message)} {tag}"
     if suggestion:
         text += f"\n  {_styled('suggestion:', 'green')} {printable(suggestion)}"
     if diagnostic.source:
         text += f"\n  {_styled('source:', 'cyan')} {printable(str(diagnostic.source))}"
     return text
-
-
-def _brief(diagnostic: Diagnostic) -> str:
-    """The message without the node's name, which the location has."""
-    op_type, name = diagnostic.node or ("", "")
-    message = (
-        diagnostic.message.replace(f"{op_type} {quote(name)}", op_type, 1) if name else diagnostic.message
-    )
-    return shorten(message, name.rpartition("/")[0])
 
 
 def summary(diagnostics: Sequence[Diagnostic]) -> str:

@@ -1,8 +1,12 @@
-"""The limits of a run. `check` holds them without loading anything that runs."""
+"""The inputs and the limits of a run. `check` holds them without loading anything that runs."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
+
+Inputs = str | os.PathLike[str] | Mapping[str, Any]
+"""Those of one run, or a folder with several."""
 
 
 class Limits(NamedTuple):
@@ -17,3 +21,8 @@ class RunOptions(NamedTuple):
 
     inputs: tuple[Path | Mapping[str, Any], ...] = ()
     limits: Limits = Limits()
+
+    @classmethod
+    def of(cls, inputs: Inputs | Sequence[Inputs], limits: Limits) -> Self:
+        sources = [inputs] if isinstance(inputs, str | os.PathLike | Mapping) else inputs
+        return cls(tuple(each if isinstance(each, Mapping) else Path(each) for each in sources), limits)

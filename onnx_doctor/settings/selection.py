@@ -96,3 +96,8 @@ def selector_problem(selector: str, rules: RuleRegistry, *, open_ended: bool = F
         return None
     known = ["ALL", *families, *(rule.code for rule in rules), *(rule.name for rule in rules)]
     return f"{quote(selector)} names no rule.{did_you_mean(selector, known) or ' See `list-rules`.'}"
+
+
+def split_list(texts: Iterable[str]) -> tuple[str, ...]:
+    """The words of lists that are separated by commas."""
+    return tuple(word.strip() for text in texts for word in text.split(",") if word.strip())

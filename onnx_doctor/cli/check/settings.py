@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import partial, reduce
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from onnx_doctor.lint.plugins import Plugins
 from onnx_doctor.lint.rule import SEVERITIES
 from onnx_doctor.settings.files import TABLE, SettingsError, SettingsFinder, read_settings
 from onnx_doctor.settings.globs import Glob
-from onnx_doctor.settings.selection import Selectors, selector_problem
+from onnx_doctor.settings.selection import Selectors, selector_problem, split_list
 from onnx_doctor.settings.values import Settings
 
 _selector_option = partial(click.option, multiple=True, metavar="RULES", shell_complete=complete_rule)
@@ -68,7 +68,7 @@ def settings_options(command: Command) -> Command:
 
 def settings_finder(given: Mapping[str, Any], plugins: Plugins) -> SettingsFinder:
     check = partial(selector_problem, rules=plugins.rules, open_ended=plugins.open_ended)
-    selectors = {name: _split(given[name]) for name in Selectors._fields}
+    selectors = {name: split_list(given[name]) for name in Selectors._fields}
     for name, words in selectors.items():
         if problem := next(filter(None, map(check, words)), None):
             raise click.BadParameter(problem, param_hint=f"'--{name.replace('_', '-')}'")
@@ -79,7 +79,7 @@ def settings_finder(given: Mapping[str, Any], plugins: Plugins) -> SettingsFinde
     flags["flag_selectors"] = Selectors(
         selectors["select"] or None, selectors["extend_select"], selectors["ignore"]
     )
-    flags["exclude"] = tuple(Glob(pattern, Path.cwd()) for pattern in _split(given["exclude"])) or None
+    flags["exclude"] = tuple(Glob(pattern, Path.cwd()) for pattern in split_list(given["exclude"])) or None
     flags["baseline"] = False if given["no_baseline"] or given["write_baseline"] else given["baseline"]
     if given["config"] is None:
         return SettingsFinder(flags, check, Settings() if given["isolated"] else None)
@@ -88,7 +88,3 @@ def settings_finder(given: Mapping[str, Any], plugins: Plugins) -> SettingsFinde
     if (fixed := read_settings(given["config"], check)) is None:
         raise SettingsError(f"{given['config']}: There is no [tool.{TABLE}] table.")
     return SettingsFinder(flags, check, fixed)
-
-
-def _split(texts: Iterable[str]) -> tuple[str, ...]:
-    return tuple(word.strip() for text in texts for word in text.split(",") if word.strip())

@@ -33,7 +33,8 @@ _HEADROOM = 4
 """Other inputs than those of a run take a value this many times as far."""
 _CONVERTER = (
     "With model = onnxruntime.transformers.onnx_model.OnnxModel(onnx.load(path)), call "
-    "model.convert_float_to_float16(use_symbolic_shape_infer=False, keep_io_types=True, {})"
+    "model.convert_float_to_float16(use_symbolic_shape_infer=False, keep_io_types=True, {}) "
+    "and model.save_model_to_file(new_path)."
 )
 
 

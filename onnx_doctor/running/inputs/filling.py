@@ -102,6 +102,10 @@ class Filler:
         indices = np.asarray(self._random.integers(0, rows, shape))
         if shape and indices.size and shape[-1] > 3:  # chance seldom draws the ends of a large table
             indices.flat[1:3] = rows - 1, 0
+        if (
+            shape and indices.size and shape[-1] > 6
+        ):  # tokens that start or end a text give the largest values
+            indices.flat[3:5] = min(1, rows - 1), min(2, rows - 1)
         return indices
 
     def _text(self, role: Role, shape: tuple[int, ...]) -> Array:

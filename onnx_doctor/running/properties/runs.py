@@ -96,7 +96,7 @@ def _breach(bench: Bench, failures: list[Failure], tried: int) -> Breach:
 
 
 def _is_too_short(bench: Bench, failures: list[Failure]) -> bool:
-    """Whether windows use up an input that is shorter than usual. Every model with windows has such a size."""
+    """Whether windows use up an input that is shorter than usual. All windows have such a limit."""
     error, usual = failures[0].error, bench.sample({})
     if not (isinstance(error, NodeError) and usual):
         return False
