@@ -95,8 +95,9 @@ class Suspects:
 
     @property
     def node(self) -> Node:
-        """The one of the model that stands for the place."""
-        return _principal(self.nodes)
+        """The one of the model that stands for the place, as MatMulInteger does for MatMul."""
+        operator = _principal(self.reference_nodes).op_type
+        return _principal([node for node in self.nodes if operator in node.op_type] or self.nodes)
 
     @property
     def operator(self) -> str:

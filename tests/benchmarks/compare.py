@@ -112,13 +112,10 @@ def layer_wise(folder, reference, model, feed):
     from polygraphy.json import save_json
 
     save_json([dict(np.load(feed))], str(inputs := folder / "inputs.json"))
-    run = f"{sys.executable} -c 'from polygraphy.tools._main import main; main()' run --onnxrt --onnx-outputs mark all --load-inputs {inputs}"
-    saved = folder / "outputs.json"
-    return (
-        "sh",
-        "-c",
-        f"{run} {reference} --save-outputs {saved} && {run} {model} --load-outputs {saved}; status=$?; rm {saved}; exit $status",
-    )
+    polygraphy = f"{sys.executable} -c 'import sys, polygraphy.tools as t; sys.exit(t.main())' run"
+    flags, saved = f"--onnxrt --onnx-outputs mark all --load-inputs {inputs}", folder / "outputs.json"
+    first = f"{polygraphy} {reference} {flags} --save-outputs {saved} || exit 2"
+    return "sh", "-c", f"{first}; {polygraphy} {model} {flags} --load-outputs {saved}; rm {saved}"
 
 
 @click.command(help=__doc__)
