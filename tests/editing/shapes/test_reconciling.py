@@ -11,7 +11,7 @@ from onnx_doctor import compose, edit, extract
 from onnx_doctor.analysis.inference.result import analyse
 from onnx_doctor.model.build import index_model
 from tests.differential.comparing import load, run
-from tests.editing.comparing import assert_refused, op_types, sample
+from tests.editing.comparing import assert_refused, assert_same, op_types, sample
 from tests.models import checker_accepts, parse, session
 
 
@@ -208,3 +208,14 @@ def test_an_output_without_a_shape_gets_one(out):
     edit(parse("g (float[] x) => (float[] y) { y = Relu(x) }"), out, input_shapes={"x": ["n", 2]})
     assert checker_accepts(result := onnx.load(out))
     assert result.graph.output[0].type == result.graph.input[0].type
+
+
+@pytest.mark.parametrize("auto_pad", ["SAME_LOWER", "SAME_UPPER", "VALID"])
+def test_a_pool_that_is_an_output_keeps_its_result(out, auto_pad):
+    for dilation, kernel, stride, size in itertools.product((1, 2), (1, 3), (2, 3), (5, 6)):
+        window = f"dilations = [{dilation}], kernel_shape = [{kernel}], strides = [{stride}]"
+        node = f'y = MaxPool<auto_pad = "{auto_pad}", ceil_mode = 1, {window}>(x)'
+        model = parse(f"g (float[n,1,{size}] x) => (float[n,1,?] y) {{ {node} }}")
+        if kernel > 1 or auto_pad == "VALID":  # the runtime takes no negative padding
+            edit(model, out, dims={"n": 1})
+            assert_same(model, out, x=sample(1, 1, size))

@@ -66,6 +66,8 @@ def _pool(node: Draft) -> None:
         return
     if node.get("auto_pad") not in ("SAME_UPPER", "SAME_LOWER"):
         _pad_for_last_windows(node)
+    elif any(dilation > 1 for dilation in node.get("dilations") or ()):
+        raise UnconvertibleError("the runtime pads as if there were no dilation, so its rounding matters")
     node.take("ceil_mode")
 
 
