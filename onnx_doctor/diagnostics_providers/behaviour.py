@@ -21,8 +21,8 @@ _PROPERTIES = {
     "non-finite-output": ("finite", (*_HALF_FAULTS, *_BAD_NUMBERS, "fully-masked-row")),
     "unrepeatable-output": ("repeatable", ("training-mode",)),
     "samples-interact": ("batch", ("reshape-mixes-samples", "softmax-over-batch", "training-mode")),
-    "padding-changes-output": ("padding", ("unused-input", "clipped-mask")),
-    "steps-differ-from-one-pass": ("cache", ("traced-position", "unused-input")),
+    "padding-changes-output": ("padding", ("clipped-mask",)),
+    "steps-differ-from-one-pass": ("cache", ("traced-position",)),
     "input-partly-ignored": ("ignored input", ("unrolled-loop", "traced-pooling-window", "traced-position")),
     "optimizer-changes-output": ("optimizer", ("declared-shape-mismatch", "frozen-declaration")),
 }
@@ -44,7 +44,7 @@ def _explains_failure(breach: Breach, other: Finding) -> bool:
     if other.rule.family == "RUN":
         return False
     if other.level == "error":
-        return _is_behind(breach, other)
+        return breach.is_refusal or (isinstance(other.subject, Node) and _is_behind(breach, other))
     is_about_sizes = other.rule.family == "SHAPE" and other.level == "warning"
     return is_about_sizes and other.subject is breach.subject and breach.severity != "error"
 
@@ -58,6 +58,8 @@ def _is_behind(breach: Breach, other: Finding) -> bool:
 
 def _report(rule_name: str, name: str, causes: tuple[str, ...]) -> None:
     def explains(breach: Breach, other: Finding) -> bool:
+        if other.rule.name == "unused-input":
+            return getattr(other.subject, "name", None) in breach.guides
         return other.rule.name in causes and other.level != "info" and _is_behind(breach, other)
 
     @check(rule_name, on=lambda context: context.examination.breaches(name))

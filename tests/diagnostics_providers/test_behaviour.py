@@ -1,7 +1,11 @@
 """The `RUN` rules, on a real runtime. Their pages hold the plainest case of each."""
 
+import ast
+import re
+
 import numpy as np
 import pytest
+from onnxruntime.transformers.onnx_model import OnnxModel
 
 from onnx_doctor import RuleRegistry, diagnose
 from onnx_doctor.running.errors import ModelError
@@ -155,3 +159,36 @@ def test_the_runtime_s_reason_has_no_source_code():
         "axis == 1 || axis == largest was false. Attempting to broadcast 3 by 4\n"
     )
     assert ModelError(text, is_at_load=False).reason == "Attempting to broadcast 3 by 4."
+
+
+@pytest.mark.parametrize(
+    ("code", "dims"),
+    [("RUN004", {"batch": 1}), ("RUN007", {"time": "1..16"}), ("RUN001", {"seq": "1..2"})],
+)
+def test_only_the_declared_sizes_are_run(code, dims):
+    assert diagnose(parse(page(code)), select="RUN", dims=dims) == []
+
+
+def test_an_unrelated_finding_hides_nothing():
+    assert {name for name, _ in run(page("RUN001").replace("main", '""'))} == {
+        "empty-graph-name",
+        "run-fails",
+    }
+    spare = page("RUN005").replace("mask)", "mask, float[1] spare)", 1)
+    assert {name for name, _ in run(spare)} == {"unused-input", "padding-changes-output"}
+    assert [name for name, _ in run(page("RUN005").replace("Mul(x, mask)", "Relu(x)"))] == ["unused-input"]
+
+
+def test_the_measured_list_cures_an_overflow_across_an_idle_cast():
+    text = """main (float[batch,4] x) => (float[batch,4] y) <float gain = {300}> {
+      [small] a = Mul(x, gain) [large] b = Mul(a, gain) [idle] c = Cast<to = 1>(b)
+      [less] d = Div(c, gain) [back] y = Div(d, gain) }"""
+    (listed,) = diagnose(parse(text), select="NUM014", run=True, ignore="RUN")
+    names = ast.literal_eval(re.search(r"node_block_list=(\[.*?\])", listed.suggestion)[1])
+    for kept, faults in ((names, []), ([], ["RUN002"])):
+        half = OnnxModel(parse(text))
+        half.convert_float_to_float16(
+            use_symbolic_shape_infer=False, keep_io_types=True, node_block_list=kept
+        )
+        half.topological_sort()
+        assert [each.error_code for each in diagnose(half.model, select="RUN002")] == faults

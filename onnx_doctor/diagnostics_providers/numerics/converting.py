@@ -150,12 +150,18 @@ def _holders(hazard: Node, context: Context) -> Iterator[Node]:
                     yield value.producer
 
 
+def _is_worth_listing(node: Node, context: Context) -> bool:
+    """The converter drops an idle Cast between kept nodes. Around a listed one, it leaves a round trip."""
+    dtypes = {context.analysis.info(value).dtype for value in (*node.inputs, *node.outputs)}
+    return not (is_among(node, _ONLY_COMPARING) or (node.is_op("Cast") and dtypes == {TensorProto.FLOAT}))
+
+
 @check("float16-block-list", on=whole_model)
 def float16_block_list(model: Model, context: Context) -> Iterator[Finding]:
     kept = set(context.shared(_measured_large))
     for hazard in context.shared(_find_hazards):
         kept.update(_stretch(hazard, context), _holders(hazard, context))
-    ordered = [node for node in model.nodes if node in kept and not is_among(node, _ONLY_COMPARING)]
+    ordered = [node for node in model.nodes if node in kept and _is_worth_listing(node, context)]
     if not ordered:
         return
     lists = {

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.algebra.input_axes import Axis, input_axes
+from onnx_doctor.analysis.algebra.size_sets import nearest_size
 from onnx_doctor.analysis.inference.result import Analysis, analyse
 from onnx_doctor.analysis.sizes.contract import Contract
 from onnx_doctor.analysis.value_facts import Info
@@ -89,7 +90,7 @@ class Generator:
     ) -> Sample | None:
         """At these sizes, by label, and usual ones for the rest. None if the contract refuses them.
 
-        With `even_refused`, such sizes are filled all the same, unless the axis is fixed at another.
+        With `even_refused`, such sizes are filled all the same, unless the axis is fixed or declared.
         """
         symbols = {axis.label: name for name, axis in self._axes.items()}
         if unknown := [quote(label) for label in sizes if label not in symbols]:
@@ -98,6 +99,9 @@ class Generator:
         bound = self._analysis.bindings.sizes(self._analysis.model)
         fixed = bound | self._settings[0].sizing.fixed
         if any(size < 0 or fixed.get(name, size) != size for name, size in given.items()):
+            return None
+        declared = self._settings[0].sizing.solver.declared
+        if any(nearest_size(declared[name], given[name]) != given[name] for name in declared.keys() & given):
             return None
         pinned = {name: size for name, size in given.items() if name in self._analysis.axes}
         choices = list(self._choices(bound | given))

@@ -40,6 +40,10 @@ class Breach(NamedTuple):
     """Where the cause is known better than the rule's page knows it."""
     severity: Literal["error", "info"] | None = None
     """Where it is not a warning."""
+    is_refusal: bool = False
+    """Whether the runtime does not even load the model."""
+    guides: Collection[str] = ()
+    """The inputs that the model must heed for the property to hold, such as its mask."""
 
 
 class UntestedError(Exception):
@@ -52,11 +56,12 @@ class Change(NamedTuple):
     output: Value
     gap: float
     is_of_labels: bool
+    keeps_shape: bool
 
     def __str__(self) -> str:
         name = quote(self.output.name)
         if np.isinf(self.gap):
-            return f"{name} changes in its shape or in what is finite"
+            return f"{name} {'is finite in one run only' if self.keeps_shape else 'changes its shape'}"
         share = f"{self.gap:.0%}" if self.gap >= _STRAY_LABELS else f"{self.gap * 100:.2g}%"
         amount = f"in {share} of its labels" if self.is_of_labels else f"by {share} of its largest value"
         return f"{name} changes {amount}"
@@ -138,7 +143,9 @@ class Bench:
     def change(self, value: Value, expected: Any, got: Any) -> Change | None:
         labels = holds_labels(self.analysis, value)
         found = gap(expected, got, labels=labels)
-        return Change(value, found, labels) if found > (_STRAY_LABELS if labels else self.tolerance) else None
+        if found <= (_STRAY_LABELS if labels else self.tolerance):
+            return None
+        return Change(value, found, labels, differing_axes(expected, got) == [])
 
     def origin(
         self, feeds: Sequence[Feed], output: Value, is_broken: Judge, inputs: Collection[str] | None = None

@@ -183,4 +183,5 @@ class _Stream:
 
         feeds = [self._feed_for(0, end, {}), step.feed]
         origin = self._bench.origin(feeds, change.output, is_broken, self._tokens)
-        return Breach(origin, f"{label_of(origin)} {text}")
+        guides = [name for name, role in self._roles.items() if role.kind in (*_CARRIED, Kind.POSITIONS)]
+        return Breach(origin, f"{label_of(origin)} {text}", guides=guides)

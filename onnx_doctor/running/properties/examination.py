@@ -63,6 +63,7 @@ class Examination:
             ),
         }
         self._untested: dict[str, str] = {}
+        self._has_given_up = False
         self.obstacle: Obstacle | None = None
 
     def rest(self) -> None:
@@ -85,10 +86,13 @@ class Examination:
         except ModelError as error:
             self._untested[name] = f"a run for it fails: {printable(error.reason).rstrip('.')}"
         except (RunError, InputError) as error:
-            lead = "No inputs could be made" if isinstance(error, InputError) else "The run was cut short"
-            is_fault = not isinstance(error, LimitError)
-            self.obstacle = self.obstacle or Obstacle(f"{lead}. {error}", is_fault)
-            self._untested[name] = _CUT_SHORT
+            self._note(
+                error, "No inputs could be made" if isinstance(error, InputError) else "A run was cut short"
+            )
+            self._untested[name], self._has_given_up = _CUT_SHORT, True
+
+    def _note(self, error: Exception, lead: str) -> None:
+        self.obstacle = self.obstacle or Obstacle(f"{lead}. {error}", not isinstance(error, LimitError))
 
     def account(self) -> list[str]:
         """A line for each property that was asked for."""
@@ -109,7 +113,7 @@ class Examination:
 
     def _require_no_obstacle(self) -> None:
         """A run that passed a limit would do so again for each property."""
-        if self.obstacle:
+        if self._has_given_up:
             raise UntestedError(_CUT_SHORT)
 
     @cached_property
@@ -125,11 +129,17 @@ class Examination:
                     if failure.error.is_at_load:
                         break
                 continue
+            except RunError as error:
+                self._note(error, f"The run {runs.occasion(sample)} was cut short")
+                if len(survey.ran) + len(survey.failures) < len(self.samples):
+                    raise
+                break  # the usual sizes can still be tested
             survey.ran.append(sample)
             if broken and len(survey.non_finite) < _MOST_SEARCHED:
                 survey.non_finite.append((sample, broken))
         if not survey.ran:
-            self.obstacle = Obstacle("The model runs on none of the inputs that were tried.", is_fault=True)
+            none_ran = Obstacle("The model runs on none of the inputs that were tried.", is_fault=True)
+            self.obstacle = self.obstacle or none_ran
         return survey
 
     def _failures(self) -> list[Breach]:

@@ -164,4 +164,4 @@ class _Padding:
             return bool(self._change(value, arrays))
 
         origin = self._bench.origin(feeds, change.output, is_broken, self._covers)
-        return Breach(origin, f"{label_of(origin)} {fault}: {change} when {when}.")
+        return Breach(origin, f"{label_of(origin)} {fault}: {change} when {when}.", guides=self._markers)

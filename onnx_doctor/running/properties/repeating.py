@@ -8,6 +8,7 @@ from onnx_doctor.analysis.structure.usage import sources
 from onnx_doctor.running.blame.origin import between_runtimes
 from onnx_doctor.running.errors import ModelError
 from onnx_doctor.running.inputs.samples import Sample
+from onnx_doctor.running.measures import difference
 from onnx_doctor.running.programs import Programs
 from onnx_doctor.running.properties.bench import Bench, Breach, Change, Results, label_of, worst
 from onnx_doctor.running.properties.runs import occasion
@@ -17,6 +18,8 @@ from onnx_doctor.text.wording import printable
 
 _DRAWS = 24
 """A branch that is dropped for one sample in ten is then missed once in 200 times, in a batch of two."""
+_QUANTIZED_SNR = 20
+"""In dB. The last bit of a float tips roundings over, which moves single elements far, but not most."""
 _PRECISE = USUAL._replace(config=(("session.x64quantprecision", "1"),))
 _FOR_SATURATION = (
     "Sums of uint8 times int8 saturate on x86 processors without VNNI, such as this one. Quantize with "
@@ -50,19 +53,20 @@ def changed_by_optimizer(bench: Bench, samples: Sequence[Sample]) -> Breach | No
     for sample in samples:
         expected = bench.run_on(PLAIN, sample.feed)
         try:
-            change = _change(bench, expected, bench.run_on(USUAL, sample.feed))
+            got = bench.run_on(USUAL, sample.feed)
         except ModelError as error:
             fails = "does not load" if error.is_at_load else f"fails {occasion(sample)}"
             text = f"The model {fails} with ONNX Runtime's optimizer, and runs without it"
             return Breach(bench.model, f"{text}: {printable(error.reason)}")
-        if change:
-            found = _located(bench, sample, change)
-            return found._replace(cure=_FOR_SATURATION) if _saturates(bench, sample, expected) else found
+        if not (change := _change(bench, expected, got)):
+            continue
+        if not bench.programs.is_quantized:
+            return _located(bench, sample, change)
+        if not _change(bench, expected, bench.run_on(_PRECISE, sample.feed)):
+            return _located(bench, sample, change)._replace(cure=_FOR_SATURATION)
+        if difference(expected[change.output], got[change.output], _QUANTIZED_SNR).level < _QUANTIZED_SNR:
+            return _located(bench, sample, change)
     return None
-
-
-def _saturates(bench: Bench, sample: Sample, expected: Results) -> bool:
-    return bench.programs.is_quantized and not _change(bench, expected, bench.run_on(_PRECISE, sample.feed))
 
 
 def _located(bench: Bench, sample: Sample, change: Change) -> Breach:

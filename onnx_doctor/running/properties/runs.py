@@ -82,7 +82,7 @@ def _breach(bench: Bench, failures: list[Failure], tried: int) -> Breach:
     found = Breach(node or bench.model, "", severity=None if sample.is_generated else "error")
     if error.is_at_load:
         text = f"ONNX Runtime does not load {node.label if node else 'the model'}: {reason}"
-        return found._replace(text=text, cure=_FOR_A_REFUSAL)
+        return found._replace(text=text, cure=_FOR_A_REFUSAL, is_refusal=True)
     text = f"{node.label if node else 'The model'} fails {occasion(sample)}: {reason}"
     if isinstance(error, NodeError) and error.operands:
         text += f" It is given {listing(map(_operand, error.operands.items()), most=3)}."
