@@ -161,8 +161,8 @@ class Editor:
         node.proto.input.extend([""] * (position + 1 - len(node.proto.input)))
         node.proto.input[position] = name
 
-    @staticmethod
-    def set_output(node: Node, position: int, name: str) -> None:
+    def set_output(self, node: Node, position: int, name: str) -> None:
+        self._changes_nodes = True
         node.proto.output[position] = name
 
     @staticmethod

@@ -5,6 +5,7 @@ from tests.differential.operations import (
     OPERATIONS,
     compare,
     expanding,
+    extracting,
     fixing,
     fixing_a_dim,
     freeing_a_batch,
@@ -29,6 +30,9 @@ def test_no_safe_fix_and_no_edit_changes_a_result(operation):
         pytest.param(shaping_inputs, 3696, id="one stack loses a size and another gains one"),
         pytest.param(expanding, 5479, id="a port that overruled a stale shape"),
         pytest.param(expanding, 10441, id="a false axis name on a port that is read"),
+        pytest.param(expanding, 17671, id="a stale port that the runtime would reshape to"),
+        pytest.param(fixing_a_dim, 12437, id="a value that only Shape and a taken branch read"),
+        pytest.param(extracting, 16485, id="a name that only the order of the nodes kept apart"),
         pytest.param(freeing_a_batch, 7928, id="a stale size beside those that are corrected"),
     ],
 )
@@ -75,3 +79,8 @@ def test_a_merge_keeps_results(seeds):
 def test_a_merge_that_would_clear_a_frozen_size_of_an_empty_stack_is_refused():
     harms, counts = compare([22831, 22832], [merging], STEPS)
     assert (harms, counts["merging", "refused"]) == ([], 1)
+
+
+def test_a_merge_clears_a_false_axis_name_from_an_output_that_is_read():
+    harms, counts = compare([12967, 12968], [merging])
+    assert (harms, counts["merging", "kept"]) == ([], 1)

@@ -2,13 +2,15 @@
 
 from onnx import AttributeProto, NodeProto, TensorProto, ValueInfoProto
 
+from onnx_doctor.analysis.inference.invariants import InvariantFacts
+from onnx_doctor.analysis.operators.table import Trait, is_among
 from onnx_doctor.analysis.value_facts import Info, either, refine, to_proto
 from onnx_doctor.editing.composing.errors import CompositionError
 from onnx_doctor.editing.composing.ports import declared, inferred_ports
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.editing.names import FreshNames, rename_values, require_storable, value_names
 from onnx_doctor.editing.opsets.imports import import_standard_opset, standard_opset, takes
-from onnx_doctor.editing.shapes.declarations import insert_axis
+from onnx_doctor.editing.shapes.declarations import drop_unproved_sizes, insert_axis
 from onnx_doctor.model.index import Model
 from onnx_doctor.text.wording import quote
 
@@ -25,6 +27,11 @@ def expand_outputs(model: Model, axis: int) -> list[str]:
     axes = {
         port.name: _axis(port.name, refine(declared(port), inferred[port]), axis, opset)
         for port in graph.outputs
+    }
+    reshaped = {
+        port: InvariantFacts(model).info(port.value).shape
+        for port in graph.outputs
+        if port.value and not model.is_bare and is_among(port.value.producer, {Trait.RESHAPES})
     }
     fresh = FreshNames(value_names(model), (node.name for node in model.nodes))
     # One name cannot have two shapes, and the caller feeds an input by its name.
@@ -53,6 +60,9 @@ def expand_outputs(model: Model, axis: int) -> list[str]:
             # For its readers, the port may have overruled what follows from a stale shape.
             kept = to_proto(proved, lambda size: size if isinstance(size, int) else None)
             editor.add(graph.proto.value_info, ValueInfoProto(name=sources[port.name], type=kept))
+        if port in reshaped:
+            # ONNX Runtime joins it with the Unsqueeze, into a Reshape to the sizes that the port declares.
+            drop_unproved_sizes(output.type, reshaped[port])
         editor.rename_declaration(port, results[port.name])
         insert_axis(output.type, axis)
     for entry in graph.value_info:

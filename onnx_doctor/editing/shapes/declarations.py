@@ -1,7 +1,7 @@
 """Changing the types and shapes that a model declares."""
 
 from collections.abc import Callable, Sequence
-from itertools import repeat
+from itertools import chain, repeat
 from typing import NamedTuple
 
 from onnx import TensorShapeProto, TypeProto
@@ -99,7 +99,7 @@ def drop_false_sizes(analysis: Analysis) -> int:
     # A false shape may have made the runtime set aside those that follow from it. It would now believe them.
     following = downstream(stale)
     return len(stale) + sum(
-        _drop_unproved_sizes(declared, real) for value, declared, real in entries if value in following
+        drop_unproved_sizes(declared, real) for value, declared, real in entries if value in following
     )
 
 
@@ -114,11 +114,11 @@ def _drop_false_sizes(declared: TypeProto, real: Shape) -> bool:
         _is_fixed(dim) and size not in (dim.dim_value, UNKNOWN) for dim, size in zip(dims, real, strict=True)
     )
     # A runtime sets a false shape aside as a whole. With only its false sizes gone, it believes the rest.
-    return is_false and _drop_unproved_sizes(declared, real)
+    return is_false and drop_unproved_sizes(declared, real)
 
 
-def _drop_unproved_sizes(declared: TypeProto, real: Shape) -> bool:
-    pairs = zip(declared.tensor_type.shape.dim, real, strict=False)
+def drop_unproved_sizes(declared: TypeProto, real: Shape | None) -> bool:
+    pairs = zip(declared.tensor_type.shape.dim, chain(real or (), repeat(UNKNOWN)), strict=False)
     unproved = [dim for dim, size in pairs if _is_fixed(dim) and dim.dim_value != size]
     for dim in unproved:
         dim.ClearField("value")
@@ -149,12 +149,13 @@ def hand_over(value: Value, real: Shape | None, taken: Shape | None) -> None:
 
 
 def inner_named_axes(model: Model) -> list[tuple[Value, Sequence[TensorShapeProto.Dimension]]]:
-    """The declared shapes with a named axis, apart from those of the main graph's ports."""
+    """The declared shapes with a named axis, apart from the model's inputs and its unread outputs."""
     return [
         (entry.value, axes)
         for graph in model.main_scopes
-        for entry in (*graph.value_info, *(() if graph.is_main else (*graph.inputs, *graph.outputs)))
+        for entry in (*graph.value_info, *graph.outputs, *(() if graph.is_main else graph.inputs))
         if entry.value and entry.proto
+        if entry.role != "output" or entry.value.consumers or not graph.is_main
         for axes in [entry.proto.type.tensor_type.shape.dim]
         if any(axis.dim_param for axis in axes)
     ]

@@ -133,7 +133,7 @@ def squeezing(condition):
         [sum] z = Neg(y) }}""")
 
 
-@pytest.mark.parametrize(("condition", "said"), [("e", "is never taken"), ("c", "runs whatever 'c' is")])
+@pytest.mark.parametrize(("condition", "said"), [("e", "Replaced 1 If"), ("c", "runs whatever 'c' is")])
 def test_a_branch_that_would_stop_the_loading_is_removed(out, condition, said):
     model = squeezing(condition)
     assert said in edit(model, out, input_shapes={"x": [2, 3]})[-1]
@@ -142,8 +142,13 @@ def test_a_branch_that_would_stop_the_loading_is_removed(out, condition, said):
     assert_true_results(model, out, x=sample(2, 3), c=np.array(False))
 
 
-def test_a_dead_branch_that_does_no_harm_stays(out):
-    edit(squeezing("e"), out, input_shapes={"x": [2, 1]})
+def test_an_if_goes_only_if_the_edit_decides_it(out):
+    model = squeezing("e")
+    edit(model, out, input_shapes={"x": [2, 1]})
+    assert "If" not in op_types(out)
+    assert_true_results(model, out, x=sample(2, 1), c=np.array(True))
+    model.graph.input[0].type.tensor_type.shape.dim[1].dim_value = 1
+    edit(model, out, input_shapes={"x": [2, 1]})
     assert "If" in op_types(out)
 
 
@@ -170,7 +175,7 @@ def test_a_size_that_only_a_declaration_gives_to_an_empty_stack_is_not_lost():
         compose.merge_models(first, second, [("y", "a")])
 
 
-def test_a_branch_that_the_runtime_will_inline_shares_no_name_with_those_below_it(out):
+def test_a_taken_branch_may_share_a_name_with_one_below_it(out):
     model = parse("""g (float[n] x, bool c) => (float[?] y) <int64[1] one = {1}> { s = Shape(x)  e = Equal(s, one)
         y = If(e) <else_branch = u () => (float[?] r) { r = Abs(x) }, then_branch = t () => (float[?] q) {
             v = If(c) <then_branch = a () => (float[?] w) { v = Neg(x)  w = Exp(v) },

@@ -1,7 +1,7 @@
 """An If that has only one branch through which a run can get."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from onnx import NodeProto
@@ -13,26 +13,26 @@ from onnx_doctor.analysis.inference.policy import AS_BOTH
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.editing.names import names_in
 from onnx_doctor.editing.prune import prune_operands
-from onnx_doctor.model.index import Graph, Model, Node, Value
-from onnx_doctor.text.wording import quote
+from onnx_doctor.model.index import Graph, Model, Node
+from onnx_doctor.text.wording import counted, quote
 
 
-def remove_dead_branches(model: Model, unwanted: Collection[Node]) -> tuple[Model, list[str]]:
-    """The outermost of those that hold one of these nodes. Says which."""
+def remove_dead_branches(model: Model, unwanted: Collection[Graph]) -> tuple[Model, list[str]]:
+    """The outermost of those that are one of these graphs, or hold one. Says which."""
     main = reading(model, AS_BOTH, use_defaults=False).main
-    choices = list(_choices(main, {node.graph for node in unwanted}))
-    notes = [_note(node, dead) for node, _, dead in choices]
-    return inline_branches(
-        model, {node: live.graph for node, live, _ in choices}
-    ) if choices else model, notes
-
-
-def inline_branches(model: Model, taken: Mapping[Node, Graph]) -> Model:
-    """Each of these Ifs gives way to that branch."""
-    inliner, operands = _Inliner(model), {value.name for node in taken for value in node.reads}
-    for node, branch in taken.items():
-        inliner.inline(node, branch)
-    return prune_operands(inliner.editor.commit(), operands)
+    inliner, notes, idle, operands = _Inliner(model), [], 0, set[str]()
+    for node, live, dead in _choices(main, set(unwanted)):
+        if dead.runs is False:
+            idle += 1
+        else:
+            notes.append(
+                f"Removed the branch of {node.label} that fails at these sizes. "
+                f"The other one now runs whatever {quote(node.input_names[0])} is."
+            )
+        operands |= {value.name for value in node.reads}
+        inliner.inline(node, live.graph)
+    notes += [f"Replaced {counted(idle, 'If')} by the branch that these sizes take."] * bool(idle)
+    return (prune_operands(inliner.editor.commit(), operands) if notes else model), notes
 
 
 def _choices(main: Frame, unwanted: set[Graph]) -> Iterator[tuple[Node, Frame, Frame]]:
@@ -48,36 +48,6 @@ def _choices(main: Frame, unwanted: set[Graph]) -> Iterator[tuple[Node, Frame, F
                 if any(visit.frame.graph in unwanted for visit in walk(dead)):
                     decided.add(node)
                     yield node, passable[0], dead
-
-
-def _note(node: Node, dead: Frame) -> str:
-    side = "then" if node.attributes["then_branch"].proto.g is dead.graph.proto else "else"
-    removed = f"Removed the {side} branch of {node.label}"
-    if dead.runs is False:
-        return f"{removed}, which is never taken at these sizes."
-    condition = quote(node.input_names[0])
-    return f"{removed}, which fails at these sizes. The other one now runs whatever {condition} is."
-
-
-def with_taken_branches_apart(model: Model) -> Model:
-    """Rename the values below a branch that is always taken, where they share a name with one in it.
-
-    ONNX Runtime inlines such a branch, and renames its values wherever it finds their names.
-    """
-    frames = (visit.frame for visit in walk(reading(model).main) if visit.frame.runs)
-    taken = {frame.graph for frame in frames if frame.graph.owner and frame.graph.owner.is_op("If")}
-    editor, values = Editor(model), dict[Value, None]()
-    for graph in model.graphs if taken else ():
-        hiding, outer = {value for value, _ in graph.redefinitions}, graph.parent
-        while outer:
-            shared = graph.values.keys() & outer.values.keys() if outer in taken else ()
-            values |= {
-                graph.values[name]: None for name in sorted(shared) if graph.values[name] not in hiding
-            }
-            outer = outer.parent
-    for value in values:
-        editor.rename(value, editor.fresh_name(value.name))
-    return editor.commit() if values else model
 
 
 class _Inliner:

@@ -24,13 +24,10 @@ from onnx_doctor.analysis.structure.usage import downstream, sources
 from onnx_doctor.analysis.value_facts import Info
 from onnx_doctor.editing.errors import EditError
 from onnx_doctor.editing.shapes.declarations import drop_false_sizes
-from onnx_doctor.editing.shapes.reconciling.dead_branches import (
-    remove_dead_branches,
-    with_taken_branches_apart,
-)
+from onnx_doctor.editing.shapes.reconciling.dead_branches import remove_dead_branches
 from onnx_doctor.editing.shapes.reconciling.spellings import respell
 from onnx_doctor.model.build import reindex
-from onnx_doctor.model.index import Model, Node, Value
+from onnx_doctor.model.index import Graph, Model, Node, Value
 from onnx_doctor.text.wording import listing, printable, quote
 
 
@@ -39,6 +36,8 @@ class Hazards(NamedTuple):
 
     refused: Counter[str]
     """The operators of the nodes in branches that onnx's inference refuses."""
+    untaken: int
+    """How many branches are never taken."""
     disputed: set[Hashable]
     """The nodes for which it gives a wrong shape, and those that follow, with their operands' sizes."""
     measured: set[Hashable]
@@ -55,7 +54,8 @@ def hazards_of(model: Model) -> Hazards:
     refused = Counter(node.op_type for node in _refused(model))
     disputed = _builds_on(model, list(reading(model).disagreeing))
     blanks = [count for count, _ in _blanks(model)]
-    return Hazards(refused, disputed, _measured_for(model, overriding_values(model)), blanks)
+    measured = _measured_for(model, overriding_values(model))
+    return Hazards(refused, len(_untaken(model)), disputed, measured, blanks)
 
 
 def reconcile(model: Model, originals: Originals) -> tuple[Model, list[str]]:
@@ -71,10 +71,10 @@ def mend(model: Model, originals: Originals) -> tuple[Model, list[str]]:
     notes: list[str] = []
     while True:
         model, said = _respelled(model)
-        if not said and _newly_refused(model, originals):
-            model, said = remove_dead_branches(model, _refused(model))
+        if not said and (unwanted := _unwanted_branches(model, originals)):
+            model, said = remove_dead_branches(model, unwanted)
         if not said:
-            return with_taken_branches_apart(model), notes
+            return model, notes
         notes += said
 
 
@@ -113,6 +113,25 @@ def _respelled(model: Model) -> tuple[Model, list[str]]:
     if drop_false_sizes(Analysis(reading(model, use_defaults=False), [])):  # onnx's shapes may be declared
         model = reindex(model)
     return model, [f"Rewrote {listing(labels)}, so that onnx infers the shape that ONNX Runtime computes."]
+
+
+def _unwanted_branches(model: Model, originals: Originals) -> list[Graph]:
+    """The runtime inlines an If whose condition has become constant, and can break the graph in doing so."""
+    unwanted = [node.graph for node in _newly_refused(model, originals)]
+    untaken = [] if overriding_values(model) else _untaken(model)  # inlining would choose between the two
+    if untaken and len(untaken) > sum(each.untaken for each in originals()):
+        unwanted += untaken
+    return unwanted
+
+
+def _untaken(model: Model) -> list[Graph]:
+    """Of the Ifs that give tensors, which the Identity of any opset can pass on."""
+    return [
+        frame.graph
+        for frame, _, _ in walk(reading(model).main)
+        if frame.runs is False and frame.graph.owner and frame.graph.owner.is_op("If")
+        if all(info.kind in ("tensor", "unknown") for info in frame.outputs)
+    ]
 
 
 def _refused(model: Model) -> dict[Node, str]:
