@@ -4,9 +4,11 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from onnx_doctor.analysis.op import Op, Operand
-from onnx_doctor.targets.target import Refusal
+from onnx_doctor.targets.target import Refusal, differs
 from onnx_doctor.text.wording import listing, quote
 
+Finder = Callable[[Op], Iterator[Refusal]]
+"""All that a runtime has against one node."""
 IsComputed = Callable[[Op, Operand], bool]
 """Whether the runtime gets that operand only when it runs. Runtimes differ in what they work out earlier."""
 
@@ -43,6 +45,18 @@ class Form(NamedTuple):
             yield Refusal(f"has {listing(given)}, which {{runtime}} does not take.")
         if self.has_one_result and any(op.node.outputs[1:]):
             yield Refusal("has several outputs, but {runtime} gives only the first.")
+
+
+def ignores(*names: str) -> Finder:
+    """For attributes that a runtime never reads, so that it computes as with their defaults."""
+
+    def find(op: Op) -> Iterator[Refusal]:
+        defaults = op.signature.defaults if op.signature else {}
+        for name in names:
+            if (value := op.attribute(name)) != defaults.get(name):
+                yield differs(f"has {name}={_shown(value)}")
+
+    return find
 
 
 def _formal(op: Op, operand: Operand) -> str:

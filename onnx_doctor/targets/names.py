@@ -6,6 +6,7 @@ from onnx_doctor.targets.onnxruntime.release import TITLE
 from onnx_doctor.targets.onnxruntime.tolerance import TOLERANCE, WEB_TOLERANCE
 from onnx_doctor.targets.openvino.tolerance import TOLERANCE as OPENVINO_TOLERANCE
 from onnx_doctor.targets.target import Target, TargetError
+from onnx_doctor.targets.tolerance import at_pad_with_axes
 from onnx_doctor.text.suggestions import did_you_mean
 from onnx_doctor.text.wording import listing, quote
 
@@ -15,7 +16,7 @@ _ROWS = (
         title=TITLE,
         table="onnxruntime/table.json",
         module="onnxruntime.refusals",
-        verified="Compared with the sessions that the Linux x86-64 wheels create.",
+        verified="Compared with the sessions that the Linux x86-64 wheels create and run.",
         tolerance=TOLERANCE,
     ),
     Target(
@@ -31,7 +32,7 @@ _ROWS = (
         title="onnxruntime-web",
         table="web/webgpu_table.json",  # one npm package holds both builds
         module="web.wasm",
-        verified="Compared with the sessions that its WebAssembly build creates in Chromium.",
+        verified="Compared with the sessions that its WebAssembly build creates and runs in Chromium.",
         tolerance=WEB_TOLERANCE,
     ),
     Target(
@@ -39,7 +40,7 @@ _ROWS = (
         title="onnxruntime-web",
         table="web/webgpu_table.json",
         module="web.webgpu",
-        verified="Compared with where it places nodes in Chromium, on a software adapter. No GPU was used.",
+        verified="Compared with its runs in Chromium, on a software adapter. No GPU was used.",
         tolerance=WEB_TOLERANCE,
     ),
     Target(
@@ -71,8 +72,16 @@ _ROWS = (
         title="OpenVINO",
         table="openvino/table.json",
         module="openvino.refusals",
-        verified="Compared with the models that it reads and compiles for an x86-64 CPU.",
+        verified="Compared with the models that it compiles and runs on an x86-64 CPU.",
         tolerance=OPENVINO_TOLERANCE,
+    ),
+    Target(
+        name="opencv",
+        title="OpenCV",
+        table="opencv/table.json",
+        module="opencv.refusals",
+        verified="Compared with the models that `cv2.dnn` reads and runs on an x86-64 CPU.",
+        tolerance={"inference-failure": at_pad_with_axes},
     ),
     Target(
         name="tensorrt",

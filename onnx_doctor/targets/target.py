@@ -102,7 +102,7 @@ class Refusal(NamedTuple):
 
 def differs(feature: str, suggestion: str | None = None) -> Refusal:
     """For a node that runs. `feature` goes on from its label."""
-    text = f"{feature}, for which {{runtime}} silently computes another result."
+    text = f"{feature}, for which {{runtime}} can silently compute another result."
     return Refusal(text, suggestion, "differs", "result-differs")
 
 

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 Tolerance = Mapping[str, Callable[[Any], bool]]
 """By the name of a rule, whether the runtime runs a model in spite of its finding about this subject."""
 
+_INT32 = 6
+"""`TensorProto.INT32`. Settings load this module, and must not load onnx."""
+
 
 def anywhere(_: object) -> bool:
     return True
@@ -23,6 +26,12 @@ def in_main_graph(graph: Graph) -> bool:
 def except_at_inputs(declared: Declaration | Value | Node) -> bool:
     """A value stands for its `value_info`. A node is blamed only where it fails at the declared shapes."""
     return getattr(declared, "role", None) != "input" and not hasattr(declared, "op_type")
+
+
+def at_pad_with_axes(node: Node) -> bool:
+    """onnx's inference reads the axes only as int64, though the schema allows int32."""
+    axes = node.inputs[3] if node.is_op("Pad") and node.inputs[3:] else None
+    return bool(axes and axes.constant and axes.constant.dtype == _INT32)
 
 
 def beside_other_opsets(importer: Model | Function) -> bool:

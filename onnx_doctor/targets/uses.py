@@ -57,6 +57,11 @@ class Site(NamedTuple):
     def op(self) -> Op:
         return self.frame.op(self.node)
 
+    def placed(self, limit: Refusal, analysis: Analysis) -> Refusal:
+        """The limit, said of this node. In a branch or a loop, a run may not get to it."""
+        is_avoidable = limit.fails == "run" and self.frame not in analysis.unconditional
+        return limit._replace(subject=self.node, fails="maybe" if is_avoidable else limit.fails)
+
     def open_branches(self) -> Sequence[Frame]:
         """Both branches of an If that may take either. Any other node has none."""
         branches = self.frame.inner.get(self.node, ())

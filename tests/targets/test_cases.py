@@ -5,7 +5,7 @@ import pytest
 from onnx_doctor import diagnose
 from onnx_doctor.targets.names import TARGETS
 from tests.models import parse
-from tests.targets.cases import CASES, COREML, CUDA, DIRECTML, QNN
+from tests.targets.cases import CASES, COREML, CUDA, DIRECTML, OLD_OPENCV, OLD_OPENCV_CASES, QNN, WEBGPU
 
 
 def of_target(model, target):
@@ -21,6 +21,45 @@ def test_each_target_finds_what_its_runtime_does(name):
         if (found := of_target(model, target))
     }
     assert said == CASES[name].expected
+
+
+@pytest.mark.parametrize("name", OLD_OPENCV_CASES)
+def test_opencv_4_has_limits_of_its_own(name):
+    case = OLD_OPENCV_CASES[name]
+    said = {
+        target: f"{each.severity} {each.rule.name}"
+        for target in (OLD_OPENCV, "opencv")
+        for each in of_target(case.model(), target)
+    }
+    assert said == case.expected
+
+
+def test_opencv_4_counts_padding_by_who_made_the_model():
+    model = OLD_OPENCV_CASES["counted-padding"].model()
+    model.producer_name = "pytorch"
+    assert of_target(model, OLD_OPENCV) == []
+
+
+def test_opencv_says_a_cause_once():
+    model = parse("g (float[2] x) => (float[2] y) { a = Bernoulli(x) y = Bernoulli(a) }")
+    (message,) = of_target(model, "opencv")
+    assert "one of 2 such nodes" in message.message
+
+
+def test_a_kernel_that_fails_in_a_branch_is_a_warning_and_a_folded_one_is_none():
+    resize = 'Resize<mode = "linear", antialias = 1>({}, "", s)'.format
+    ports = (
+        "(bool c, float[1,1,2,2] x) => (float[1,1,h,w] y) <float[4] s = {1, 1, 1, 1}, float[1,1,1,1] k = {1}>"
+    )
+    branches = (
+        f"then_branch = a () => (u) {{ u = {resize('x')} }}, else_branch = b () => (v) {{ v = Neg(x) }}"
+    )
+    for nodes, severities in (
+        (f"y = If<{branches}>(c)", ["warning"]),
+        (f"r = {resize('k')} y = Add(x, r)", []),
+    ):
+        found = of_target(parse(f"g {ports} {{ {nodes} }}"), WEBGPU)
+        assert [each.severity for each in found if each.rule.name == "kernel-limit"] == severities
 
 
 def test_a_fallback_is_said_once_with_its_count_and_cure():

@@ -8,10 +8,10 @@ from functools import cached_property, lru_cache
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.schemas import signature
 from onnx_doctor.model.index import Node
+from onnx_doctor.targets.forms import Finder
 from onnx_doctor.targets.onnxruntime.graphs import is_malformed
 from onnx_doctor.targets.onnxruntime.kernels import place
 from onnx_doctor.targets.onnxruntime.limits import LIMITS, limits_of
-from onnx_doctor.targets.onnxruntime.limits.registry import Finder
 from onnx_doctor.targets.onnxruntime.optimizer import is_optimized_away
 from onnx_doctor.targets.onnxruntime.release import CPU, Release
 from onnx_doctor.targets.onnxruntime.table import known_releases
@@ -76,7 +76,7 @@ class Loading:
                 yield from _at_each(sites, refusal, use, release)
             elif not on_cpu_kernel and use.reached and (find := own.get(use.operator)):
                 yield from (
-                    limit.said_of(release)._replace(subject=site.node)
+                    site.placed(limit.said_of(release), self._analysis)
                     for site in sites
                     if not is_optimized_away(site)
                     for limit in find(site.op)
@@ -89,15 +89,11 @@ class Loading:
     def _limits_of(self, use: Use, on_cpu_kernel: bool) -> list[Refusal]:
         if (use, on_cpu_kernel) not in self._limits:
             self._limits[use, on_cpu_kernel] = [
-                self._limit_at(site, limit)
+                site.placed(limit, self._analysis)._replace(is_echo=True)
                 for site in self._uses[use]
                 for limit in limits_of(site.op, on_cpu_kernel)
             ]
         return self._limits[use, on_cpu_kernel]
-
-    def _limit_at(self, site: Site, limit: Refusal) -> Refusal:
-        is_avoidable = limit.fails == "run" and site.frame not in self._analysis.unconditional
-        return limit._replace(subject=site.node, fails="maybe" if is_avoidable else limit.fails, is_echo=True)
 
 
 def _at_each(sites: list[Site], refusal: Refusal, use: Use, release: Release) -> Iterator[Refusal]:

@@ -1,14 +1,13 @@
 """The forms of an operator that OpenVINO's conversion rule for it refuses."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from onnx import TensorProto
 
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.targets.target import Refusal, differs
+from onnx_doctor.targets.forms import Finder
+from onnx_doctor.targets.target import Refusal
 from onnx_doctor.text.wording import listing, quote
-
-Finder = Callable[[Op], Iterator[Refusal]]
 
 _FLOATS = (TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.BFLOAT16, TensorProto.DOUBLE)
 
@@ -43,10 +42,17 @@ def _remainder(op: Op) -> Iterator[Refusal]:
         yield Refusal("has fmod=0, which {runtime} takes only for integers.")
 
 
-def _resize(op: Op) -> Iterator[Refusal]:
-    yield from _lacks("coordinate_transformation_mode", "tf_crop_and_resize", "half_pixel_symmetric")(op)
-    if op.attribute("antialias"):
-        yield differs("has antialias=1", "Export without antialiasing, or resize outside the model.")
+def _columns(op: Op) -> Iterator[Refusal]:
+    if isinstance(axes := op.dim("image_shape", 0), int) and axes > 2:
+        yield Refusal(f"folds into {axes} axes, but {{runtime}} takes at most 2.")
+
+
+def _quantization(op: Op) -> Iterator[Refusal]:
+    if op.output().dtype == TensorProto.FLOAT4E2M1:
+        yield Refusal("quantizes to float4, which {runtime} does not implement.", rule="type-unsupported")
+    elif op.attribute("block_size") and not op.has(2):
+        text = "quantizes in blocks without a zero point, which {runtime} may refuse."
+        yield Refusal(text, "Give it zeros as its zero point.", "maybe")
 
 
 def _scan(op: Op) -> Iterator[Refusal]:
@@ -56,12 +62,14 @@ def _scan(op: Op) -> Iterator[Refusal]:
 
 
 LIMITS: dict[str, Finder] = {
+    "Col2Im": _columns,
     "Dropout": _dropout,
     "Equal": _equal,
     "GridSample": _grid_sample,
     "Mod": _remainder,
     "Pad": _lacks("mode", "wrap"),
-    "Resize": _resize,
+    "QuantizeLinear": _quantization,
+    "Resize": _lacks("coordinate_transformation_mode", "tf_crop_and_resize", "half_pixel_symmetric"),
     "Scan": _scan,
     "ScatterElements": _lacks("reduction", "mean"),
     "ScatterND": _lacks("reduction", "mean"),

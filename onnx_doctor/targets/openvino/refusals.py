@@ -6,6 +6,7 @@ from onnx_doctor.analysis.inference.frames import Frame
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.structure.usage import usage
 from onnx_doctor.model.index import Node
+from onnx_doctor.targets.openvino.deviations import DEVIATIONS
 from onnx_doctor.targets.openvino.limits import LIMITS
 from onnx_doctor.targets.openvino.ranks import unknown_ranks
 from onnx_doctor.targets.origins import origins
@@ -48,8 +49,10 @@ def refusals(analysis: Analysis, target: Target) -> Iterator[Refusal]:
 
 def _limits(site: Site) -> Iterator[Refusal]:
     node = site.node
-    if node.op_type in LIMITS and not node.domain and node not in site.frame.skipped:
-        yield from LIMITS[node.op_type](site.op)
+    if not node.domain and node not in site.frame.skipped:
+        for finders in (LIMITS, DEVIATIONS):
+            if node.op_type in finders:
+                yield from finders[node.op_type](site.op)
 
 
 def _of_ports(analysis: Analysis) -> Iterator[Refusal]:

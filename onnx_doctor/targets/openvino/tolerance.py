@@ -9,6 +9,7 @@ from onnx_doctor.targets.target import read_table
 from onnx_doctor.targets.tolerance import (
     Tolerance,
     anywhere,
+    at_pad_with_axes,
     beside_other_opsets,
     except_at_inputs,
     in_main_graph,
@@ -34,6 +35,7 @@ TOLERANCE: Tolerance = {
     "unregistered-op": _was_tried,
     "declared-type-mismatch": except_at_inputs,
     "missing-default-opset": beside_other_opsets,
+    "inference-failure": at_pad_with_axes,
     "declared-shape-mismatch": anywhere,
     "duplicate-metadata-keys": anywhere,
     "duplicate-node-name": anywhere,

@@ -7,7 +7,7 @@ from onnx_doctor.targets.onnxruntime.refusals import of_release
 from onnx_doctor.targets.onnxruntime.release import CPU, Release
 from onnx_doctor.targets.onnxruntime.table import known_releases
 from onnx_doctor.targets.target import Refusal, Target
-from onnx_doctor.targets.web.javascript import of_ports, of_size
+from onnx_doctor.targets.web.javascript import of_pooling, of_ports, of_size
 
 
 @cache
@@ -16,5 +16,8 @@ def _release(target: Target) -> Release:
 
 
 def refusals(analysis: Analysis, target: Target) -> list[Refusal]:
-    found = of_release(analysis, _release(target), CPU, {})
-    return [*found, *of_ports(analysis, target), *of_size(analysis.model, target)]
+    # It needs no locale of the system.
+    found = [
+        each for each in of_release(analysis, _release(target), CPU, {}) if each.rule != "locale-required"
+    ]
+    return [*found, *of_pooling(analysis), *of_ports(analysis, target), *of_size(analysis.model, target)]

@@ -9,7 +9,8 @@ from onnx_doctor.targets.onnxruntime.release import CPU, WEBGPU, Release
 from onnx_doctor.targets.onnxruntime.table import kernels_by_release, known_releases
 from onnx_doctor.targets.ports import ports, refusal_of_port
 from onnx_doctor.targets.target import Refusal, Target
-from onnx_doctor.targets.web.javascript import of_ports
+from onnx_doctor.targets.web.javascript import of_pooling, of_ports
+from onnx_doctor.targets.web.shaders import LIMITS, of_float16
 
 TABLE = Path(__file__).with_name("webgpu_table.json")
 CPU_TABLE = Path(__file__).with_name("webgpu_cpu_table.json")
@@ -29,4 +30,11 @@ def refusals(analysis: Analysis, target: Target) -> list[Refusal]:
         for port, info in ports(analysis)
         if info.kind == "optional"
     ]
-    return [*of_release(analysis, _release(target), WEBGPU, {}), *of_ports(analysis, target), *optional]
+    found = of_release(analysis, _release(target), WEBGPU, LIMITS)
+    return [
+        *found,
+        *of_pooling(analysis),
+        *of_float16(analysis, found),
+        *of_ports(analysis, target),
+        *optional,
+    ]

@@ -3,12 +3,11 @@
 It yields what any release refuses, with `since` and `lifted`. `{runtime}` in a text stands for the release.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
-from onnx_doctor.analysis.op import Op
+from onnx_doctor.targets.forms import Finder
 from onnx_doctor.targets.target import Failure, Operator, Refusal
 
-Finder = Callable[[Op], Iterator[Refusal]]
 LIMITS: dict[Operator, list[tuple[Finder, bool]]] = {}
 """Each with its `of_cpu_kernel`."""
 

@@ -1,8 +1,9 @@
 """Limits of interpolation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.targets.geometry import resize_scales
 from onnx_doctor.targets.onnxruntime.limits.registry import limit
 from onnx_doctor.targets.target import Failure, Refusal
 
@@ -31,7 +32,7 @@ def filter_options(op: Op) -> Iterator[Refusal]:
 @limit("Resize", "Upsample")
 def interpolated_axes(op: Op) -> Iterator[Refusal]:
     mode = op.attribute("mode")
-    scales = _scales(op)
+    scales = resize_scales(op)
     if mode not in _FIXED_AXES or not scales:
         return
     fails: Failure = "run" if op.has("sizes") else "load"
@@ -46,32 +47,6 @@ def interpolated_axes(op: Op) -> Iterator[Refusal]:
             yield Refusal(f"{start}, but {{runtime}} shrinks NHWC only with antialias.", _SPLIT_IT, fails)
         else:
             yield Refusal(f"{start}, but {{runtime}} only takes NCHW.", _SPLIT_IT, fails, lifted=(1, 22))
-
-
-def _scales(op: Op) -> Sequence[float | None] | None:
-    """The scale of every axis, or None for one that is not known."""
-    shape, axes = op.shape(0), op.attribute("axes")
-    if axes and (shape is None or not all(-len(shape) <= axis < len(shape) for axis in axes)):
-        return None
-    given: Sequence[float | None] | None = op.numbers("scales") or op.attribute("scales")
-    if not given and shape is not None:
-        places = axes or range(len(shape))
-        sizes = op.data("sizes")
-        if (
-            not sizes
-            or len(sizes) != len(places)
-            or op.attribute("keep_aspect_ratio_policy", "stretch") != "stretch"
-        ):
-            return None
-        given = [_ratio(size, shape[axis]) for size, axis in zip(sizes, places, strict=True)]
-    if not axes or not given or shape is None:
-        return given
-    by_axis = {axis % len(shape): scale for axis, scale in zip(axes, given, strict=False)}
-    return [by_axis.get(axis, 1) for axis in range(len(shape))]
-
-
-def _ratio(size: object, dim: object) -> float | None:
-    return size / dim if isinstance(size, int) and isinstance(dim, int) and dim else None
 
 
 @limit("GridSample")

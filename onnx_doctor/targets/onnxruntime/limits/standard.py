@@ -7,7 +7,7 @@ from onnx import TensorProto
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.model.dtypes import dtype_name
 from onnx_doctor.targets.onnxruntime.limits.registry import limit
-from onnx_doctor.targets.target import Failure, Refusal
+from onnx_doctor.targets.target import Refusal
 from onnx_doctor.text.wording import quote
 
 _PER_TENSOR_ZERO_POINTS = {
@@ -52,9 +52,7 @@ def per_tensor_zero_point(op: Op) -> Iterator[Refusal]:
     operand = _PER_TENSOR_ZERO_POINTS[op.node.op_type]
     if isinstance(size := op.input(operand).size, int) and size > 1:
         text = f"has {op.label(operand)} as {operand}, but {{runtime}} fails to run with more than one."
-        # ConvInteger is among onnx's own tests in this form, and a session is created for it.
-        fails: Failure = "maybe" if op.node.op_type == "ConvInteger" else "run"
-        yield Refusal(text, "Quantize this operand per tensor.", fails)
+        yield Refusal(text, "Quantize this operand per tensor.", "run")
 
 
 @limit("QLinearConv")
@@ -74,6 +72,12 @@ def scatter_reduction(op: Op) -> Iterator[Refusal]:
             "Cast to another type around this node.",
             fails="maybe" if dtype == _HALF else "run",
         )
+
+
+@limit("ReduceMax", "ReduceMin")
+def extreme_of_no_truth_values(op: Op) -> Iterator[Refusal]:
+    if op.input(0).dtype == _BOOL and op.input(0).size == 0 and op.output().size != 0:
+        yield Refusal("reduces an empty bool tensor, which {runtime} may refuse to run.", fails="maybe")
 
 
 @limit("LpNormalization")

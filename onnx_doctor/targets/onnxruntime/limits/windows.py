@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from onnx_doctor.analysis.op import Op
+from onnx_doctor.targets.geometry import is_dilated, pads_itself
 from onnx_doctor.targets.onnxruntime.limits.registry import limit
-from onnx_doctor.targets.target import Refusal
+from onnx_doctor.targets.target import Refusal, differs
 
 _POOLS = ("MaxPool", "AveragePool", "LpPool")
 
@@ -21,7 +22,7 @@ def pads_reach_kernel(op: Op) -> Iterator[Refusal]:
         )
 
 
-@limit(*_POOLS, "GlobalAveragePool", "GlobalMaxPool")
+@limit(*_POOLS, "GlobalAveragePool", "GlobalMaxPool", "MaxUnpool")
 def pooling_rank(op: Op) -> Iterator[Refusal]:
     if (rank := op.input(0).rank or 0) > 5:
         yield Refusal(f"pools over {rank - 2} axes, but {{runtime}} pools over at most 3.", fails="run")
@@ -30,12 +31,18 @@ def pooling_rank(op: Op) -> Iterator[Refusal]:
 @limit("Conv", "ConvInteger", "QLinearConv")
 def dilated_same_padding(op: Op) -> Iterator[Refusal]:
     auto_pad, dilations = op.attribute("auto_pad"), op.attribute("dilations", [])
-    if auto_pad in ("SAME_UPPER", "SAME_LOWER") and max(dilations, default=1) > 1:
+    if pads_itself(op) and is_dilated(op):
         yield Refusal(
             f"has auto_pad {auto_pad} with the dilations {dilations}, which {{runtime}} cannot combine.",
             "Give explicit `pads`. In PyTorch, replace `padding='same'` with the numbers.",
             fails="run",
         )
+
+
+@limit(*_POOLS)
+def dilated_same_pooling(op: Op) -> Iterator[Refusal]:
+    if pads_itself(op) and is_dilated(op):
+        yield differs("has auto_pad with dilations", "Give explicit `pads`.")
 
 
 @limit("Pad")
@@ -60,7 +67,7 @@ def scalar_padding(op: Op) -> Iterator[Refusal]:
 
 @limit("MaxPool")
 def negative_same_padding(op: Op) -> Iterator[Refusal]:
-    if op.attribute("auto_pad") not in ("SAME_UPPER", "SAME_LOWER"):
+    if not pads_itself(op):
         return
     axes = zip(
         (op.shape(0) or ())[2:], op.attribute("kernel_shape"), op.attribute("strides", []), strict=False

@@ -1,0 +1,1 @@
+"""OpenCV's `dnn` module, on the CPU."""
