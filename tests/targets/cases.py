@@ -66,13 +66,20 @@ CASES = {
     ),
     "machine-learning": Case(
         "g (float[n,2] x) => (float[n,2] y) { y = ai.onnx.ml.Binarizer<threshold = 1.0>(x) }",
-        {CUDA: FALLS_BACK, WEBGPU: NO_OPERATOR, "openvino": NO_OPERATOR, "tensorrt": NO_PLUGIN},
+        {
+            "opencv": NO_OPERATOR,
+            CUDA: FALLS_BACK,
+            WEBGPU: NO_OPERATOR,
+            "openvino": NO_OPERATOR,
+            "tensorrt": NO_PLUGIN,
+        },
     ),
     "map-output": Case(
         """g (float[n,2] x) => (seq(map(int64, float)) y) {
             y = ai.onnx.ml.ZipMap<classlabels_int64s = [0, 1]>(x)
         }""",
         {
+            "opencv": f"error interface-type-unsupported, {NO_OPERATOR}",
             CUDA: FALLS_BACK,
             WEB: "warning interface-type-unsupported",
             WEBGPU: f"{NO_OPERATOR}, warning interface-type-unsupported",
@@ -88,7 +95,7 @@ CASES = {
         },
         is_run=False,
     ),
-    "clipped-lstm": Case(_recurrent("LSTM", 4, "clip = 1.0"), {CUDA: FALLS_BACK}),
+    "clipped-lstm": Case(_recurrent("LSTM", 4, "clip = 1.0"), {"opencv": DIFFERS, CUDA: FALLS_BACK}),
     "gru-without-linear-reset": Case(_recurrent("GRU", 3, "linear_before_reset = 0"), {CUDA: FALLS_BACK}),
     "last-index": Case(
         "g (float[n,4] x) => (int64[n,1] y) { y = ArgMax<axis = 1, select_last_index = 1>(x) }",
@@ -128,7 +135,7 @@ CASES = {
     "local-function": Case(
         """g (float[2] x) => (float[2] y) { y = local.Act(x) }
         <domain: "local", opset_import: ["" : 20]> Act (a) => (b) { b = Relu(a) }""",
-        {"openvino": NO_OPERATOR},
+        {"opencv": NO_OPERATOR, "openvino": NO_OPERATOR},
     ),
     "axes-from-an-input": Case(
         "g (float[2,2] x, int64[1] axes) => (float[a,b] y) { y = ReduceSum(x, axes) }",
@@ -144,17 +151,22 @@ CASES = {
         {"tensorrt": DOUBTED_LIMIT},
     ),
     "antialiased-resize": Case(
-        _resize('mode = "linear", antialias = 1', 0.5), {WEBGPU: LIMIT, "openvino": DIFFERS}
+        _resize('mode = "linear", antialias = 1', 0.5),
+        {"tensorrt": DOUBTED_LIMIT, WEBGPU: LIMIT, "openvino": DIFFERS},
     ),
-    "antialiased-enlargement": Case(_resize('mode = "linear", antialias = 1', 2.0), {WEBGPU: LIMIT}),
+    "antialiased-enlargement": Case(
+        _resize('mode = "linear", antialias = 1', 2.0), {"tensorrt": DOUBTED_LIMIT, WEBGPU: LIMIT}
+    ),
     "resize-without-mode": Case(_resize('nearest_mode = "floor"', 2.0), {"opencv": LIMIT}),
-    "window-in-the-padding": Case(_ceil_pool(2, 5, 3), {"openvino": DIFFERS}, opset=22),
-    "window-across-the-padding": Case(_ceil_pool(3, 6, 4), {}, opset=22),
+    "window-in-the-padding": Case(
+        _ceil_pool(2, 5, 3), {CUDA: FALLS_BACK, WEBGPU: FALLS_BACK, "openvino": DIFFERS}, opset=22
+    ),
+    "window-across-the-padding": Case(_ceil_pool(3, 6, 4), {CUDA: FALLS_BACK, WEBGPU: FALLS_BACK}, opset=22),
     "dilated-same-pooling": Case(
         """g (float[1,1,6] x) => (float[1,1,6] y) {
             y = AveragePool<kernel_shape = [2], dilations = [2], auto_pad = "SAME_UPPER">(x)
         }""",
-        dict.fromkeys(("onnxruntime", WEB, WEBGPU), DIFFERS),
+        {"onnxruntime": DIFFERS, WEB: DIFFERS, WEBGPU: DIFFERS, "tensorrt": DOUBTED_LIMIT},
         is_run=False,
     ),
     "wide-split": Case(
@@ -179,7 +191,7 @@ CASES = {
     ),
     "contrib-fusion": Case(
         "g (float[2,4] x, float[4] b) => (float[2,4] y) { y = com.microsoft.BiasGelu(x, b) }",
-        {"tensorrt": NO_PLUGIN},
+        {"opencv": NO_OPERATOR, "tensorrt": NO_PLUGIN},
     ),
 }
 

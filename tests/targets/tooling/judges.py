@@ -50,10 +50,16 @@ def ask_openvino(version: str, models: Sequence[Path], folder: Path) -> Iterator
     return ask(Path(__file__).with_name("compiling.py"), [folder], models, home)
 
 
+def ask_opencv(version: str, models: Sequence[Path], folder: Path) -> Iterator[Ruling]:
+    install(folder, f"opencv-python-headless=={version}.*")
+    return ask(Path(__file__).with_name("nets.py"), [folder], models, {"OPENCV_LOG_LEVEL": "SILENT"})
+
+
 JUDGES: dict[str, Judge] = {
     "onnxruntime": ask_cpu,
     "onnxruntime-cuda": ask_cuda,
     "onnxruntime-web": ask_web,
     "onnxruntime-webgpu": ask_webgpu,
     "openvino": ask_openvino,
+    "opencv": ask_opencv,
 }

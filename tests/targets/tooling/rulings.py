@@ -8,17 +8,21 @@ import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Ruling(NamedTuple):
-    """What the runtime did when it was asked to load a model."""
+    """What the runtime did when it was asked to load a model, and to run it if it has a trial."""
 
     refusal: str | None = None
     on_cpu: Sequence[Sequence[str]] | None = ()
     """The operator and the name of each node that a GPU provider left to the CPU. None if it does not say."""
     crashed: bool = False
     log: Sequence[str] = ()
+    failure: str | None = None
+    """Why the run failed."""
+    outputs: Sequence[Any] = ()
+    """As `answering` packs them."""
 
 
 def install(folder: Path, *requirements: str) -> None:
@@ -35,7 +39,7 @@ def ask(
         child = subprocess.run(
             [sys.executable, "-P", str(script), *map(str, arguments)],
             input="".join(f"{path}\n" for path in models[done:]),
-            env={**os.environ, **environment},
+            env={**os.environ, "PYTHONPATH": str(Path(__file__).parents[3]), **environment},
             capture_output=True,
             text=True,
             errors="replace",
