@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from onnx_doctor.targets.onnxruntime.release import TITLE
 from onnx_doctor.targets.onnxruntime.tolerance import TOLERANCE, WEB_TOLERANCE
+from onnx_doctor.targets.opencv.tolerance import TOLERANCE as OPENCV_TOLERANCE
 from onnx_doctor.targets.openvino.tolerance import TOLERANCE as OPENVINO_TOLERANCE
 from onnx_doctor.targets.target import Target, TargetError
-from onnx_doctor.targets.tolerance import at_pad_with_axes
 from onnx_doctor.text.suggestions import did_you_mean
 from onnx_doctor.text.wording import listing, quote
 
@@ -81,7 +81,7 @@ _ROWS = (
         table="opencv/table.json",
         module="opencv.refusals",
         verified="Compared with the models that `cv2.dnn` reads and runs on an x86-64 CPU.",
-        tolerance={"inference-failure": at_pad_with_axes},
+        tolerance=OPENCV_TOLERANCE,
     ),
     Target(
         name="tensorrt",

@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from onnx_doctor.targets.target import read_table
 
 if TYPE_CHECKING:
     from onnx_doctor.model.index import Declaration, Function, Graph, Model, Node, Value
@@ -32,6 +36,15 @@ def at_pad_with_axes(node: Node) -> bool:
     """onnx's inference reads the axes only as int64, though the schema allows int32."""
     axes = node.inputs[3] if node.is_op("Pad") and node.inputs[3:] else None
     return bool(axes and axes.constant and axes.constant.dtype == _INT32)
+
+
+def where_tried(table: Path) -> Callable[[Node], bool]:
+    """For an operator in the table. That decides, and a refusal by it stays an error."""
+    return partial(_is_in, table)
+
+
+def _is_in(table: Path, node: Node) -> bool:
+    return f"{node.domain}:{node.op_type}" in read_table(table)["operators"]
 
 
 def beside_other_opsets(importer: Model | Function) -> bool:

@@ -1,11 +1,7 @@
 """The breaches of the specification that OpenVINO puts up with."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from onnx_doctor.targets.target import read_table
 from onnx_doctor.targets.tolerance import (
     Tolerance,
     anywhere,
@@ -13,19 +9,14 @@ from onnx_doctor.targets.tolerance import (
     beside_other_opsets,
     except_at_inputs,
     in_main_graph,
+    where_tried,
 )
-
-if TYPE_CHECKING:
-    from onnx_doctor.model.index import Node
 
 TABLE = Path(__file__).with_name("table.json")
 """For each `domain:operator`, the opsets from which on it has a conversion rule (true) or has none."""
 
 
-def _was_tried(node: Node) -> bool:
-    """Then the table decides, and a refusal by it stays an error."""
-    return f"{node.domain}:{node.op_type}" in read_table(TABLE)["operators"]
-
+_was_tried = where_tried(TABLE)
 
 TOLERANCE: Tolerance = {
     "unsorted-graph-nodes": in_main_graph,
