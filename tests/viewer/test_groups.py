@@ -32,6 +32,17 @@ def test_a_part_is_not_split_into_groups_that_feed_each_other(view):
         assert viewer.names(".box.group") == {"/encoder", *groups}
 
 
+def test_a_node_that_is_named_after_a_later_layer_does_not_lift_that_layer(view):
+    """An optimizer that merges equal nodes keeps any one of their names."""
+    names = ["/h.1/mask", *(f"/h.{layer}/Add_{at}" for layer in range(2) for at in range(4))]
+    nodes = [helper.make_node("Neg", ["x"], ["v0"], names[0])]
+    nodes += [helper.make_node("Add", [f"v{at}", "v0"], [f"v{at + 1}"], names[at + 1]) for at in range(8)]
+    viewer = view(model_of(nodes, ["x"], ["v8"]))
+    viewer.press("Overview")
+    assert viewer.in_view() == ["x", "/h.1", "/h.0", "/h.1", "v8"]
+    assert viewer.page.locator(".subtitle").all_inner_texts() == ["1 of 5 nodes", "4 nodes", "4 of 5 nodes"]
+
+
 def test_a_decoder_with_a_cache_fits_one_screen(view):
     viewer = view(large_decoder("Qwen3-0.6B").proto)
     viewer.press("Overview")

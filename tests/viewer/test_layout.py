@@ -1,9 +1,11 @@
 import random
 from pathlib import Path
 
+import pytest
 from onnx import helper
 from playwright.sync_api import expect
 
+from onnx_doctor.model.errors import UnreadableModelError
 from onnx_doctor.storage.reader import open_model
 from onnx_doctor.viewer import page
 from onnx_doctor.viewer.answers import ViewedModel
@@ -36,8 +38,32 @@ FLAWS = """async (json) => {
 }"""
 
 
-def flaws(viewer, model):
-    return viewer.page.evaluate(FLAWS, to_json(ViewedModel(open_model(model), "model").structure()))
+GROUPING_FLAWS = """async (json) => {
+    const [{Model}, {View}, {groupsOf}, {collapse, overview}] = await Promise.all(
+        ["model", "graph/view", "graph/groups", "graph/overview"].map(name => import(`./${name}.js`)));
+    const model = new Model("", JSON.parse(json));
+    const flaws = new Set();
+    let seed = 1;
+    const coin = () => (seed = seed * 16807 % 2147483647) % 3 === 0;
+    const rises = ({scene}) => scene.edges.some(({from, to}) => from.y >= to.y);
+    for (const graph of model.graphs.keys()) for (const folded of [false, true]) {
+        const groups = groupsOf(model, graph);
+        if (!groups.length) continue;
+        const view = new View(model, graph, {folded, named: false}, {left: 0, width: 800, height: 600});
+        const [hasCycle, placed] = [rises(view), view.scene.places.node.size];
+        const random = () => collapse(model, graph, groups.filter(coin));
+        for (const grouping of [overview(model, graph), random(), random(), random()]) {
+            view.regroup(grouping);
+            if (rises(view) && !hasCycle) flaws.add("an edge goes up");
+            if (view.scene.places.node.size !== placed) flaws.add("a node is lost");
+        }
+    }
+    return [...flaws];
+}"""
+
+
+def flaws(viewer, model, script=FLAWS):
+    return viewer.page.evaluate(script, to_json(ViewedModel(open_model(model), "model").structure()))
 
 
 def tangle(seed, cyclic=False):
@@ -55,7 +81,8 @@ def tangle(seed, cyclic=False):
     return model_of(nodes, ["v0"], [f"v{size}"])
 
 
-def test_layouts_are_sound(shared_page, visit):
+@pytest.fixture
+def modules(shared_page, visit):
     url = "http://127.0.0.1/"  # answered here, with a blank page and the modules one by one
     static = Path(page.__file__).with_name("static")
     shared_page.route(
@@ -64,13 +91,41 @@ def test_layouts_are_sound(shared_page, visit):
     shared_page.route(
         "**/*.js", lambda route: route.fulfill(path=static / route.request.url.removeprefix(url))
     )
-    viewer = visit(url)
+    return visit(url)
+
+
+def test_layouts_are_sound(modules):
+    viewer = modules
     for path in sorted((DATA / "exported").glob("*.onnx")):
         assert flaws(viewer, path) == [], path.name
     for seed in range(5):
         assert flaws(viewer, tangle(seed)) == []
         assert flaws(viewer, tangle(seed, cyclic=True)) == ["an edge goes up"]
     assert flaws(viewer, model_of([], [], [])) == []
+
+
+def test_collapsed_samples_run_downwards(modules):
+    grouped = 0
+    for path in sorted(DATA.rglob("*.onnx")):
+        try:
+            structure = ViewedModel(open_model(path), "model").structure()
+        except UnreadableModelError:
+            continue
+        if any("group" in node for node in structure["nodes"]):
+            grouped += 1
+            assert modules.page.evaluate(GROUPING_FLAWS, to_json(structure)) == [], path.name
+    assert grouped > 10
+
+
+def test_random_groups_run_downwards(modules):
+    for seed in range(20):
+        chance, model = random.Random(seed), tangle(seed, cyclic=seed < 3)
+        for at, node in enumerate(model.graph.node):
+            near = int(node.output[0][1:]) // 8 + chance.choice([0] * seed + [-1, 1, 5])
+            node.name = (
+                "/".join(["", f"layer.{near}", chance.choice("ab")][: chance.randint(1, 3)]) + f"/{at}"
+            )
+        assert flaws(modules, model, GROUPING_FLAWS) == [], seed
 
 
 def test_a_deep_transformer_does_not_drift_sideways(view):

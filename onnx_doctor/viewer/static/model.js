@@ -102,6 +102,12 @@ export class Model {
     return name === "Constant" && domain === "ai.onnx" && !this.nodes[node].inputs.length;
   }
 
+  /** The nodes whose results a node reads, in its subgraphs too. @param {number} node */
+  feeders(node) {
+    const { inputs, captures = [] } = this.nodes[node];
+    return distinct([...inputs, ...captures]).flatMap((value) => this.producers.get(value) ?? []);
+  }
+
   /** @param {number} value */
   isComputedShape(value) {
     return Boolean(this.nodes[this.producers.get(value) ?? -1]?.arithmetic);

@@ -24,7 +24,12 @@ export function boxElement(session, model, box, overlay) {
     element(
       "div",
       "title",
-      element("bdi", "", box.title, box.keyAttributes && element("span", "key-attributes", ` ${box.keyAttributes}`)),
+      element(
+        "bdi",
+        "",
+        box.title,
+        box.keyAttributes && element("span", "key-attributes", ` ${box.keyAttributes}`),
+      ),
     ),
     box.subtitle && element("div", "subtitle", element("bdi", "", box.subtitle)),
     box.inline && rows,

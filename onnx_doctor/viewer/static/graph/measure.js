@@ -51,7 +51,8 @@ export function measure(scene, model) {
       (box.keyAttributes ? WIDTH.afterTitle + attributesWidth(box.keyAttributes) : 0) +
       (box.kind === "operator" ? 2 : 8);
     const inOneLine = title + WIDTH.afterTitle + rowWidths[0];
-    box.inline = rows.length === 1 && !box.keyAttributes && !box.subtitle && !entries && inOneLine <= WIDTH.inline;
+    box.inline =
+      rows.length === 1 && !box.keyAttributes && !box.subtitle && !entries && inOneLine <= WIDTH.inline;
     const widest = Math.max(
       box.inline ? inOneLine : title,
       Math.min(box.subtitle.length * SUBTITLE_ADVANCE, WIDTH.subtitle - WIDTH.padding),

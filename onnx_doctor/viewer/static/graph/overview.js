@@ -1,7 +1,9 @@
 // Groupings that show a large graph in a few boxes.
 
-import { addTo, distinct } from "../collections.js";
+import { addTo } from "../collections.js";
+import { foldedNodes } from "./folding.js";
 import { Grouping, groupsOf } from "./groups.js";
+import { piecesOf } from "./pieces.js";
 
 /** @import { Model } from "../model.js" */
 /** @import { Group } from "./groups.js" */
@@ -65,30 +67,18 @@ export function overview(model, graph) {
   return grouping;
 }
 
-/** Whether some groups feed each other in a circle, so that edges would turn back. @param {Grouping} grouping @param {number} graph */
+/** Whether some groups feed each other in a circle, so that they would be cut. @param {Grouping} grouping @param {number} graph */
 function isTangled(grouping, graph) {
   const { model } = grouping;
-  const feeders = new Map([...grouping.collapsed].map((path) => [path, new Set()]));
-  for (const node of model.graphs[graph].nodes) {
-    const path = grouping.of(node) ?? "";
-    for (const value of distinct(model.nodes[node].inputs)) {
-      const producer = model.producers.get(value);
-      if (producer === undefined || model.isConstant(producer) || model.isComputedShape(value)) continue;
-      feeders.get(path)?.add(grouping.of(producer));
-    }
-  }
-  for (let before = Infinity; feeders.size < before;) {
-    before = feeders.size;
-    for (const [path, from] of feeders) {
-      if ([...from].every((other) => other === path || !feeders.has(other))) feeders.delete(path);
-    }
-  }
-  return feeders.size > 0;
+  const folded = foldedNodes(model, graph, true);
+  const drawn = model.graphs[graph].nodes.filter((node) => !folded.has(node));
+  const groups = piecesOf(model, drawn, grouping).flatMap(({ group }) => group ?? []);
+  return new Set(groups).size < groups.length;
 }
 
 /**
  * Collapse groups. If many nodes are left between them, those join a neighbour.
- * @param {Model} model @param {number} graph @param {Group[]} groups Each before those that follow it in the graph.
+ * @param {Model} model @param {number} graph @param {Group[]} groups
  */
 export function collapse(model, graph, groups) {
   const paths = groups.map(({ path }) => path);
@@ -98,33 +88,34 @@ export function collapse(model, graph, groups) {
   const scopes = new Set([undefined, ...groupsOf(model, graph).map(({ path }) => path)]);
   const unnamed = loose.filter((node) => scopes.has(model.nodes[node].group));
   const joining = loose.length - unnamed.length > MOST_LOOSE ? loose : unnamed;
-  if (joining.length > MOST_LOOSE) join(grouping, joining, paths, scopes);
+  if (joining.length > MOST_LOOSE) join(grouping, graph, new Set(joining), scopes);
   return grouping;
 }
 
 /**
  * A node joins the last group that feeds it, or else the first that it feeds, so that no edge turns back.
- * @param {Grouping} grouping @param {number[]} nodes @param {string[]} paths @param {Set<string | undefined>} scopes
+ * @param {Grouping} grouping @param {number} graph @param {Set<number>} joining @param {Set<string | undefined>} scopes
  */
-function join(grouping, nodes, paths, scopes) {
+function join(grouping, graph, joining, scopes) {
   const { model, joined } = grouping;
-  const turns = new Map(paths.map((path, turn) => [path, turn]));
-  const around = (/** @type {number} */ node, /** @type {(number | undefined)[]} */ neighbours) => {
-    const { group } = model.nodes[node];
-    const within = group && scopes.has(group) ? `${group}/` : "";
-    return neighbours
-      .flatMap((each) => (each === undefined || model.isConstant(each) ? [] : (grouping.of(each) ?? [])))
-      .filter((path) => path.startsWith(within))
-      .sort((a, b) => (turns.get(a) ?? 0) - (turns.get(b) ?? 0));
+  const all = model.graphs[graph].nodes.filter((node) => !model.isConstant(node));
+  const pieces = piecesOf(model, all, grouping);
+  const turns = new Map(pieces.flatMap(({ nodes }, turn) => nodes.map((node) => [node, turn])));
+  const order = [...turns.keys()].filter((node) => joining.has(node));
+  /** @type {Map<number, number[]>} */
+  const readers = new Map();
+  for (const node of all) for (const feeder of model.feeders(node)) addTo(readers, feeder, node);
+  /** @param {number} node @param {number[]} neighbours @param {(a: number, b: number) => number} nearer */
+  const joinNearest = (node, neighbours, nearer) => {
+    const around = neighbours.flatMap((each) => turns.get(each) ?? []);
+    if (!around.length) return;
+    const turn = around.reduce((a, b) => nearer(a, b));
+    const [{ group: path }, { group: scope }] = [pieces[turn], model.nodes[node]];
+    if (!path?.startsWith(scope && scopes.has(scope) ? `${scope}/` : "")) return;
+    joined.set(node, path);
+    turns.set(node, turn);
   };
-  for (const node of nodes) {
-    const producers = model.nodes[node].inputs.map((value) => model.producers.get(value ?? -1));
-    const path = around(node, producers).at(-1);
-    if (path) joined.set(node, path);
-  }
-  for (const node of nodes.filter((each) => !joined.has(each)).reverse()) {
-    const readers = model.nodes[node].outputs.flatMap((value) => model.consumers.get(value ?? -1) ?? []);
-    const [path] = around(node, readers);
-    if (path) joined.set(node, path);
-  }
+  for (const node of order) joinNearest(node, model.feeders(node), Math.max);
+  for (const node of order.reverse())
+    if (!joined.has(node)) joinNearest(node, readers.get(node) ?? [], Math.min);
 }

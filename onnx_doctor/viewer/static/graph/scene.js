@@ -4,10 +4,12 @@ import { addTo, distinct } from "../collections.js";
 import { counted } from "../format.js";
 import { foldedNodes, nodesBehind } from "./folding.js";
 import { lastName } from "./groups.js";
+import { piecesOf } from "./pieces.js";
 import { stackBoxes } from "./stacks.js";
 
 /** @import { Model } from "../model.js" */
 /** @import { Grouping } from "./groups.js" */
+/** @import { Piece } from "./pieces.js" */
 
 /** More numbered ports than this on one collapsed group, as with a key-value cache, share a box. */
 const MOST_LIKE_PORTS = 3;
@@ -24,7 +26,11 @@ export function buildScene(model, graph, grouping, look) {
   for (const values of bundles(model, inputs, grouping, (value) => readers(value)?.[0]))
     builder.addSource("input", values);
   for (const value of facts.captures) if (!model.values[value].storage) builder.addSource("capture", [value]);
-  for (const node of drawn) builder.addNode(node, grouping.of(node), look.named);
+  /** @type {Map<number, Piece>} */
+  const pieces = new Map();
+  for (const piece of grouping.collapsed.size ? piecesOf(model, drawn, grouping) : [])
+    if (piece.group !== undefined) for (const node of piece.nodes) pieces.set(node, piece);
+  for (const node of drawn) builder.addNode(node, pieces.get(node), look.named);
   for (const node of drawn) builder.connect(node);
   for (const values of bundles(model, facts.outputs, grouping, (value) => model.producers.get(value)))
     builder.addOutput(values);
@@ -65,7 +71,7 @@ class SceneBuilder {
     this.scene = { graph, boxes: [], edges: [], spine: [], places: { node: new Map(), value: new Map() } };
     /** The box that each value's edges start from. @type {Map<number, Box>} */
     this.sources = new Map();
-    /** @type {Map<string, Box>} */
+    /** @type {Map<Piece, Box>} */
     this.groups = new Map();
     /** @type {Set<number>} */
     this.linked = new Set();
@@ -109,12 +115,12 @@ class SceneBuilder {
     for (const value of values) this.link(value, box, false);
   }
 
-  /** @param {number} node @param {string | undefined} group @param {boolean} named */
-  addNode(node, group, named) {
+  /** @param {number} node @param {Piece | undefined} piece @param {boolean} named */
+  addNode(node, piece, named) {
     const { name, outputs, entries, keyAttributes } = this.model.nodes[node];
     const results = distinct(outputs);
-    let box = group === undefined ? undefined : this.groups.get(group);
-    if (group === undefined) {
+    let box = piece && this.groups.get(piece);
+    if (piece?.group === undefined) {
       box = this.addBox(
         "operator",
         { kind: "node", id: node },
@@ -125,9 +131,9 @@ class SceneBuilder {
       box.entries = entries ?? [];
       box.results = results;
     } else if (!box) {
-      box = this.addBox("group", null, lastName(group));
-      box.group = group;
-      this.groups.set(group, box);
+      box = this.addBox("group", null, lastName(piece.group));
+      box.group = piece.group;
+      this.groups.set(piece, box);
     }
     box.nodes.push(node);
     this.scene.places.node.set(node, box);
@@ -188,8 +194,13 @@ class SceneBuilder {
   }
 
   finishGroups() {
+    const sizeOf = (/** @type {Box} */ { nodes, folded }) => nodes.length + folded.length;
+    /** @type {Map<string, number>} */
+    const totals = new Map();
+    for (const box of this.groups.values()) totals.set(box.group, (totals.get(box.group) ?? 0) + sizeOf(box));
     for (const box of this.groups.values()) {
-      box.subtitle = counted(box.nodes.length + box.folded.length, "node");
+      const total = totals.get(box.group) ?? 0;
+      box.subtitle = (sizeOf(box) < total ? `${sizeOf(box)} of ` : "") + counted(total, "node");
       box.results = distinct(box.results);
     }
   }

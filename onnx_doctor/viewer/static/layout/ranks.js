@@ -36,7 +36,7 @@ export function rankBlocks({ blocks, links }) {
 }
 
 /** Kahn's algorithm. A cycle is broken at the first block that is left. @param {number[][]} readers */
-function topologicalOrder(readers) {
+export function topologicalOrder(readers) {
   const waiting = new Int32Array(readers.length);
   for (const list of readers) for (const reader of list) waiting[reader]++;
   const order = [...readers.keys()].filter((block) => !waiting[block]);
