@@ -10,11 +10,11 @@ from onnx_doctor.comparing.report import Cause, decibel_text, names_of
 from onnx_doctor.comparing.sides import ModelSide
 from onnx_doctor.comparing.suspects import MOST_NODES, Suspects
 from onnx_doctor.comparing.verdict import Judge, Progress, Run
-from onnx_doctor.model.index import Value
+from onnx_doctor.model.index import Node, Value
 from onnx_doctor.model.source import source_of
 from onnx_doctor.running.blame.origin import between_runtimes
 from onnx_doctor.running.blame.pairing import pair_values
-from onnx_doctor.running.blame.places import Ports
+from onnx_doctor.running.blame.places import Ports, working
 from onnx_doctor.running.blame.ranking import Ranking, near_overflow
 from onnx_doctor.running.blame.record import Record
 from onnx_doctor.running.blame.trials import Case, Outcome, Stretch, Trials
@@ -55,6 +55,7 @@ class Search:
             **ports.inputs,
             **{each.value: each.reference_value for each in places},
         }
+        self._places = places
         self._cases = [Case(run.sample.feed, run.expected) for run in runs]
         self._tried, self._to_try = 0, _RUNS_FOR_CAUSES + _RUNS_TO_CONFIRM
         self._trials = Trials(*programs, ports, places, runner, judge.measure, self._count)
@@ -73,6 +74,15 @@ class Search:
     def shows_difference(self) -> bool:
         """False if the two agree when each node runs as it is written."""
         return not self._without([]).passes
+
+    def node_levels(self) -> dict[Node, float]:
+        """See `Report.node_levels`."""
+        return {
+            self._model.original(node): place.snr
+            for place in sorted(self._places, key=lambda place: -place.snr)
+            if place.nodes
+            for node in working(place.nodes)
+        }
 
     @cached_property
     def _ranking(self) -> Ranking:

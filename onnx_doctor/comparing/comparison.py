@@ -49,6 +49,8 @@ class Request(NamedTuple):
     output: Path | None = None
     save_inputs: Path | None = None
     limits: Limits = Limits()
+    by_node: bool = False
+    """Whether to give `Report.node_levels`, also where the two agree, in place of the latency."""
 
 
 def compare(reference: Named | None, model: Named, request: Request, progress: Progress) -> Report:
@@ -111,13 +113,13 @@ class _Comparison:
         report.are_generated = any(run.sample.is_generated for run in runs)
         report.outputs = worst_outputs(runs)
         report.notes += self._notes(judge, runs, report)
-        if self._reference:
+        if self._reference and not self._request.by_node:
             feeds = (runs[0].sample.feed, runs[0].feed)
             entrants = [(side.analysis, side.runtime, feed) for side, feed in zip(sides, feeds, strict=True)]
             with suppress(RunError):  # the verdict stands if one fails, or both do not fit in memory
                 report.latency = race(self._model.runner, *entrants)
+        runs.sort(key=lambda run: run.rank)
         if not report.agree:
-            runs.sort(key=lambda run: run.rank)
             if self._request.save_inputs:
                 save_feed(runs[0].sample.feed, self._request.save_inputs)
                 report.notes.append(f"Wrote the worst input to {self._request.save_inputs}, for --inputs.")
@@ -126,7 +128,19 @@ class _Comparison:
                 check.explain(runs[0])
         elif self._request.output:
             report.notes.append("There is nothing to cure, so nothing was written.")
+        elif self._request.by_node:
+            self._measure_nodes(judge, runs, report)
         return report
+
+    def _measure_nodes(self, judge: Judge, runs: list[Run], report: Report) -> None:
+        assert self._reference
+        try:
+            with Record() as record:
+                report.node_levels = Search(
+                    self._reference, judge, runs, record, self._progress
+                ).node_levels()
+        except RunError as error:
+            report.notes.append(f"The nodes could not be compared. {error}")
 
     def _with_samples(self, names: Mapping[str, str]) -> tuple[Reference, list[Sample]]:
         sources, model = self._request.inputs, self._model.model
@@ -206,6 +220,8 @@ class _Comparison:
         assert self._reference
         with Record() as record:
             search = Search(self._reference, judge, runs, record, self._progress)
+            if self._request.by_node:
+                report.node_levels = search.node_levels()
             if not search.shows_difference:
                 return False
             if self._request.output:
@@ -234,6 +250,8 @@ class _Comparison:
             inner = copy(judge)
             inner.model = opened(self._model, run.feed)
             search = Search(opened(self._reference, run.sample.feed), inner, [run], record, self._progress)
+            if self._request.by_node:
+                report.node_levels = search.node_levels() | report.node_levels
             if search.shows_difference:
                 report.causes = search.causes()
                 report.exclude = search.exclusions(search.cure(spares=False) or ())

@@ -50,6 +50,8 @@ class Report:
     are_generated: bool = False
     outputs: list[Output] = field(default_factory=list)
     causes: list[Cause] = field(default_factory=list)
+    node_levels: dict[Node, float] = field(default_factory=dict)
+    """If asked for: the signal to noise of the worst place that each node of the model works in."""
     exclude: list[str] = field(default_factory=list)
     """Nodes of the reference. With these left as they are, the model would agree."""
     is_narrowed: bool = False

@@ -109,7 +109,7 @@ class Report:
             "captures": [self._connected(value) for value in node.captures],
             "subgraphs": [text(subgraph.location) for subgraph in node.subgraphs],
             "function": text(node.function.location) if node.function else None,
-            "source": _describe_source(source_of(node)),
+            "source": describe_source(source_of(node)),
         }
         if self._doc:
             signature = signature_of(node)
@@ -182,10 +182,10 @@ def describe_finding(finding: Finding, name_key: str = "rule_name") -> Entry:
     row = diagnostic.as_json()
     keys = ("code", "rule_name", "severity", "message", "suggestion", "location")
     entry = {name_key if key == "rule_name" else key: text(row[key] or "") for key in keys}
-    return {**entry, "source": _describe_source(diagnostic.source)}
+    return {**entry, "source": describe_source(diagnostic.source)}
 
 
-def _describe_source(source: Source | None) -> Entry | None:
+def describe_source(source: Source | None) -> Entry | None:
     if source is None:
         return None
     return {key: text(part) if isinstance(part, str) else part for key, part in source._asdict().items()}

@@ -69,6 +69,11 @@ class SettingsFinder:
         return None
 
 
+def possible_files(path: Path) -> list[Path]:
+    """Wherever a file could hold the settings of this model."""
+    return [folder / name for folder in absolute(path).parents for name in FILE_NAMES]
+
+
 def read_settings(path: Path, check: SelectorCheck) -> Settings | None:
     """None for a `pyproject.toml` that has no table of ours."""
     import tomllib

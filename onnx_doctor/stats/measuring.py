@@ -19,8 +19,8 @@ from onnx_doctor.running.inputs.samples import Sample
 from onnx_doctor.running.limits import Limits
 from onnx_doctor.running.profiling.kernels import Kernel, Trace, trace
 from onnx_doctor.running.runner import Runner
-from onnx_doctor.running.runtimes import USUAL, runtime_named
-from onnx_doctor.running.timing import latency, milliseconds
+from onnx_doctor.running.runtimes import USUAL, Runtime, runtime_named
+from onnx_doctor.running.timing import Latency, latency, milliseconds
 from onnx_doctor.stats.slowdowns import slowdowns
 from onnx_doctor.text.escaping import well_formed
 
@@ -32,7 +32,15 @@ class Request(NamedTuple):
     limits: Limits = Limits()
 
 
-def measured(analysis: Analysis, request: Request) -> dict[str, Any]:
+class Profile(NamedTuple):
+    sample: Sample
+    runtime: Runtime
+    latency: Latency
+    trace: Trace
+    notes: list[str]
+
+
+def profile_of(analysis: Analysis, request: Request) -> Profile:
     """Raises `InputError` and `RunError`."""
     sample, *unused = read_samples(request.inputs, analysis.model) or [_generated(analysis)]
     with Runner(request.limits) as runner:
@@ -50,6 +58,11 @@ def measured(analysis: Analysis, request: Request) -> dict[str, Any]:
         except RunError as error:
             traced, notes = Trace([], request.threads), [f"Where the time goes is not known. {error}"]
     notes += ["Only the first of the inputs was run."] * bool(unused)
+    return Profile(sample, runtime, timed, traced, notes)
+
+
+def measured(analysis: Analysis, request: Request) -> dict[str, Any]:
+    sample, runtime, timed, traced, notes = profile_of(analysis, request)
     costs = _costs(analysis, sample)
     return {
         "runtime": runtime.label,

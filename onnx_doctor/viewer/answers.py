@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from onnx_doctor.analysis.algebra.dims import LARGEST
 from onnx_doctor.analysis.bindings import Bindings
@@ -28,6 +28,10 @@ from onnx_doctor.viewer.costs import describe_costs
 from onnx_doctor.viewer.placement import describe_placements
 from onnx_doctor.viewer.redaction import without_values
 from onnx_doctor.viewer.structure import Json, Structure, TypeTable, filled
+
+if TYPE_CHECKING:
+    from onnx_doctor.comparing.report import Report
+    from onnx_doctor.stats.measuring import Profile
 
 _FOREIGN = (Obstacle.EMPTY_LOCATION, Obstacle.ABSOLUTE, Obstacle.OUTSIDE, Obstacle.NOT_A_FILE)
 
@@ -56,21 +60,41 @@ class ViewedModel:
         self._name = text(name)
         self._checker = checker or Checker(Path(name), Settings(), Bindings(), Plugins(builtin_providers()))
         self._inspector = Inspector(model, weight_values=weight_values)
+        self._runs: dict[str, Json] = {}
+        self._causes: list[Json] = []
+        self._references: list[Model] = []
 
     @property
     def _analysis(self) -> Analysis:
         return self._checker.context(self._model).analysis
 
-    def companions(self) -> list[Path]:
-        """The other files that its answers depend on, including data that has yet to come."""
-        model, settings = self._model, self._checker.settings.source
-        locations = {tensor.external.location for tensor in model.tensors if tensor.external}
-        inside = [each for each in sorted(locations) if model.data_file(each) not in _FOREIGN]
-        return [*(model.folder / each for each in inside if model.folder), *filter(None, [settings])]
+    def add_comparison(self, report: "Report", reference: Model) -> None:
+        from onnx_doctor.viewer.runs import difference_run
+
+        run = difference_run(report, reference, self._inspector, self._model)
+        self._runs["difference"], self._causes = run.describe(self._model), list(run.findings)
+        self._references = [reference]
+
+    def add_profile(self, profile: "Profile") -> None:
+        from onnx_doctor.viewer.runs import time_run
+
+        self._runs["time"] = time_run(profile).describe(self._model)
+
+    def add_failed_run(self, name: str, reason: str) -> None:
+        self._runs[name] = {"nodes": [], "lines": [], "threshold": None, "failure": text(reason)}
+
+    def data_files(self) -> list[Path]:
+        """Those that its answers depend on, including data that has yet to come."""
+        return [
+            model.folder / location
+            for model in (self._model, *self._references)
+            for location in sorted({tensor.external.location for tensor in model.tensors if tensor.external})
+            if model.folder and model.data_file(location) not in _FOREIGN
+        ]
 
     def structure(self) -> Json:
         targets = labels(self._checker.settings.targets)
-        return {**Structure(self._inspector, self._name).describe(), "targets": targets}
+        return {**Structure(self._inspector, self._name).describe(), "targets": targets, "runs": self._runs}
 
     def shapes(self) -> Json:
         analysis, inspector, table = self._analysis, self._inspector, TypeTable()
@@ -124,7 +148,7 @@ class ViewedModel:
         found = self._checker.findings(self._model)
         if not self._inspector.weight_values:
             found = without_values(found, self._model)
-        return [
+        return self._causes + [
             {**describe_finding(each, name_key="rule"), "subject": self._subject(each.subject)}
             for each in found
         ]

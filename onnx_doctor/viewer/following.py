@@ -1,6 +1,6 @@
 """A model on disk, which is read again when it has changed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from threading import Lock
 
@@ -9,33 +9,37 @@ from onnx_doctor.viewer.answers import ViewedModel
 
 
 class FollowedFile:
-    """A revision stands for one state of the model's file, its data files and its settings file."""
+    """A revision stands for one state of the `paths` that reading depends on, and of the data files."""
 
-    def __init__(self, path: Path, read: Callable[[], ViewedModel]) -> None:
-        self._path = path
+    def __init__(self, paths: Sequence[Path], read: Callable[[], ViewedModel]) -> None:
+        self._paths = paths
         self._read = read
         self._lock = Lock()
-        self._companions: list[Path] = []
+        self._data_files: list[Path] = []
         self._model: ViewedModel | None = None
         self.last_read = ""
         """The revision that was last tried, whether or not it could be read."""
 
     def revision(self) -> str:
-        return self._revision(_state(self._path))
+        return self._revision(self._states())
 
-    def _revision(self, own: tuple[int, ...]) -> str:
-        return str(hash((own, *map(_state, self._companions))))
+    def _states(self) -> dict[Path, tuple[int, ...]]:
+        return {path: _state(path) for path in (*self._paths, *self._data_files)}
+
+    def _revision(self, known: dict[Path, tuple[int, ...]]) -> str:
+        paths = (*self._paths, *self._data_files)
+        return str(hash(tuple(known[path] if path in known else _state(path) for path in paths)))
 
     def model(self) -> ViewedModel:
         with self._lock:
-            own = _state(self._path)  # taken first, so that a change during the reading counts
-            if self._model is None or self._revision(own) != self.last_read:
+            states = self._states()  # taken first, so that a change during the reading counts
+            if self._model is None or self._revision(states) != self.last_read:
                 self._model = None
                 try:
                     self._model = self._read()
-                    self._companions = self._model.companions()
+                    self._data_files = self._model.data_files()
                 finally:
-                    self.last_read = self._revision(own)
+                    self.last_read = self._revision(states)
             return self._model
 
 

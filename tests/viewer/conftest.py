@@ -3,8 +3,10 @@ import threading
 
 import onnx
 import pytest
+from click.testing import CliRunner
 from playwright.sync_api import sync_playwright
 
+from onnx_doctor.cli import main
 from onnx_doctor.storage.reader import open_model
 from onnx_doctor.viewer.answers import ViewedModel
 from onnx_doctor.viewer.server import Server
@@ -72,3 +74,32 @@ def visit(shared_page):
 @pytest.fixture
 def view(serve, visit):
     return lambda model=None: visit(serve(model).url)
+
+
+@pytest.fixture
+def served(monkeypatch):
+    """The server that `view` makes for a path."""
+    servers, serve_forever = [], Server.serve_forever
+
+    def serve(server):
+        servers.append(server)
+        threading.Thread(target=serve_forever, args=[server, 0.01], daemon=True).start()
+
+    monkeypatch.setattr(Server, "serve_forever", serve)
+    monkeypatch.setattr(Server, "__exit__", lambda *_: None)
+
+    def start(path, *flags):
+        result = CliRunner().invoke(main, ["view", str(path), "--no-browser", *map(str, flags)])
+        assert result.exit_code == 0, result.output
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+@pytest.fixture
+def follow(served, visit, shared_page):
+    yield lambda *arguments: visit(served(*arguments).url)
+    shared_page.goto("about:blank")  # or it would go on asking

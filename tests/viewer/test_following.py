@@ -1,7 +1,6 @@
 """`view` in a browser, while the file changes."""
 
 import json
-import threading
 
 import onnx
 import pytest
@@ -9,7 +8,6 @@ from click.testing import CliRunner
 from playwright.sync_api import expect
 
 from onnx_doctor.cli import main
-from onnx_doctor.viewer.server import Server
 from tests.viewer.samples import DATA, diamond, nested
 
 
@@ -17,35 +15,6 @@ from tests.viewer.samples import DATA, diamond, nested
 def path(tmp_path):
     onnx.save(diamond(), tmp_path / "model.onnx")
     return tmp_path / "model.onnx"
-
-
-@pytest.fixture
-def served(monkeypatch):
-    """The server that `view` makes for a path."""
-    servers, serve_forever = [], Server.serve_forever
-
-    def serve(server):
-        servers.append(server)
-        threading.Thread(target=serve_forever, args=[server, 0.01], daemon=True).start()
-
-    monkeypatch.setattr(Server, "serve_forever", serve)
-    monkeypatch.setattr(Server, "__exit__", lambda *_: None)
-
-    def start(path):
-        result = CliRunner().invoke(main, ["view", str(path), "--no-browser"])
-        assert result.exit_code == 0, result.output
-        return servers[-1]
-
-    yield start
-    for server in servers:
-        server.shutdown()
-        server.server_close()
-
-
-@pytest.fixture
-def follow(served, visit, shared_page):
-    yield lambda path: visit(served(path).url)
-    shared_page.goto("about:blank")  # or it would go on asking
 
 
 def test_the_page_follows_a_fix(follow, path):

@@ -130,6 +130,19 @@ interface Structure {
   declared: Typing;
   /** The runtimes that the command or the settings name, as `--target` takes them. */
   targets: string[];
+  /** `difference` with `--compare`, and `time` with `--profile`. */
+  runs: Record<string, Run | undefined>;
+}
+
+/** What running the model has shown. */
+interface Run {
+  /** By node: dB or milliseconds, or null where nothing was measured. */
+  nodes: (number | null)[];
+  /** What was run, and how it came out. */
+  lines: string[];
+  /** The dB that each output has to reach. */
+  threshold: number | null;
+  failure?: string;
 }
 
 type Subject = { kind: "node" | "value" | "graph"; id: number };

@@ -25,8 +25,8 @@ export class Session {
   /** Counts the moves that Back undoes. */
   jumps = 0;
   showMetadata = false;
-  /** `operator`, `flops`, `bytes`, or one of the model's targets. */
-  colouring = "operator";
+  /** `operator`, `flops`, `bytes`, or one of the model's targets or runs. Empty until a model is open. */
+  colouring = "";
   /** @type {Set<{text: string}>} */
   tasks = new Set();
   error = "";
@@ -188,7 +188,9 @@ export class Session {
   colourBy(colouring) {
     const model = this.view?.model;
     const isTarget = model?.structure.targets.includes(colouring);
-    this.colouring = isTarget || ["flops", "bytes"].includes(colouring) ? colouring : "operator";
+    const runs = Object.keys(model?.structure.runs ?? {});
+    const isOffered = isTarget || ["operator", "flops", "bytes", ...runs].includes(colouring);
+    this.colouring = isOffered ? colouring : (runs[0] ?? "operator");
     this.emit("facts");
     if (isTarget && !model?.placements[colouring])
       this.#fetch("Placing nodes", "placements", (asked, found) => (asked.placements = found));

@@ -35,8 +35,8 @@ export class Drawing {
   #edgeLayer = typedById("edges", SVGGElement);
   #sketch = new Sketch(typedById("sketch", HTMLCanvasElement));
   #frame = 0;
-  /** @type {{boxes: Overlay[], highest: string}} */
-  overlays = { boxes: [], highest: "" };
+  /** @type {{boxes: Overlay[], ends: string[]}} */
+  overlays = { boxes: [], ends: [] };
 
   /** @param {Session} session */
   constructor(session) {

@@ -4,6 +4,7 @@ import { button, byId, element, fill, titled } from "../dom.js";
 import { counted } from "../format.js";
 import { flops, flopsLabel } from "./overlays.js";
 import { GRAVEST_FIRST, VERDICTS } from "./placement.js";
+import { RUNS } from "./runs.js";
 
 /** @import { Session } from "../session.js" */
 /** @import { Drawing } from "./drawing.js" */
@@ -23,10 +24,12 @@ export function setUpLegend(session, drawing) {
     const { nodes } = model.graphs[graph];
     const gaps = costs ? nodes.filter((node) => flops(model, [node]).isPartial).length : 0;
     const placement = model.placements[colouring];
+    const run = model.structure.runs[colouring];
+    const [low, high] = drawing.overlays.ends;
     fill(byId("scale"), [
       ...(placement ? placementLines(placement) : []),
-      drawing.overlays.highest &&
-        element("div", "line", "0", element("span", "ramp"), drawing.overlays.highest),
+      high && !run?.failure && element("div", "line", low, element("span", "ramp"), high),
+      ...(run ? runLines(run, RUNS[colouring].meaning) : []),
       gaps > 0 &&
         element("div", "line", element("span", "hatched"), `${counted(gaps, "node")} not fully counted`),
       costs && element("b", "", `In all: ${flopsLabel(flops(model, nodes))}`),
@@ -37,6 +40,12 @@ export function setUpLegend(session, drawing) {
     fill(byId("sizes"), costs?.sizes.slice(0, MOST_SIZES).flatMap((size) => sizeField(session, size)) ?? []);
     [...byId("sizes").querySelectorAll("input")].find((field) => field.ariaLabel === focused)?.focus();
   });
+}
+
+/** @param {Run} run @param {string} meaning */
+function runLines({ lines, failure }, meaning) {
+  if (failure) return [element("p", "missing", `The run failed. ${failure}`)];
+  return [element("p", "muted", meaning), ...lines.map((line) => element("p", "", line))];
 }
 
 /** The counts are those of the whole model. @param {Placement} placement */

@@ -1,8 +1,9 @@
-// What is laid over the boxes: colour by operator, cost or placement, findings, and lifetimes.
+// What is laid over the boxes: colour by operator, cost, placement or a run, findings, and lifetimes.
 
 import { distinct } from "../collections.js";
 import { bytesText, flopsText } from "../format.js";
 import { VERDICTS, verdictOn } from "./placement.js";
+import { RUNS } from "./runs.js";
 
 /** @import { Model } from "../model.js" */
 /** @import { Session } from "../session.js" */
@@ -90,13 +91,26 @@ function unusedFinder({ model, graph }, lifetimes) {
       : box.nodes.flatMap((node) => lifetimes.nodes[node].unused ?? []);
 }
 
-/** An overlay for each box, and the text of the highest cost. @param {View} view @param {Session} session */
+/** @param {number} heat From 0 to 1. */
+function heatColour(heat) {
+  return `hsl(${48 - 40 * heat} 90% 52%)`;
+}
+
+/** An overlay for each box, and the texts at the ends of their scale. @param {View} view @param {Session} session */
 export function overlaysOf(view, { colouring, showMetadata }) {
   const { model, scene } = view;
   const measure = MEASURES[colouring];
   const placement = model.placements[colouring];
   const sums = measure ? scene.boxes.map((box) => measure.of(model, [...box.nodes, ...box.folded])) : [];
   const highest = sums.reduce((a, b) => (b.amount > a.amount ? b : a), { amount: 0, isPartial: false });
+  const run = model.structure.runs[colouring];
+  const scale =
+    run &&
+    RUNS[colouring].scale(
+      model,
+      run,
+      scene.boxes.map((box) => [...box.nodes, ...box.folded]),
+    );
   const unusedOf = showMetadata && model.lifetimes ? unusedFinder(view, model.lifetimes) : () => [];
   /** @type {Overlay[]} */
   const boxes = scene.boxes.map((box) => {
@@ -105,15 +119,26 @@ export function overlaysOf(view, { colouring, showMetadata }) {
       const { tint, mark } = VERDICTS[verdictOn(model, placement, [...box.nodes, ...box.folded])];
       return { tint, heat: mark ? 0.8 : null, cost: mark, isPartial: false, findings, unused };
     }
+    if (scale && box.nodes.length) {
+      const { heat, label } = scale.shades[box.index];
+      return {
+        tint: heat ? heatColour(heat) : NEUTRAL,
+        heat,
+        cost: label,
+        isPartial: false,
+        findings,
+        unused,
+      };
+    }
     if (!measure || !box.nodes.length)
       return { tint: familyColour(model, box), heat: null, cost: "", isPartial: false, findings, unused };
     const { amount, isPartial } = sums[box.index];
     const heat = amount && Math.sqrt(amount / highest.amount);
-    const tint = amount ? `hsl(${48 - 40 * heat} 90% 52%)` : isPartial ? UNKNOWN_COST : NEUTRAL;
+    const tint = amount ? heatColour(heat) : isPartial ? UNKNOWN_COST : NEUTRAL;
     const cost = amount || isPartial ? measure.text(sums[box.index]) : "";
     return { tint, heat, cost, isPartial, findings, unused };
   });
-  return { boxes, highest: measure?.text(highest) ?? "" };
+  return { boxes, ends: scale?.ends ?? (measure ? ["0", measure.text(highest)] : []) };
 }
 
 /** The results that can be released after the selected operators, while Metadata is on. @param {Session} session */

@@ -3,6 +3,7 @@
 import { addressFields } from "../address.js";
 import { byId, onClick, typedById } from "../dom.js";
 import { counted } from "../format.js";
+import { RUNS } from "../graph/runs.js";
 import { setUpCatalogue } from "./catalogue.js";
 
 /** @import { Session } from "../session.js" */
@@ -31,7 +32,12 @@ export function setUpToolbar(session) {
   session.on(["scene"], () => {
     const targets = session.view?.model.structure.targets ?? [];
     const choices = targets.map((target) => new Option(`Colour by placement on ${target}`, target));
-    colouring.replaceChildren(...standard, ...choices);
+    const runs = Object.keys(session.view?.model.structure.runs ?? {});
+    colouring.replaceChildren(
+      ...standard,
+      ...choices,
+      ...runs.map((run) => new Option(RUNS[run].choice, run)),
+    );
   });
   session.on(["scene", "facts"], () => (colouring.value = session.colouring));
   if (!session.host.inEditor) setUpTheme(session);
