@@ -1,7 +1,7 @@
 """An If that has only one branch through which a run can get."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from onnx import NodeProto
@@ -20,7 +20,7 @@ from onnx_doctor.text.wording import counted, quote
 def remove_dead_branches(model: Model, unwanted: Collection[Graph]) -> tuple[Model, list[str]]:
     """The outermost of those that are one of these graphs, or hold one. Says which."""
     main = reading(model, AS_BOTH, use_defaults=False).main
-    inliner, notes, idle, operands = _Inliner(model), [], 0, set[str]()
+    taken, notes, idle = {}, [], 0
     for node, live, dead in _choices(main, set(unwanted)):
         if dead.runs is False:
             idle += 1
@@ -29,10 +29,17 @@ def remove_dead_branches(model: Model, unwanted: Collection[Graph]) -> tuple[Mod
                 f"Removed the branch of {node.label} that fails at these sizes. "
                 f"The other one now runs whatever {quote(node.input_names[0])} is."
             )
-        operands |= {value.name for value in node.reads}
-        inliner.inline(node, live.graph)
+        taken[node] = live.graph
     notes += [f"Replaced {counted(idle, 'If')} by the branch that these sizes take."] * bool(idle)
-    return (prune_operands(inliner.editor.commit(), operands) if notes else model), notes
+    return (inline_branches(model, taken) if taken else model), notes
+
+
+def inline_branches(model: Model, taken: Mapping[Node, Graph]) -> Model:
+    """Each of these Ifs gives way to that branch."""
+    inliner, operands = _Inliner(model), {value.name for node in taken for value in node.reads}
+    for node, branch in taken.items():
+        inliner.inline(node, branch)
+    return prune_operands(inliner.editor.commit(), operands)
 
 
 def _choices(main: Frame, unwanted: set[Graph]) -> Iterator[tuple[Node, Frame, Frame]]:
