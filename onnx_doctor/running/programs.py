@@ -92,6 +92,7 @@ class Programs:
         """
         proto = ModelProto()
         proto.CopyFrom(renamed or self.model.proto)
+        proto.ClearField("training_info")
         rounds = self._rounds_for(runtime)
         if rounds or self.writer.seeds:
             del proto.graph.node[:]
