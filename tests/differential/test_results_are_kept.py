@@ -30,6 +30,7 @@ def test_no_safe_fix_and_no_edit_changes_a_result(operation):
         pytest.param(shaping_inputs, 3696, id="one stack loses a size and another gains one"),
         pytest.param(expanding, 5479, id="a port that overruled a stale shape"),
         pytest.param(expanding, 10441, id="a false axis name on a port that is read"),
+        pytest.param(extracting, 19749, id="a stale shape that a port which is left out had overruled"),
         pytest.param(expanding, 17671, id="a stale port that the runtime would reshape to"),
         pytest.param(fixing_a_dim, 12437, id="a value that only Shape and a taken branch read"),
         pytest.param(extracting, 16485, id="a name that only the order of the nodes kept apart"),

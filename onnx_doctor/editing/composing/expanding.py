@@ -1,16 +1,16 @@
 """Adding an axis of 1 to every output."""
 
-from onnx import AttributeProto, NodeProto, TensorProto, ValueInfoProto
+from onnx import AttributeProto, NodeProto, TensorProto
 
 from onnx_doctor.analysis.inference.invariants import InvariantFacts
 from onnx_doctor.analysis.operators.table import Trait, is_among
-from onnx_doctor.analysis.value_facts import Info, either, refine, to_proto
+from onnx_doctor.analysis.value_facts import Info, refine
 from onnx_doctor.editing.composing.errors import CompositionError
 from onnx_doctor.editing.composing.ports import declared, inferred_ports
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.editing.names import FreshNames, rename_values, require_storable, value_names
 from onnx_doctor.editing.opsets.imports import import_standard_opset, standard_opset, takes
-from onnx_doctor.editing.shapes.declarations import drop_unproved_sizes, insert_axis
+from onnx_doctor.editing.shapes.declarations import drop_unproved_sizes, insert_axis, retire_output
 from onnx_doctor.model.index import Model
 from onnx_doctor.text.wording import quote
 
@@ -55,19 +55,13 @@ def expand_outputs(model: Model, axis: int) -> list[str]:
             node.attribute.add(name="axes", type=AttributeProto.INTS, ints=[axes[name]])
         editor.add_node(graph, node)
     for port, output in zip(graph.outputs, model.proto.graph.output, strict=True):
-        is_read = port.name in sources and port.value and port.value.consumers
-        if is_read and (proved := either(declared(port), inferred[port])).shape is not None:
-            # For its readers, the port may have overruled what follows from a stale shape.
-            kept = to_proto(proved, lambda size: size if isinstance(size, int) else None)
-            editor.add(graph.proto.value_info, ValueInfoProto(name=sources[port.name], type=kept))
+        if port.name in sources:
+            retire_output(editor, port, inferred[port], sources[port.name])
         if port in reshaped:
             # ONNX Runtime joins it with the Unsqueeze, into a Reshape to the sizes that the port declares.
             drop_unproved_sizes(output.type, reshaped[port])
         editor.rename_declaration(port, results[port.name])
         insert_axis(output.type, axis)
-    for entry in graph.value_info:
-        if entry.value and entry.value.is_output:  # it may be stale, and the port no longer overrules it
-            editor.remove_declaration(entry)
     editor.commit()
     return [
         f"Output {quote(name)} is an input too, so the expanded one is called {quote(result)}."

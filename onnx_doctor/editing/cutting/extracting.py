@@ -13,6 +13,7 @@ from onnx_doctor.editing.errors import EditError
 from onnx_doctor.editing.names import require_storable
 from onnx_doctor.editing.prune import prune_ports
 from onnx_doctor.editing.shapes.axis_names import spell
+from onnx_doctor.editing.shapes.declarations import retire_output
 from onnx_doctor.model.index import Declaration, Model, Role, Value, canonical_domain
 from onnx_doctor.model.types import read_type
 from onnx_doctor.text.wording import counted, quote
@@ -61,6 +62,9 @@ def _move_ports(model: Model, cut: Cut, facts: InvariantFacts) -> Model:
     defaults = [value for value in own if value.initializer and value in needed and value not in given]
     for entry in (*graph.inputs, *graph.outputs):
         editor.remove_declaration(entry)
+    for port in {port.value: port for port in graph.outputs}.values():
+        if port.value not in given and port.value not in cut.outputs:
+            retire_output(editor, port, facts.info(port.value), port.name)
     for value in (*cut.inputs, *defaults):
         editor.add(graph.proto.input, _port(value, "input", facts))
     for value in cut.outputs:

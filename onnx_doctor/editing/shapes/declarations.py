@@ -4,15 +4,17 @@ from collections.abc import Callable, Sequence
 from itertools import chain, repeat
 from typing import NamedTuple
 
-from onnx import TensorShapeProto, TypeProto
+from onnx import TensorShapeProto, TypeProto, ValueInfoProto
 
 from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Shape, plain, symbol_name
 from onnx_doctor.analysis.inference.declarable import declarable_facts
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.structure.usage import downstream
-from onnx_doctor.analysis.value_facts import Info, to_proto
+from onnx_doctor.analysis.value_facts import Info, either, from_proto, to_proto
+from onnx_doctor.editing.editor import Editor
 from onnx_doctor.model.index import Declaration, Model, Value
 from onnx_doctor.model.types import read_type
+from onnx_doctor.text.escaping import valid_unicode
 
 
 def redeclare(declared: TypeProto, inferred: Info) -> None:
@@ -146,6 +148,24 @@ def hand_over(value: Value, real: Shape | None, taken: Shape | None) -> None:
                 dim.dim_value = size
             elif _is_fixed(dim) and dim.dim_value not in (size, wanted):
                 dim.ClearField("value")
+
+
+def retire_output(editor: Editor, port: Declaration, inferred: Info, name: str) -> None:
+    """For an output that becomes the inner value `name`.
+
+    The port may have overruled a stale `value_info`, or what follows from a stale shape. So its readers
+    get the sizes of it that are proved, and nothing else.
+    """
+    assert port.proto
+    if port.value is None or port.value.producer is None:
+        return
+    for entry in port.value.declarations:
+        if entry.role == "value_info":
+            editor.remove_declaration(entry)
+    proved = either(from_proto(port.proto.type), inferred)
+    if port.value.consumers and proved.shape is not None:
+        kept = to_proto(proved, lambda size: size if isinstance(size, int) else None)
+        editor.add(port.graph.proto.value_info, ValueInfoProto(name=valid_unicode(name), type=kept))
 
 
 def inner_named_axes(model: Model) -> list[tuple[Value, Sequence[TensorShapeProto.Dimension]]]:
