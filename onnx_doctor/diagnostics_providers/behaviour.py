@@ -20,7 +20,10 @@ _BAD_NUMBERS = ("division-by-zero", "nan-weights", "infinite-weights", "negative
 _PROPERTIES = {
     "non-finite-output": ("finite", (*_HALF_FAULTS, *_BAD_NUMBERS, "fully-masked-row")),
     "unrepeatable-output": ("repeatable", ("training-mode",)),
-    "samples-interact": ("batch", ("reshape-mixes-samples", "softmax-over-batch", "training-mode")),
+    "samples-interact": (
+        "batch",
+        ("reshape-mixes-samples", "softmax-over-batch", "unrolled-loop", "training-mode"),
+    ),
     "padding-changes-output": ("padding", ("clipped-mask",)),
     "steps-differ-from-one-pass": ("cache", ("traced-position",)),
     "input-partly-ignored": ("ignored input", ("unrolled-loop", "traced-pooling-window", "traced-position")),

@@ -192,3 +192,12 @@ def test_the_measured_list_cures_an_overflow_across_an_idle_cast():
         )
         half.topological_sort()
         assert [each.error_code for each in diagnose(half.model, select="RUN002")] == faults
+
+
+@pytest.mark.parametrize(("amount", "severity"), [("lacking", "warning"), ("hop", "info")])
+def test_a_mirrored_border_that_the_contract_decides_is_left_to_it(amount, severity):
+    text = f"""main (float[batch,time] x) => (float[batch,?] y) <int64[1] hop = {{8}}, int64[3] zeros = {{0, 0, 0}}> {{
+      length = Shape<start = 1>(x) rest = Mod(length, hop) lacking = Sub(hop, rest)
+      pads = Concat<axis = 0>(zeros, {amount}) y = Pad<mode = "reflect">(x, pads) }}"""
+    found = diagnose(parse(text), run=True, ignore="SIM")
+    assert [(each.error_code, each.severity) for each in found] == [("SHAPE015", severity)]

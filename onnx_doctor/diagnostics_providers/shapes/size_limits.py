@@ -62,6 +62,13 @@ def _is_a_window(limit: Limit) -> bool:
     return limit.requirement.cause == Cause.WINDOW
 
 
+def _pads_by_size(limit: Limit, context: Context) -> bool:
+    """A border that fills up to whole frames is no kernel's: the shorter the input, the wider it is."""
+    node = limit.requirement.node
+    amounts = context.analysis.info(node.inputs[1]).data if node.is_op("Pad") and node.inputs[1:] else None
+    return not all(isinstance(each, int) for each in amounts or ())
+
+
 def _is_a_bound(limit: Limit) -> bool:
     """A least or a greatest size, rather than single sizes or multiples."""
     pattern, clause = limit.pattern, limit.requirement.clause
@@ -119,7 +126,7 @@ def _finding(alike: list[Limit], context: Context) -> Finding:
     causes = other_causes(solve(context.analysis), limit)
     message += "".join(f" And {_failure(each, len(axes) > 1, context)}" for each in causes)
     cures = dict.fromkeys([_cure(limit, bool(buffer)), *(_cure(each, False) for each in causes)])
-    is_minor = _is_a_bound(limit) and _is_a_window(limit)
+    is_minor = _is_a_bound(limit) and _is_a_window(limit) and not _pads_by_size(limit, context)
     return Finding(limit.requirement.node, message, " ".join(cures), severity="info" if is_minor else None)
 
 

@@ -24,6 +24,8 @@ class Parting(NamedTuple):
     """The fewest that were found to differ by themselves. The last gives `value`."""
     value: Value
     difference: Difference
+    is_isolated: bool = True
+    """False if no nodes differ by themselves, so that these are only where small differences add up."""
 
     @property
     def what(self) -> str:
@@ -87,7 +89,7 @@ def between_runtimes(
             programs.note(start, array)
         if (own := worst([value], inputs | given)) and own[1].level < found[1].level + 20:
             return Parting(before[-size:], *own)
-    return Parting(before[-1:], *found)
+    return Parting(before[-1:], *found, is_isolated=False)
 
 
 Judge = Callable[[Value, Sequence[Any]], bool | None]

@@ -92,9 +92,8 @@ class Bench:
             try:
                 return self._run(self.programs, PLAIN, feed)
             except ModelError as error:
-                if not error.is_at_load:
-                    raise
-                self._needs_optimizer = True  # it may fold a node that has no kernel
+                # The optimizer may remove or replace the node that fails, and then no user sees that.
+                self._needs_optimizer = error.is_at_load
         return self.run_on(USUAL, feed)
 
     def run_on(self, runtime: Runtime, feed: Feed) -> Results:

@@ -123,11 +123,10 @@ class Examination:
         for sample in chain(self.samples, () if self._inputs else runs.swept_samples(bench)):
             try:
                 broken = finite.broken_outputs(bench.run(sample.feed))
-            except ModelError:
-                if failure := runs.confirmed(bench, sample):
-                    survey.failures.append(failure)
-                    if failure.error.is_at_load:
-                        break
+            except ModelError as error:
+                survey.failures.append(runs.Failure(sample, error))
+                if error.is_at_load:
+                    break
                 continue
             except RunError as error:
                 self._note(error, f"The run {runs.occasion(sample)} was cut short")

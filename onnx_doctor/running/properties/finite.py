@@ -22,6 +22,9 @@ _FOR_A_MASK = (
     "Fill the mask with a large finite number, such as -1e4, in place of -inf. "
     "A later mask does not remove a NaN, since NaN times 0 is NaN."
 )
+_FOR_AN_INFINITY = (
+    "In a mask, use a large finite number, such as -1e4. `check --weights` lists infinite weights."
+)
 _FOR_AN_OVERFLOW = (
     "Keep this node and those that read it in float32. "
     "`check --run --select NUM014` on the float32 model lists them all."
@@ -90,8 +93,9 @@ def _cause(bench: Bench, origin: Node | Value, operands: Results, is_stated: boo
     if stored := next((value for value, array in floats.items() if _has_nan(array)), None):
         return f"reads a NaN from {quote(stored.name)}", "`onnx-doctor check --weights` lists such weights."
     if is_stated:
-        what = "gets a row that is -inf throughout" if is_attention(origin) else "computes with an infinity"
-        return what, _FOR_A_MASK
+        if is_attention(origin):
+            return "gets a row that is -inf throughout", _FOR_A_MASK
+        return "computes with an infinity", _FOR_AN_INFINITY
     if (reached := _unrounded_peak(bench, origin, operands)) > HALF.largest:
         return f"reaches {reached:,.0f}, where float16 ends at {HALF.largest:,}", _FOR_AN_OVERFLOW
     if origin.op_type in ("Div", "Reciprocal") and not np.all(floats.get(origin.reads[-1], 1)):

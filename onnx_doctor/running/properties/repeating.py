@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from onnx_doctor.analysis.structure.usage import sources
-from onnx_doctor.running.blame.origin import between_runtimes
+from onnx_doctor.running.blame.origin import Parting, between_runtimes
 from onnx_doctor.running.errors import ModelError
 from onnx_doctor.running.inputs.samples import Sample
-from onnx_doctor.running.measures import difference
 from onnx_doctor.running.programs import Programs
 from onnx_doctor.running.properties.bench import Bench, Breach, Change, Results, label_of, worst
 from onnx_doctor.running.properties.runs import occasion
@@ -18,8 +17,6 @@ from onnx_doctor.text.wording import printable
 
 _DRAWS = 24
 """A branch that is dropped for one sample in ten is then missed once in 200 times, in a batch of two."""
-_QUANTIZED_SNR = 20
-"""In dB. The last bit of a float tips roundings over, which moves single elements far, but not most."""
 _PRECISE = USUAL._replace(config=(("session.x64quantprecision", "1"),))
 _FOR_SATURATION = (
     "Sums of uint8 times int8 saturate on x86 processors without VNNI, such as this one. Quantize with "
@@ -58,23 +55,28 @@ def changed_by_optimizer(bench: Bench, samples: Sequence[Sample]) -> Breach | No
             fails = "does not load" if error.is_at_load else f"fails {occasion(sample)}"
             text = f"The model {fails} with ONNX Runtime's optimizer, and runs without it"
             return Breach(bench.model, f"{text}: {printable(error.reason)}")
-        if not (change := _change(bench, expected, got)):
-            continue
-        if not bench.programs.is_quantized:
-            return _located(bench, sample, change)
-        if not _change(bench, expected, bench.run_on(_PRECISE, sample.feed)):
-            return _located(bench, sample, change)._replace(cure=_FOR_SATURATION)
-        if difference(expected[change.output], got[change.output], _QUANTIZED_SNR).level < _QUANTIZED_SNR:
-            return _located(bench, sample, change)
+        if (change := _change(bench, expected, got)) and (found := _located(bench, sample, expected, change)):
+            return found
     return None
 
 
-def _located(bench: Bench, sample: Sample, change: Change) -> Breach:
-    subject, what = change.output.producer or change.output, "the result"
+def _located(bench: Bench, sample: Sample, expected: Results, change: Change) -> Breach | None:
+    is_quantized = bench.programs.is_quantized
+    saturates = is_quantized and not _change(bench, expected, bench.run_on(_PRECISE, sample.feed))
+    parting = _parting(bench, sample, change)
+    if is_quantized and not (saturates or parting):
+        return None  # the last bit of a float tips a rounding over, and that grows from layer to layer
+    subject, what = (parting.nodes[-1], parting.what) if parting else (change.output, "the result")
+    text = f"ONNX Runtime's optimizer alters {what}, and {change} {occasion(sample)}."
+    return Breach(subject, text, _FOR_SATURATION if saturates else None)
+
+
+def _parting(bench: Bench, sample: Sample, change: Change) -> Parting | None:
+    """The nodes that differ by themselves."""
     programs, min_snr = Programs(bench.analysis, rounds=False), -20 * math.log10(bench.tolerance)
     with suppress(ModelError):
-        if parting := between_runtimes(
+        found = between_runtimes(
             programs, bench.runner, (PLAIN, USUAL), sample.feed, change.output, min_snr, lambda: None
-        ):
-            subject, what = parting.nodes[-1], parting.what
-    return Breach(subject, f"ONNX Runtime's optimizer alters {what}, and {change} {occasion(sample)}.")
+        )
+        return found if found and found.is_isolated else None
+    return None

@@ -12,7 +12,6 @@ from onnx_doctor.model.index import Node, Value
 from onnx_doctor.running.errors import ModelError
 from onnx_doctor.running.inputs.samples import Sample
 from onnx_doctor.running.properties.bench import Bench, Breach
-from onnx_doctor.running.runtimes import USUAL
 from onnx_doctor.running.stepping import NodeError, Stepper
 from onnx_doctor.text.wording import bracketed, counted, listing, printable, quote
 
@@ -40,15 +39,6 @@ def swept_samples(bench: Bench) -> Iterator[Sample]:
             greatest = next((size for size in costly if bench.sample({label: size})), None)
             sizes = [size for size in sizes if size <= _LONGEST_CHEAP or size == greatest]
         yield from filter(None, (bench.sample({label: size}) for size in sizes))
-
-
-def confirmed(bench: Bench, sample: Sample) -> Failure | None:
-    """The optimizer may remove a node that fails, and then no user sees that."""
-    try:
-        bench.run_on(USUAL, sample.feed)
-    except ModelError as error:
-        return Failure(sample, error)
-    return None
 
 
 def located(bench: Bench, failures: list[Failure], tried: int) -> list[Breach]:
