@@ -46,7 +46,10 @@ def with_trial(path):
     """On generated inputs, for which ONNX Runtime's CPU says what is right."""
     if not trial_of(path).exists():
         feed = Generator(Context(open_model(path)).analysis).samples()[0].feed
-        session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+        options = onnxruntime.SessionOptions()
+        # Its fused integer kernels saturate on some processors.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
         names = [each.name for each in session.get_outputs()]
         save_trial(path, feed, dict(zip(names, session.run(names, feed), strict=True)))
     return path

@@ -36,6 +36,7 @@ _FORMS = {
     "Clip": Form(constants=[1, 2]),
     "ConstantOfShape": Form(constants=[0]),
     "LSTM": Form(constants=["W", "R"]),
+    "PRelu": Form(constants=["slope"]),
     "Pad": Form({"mode": ("constant", "reflect", "edge")}, constants=["pads"], without=["axes"]),
     "QLinearConv": Form(constants=["x_scale", "w"]),
     "QLinearMatMul": Form(constants=["b"], ranks={"b": (1, 2)}),

@@ -51,7 +51,7 @@ def _attention(op: Op) -> Iterator[Refusal]:
 
 def _causal_convolution(op: Op) -> Iterator[Refusal]:
     if op.attribute("dilation", 1) > 1 and op.dim(1, -1) != 1:
-        yield Refusal("is dilated, which {runtime} does not implement.")
+        yield Refusal("is dilated, which {runtime} refuses in some forms.", fails="maybe")
 
 
 def _layer_normalization(op: Op) -> Iterator[Refusal]:

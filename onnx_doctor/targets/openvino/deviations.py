@@ -56,6 +56,11 @@ def _resize(op: Op) -> Iterator[Refusal]:
     yield from ignores("exclude_outside", "keep_aspect_ratio_policy")(op)
 
 
+def _roi_align(op: Op) -> Iterator[Refusal]:
+    if op.attribute("mode") == "max":
+        yield differs("has mode='max'")
+
+
 def _shift(op: Op) -> Iterator[Refusal]:
     dtype, amounts = op.input(0).dtype, op.numbers(1)
     is_harmless = dtype in _SIGNED and amounts and all(0 <= each < DTYPES[dtype].bits for each in amounts)
@@ -85,6 +90,7 @@ DEVIATIONS: dict[str, Finder] = {
     "MaxPool": _max_pool,
     "MeanVarianceNormalization": ignores("epsilon"),
     "Resize": _resize,
+    "RoiAlign": _roi_align,
     "SpaceToDepth": ignores("mode"),
     "Unique": _unique,
 }

@@ -42,6 +42,13 @@ def _remainder(op: Op) -> Iterator[Refusal]:
         yield Refusal("has fmod=0, which {runtime} takes only for integers.")
 
 
+def _celu(op: Op) -> Iterator[Refusal]:
+    if op.input(0).dtype in (TensorProto.FLOAT16, TensorProto.BFLOAT16):
+        yield Refusal(
+            "is in a 16-bit float, which {runtime} refuses.", "Use float32.", rule="type-unsupported"
+        )
+
+
 def _columns(op: Op) -> Iterator[Refusal]:
     if isinstance(axes := op.dim("image_shape", 0), int) and axes > 2:
         yield Refusal(f"folds into {axes} axes, but {{runtime}} takes at most 2.")
@@ -62,6 +69,7 @@ def _scan(op: Op) -> Iterator[Refusal]:
 
 
 LIMITS: dict[str, Finder] = {
+    "Celu": _celu,
     "Col2Im": _columns,
     "Dropout": _dropout,
     "Equal": _equal,
