@@ -21,13 +21,15 @@ _SAMPLE_LENGTH = 64
 class Fingerprints:
     """Of the nodes of both models, but for constants, which count as part of the nodes that read them."""
 
-    def __init__(self, old: Model, new: Model, ports: Mapping[Declaration, Declaration]) -> None:
+    def __init__(
+        self, old: Model, new: Model, ports: Mapping[Declaration, Declaration], *, weights: bool = True
+    ) -> None:
         self._models = old, new
         self._ports = {port: own.index for own, other in ports.items() for port in (own, other)}
         self._numbers: defaultdict[Hashable, int] = defaultdict(count().__next__)
         self._constants = constants(old) | constants(new)
         self._functions = {each.id for each in old.functions} & {each.id for each in new.functions}
-        self._samples = _shared_samples(old, new)
+        self._samples = _shared_samples(old, new) if weights else {}
         self.operator = {
             node: self._numbers[self._operator(node)]
             for node in (*old.nodes, *new.nodes)

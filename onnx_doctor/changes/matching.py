@@ -44,13 +44,16 @@ class Step(NamedTuple):
 class Matching:
     """Its tables lead both ways: from the old model to the new, and back."""
 
-    def __init__(self, old: Model, new: Model, ports: Mapping[Declaration, Declaration]) -> None:
+    def __init__(
+        self, old: Model, new: Model, ports: Mapping[Declaration, Declaration], *, weights: bool = True
+    ) -> None:
+        """Without `weights`, none is read to tell twins apart."""
         self.old, self.new = old, new
         self.nodes: dict[Node, Node] = {}
         self.graphs: dict[Graph, Graph] = {}
         self.ports: dict[Declaration, Declaration] = {}
         """The inputs and outputs of all graphs."""
-        self._prints = Fingerprints(old, new, ports)
+        self._prints = Fingerprints(old, new, ports, weights=weights)
         self._steps = _steps(self._prints)
         self._waiting: list[deque[Lead]] = [deque() for _ in range(len(self._steps) + 1)]
         """By the step that they come to next. The last have been through all."""

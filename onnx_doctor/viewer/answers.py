@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,7 @@ from onnx_doctor.settings.values import Settings
 from onnx_doctor.viewer.arithmetic import computed_elements
 from onnx_doctor.viewer.calls import by_call
 from onnx_doctor.viewer.costs import describe_costs
+from onnx_doctor.viewer.editions import edition
 from onnx_doctor.viewer.placement import describe_placements
 from onnx_doctor.viewer.redaction import without_values
 from onnx_doctor.viewer.structure import Json, Structure, TypeTable, filled
@@ -68,6 +70,14 @@ class ViewedModel:
     def _analysis(self) -> Analysis:
         return self._checker.context(self._model).analysis
 
+    @property
+    def inspector(self) -> Inspector:
+        return self._inspector
+
+    @cached_property
+    def edition(self) -> str:
+        return edition(self._inspector)
+
     def add_comparison(self, report: "Report", reference: Model) -> None:
         from onnx_doctor.viewer.runs import difference_run
 
@@ -94,7 +104,12 @@ class ViewedModel:
 
     def structure(self) -> Json:
         targets = labels(self._checker.settings.targets)
-        return {**Structure(self._inspector, self._name).describe(), "targets": targets, "runs": self._runs}
+        return {
+            **Structure(self._inspector, self._name).describe(),
+            "edition": self.edition,
+            "targets": targets,
+            "runs": self._runs,
+        }
 
     def shapes(self) -> Json:
         analysis, inspector, table = self._analysis, self._inspector, TypeTable()

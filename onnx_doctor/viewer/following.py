@@ -4,8 +4,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from threading import Lock
 
+from onnx_doctor.inspection.inspector import Inspector
 from onnx_doctor.model.files import Snapshot
 from onnx_doctor.viewer.answers import ViewedModel
+from onnx_doctor.viewer.editions import counterparts
+from onnx_doctor.viewer.structure import Json
+
+_KEPT_EDITIONS = 4
+"""Back may lead to a place in an earlier one, but each holds a model's whole index."""
 
 
 class FollowedFile:
@@ -17,6 +23,7 @@ class FollowedFile:
         self._lock = Lock()
         self._data_files: list[Path] = []
         self._model: ViewedModel | None = None
+        self._editions: dict[str, Inspector] = {}
         self.last_read = ""
         """The revision that was last tried, whether or not it could be read."""
 
@@ -38,9 +45,19 @@ class FollowedFile:
                 try:
                     self._model = self._read()
                     self._data_files = self._model.data_files()
+                    self._remember(self._model)
                 finally:
                     self.last_read = self._revision(states)
             return self._model
+
+    def _remember(self, model: ViewedModel) -> None:
+        others = [each for each in self._editions.items() if each[0] != model.edition]
+        self._editions = dict([*others, (model.edition, model.inspector)][-_KEPT_EDITIONS:])
+
+    def counterparts(self, edition: str, model: ViewedModel) -> Json | None:
+        """What the ids of an earlier edition are in `model`. None if that edition is not known."""
+        earlier = self._editions.get(edition)
+        return counterparts(earlier, model.inspector) if earlier else None
 
 
 def _state(path: Path) -> tuple[int, ...]:

@@ -30,6 +30,9 @@ class Routes:
             return answer(self.catalogue.poll)
         if route == "revision" and isinstance(opened, FollowedFile):
             return answer(opened.revision)
+        if route == "counterparts" and isinstance(opened, FollowedFile):
+            edition, revision = query.get("edition", ""), query.get("revision")
+            return answer(lambda: opened.counterparts(edition, self._model(OPENED, revision)))
         if route not in PARTS:
             return None
         reply = answer(lambda: part_of(self._model(model_id, query.get("revision")), route, query))

@@ -122,6 +122,29 @@ class Viewer:
     def state(self):
         return self.selected(), self.positions(), self.camera()
 
+    def arrange(self):
+        """Change all that a place holds, in `samples.layers`."""
+        self.press("Overview")
+        self.box("/layer.1").get_by_role("button", name="Expand").click()
+        self.press("Names")
+        self.drag(self.grip("/layer.0"), 90, 0)
+        self.select("/layer.1/neg2")
+        self.select("/layer.2", "Shift")
+        self.colour_by("flops")
+        self.page.locator("#legend").get_by_label("n", exact=True).fill("7")
+        self.key("Enter")
+        self.press("Zoom in")
+        self.wheel(30, 40)
+        return self.picture()
+
+    def picture(self):
+        self.settle()
+        spots = {
+            name: [round(each[key]) for key in ("x", "y", "width")]
+            for name, each in self.rectangles().items()
+        }
+        return self.crumbs(), self.selected(), spots, self.page.locator("#legend").inner_text()
+
     def crumbs(self):
         return self.page.locator(".crumb").all_text_contents()
 

@@ -64,6 +64,12 @@ def flatten():
         }""")
 
 
+def layers():
+    """Three modules of two nodes each."""
+    nodes = "\n".join(f'["/layer.{at // 2}/neg{at}"] v{at + 1} = Neg(v{at})' for at in range(6))
+    return parse(f"layers (float[n] v0) => (float[n] v6) {{ {nodes} }}")
+
+
 def calls():
     """One function, called with two shapes."""
     return parse("""

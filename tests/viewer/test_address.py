@@ -3,7 +3,7 @@
 import onnx
 from playwright.sync_api import expect
 
-from tests.viewer.samples import calls, diamond, nested
+from tests.viewer.samples import calls, diamond, layers, nested
 
 
 def place(viewer):
@@ -52,6 +52,45 @@ def test_reload_keeps_a_picked_file(view, tmp_path):
     assert place(viewer)[:2] == (["picked.onnx"], {"join"})
     viewer.page.go_back()
     assert place(viewer)[0] == ["model.onnx"]
+
+
+def test_back_and_reload_restore_the_whole_picture(view):
+    viewer = view(layers())
+    before = viewer.arrange()
+    assert "42 FLOPs" in before[-1]
+    for away in (lambda: viewer.find("neg5"), lambda: viewer.press("Relu demo")):
+        away()
+        viewer.colour_by("bytes")
+        viewer.page.go_back()
+        assert viewer.picture() == before
+    viewer.page.reload()
+    assert viewer.picture() == before
+
+
+def test_back_stays_in_a_picked_file(view, tmp_path):
+    onnx.save(nested(), tmp_path / "picked.onnx")
+    viewer = view(diamond())
+    viewer.pick_file(tmp_path / "picked.onnx")
+    viewer.find("negate")
+    before = viewer.picture()
+    for away in (lambda: viewer.find("keep"), lambda: viewer.press("Relu demo")):
+        away()
+        viewer.page.go_back()
+        assert viewer.picture() == before
+    viewer.find("keep")
+    viewer.page.reload()
+    viewer.settle()
+    viewer.page.go_back()
+    assert viewer.picture() == before
+
+
+def test_a_link_leads_to_the_graph_and_the_selection(view):
+    viewer = view(nested())
+    viewer.find("negate")
+    before, url = place(viewer), viewer.page.url
+    viewer.page.goto("about:blank")
+    viewer.page.goto(url)
+    assert place(viewer) == before
 
 
 def test_an_address_from_another_version_of_the_model_goes_by_name_or_to_the_top(serve, visit):

@@ -4,17 +4,28 @@ import { byId } from "./dom.js";
 
 /** @import { Session } from "./session.js" */
 
+const STATE_VERSION = 1;
+
 /** @type {ReturnType<typeof acquireVsCodeApi> | undefined} */
 let extension;
 /** @type {Map<number, (reply: Reply) => void>} */
 const waiting = new Map();
 let asked = 0;
 
+function api() {
+  return (extension ??= acquireVsCodeApi());
+}
+
 /** @param {object} message */
 function send(message) {
-  extension ??= acquireVsCodeApi();
-  extension.postMessage(message);
+  api().postMessage(message);
 }
+
+/** VS Code keeps it with the tab, maybe while the page's code is upgraded. @type {NonNullable<Host["memory"]>} */
+export const editorMemory = {
+  read: () => (api().getState()?.version === STATE_VERSION ? api().getState().place : undefined),
+  write: (place) => api().setState({ version: STATE_VERSION, place }),
+};
 
 /** @type {Ask} */
 export async function askEditor(route, query, file) {

@@ -120,6 +120,8 @@ interface GraphFacts {
 
 interface Structure {
   name: string;
+  /** Ids mean the same in two models of one edition. */
+  edition: string;
   about: Pair[];
   metadata: Pair[];
   /** The main graph comes first. */
@@ -219,7 +221,12 @@ interface Placement {
   refusals: string[];
 }
 
+/** By its id in an earlier edition, the id of each thing now, or null if it is gone. */
+type Counterparts = Record<Subject["kind"], (number | null)[]>;
+
 interface Parts {
+  /** Only of a followed file. Null if the edition that was asked about is not known. */
+  counterparts: Counterparts | null;
   /** By target. */
   placements: Record<string, Placement>;
   structure: Structure;
@@ -282,4 +289,8 @@ interface Reply {
 
 type Ask = (route: string, query: Record<string, string>, file?: File) => Promise<Reply>;
 
-declare function acquireVsCodeApi(): { postMessage(message: object): void };
+declare function acquireVsCodeApi(): {
+  postMessage(message: object): void;
+  getState(): any;
+  setState(state: object): void;
+};

@@ -1,8 +1,26 @@
-// Shows the model anew when its file has changed.
+// Shows the model anew when its file has changed, or when the host has loaded the page again.
 
 import { errorText } from "./format.js";
 
 /** @import { Session } from "./session.js" */
+
+/** A host gives no warning before it drops the page, and a drag should not write at every frame. */
+const WRITING_MS = 150;
+
+/** Open the place that the host has kept, and give it each new one. @param {Session} session @param {NonNullable<Host["memory"]>} memory */
+export function followMemory(session, memory) {
+  const { start } = session.host;
+  const kept = memory.read();
+  if (kept?.model === start) session.visit(kept);
+  else if (start !== null) session.open(start);
+  let timer = 0;
+  const write = () => {
+    timer = 0;
+    const { place } = session;
+    if (place) memory.write(place);
+  };
+  session.on(["scene", "selection", "facts", "geometry"], () => (timer ||= setTimeout(write, WRITING_MS)));
+}
 
 /** @param {Session} session */
 export async function followFile(session) {

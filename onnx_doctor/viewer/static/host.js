@@ -1,6 +1,6 @@
 // The three hosts: the loopback server, VS Code, and a page that carries its facts. See `Host` in facts.d.ts.
 
-import { askEditor, openSource } from "./editor.js";
+import { askEditor, editorMemory, openSource } from "./editor.js";
 
 const COLLECTING_MS = 200;
 const FOLLOWING_MS = 400;
@@ -17,7 +17,7 @@ export function hostFrom(json) {
       load: async (_, part) => unwrap(answers[part]),
     };
   if (!settings.inEditor) return connected(settings, askServer);
-  const host = { ...connected(settings, askEditor), openSource };
+  const host = { ...connected(settings, askEditor), openSource, memory: editorMemory };
   // A tab that is named after a file shows no other model.
   return settings.follows ? { ...host, backendTests: null } : host;
 }

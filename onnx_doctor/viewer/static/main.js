@@ -3,7 +3,7 @@
 import { followAddress } from "./address.js";
 import { byId, onClick, typedById } from "./dom.js";
 import { setUpEditor } from "./editor.js";
-import { followFile } from "./follow.js";
+import { followFile, followMemory } from "./follow.js";
 import { setUpControls } from "./graph/controls.js";
 import { Drawing } from "./graph/drawing.js";
 import { Gestures } from "./graph/gestures.js";
@@ -40,5 +40,5 @@ followFile(session);
 for (const id of ["doc", "catalogue"]) onClick(`close-${id}`, () => typedById(id, HTMLDialogElement).close());
 
 // An editor's page has no URL of its own.
-if (!host.inEditor) followAddress(session);
-else if (host.start !== null) session.open(host.start);
+if (host.memory) followMemory(session, host.memory);
+else followAddress(session);

@@ -1,42 +1,100 @@
-// Where the user is in a model, in a form that outlasts the page and a change to the file.
+// All that the user has done to a model's picture, as plain data that outlasts the page and a change to the file.
 
-/** @import { View } from "./graph/view.js" */
 /** @import { Model } from "./model.js" */
 
-/**
- * The trail leaves out the main graph.
- * @typedef {{model: ModelRef, trail: Step[], subject: (Subject & {name: string}) | null, inferred: boolean}} Place
- */
+/** @typedef {(kind: Subject["kind"], id: number) => number | null} Lookup Null for what is gone. */
 
-/** @param {Model} model @param {Subject["kind"]} kind @returns {{name: string, graph: number}[]} */
-function itemsOf(model, kind) {
-  return kind === "node" ? model.nodes : model.values;
+/** @param {Model} model @param {Subject["kind"]} kind @returns {string[]} */
+function namesOf({ graphs, nodes, values }, kind) {
+  if (kind === "graph") return graphs.map(({ label }) => label);
+  return (kind === "node" ? nodes : values).map(({ name }) => name);
 }
 
-/** @param {View} view @returns {Place} */
-export function placeOf({ model, subject }) {
+/** With the name of each thing that it refers to. @param {Place} place @param {Model} model @returns {Place} */
+export function withNames(place, model) {
+  const all = {
+    graph: namesOf(model, "graph"),
+    node: namesOf(model, "node"),
+    value: namesOf(model, "value"),
+  };
+  /** @type {Place["names"]} */
+  const names = {};
+  renumbered(place, (kind, id) => {
+    names[`${kind} ${id}`] = all[kind][id];
+    return id;
+  });
+  return { ...place, names };
+}
+
+/**
+ * As much of a place as a model still has, and a sentence on what it lacks.
+ * @param {Place} place @param {Model} model @param {Counterparts | null} counterparts Of the place's edition.
+ */
+export function carriedOver(place, model, counterparts) {
+  const lookup = lookupFor(place, model, counterparts);
+  const { graph } = place.trail.at(-1) ?? { graph: 0 };
+  const subject = place.arrangements.find((each) => each.graph === graph)?.subject;
+  const [lost] = [{ kind: /** @type {const} */ ("graph"), id: graph }, subject].filter(
+    (each) => each && lookup(each.kind, each.id) === null,
+  );
+  const name = lost && place.names[`${lost.kind} ${lost.id}`];
+  const which = name ? `'${name}'` : lost?.kind === "graph" ? "that was open" : "that was selected";
+  const fate = counterparts ? "is gone" : "cannot be found";
   return {
-    model: model.ref,
-    trail: model.trail.slice(1),
-    subject: subject && { ...subject, name: itemsOf(model, subject.kind)[subject.id].name },
-    inferred: model.inferred,
+    place: renumbered(place, lookup),
+    notice: lost ? `The model has changed, and the ${lost.kind} ${which} ${fate}.` : "",
   };
 }
 
-/** As much of a place as the model still has. @param {Model} model @param {Place} place @returns {{trail: Step[], subject: Subject}} */
-export function locate(model, place) {
-  let trail = model.trailTo(0);
-  for (const { graph, owner } of place.trail) {
-    if (!model.graphs[graph]) break;
-    trail = model.trailOnTo(graph, owner ?? undefined, trail);
+/**
+ * Without counterparts, as when the file changed while nothing followed it, only a unique name is trusted.
+ * @param {Place} place @param {Model} model @param {Counterparts | null} counterparts @returns {Lookup}
+ */
+function lookupFor(place, model, counterparts) {
+  const items = { graph: model.graphs, node: model.nodes, value: model.values };
+  if (place.edition === model.structure.edition) return (kind, id) => (items[kind][id] ? id : null);
+  if (counterparts) return (kind, id) => counterparts[kind][id] ?? null;
+  /** @type {Map<string, number | null>} */
+  const ids = new Map();
+  for (const kind of /** @type {const} */ (["graph", "node", "value"])) {
+    for (const [id, name] of namesOf(model, kind).entries())
+      if (name) ids.set(`${kind} ${name}`, ids.has(`${kind} ${name}`) ? null : id);
   }
-  const { graph } = trail[trail.length - 1];
-  if (!place.subject) return { trail, subject: { kind: "graph", id: graph } };
-  const { kind, id, name } = place.subject;
-  const items = itemsOf(model, kind);
-  const fits = (/** @type {number} */ at) =>
-    items[at]?.name === name &&
-    (items[at].graph === graph || (kind === "value" && model.graphs[graph].captures.includes(at)));
-  const found = fits(id) ? id : name ? items.findIndex((_, at) => fits(at)) : -1;
-  return { trail, subject: found < 0 ? { kind: "graph", id: graph } : { kind, id: found } };
+  return (kind, id) =>
+    kind === "graph" && !id ? 0 : (ids.get(`${kind} ${place.names[`${kind} ${id}`] ?? ""}`) ?? null);
+}
+
+/** @param {Place} place @param {Lookup} lookup @returns {Place} */
+function renumbered(place, lookup) {
+  /** @type {Step[]} */
+  const trail = [];
+  for (const step of place.trail) {
+    const graph = lookup("graph", step.graph);
+    if (graph === null) break;
+    trail.push({ graph, owner: step.owner === null ? null : lookup("node", step.owner) });
+  }
+  return { ...place, trail, arrangements: place.arrangements.flatMap((each) => rearranged(each, lookup)) };
+}
+
+/** @param {Arrangement} arrangement @param {Lookup} lookup @returns {Arrangement[]} */
+function rearranged({ graph: before, subject, selection, dragged, anchor, ...rest }, lookup) {
+  const graph = lookup("graph", before);
+  if (graph === null) return [];
+  const keys = (/** @type {string} */ key) => {
+    const [kind, number] = key.split(" ");
+    if (kind === "group") return [key];
+    const id = lookup(kind === "operator" ? "node" : "value", Number(number));
+    return id === null ? [] : [`${kind} ${id}`];
+  };
+  const id = subject ? lookup(subject.kind, subject.id) : null;
+  return [
+    {
+      ...rest,
+      graph,
+      subject: subject && id !== null ? { kind: subject.kind, id } : null,
+      selection: selection?.flatMap(keys),
+      dragged: dragged?.flatMap((shift) => keys(shift.key).map((key) => ({ ...shift, key }))),
+      anchor: anchor && keys(anchor.key).map((key) => ({ ...anchor, key }))[0],
+    },
+  ];
 }

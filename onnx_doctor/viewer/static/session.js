@@ -3,10 +3,9 @@
 import { errorText } from "./format.js";
 import { View } from "./graph/view.js";
 import { Model } from "./model.js";
-import { locate, placeOf } from "./place.js";
+import { carriedOver, withNames } from "./place.js";
 
 /** @import { Frame } from "./graph/camera.js" */
-/** @import { Place } from "./place.js" */
 
 /** A model with more nodes than this, which would not fit one screen, opens in the compact look. */
 const MOST_SPELLED_OUT = 10;
@@ -24,14 +23,20 @@ export class Session {
   look = { folded: false, named: true };
   /** Counts the moves that Back undoes. */
   jumps = 0;
+  /** Where the user was before the last of them. @type {Place | null} */
+  left = null;
   showMetadata = false;
   /** `operator`, `flops`, `bytes`, or one of the model's targets or runs. Empty until a model is open. */
   colouring = "";
   /** @type {Set<{text: string}>} */
   tasks = new Set();
   error = "";
+  /** What a change to the file has taken from the place. */
+  notice = "";
   /** @type {Map<number, View>} */
   #views = new Map();
+  /** Those of a restored place, until their graphs are shown. @type {Map<number, Arrangement>} */
+  #kept = new Map();
   /** @type {{changes: Change[], listener: () => void}[]} */
   #listeners = [];
   /** @type {Change[][]} */
@@ -97,54 +102,102 @@ export class Session {
     this.emit("status");
   }
 
-  /** @param {ModelRef} ref @param {(model: Model) => void} [arrange] Takes the place of showing the main graph. */
-  open(ref, arrange) {
+  dismiss() {
+    this.notice = "";
+    this.report("");
+  }
+
+  /** @returns {Place | null} */
+  get place() {
+    if (!this.view) return null;
+    const { look, colouring, showMetadata } = this;
+    const { model } = this.view;
+    const place = {
+      model: model.ref,
+      edition: model.structure.edition,
+      names: {},
+      trail: model.trail.slice(1),
+      arrangements: [...this.#kept.values(), ...[...this.#views.values()].map((view) => view.arrangement)],
+      inferred: model.inferred,
+      look,
+      colouring,
+      showMetadata,
+      sizes: model.givenSizes,
+    };
+    return withNames(place, model);
+  }
+
+  /** @param {ModelRef} ref @param {() => Place} [where] It is asked last, as the user may move on meanwhile. */
+  open(ref, where) {
     const opening = ++this.#openings;
     return this.#task(`Opening ${typeof ref === "string" ? "the model" : ref.name}`, async () => {
-      const structure = await this.host.load(ref, "structure");
+      const model = new Model(ref, await this.host.load(ref, "structure"));
+      const counterparts = where ? await this.#counterparts(model, where()) : null;
       if (opening !== this.#openings) return;
-      const model = new Model(ref, structure);
+      const place = where?.();
+      if (!place) this.#leave();
       const isLarge = model.nodes.length > MOST_SPELLED_OUT;
-      if (!arrange || ref !== this.view?.model.ref) this.look = { folded: isLarge, named: !isLarge };
+      this.look = { folded: isLarge, named: !isLarge };
       this.#views = new Map();
-      if (arrange) arrange(model);
-      else this.#jump(model, model.trailTo(0));
+      this.#kept = new Map();
+      if (place) this.#restore(model, place, counterparts);
+      else this.#show(model, model.trailTo(0));
       this.emit("scene");
       this.#check(model);
-      if (this.showMetadata) this.refreshMetadata();
-      this.colourBy(this.colouring);
+      this.#fetchOverlays();
     });
   }
 
   /** Read the model again, and stay at the same place in it. */
   reopen() {
-    if (!this.view) return;
-    return this.open(this.view.model.ref, (model) => {
-      const old = /** @type {View} */ (this.view);
-      model.givenSizes = old.model.givenSizes;
-      const view = this.#restore(model, placeOf(old));
-      if (view.graph === old.graph && !old.grouping.collapsed.size) view.lookAsIn(old);
-    });
+    return this.view && this.open(this.view.model.ref, () => /** @type {Place} */ (this.place));
   }
 
   /** Go back to where the user has been. @param {Place} place */
   async visit(place) {
-    const { view } = this;
-    if (place.model !== view?.model.ref)
-      return this.open(place.model, (model) => this.#restore(model, place));
+    const model = this.view?.model;
+    if (place.model !== model?.ref || place.edition !== model.structure.edition)
+      return this.open(place.model, () => place);
     this.#openings++;
-    this.#restore(view.model, place);
-    this.emit("scene", "geometry");
+    this.#restore(model, place, null);
+    this.emit("scene", "geometry", "status");
+    this.#fetchOverlays();
   }
 
-  /** @param {Model} model @param {Place} place */
-  #restore(model, place) {
-    const { trail, subject } = locate(model, place);
-    const view = this.#show(model, trail);
-    view.reveal(subject);
+  /** If they cannot be had, names have to do. @param {Model} model @param {Place} place */
+  async #counterparts({ ref, structure }, { edition }) {
+    const { host } = this;
+    if (!edition || edition === structure.edition || !host.follows || ref !== host.start) return null;
+    return host.load(ref, "counterparts", { edition }).catch(() => null);
+  }
+
+  /** @param {Model} model @param {Place} earlier @param {Counterparts | null} counterparts */
+  #restore(model, earlier, counterparts) {
+    const { place, notice } = carriedOver(earlier, model, counterparts);
+    this.notice = notice;
+    this.look = place.look ?? this.look;
+    this.colouring = place.colouring ?? this.colouring;
+    this.showMetadata = place.showMetadata ?? this.showMetadata;
+    if (place.sizes && JSON.stringify(place.sizes) !== JSON.stringify(model.givenSizes))
+      [model.givenSizes, model.costs] = [place.sizes, null];
+    for (const kept of place.arrangements) {
+      const view = this.#views.get(kept.graph);
+      if (view?.look === this.look && view.isLaidOutAs(kept)) view.resume(kept);
+      else {
+        this.#views.delete(kept.graph);
+        this.#kept.set(kept.graph, kept);
+      }
+    }
+    let trail = model.trailTo(0);
+    for (const { graph, owner } of place.trail) trail = model.trailOnTo(graph, owner ?? undefined, trail);
+    this.#show(model, trail);
     if (!place.inferred) model.typing = model.structure.declared;
     else if (!model.inferred) this.refreshShapes();
-    return view;
+  }
+
+  #fetchOverlays() {
+    if (this.showMetadata && !this.view?.model.lifetimes) this.refreshMetadata();
+    this.colourBy(this.colouring);
   }
 
   /** @param {Model} model */
@@ -217,15 +270,24 @@ export class Session {
   #show(model, trail) {
     const { graph } = trail[trail.length - 1];
     model.trail = trail;
-    this.view = this.#views.get(graph) ?? new View(model, graph, this.look, this.frame());
+    this.view =
+      this.#views.get(graph) ?? new View(model, graph, this.look, this.frame(), this.#kept.get(graph));
+    this.#kept.delete(graph);
     this.#views.set(graph, this.view);
     if (this.view.look !== this.look) this.view.restyle(this.look);
     return this.view;
   }
 
+  #leave() {
+    this.jumps++;
+    this.left = this.place;
+    this.notice = "";
+    this.emit("status");
+  }
+
   /** @param {Model} model @param {Step[]} trail */
   #jump(model, trail) {
-    this.jumps++;
+    this.#leave();
     return this.#show(model, trail);
   }
 

@@ -127,13 +127,14 @@ export class Camera {
     this.y += Math.round(step([box.y * this.zoom + this.y, box.height, this.frame.height]));
   }
 
-  /** @param {Camera} other */
-  copy({ x, y, zoom, frame }) {
+  /** @param {NonNullable<Arrangement["camera"]>} position */
+  moveTo({ x, y, zoom, frame }) {
     Object.assign(this, { x, y, zoom, frame });
     this.#aim = null;
+    this.#opened = "";
   }
 
-  /** Put a box of a new layout where one of the old layout was. @param {Box} old @param {Box} box */
+  /** Put a box of a new layout where one of the old layout was. @param {Rect} old @param {Box} box */
   keep(old, box) {
     this.x += (old.x + old.width / 2 - box.x - box.width / 2) * this.zoom;
     this.y += (old.y - box.y) * this.zoom;

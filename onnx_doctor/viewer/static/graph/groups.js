@@ -26,6 +26,13 @@ export class Grouping {
   constructor(model, collapsed = []) {
     this.model = model;
     this.collapsed = new Set(collapsed);
+    /** Those that were collapsed at first. */
+    this.parts = [...this.collapsed];
+  }
+
+  /** @returns {GroupChoice} */
+  get choice() {
+    return { collapsed: [...this.collapsed], parts: this.parts, hasSeries: this.series.size > 0 };
   }
 
   /** The widest collapsed group around a node. @param {number} node */

@@ -67,6 +67,18 @@ export function overview(model, graph) {
   return grouping;
 }
 
+/** The grouping that a choice stands for, as far as the graph has its groups. @param {Model} model @param {number} graph @param {GroupChoice} [choice] */
+export function chosenGrouping(model, graph, choice) {
+  if (!choice?.collapsed.length && !choice?.parts.length) return new Grouping(model);
+  const wanted = new Set(choice.parts);
+  const parts = groupsOf(model, graph).filter(({ path }) => wanted.has(path));
+  const grouping = collapse(model, graph, parts);
+  if (choice.hasSeries) grouping.series = seriesOf(parts);
+  const present = new Set(model.graphs[graph].nodes.flatMap((node) => grouping.paths(node)));
+  grouping.collapsed = new Set(choice.collapsed.filter((path) => present.has(path)));
+  return grouping;
+}
+
 /** Whether some groups feed each other in a circle, so that they would be cut. @param {Grouping} grouping @param {number} graph */
 function isTangled(grouping, graph) {
   const { model } = grouping;

@@ -82,7 +82,7 @@ class SceneBuilder {
     /** @type {Box} */
     // prettier-ignore
     const box = {
-      index: this.scene.boxes.length, kind, subject, title, subtitle, keyAttributes: "", group: "",
+      index: this.scene.boxes.length, key: "", kind, subject, title, subtitle, keyAttributes: "", group: "",
       nodes: [], folded: [], rows: [], entries: [], results: [], previous: null, next: null, inline: false,
       x: 0, y: 0, width: 0, height: 0, tail: 0, labelWidth: 0, room: 0,
       home: { x: 0, y: 0 }, floor: 0,
@@ -98,6 +98,7 @@ class SceneBuilder {
       values.length > 1
         ? this.addBox(kind, null, withoutNumbers(name), counted(values.length, kind))
         : this.addBox(kind, { kind: "value", id: values[0] }, name);
+    box.key = `${kind} ${values[0]}`;
     box.results = values;
     for (const value of values) this.scene.places.value.set(value, box);
     return box;
@@ -127,6 +128,7 @@ class SceneBuilder {
         this.model.operator(node).name,
         named ? name : "",
       );
+      box.key = `operator ${node}`;
       box.keyAttributes = keyAttributes ?? "";
       box.entries = entries ?? [];
       box.results = results;
@@ -195,13 +197,19 @@ class SceneBuilder {
 
   finishGroups() {
     const sizeOf = (/** @type {Box} */ { nodes, folded }) => nodes.length + folded.length;
-    /** @type {Map<string, number>} */
-    const totals = new Map();
-    for (const box of this.groups.values()) totals.set(box.group, (totals.get(box.group) ?? 0) + sizeOf(box));
-    for (const box of this.groups.values()) {
-      const total = totals.get(box.group) ?? 0;
-      box.subtitle = (sizeOf(box) < total ? `${sizeOf(box)} of ` : "") + counted(total, "node");
-      box.results = distinct(box.results);
+    /** @type {Map<string, Box[]>} */
+    const byGroup = new Map();
+    for (const box of this.groups.values()) addTo(byGroup, box.group, box);
+    for (const boxes of byGroup.values()) {
+      const total = counted(
+        boxes.reduce((sum, box) => sum + sizeOf(box), 0),
+        "node",
+      );
+      boxes.forEach((box, piece) => {
+        box.key = `group ${piece} ${box.group}`;
+        box.subtitle = boxes.length > 1 ? `${sizeOf(box)} of ${total}` : total;
+        box.results = distinct(box.results);
+      });
     }
   }
 }

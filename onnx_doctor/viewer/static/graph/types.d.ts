@@ -18,6 +18,46 @@ interface Look {
   named: boolean;
 }
 
+/** All that the user has done to a model's picture. A link gives only the fields that are not optional. */
+interface Place {
+  model: ModelRef;
+  /** The edition that the ids are of, and the names that they had in it, by `${kind} ${id}`. */
+  edition: string;
+  names: Record<string, string | undefined>;
+  /** It leaves out the main graph. */
+  trail: Step[];
+  arrangements: Arrangement[];
+  inferred: boolean;
+  look?: Look;
+  colouring?: string;
+  showMetadata?: boolean;
+  sizes?: Record<string, number | undefined>;
+}
+
+interface Host {
+  /** Where a host without a history keeps the place, for a page that it loads anew. */
+  memory?: { read(): Place | undefined; write(place: Place): void };
+}
+
+/** One graph's share of a place. Boxes go by their keys. */
+interface Arrangement {
+  graph: number;
+  subject: Subject | null;
+  selection?: string[];
+  groups?: GroupChoice;
+  dragged?: (Point & { key: string })[];
+  camera?: Point & { zoom: number; frame: import("./camera.js").Frame };
+  /** A box in view, which keeps its spot on the screen if the layout changes. */
+  anchor?: Rect & { key: string };
+}
+
+/** The groups that are collapsed now, and those that loose nodes have joined or that form series. */
+interface GroupChoice {
+  collapsed: string[];
+  parts: string[];
+  hasSeries: boolean;
+}
+
 /** An operand that is shown inside its consumer. */
 interface Row {
   label: string;
@@ -26,6 +66,8 @@ interface Row {
 
 interface Box extends Rect {
   index: number;
+  /** What tells it from the others in every layout: its kind, then an id, or a group's piece and path. */
+  key: string;
   kind: "operator" | "input" | "capture" | "output" | "group";
   /** Null for a group, and for ports that share a box. */
   subject: Subject | null;

@@ -3,12 +3,13 @@
 import { layOut } from "../layout/layout.js";
 import { Camera } from "./camera.js";
 import { overlap } from "./geometry.js";
-import { Grouping } from "./groups.js";
 import { measure } from "./measure.js";
+import { chosenGrouping } from "./overview.js";
 import { buildScene } from "./scene.js";
 
 /** @import { Model } from "../model.js" */
 /** @import { Frame } from "./camera.js" */
+/** @import { Grouping } from "./groups.js" */
 
 export class View {
   /** @type {Set<Box>} */
@@ -18,15 +19,68 @@ export class View {
   /** How far the user has dragged boxes, including those that a group now hides. @type {Map<string, Point>} */
   #dragged = new Map();
 
-  /** @param {Model} model @param {number} graph @param {Look} look @param {Frame} frame */
-  constructor(model, graph, look, frame) {
+  /** @param {Model} model @param {number} graph @param {Look} look @param {Frame} frame @param {Arrangement} [kept] */
+  constructor(model, graph, look, frame, kept) {
     this.model = model;
     this.graph = graph;
     this.look = look;
-    this.grouping = new Grouping(model);
+    this.grouping = chosenGrouping(model, graph, kept?.groups);
+    this.#dragged = new Map(kept?.dragged?.map(({ key, x, y }) => [key, { x, y }]));
     this.scene = this.#build();
     this.camera = new Camera(frame, this.scene);
     this.camera.open();
+    if (kept) this.resume(kept);
+  }
+
+  /** @returns {Arrangement} */
+  get arrangement() {
+    const { x, y, zoom, frame } = this.camera;
+    const box = this.#anchor;
+    this.#noteDrags();
+    return {
+      graph: this.graph,
+      subject: this.subject,
+      selection: [...this.selection].map(({ key }) => key),
+      groups: this.grouping.choice,
+      dragged: [...this.#dragged].map(([key, shift]) => ({ key, ...shift })),
+      camera: { x, y, zoom, frame },
+      anchor: box && { key: box.key, x: box.x, y: box.y, width: box.width, height: box.height },
+    };
+  }
+
+  /** Whether its boxes stand as in an arrangement, so that it needs no new layout. @param {Arrangement} other */
+  isLaidOutAs(other) {
+    const [own, wanted] = [this.arrangement, other].map(({ groups, dragged }) =>
+      JSON.stringify([groups, dragged]),
+    );
+    return own === wanted;
+  }
+
+  /** Take up an arrangement's selection and camera. @param {Arrangement} arrangement */
+  resume({ subject, selection, camera, anchor }) {
+    const { boxes } = this.scene;
+    const selected = new Set(selection);
+    this.select(boxes.filter(({ key }) => selected.has(key)));
+    const { model, graph } = this;
+    const isHere = subject && (model.graphOf(subject) === graph || this.#boxOf(subject));
+    if (isHere && !camera) this.reveal(subject);
+    else if (isHere && this.selection.size) this.subject = subject;
+    else if (isHere) this.choose(subject);
+    if (!camera) return;
+    this.camera.moveTo(camera);
+    const moved = anchor && boxes.find(({ key }) => key === anchor.key);
+    if (moved) this.camera.keep(anchor, moved);
+    else if (anchor && !boxes.some((box) => overlap(box, this.camera.visible))) this.camera.open();
+  }
+
+  /** A selected box in view, or else the one nearest to the middle. @returns {Box | undefined} */
+  get #anchor() {
+    const { visible } = this.camera;
+    const distance = (/** @type {Box} */ box) => Math.abs(box.y - visible.y - visible.height / 2);
+    return (
+      [...this.selection].find((box) => overlap(box, visible)) ??
+      this.scene.boxes.filter((box) => overlap(box, visible)).sort((a, b) => distance(a) - distance(b))[0]
+    );
   }
 
   #build() {
@@ -34,18 +88,23 @@ export class View {
     measure(scene, this.model);
     layOut(scene, false);
     for (const box of this.#dragged.size ? scene.boxes : []) {
-      const { x, y } = this.#dragged.get(keyOf(box)) ?? { x: 0, y: 0 };
+      const { x, y } = this.#dragged.get(box.key) ?? { x: 0, y: 0 };
       box.x += x;
       box.y += y;
     }
     return scene;
   }
 
-  #rebuild() {
+  #noteDrags() {
     for (const box of this.scene.boxes) {
       const shift = { x: box.x - box.home.x, y: box.y - box.home.y };
-      if (shift.x || shift.y) this.#dragged.set(keyOf(box), shift);
+      if (shift.x || shift.y) this.#dragged.set(box.key, shift);
+      else this.#dragged.delete(box.key);
     }
+  }
+
+  #rebuild() {
+    this.#noteDrags();
     this.scene = this.camera.scene = this.#build();
     this.camera.remeasure();
     this.select([]);
@@ -90,28 +149,16 @@ export class View {
   /** Lay out again in another look. What was in the middle, or selected, stays where it is. @param {Look} look */
   restyle(look) {
     const { camera, subject, selection } = this;
-    const { visible } = camera;
-    const distance = (/** @type {Box} */ box) => Math.abs(box.y - visible.y - visible.height / 2);
-    const anchor =
-      [...selection].find((box) => overlap(box, visible)) ??
-      this.scene.boxes.filter((box) => overlap(box, visible)).sort((a, b) => distance(a) - distance(b))[0];
-    const atStart = visible.y <= camera.extent.y && !selection.size;
+    const anchor = this.#anchor;
+    const atStart = camera.visible.y <= camera.extent.y && !selection.size;
     this.look = look;
     this.#rebuild();
     if (subject) this.choose(subject);
     const moved = anchor?.subject
       ? this.#boxOf(anchor.subject)
-      : this.scene.places.node.get(anchor?.nodes[0]);
-    if (moved && !atStart) camera.keep(anchor, moved);
+      : this.scene.places.node.get(anchor?.nodes[0] ?? -1);
+    if (anchor && moved && !atStart) camera.keep(anchor, moved);
     else camera.open();
-  }
-
-  /** Take over the camera of a view of the model as it was before. @param {View} old */
-  lookAsIn(old) {
-    const [[before], [now]] = [old.selection, this.selection];
-    this.camera.copy(old.camera);
-    if (before && now) this.camera.keep(before, now);
-    else if (!this.scene.boxes.some((box) => overlap(box, this.camera.visible))) this.camera.open();
   }
 
   /** @param {Grouping} grouping */
@@ -146,9 +193,4 @@ export class View {
     layOut(this.scene, true);
     this.camera.fit();
   }
-}
-
-/** What tells a box from the others in every layout. @param {Box} box */
-function keyOf({ kind, subject, group, results }) {
-  return `${kind} ${subject?.id ?? (group || results[0])}`;
 }

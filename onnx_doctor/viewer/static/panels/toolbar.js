@@ -20,7 +20,7 @@ export function setUpToolbar(session) {
   onClick("refresh-positions", () => session.change("scene", (view) => view.shuffle()));
   onClick("refresh-metadata", () => session.refreshMetadata());
   onClick("metadata", () => session.toggleMetadata());
-  onClick("dismiss", () => session.report(""));
+  onClick("dismiss", () => session.dismiss());
   const colouring = typedById("colouring", HTMLSelectElement);
   const standard = [...colouring.options];
   colouring.addEventListener("change", () => session.colourBy(colouring.value));
@@ -102,9 +102,10 @@ function showModel({ view, showMetadata }) {
 }
 
 /** @param {Session} session */
-function showStatus({ tasks, error }) {
+function showStatus({ tasks, error, notice }) {
   document.body.ariaBusy = String(tasks.size > 0);
   byId("progress").textContent = [...tasks].map(({ text }) => `${text}…`).join(" ");
-  byId("error").hidden = !error;
-  byId("error-text").textContent = error;
+  byId("error").hidden = !error && !notice;
+  byId("error").classList.toggle("notice", !error);
+  byId("error-text").textContent = error || notice;
 }
