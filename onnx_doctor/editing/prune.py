@@ -19,6 +19,8 @@ def prune_node(node: Node, editor: Editor) -> None:
 
 def prune_operands(model: Model, names: Collection[str]) -> Model:
     """Remove the values of these names that a change has left unread, and all that only fed them."""
+    if any(earlier.graph is graph for graph in model.graphs for _, earlier in graph.redefinitions):
+        return model  # a runtime may read a definition that seems unread
     editor = Editor(model)
     values = [value for graph in model.graphs for value in graph.values.values()]
     was_read = {value for value in values if value.initializer and editor.pruning.is_read(value)}

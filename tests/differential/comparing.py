@@ -41,12 +41,11 @@ def same(first, second):
 
 
 def with_names_apart(model):
-    """So that the order of the nodes does not matter, and no body's input stands in for an outer value."""
+    """So that the order of the nodes does not matter, and the runtime confuses no value with an outer one."""
     editor = Editor(model)
     for graph in model.main_scopes[1:]:
         for value in graph.values.values():
-            if not value.initializer:
-                editor.rename(value, editor.fresh_name(value.name))
+            editor.rename(value, editor.fresh_name(value.name))
     return editor.commit()
 
 

@@ -4,6 +4,7 @@ from tests.differential.generator import STEPS
 from tests.differential.operations import (
     OPERATIONS,
     compare,
+    converting,
     expanding,
     extracting,
     fixing,
@@ -30,6 +31,9 @@ def test_no_safe_fix_and_no_edit_changes_a_result(operation):
         pytest.param(shaping_inputs, 3696, id="one stack loses a size and another gains one"),
         pytest.param(expanding, 5479, id="a port that overruled a stale shape"),
         pytest.param(expanding, 10441, id="a false axis name on a port that is read"),
+        pytest.param(converting, 23010, id="a second definition that seems unread"),
+        pytest.param(fixing_a_dim, 23550, id="a declared rank of an empty stack"),
+        pytest.param(extracting, 25970, id="a shape for a value that an initializer hides"),
         pytest.param(extracting, 19749, id="a stale shape that a port which is left out had overruled"),
         pytest.param(expanding, 17671, id="a stale port that the runtime would reshape to"),
         pytest.param(fixing_a_dim, 12437, id="a value that only Shape and a taken branch read"),

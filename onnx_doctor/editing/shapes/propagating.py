@@ -7,6 +7,7 @@ from onnx import TensorShapeProto
 
 from onnx_doctor.analysis.algebra.dims import UNKNOWN, named_dim
 from onnx_doctor.analysis.algebra.parsing import meaning_of, names_in, with_names
+from onnx_doctor.analysis.inference.declarable import empty_stacks
 from onnx_doctor.analysis.inference.evaluator import reading
 from onnx_doctor.analysis.inference.invariants import InvariantFacts
 from onnx_doctor.analysis.inference.result import Analysis
@@ -47,7 +48,11 @@ def forget_unproved(model: Model, fixed: Collection[str]) -> None:
     """
     analysis = Analysis(reading(model, use_defaults=False), [])
     drop_false_sizes(analysis)
+    loops = ((frame, node) for frame in analysis.live for node in frame.trips)
+    stacked = downstream(port.value for loop in loops for port in empty_stacks(*loop))
     for entry in _entries(model):
+        if entry.value in stacked and all(dim.dim_value > 0 for dim in _axes(entry)):
+            continue  # it is complete already, and may be all that the runtime knows of an empty stack
         if entry.value and entry.graph.root.is_main and (entry.value.consumers or not entry.graph.is_main):
             shape = _innermost(analysis.info(entry.value)).shape
             for dim, size in zip(_axes(entry), shape or repeat(UNKNOWN), strict=False):

@@ -41,7 +41,7 @@ class Hazards(NamedTuple):
     disputed: set[Hashable]
     """The nodes for which it gives a wrong shape, and those that follow, with their operands' sizes."""
     measured: set[Hashable]
-    """The nodes that read a shape for a value which the runtime confuses with an initializer, likewise."""
+    """The nodes that read a value which the runtime confuses with an initializer, or a shape for it."""
     blanks: list[int]
     """For each stack of a Loop that may not run, how many sizes it would give as 0, for not knowing them."""
 
@@ -207,7 +207,8 @@ def _builds_on(model: Model, disagreeing: Sequence[Node]) -> set[Hashable]:
 
 def _measured_for(model: Model, values: Sequence[Value]) -> set[Hashable]:
     producers = filter(None, (value.producer for value in sources(values)))
-    return _with_sizes(model, {node for node in producers if is_among(node, {Trait.READS_SHAPE})})
+    measuring = {node for node in producers if is_among(node, {Trait.READS_SHAPE})}
+    return _with_sizes(model, measuring.union(*(value.consumers for value in values)))
 
 
 def _with_sizes(model: Model, nodes: set[Node]) -> set[Hashable]:
