@@ -22,7 +22,7 @@ F (u) => (v) { v = Neg(u) }"""
 
 @pytest.mark.parametrize("given", [None, b"model", parse(NESTED).graph])
 def test_what_is_no_model_is_a_type_error(given):
-    with pytest.raises(TypeError, match="a path, a ModelProto or an ir"):
+    with pytest.raises(TypeError, match="a path, a ModelProto, an ir"):
         diagnose(given)
 
 
@@ -32,6 +32,7 @@ def test_public_names():
         "DiagnosticsProvider",
         "Rule",
         "RuleRegistry",
+        "compare",
         "contract",
         "diagnose",
         "diff",

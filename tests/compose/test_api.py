@@ -95,7 +95,15 @@ def test_prefixing_and_expanding_plain_graphs_agree_with_onnx(seed):
         module.add_prefix_graph(model.graph, "p_", *switches, name_map=name_map)
     assert maps[0] == maps[1]
     axis = rng.randint(-3, 2)
-    assert compose.expand_out_dim(model, axis) == onnx.compose.expand_out_dim(model, axis)
+    expected = onnx.compose.expand_out_dim(model, axis)
+    # An output that other nodes read keeps its declaration, which onnx drops.
+    read = {name for node in model.graph.node for name in node.input}
+    for port, unsqueeze in zip(
+        model.graph.output, expected.graph.node[len(model.graph.node) + 1 :], strict=True
+    ):
+        if port.name in read:
+            expected.graph.value_info.add(name=unsqueeze.input[0], type=port.type)
+    assert compose.expand_out_dim(model, axis) == expected
 
 
 def test_arguments_change_only_with_inplace():
