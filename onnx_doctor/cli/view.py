@@ -136,6 +136,8 @@ def _follow(path: Path, given: dict[str, Any], *, at_once: bool = False) -> Foll
         except click.ClickException as error:
             if is_first:
                 raise
+            if isinstance(cause := error.__cause__, UnreadableModelError):
+                raise UnreadableModelError(cause.cause, error.message) from error
             raise RefusedError(error.message) from error
 
     others = [*possible_files(path), *filter(None, [given["compare"]]), *_input_files(given)]

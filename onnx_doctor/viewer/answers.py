@@ -17,6 +17,7 @@ from onnx_doctor.inspection.inspector import Inspector
 from onnx_doctor.inspection.plain import text
 from onnx_doctor.inspection.report import describe_finding
 from onnx_doctor.inspection.value_types import inferred_type
+from onnx_doctor.lint.diagnostic import Diagnostic
 from onnx_doctor.lint.plugins import Plugins
 from onnx_doctor.lint.runtimes import labels
 from onnx_doctor.model.errors import UnreadableModelError
@@ -46,7 +47,10 @@ def answer(work: Callable[[], Any]) -> Json:
     """The result, or an error for the page to show. One failed part leaves the others usable."""
     try:
         return {"data": work()}
-    except (RefusedError, UnreadableModelError) as error:
+    except UnreadableModelError as error:
+        found = Diagnostic.about_file("", error.cause, error.message)
+        return {"error": text(f"{error} {found.suggestion or ''}".rstrip()), "findings": [found.as_json()]}
+    except RefusedError as error:
         return {"error": text(str(error))}
     except Exception as error:  # noqa: BLE001
         return {"error": text(f"{type(error).__name__}: {error}")}

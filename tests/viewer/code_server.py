@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from zipfile import ZipFile
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.viewer.browser import PATIENCE, Viewer
@@ -54,6 +55,8 @@ class CodeServer:
     """It keeps everything under `home`. Its PATH starts with `bin` there, and has no other onnx-doctor."""
 
     def __init__(self, home):
+        if code_server_path() is None:
+            (pytest.fail if os.environ.get(SETTING) else pytest.skip)(NO_CODE_SERVER)
         self.home = home
         folders = f'--user-data-dir "{home}/data" --extensions-dir "{home}/extensions"'
         flags = f"{folders} --disable-telemetry --disable-update-check"
@@ -93,9 +96,9 @@ class CodeServer:
             )
         self.run(self._code, "--install-extension", self.home / "stand-in.vsix")
 
-    def has_extensions(self):
+    def extension_starts(self):
         logs = self.home.glob("data/logs/*/exthost*/remoteexthost.log")
-        return any("Eager extensions activated" in log.read_text() for log in logs)
+        return sum(log.read_text().count("Eager extensions activated") for log in logs)
 
     @contextmanager
     def running(self):
@@ -127,11 +130,23 @@ class Window:
         page.set_default_timeout(PATIENCE)
         self.tabs = page.locator(".tabs-container .tab")
         self.problems = page.locator(".markers-panel .monaco-list-row")
-        page.goto(f"{server.url}/?folder={folder}")
+        self.server, self.folder = server, folder
+        with self._starting():
+            page.goto(f"{server.url}/?folder={folder}")
+
+    @contextmanager
+    def _starting(self):
+        """Until the extensions have started, a model would open in the text editor."""
+        earlier = self.server.extension_starts()
+        yield
         deadline = time.monotonic() + PATIENCE / 1000
-        while not server.has_extensions():  # until then, a model would open in the text editor
+        while self.server.extension_starts() == earlier:
             assert time.monotonic() < deadline, "VS Code did not start its extensions."
-            page.wait_for_timeout(200)
+            self.page.wait_for_timeout(200)
+
+    def reload(self):
+        with self._starting():
+            self.command("Developer: Reload Window")
 
     def command(self, title):
         self.page.locator(".command-center-center").click()

@@ -1,7 +1,6 @@
 """The extension in real VS Code. A window is slow to open, so each test does a whole errand in one."""
 
 import json
-import os
 from contextlib import ExitStack
 
 import onnx
@@ -10,12 +9,9 @@ from playwright.sync_api import expect
 
 from tests.viewer.browser import VIEWPORT
 from tests.viewer.code_server import (
-    NO_CODE_SERVER,
     PROGRAM,
-    SETTING,
     CodeServer,
     Window,
-    code_server_path,
     script,
 )
 from tests.viewer.samples import diamond, nested
@@ -32,8 +28,6 @@ exports.activate = () => ({environments: {
 
 @pytest.fixture
 def code(tmp_path_factory):
-    if code_server_path() is None:
-        (pytest.fail if os.environ.get(SETTING) else pytest.skip)(NO_CODE_SERVER)
     server = CodeServer(tmp_path_factory.mktemp("code"))  # a short path, since it will hold sockets
     server.run(PROGRAM, "vscode", "--install")
     return server
@@ -114,7 +108,7 @@ def test_the_commands_the_theme_and_a_tab_that_keeps_its_view(code, open_window,
 
     saved, question = path.read_bytes(), window.page.locator(".monaco-dialog-box")
     window.command("ONNX Doctor: Fix Model")
-    expect(question).to_contain_text("Neg")
+    expect(question).to_contain_text("SIM003 (unused-node)")
     question.get_by_role("button", name="Cancel").click()
     window.command("ONNX Doctor: Fix Model")
     expect(question).to_be_visible()

@@ -131,7 +131,7 @@ def test_a_damaged_or_deleted_file_is_named_until_it_is_back(follow, path):
     viewer = follow(path)
     path.write_text("These are my notes.")
     expect(viewer.error).to_contain_text("model.onnx")
-    assert "join" in viewer.names()
+    expect(viewer.box("join")).to_be_hidden()
     path.unlink()
     expect(viewer.error).to_contain_text("does not exist")
     onnx.save(nested(), path)

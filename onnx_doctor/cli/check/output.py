@@ -91,9 +91,8 @@ class Output(NamedTuple):
         self._write("".join(_colored_diff(report.diff) for report in reports))
         diagnostics = [each for report in reports for each in report.diagnostics]
         self.remark(text.render(diagnostics).rstrip("\n"), always=True)
-        count = sum(len(report.fixed) for report in reports)
-        if count:
-            self.remark(f"Would fix {counted(count, 'finding')}.")
+        if fixes := [text.fixes(report, "Would fix") for report in reports if report.fixed]:
+            self.remark("\n".join(fixes))
         elif not diagnostics and not any(report.failure for report in reports):
             self.remark("Nothing to fix.")
         self._obstacles(reports)

@@ -1,16 +1,15 @@
-// The read-only editor of model files, and their entries in Problems.
+// The read-only editor of model files.
 //
-// VS Code does not tell a custom editor which problem was clicked. So each problem is filed under the model's
-// URI with its location as the fragment. Problems still lists them under one file. A click opens that URI as a
-// new tab, which passes the location to the model's own tab, and closes.
+// A click in Problems opens the model's URI with a location as its fragment. That is a new tab, which passes
+// the location to the model's own tab, and closes.
 
 const vscode = require("vscode");
+const { showChanges } = require("./changes.js");
 const { showPage } = require("./panel.js");
-const { findSource, openSource } = require("./sources.js");
+const { Problems, followFindings } = require("./problems.js");
+const { openSource } = require("./sources.js");
 
 const VIEW_TYPE = "onnxDoctor.model";
-const { Error: ERROR, Warning: WARNING, Information: INFO } = vscode.DiagnosticSeverity;
-const SEVERITIES = { error: ERROR, warning: WARNING, info: INFO };
 
 /** @implements {vscode.CustomReadonlyEditorProvider} */
 class ModelEditor {
@@ -18,6 +17,8 @@ class ModelEditor {
   #panels = new Map();
   /** The location to show once a model's findings are there. @type {Map<string, string>} */
   #wanted = new Map();
+  /** Of the tabs that have no panel yet. @type {Map<string, Problems>} */
+  #unseen = new Map();
 
   /** @param {vscode.Uri} uri */
   openCustomDocument(uri) {
@@ -26,13 +27,13 @@ class ModelEditor {
 
   /** @param {vscode.CustomDocument} document @param {vscode.WebviewPanel} panel */
   async resolveCustomEditor({ uri }, panel) {
-    if (uri.scheme !== "file")
-      throw new Error(`ONNX Doctor shows files on disk, and this is from ${uri.scheme}.`);
+    if (uri.scheme !== "file") return showChanges(panel, uri);
     // A tab cannot be closed while it is being resolved.
     if (uri.fragment) return void setTimeout(() => this.#passOn(uri, panel));
     const key = uri.toString();
-    const problems = vscode.languages.createDiagnosticCollection("onnx-doctor");
+    const problems = new Problems(uri);
     this.#panels.set(key, panel);
+    this.checkUnseenTabs();
     panel.onDidDispose(() => {
       problems.dispose();
       if (this.#panels.get(key) === panel) this.#panels.delete(key);
@@ -40,16 +41,37 @@ class ModelEditor {
     await showPage(panel, {
       file: uri,
       onSource: (source) => openSource(source, uri),
-      onReply: async (route, { data }) => {
-        if (route === "structure") problems.clear();
-        if (route !== "findings" || !data) return;
-        problems.set(await Promise.all(data.map((/** @type {Finding} */ each) => problemOf(each, uri))));
+      onReply: async (route, reply) => {
+        const findings = route === "structure" ? (reply.findings ?? []) : route === "findings" && reply.data;
+        if (!findings) return;
+        await problems.show(findings);
         // A preview tab would be replaced by the tab that a click in Problems opens.
-        if (data.length && panel.active) vscode.commands.executeCommand("workbench.action.keepEditor");
+        if (findings.length && panel.active) vscode.commands.executeCommand("workbench.action.keepEditor");
+        if (route !== "findings") return;
         if (this.#wanted.has(key)) panel.webview.postMessage({ reveal: this.#wanted.get(key) });
         this.#wanted.delete(key);
       },
     });
+  }
+
+  /** After a reload, VS Code gives a tab its panel only once it is looked at. */
+  checkUnseenTabs() {
+    const waiting = new Set();
+    for (const { input, isActive } of vscode.window.tabGroups.all.flatMap((group) => group.tabs)) {
+      if (!(input instanceof vscode.TabInputCustom) || input.viewType !== VIEW_TYPE) continue;
+      const key = input.uri.toString();
+      if (input.uri.scheme !== "file" || input.uri.fragment || this.#panels.has(key)) continue;
+      waiting.add(key);
+      if (isActive || this.#unseen.has(key)) continue;
+      const problems = new Problems(input.uri);
+      this.#unseen.set(key, problems);
+      followFindings(input.uri, problems).catch(() => {}); // the tab says why, once it is looked at
+    }
+    for (const [key, problems] of this.#unseen) {
+      if (waiting.has(key)) continue;
+      problems.dispose();
+      this.#unseen.delete(key);
+    }
   }
 
   /** @param {vscode.Uri} uri @param {vscode.WebviewPanel} messenger */
@@ -64,32 +86,20 @@ class ModelEditor {
   }
 }
 
-/** It also tells the page which source lines can be opened. @param {Finding} finding @param {vscode.Uri} file */
-async function problemOf(finding, file) {
-  const { code, severity, message, suggestion, location, source } = finding;
-  const text = suggestion ? `${message}\n${suggestion}` : message;
-  const problem = new vscode.Diagnostic(new vscode.Range(0, 0, 0, 0), text, SEVERITIES[severity]);
-  problem.source = "onnx-doctor";
-  problem.code = code;
-  const place = source && (await findSource(source, file));
-  if (source && place) {
-    source.opens = true;
-    problem.relatedInformation = [
-      new vscode.DiagnosticRelatedInformation(place, source.code || "The source"),
-    ];
-  }
-  return [file.with({ fragment: location }), [problem]];
-}
-
 /** @param {vscode.Uri} file @param {vscode.TextDocumentShowOptions} [options] */
 function openModel(file, options) {
   return vscode.commands.executeCommand("vscode.openWith", file, VIEW_TYPE, options);
 }
 
 function registerEditor() {
-  return vscode.window.registerCustomEditorProvider(VIEW_TYPE, new ModelEditor(), {
-    webviewOptions: { retainContextWhenHidden: true },
-  });
+  const editor = new ModelEditor();
+  editor.checkUnseenTabs();
+  return vscode.Disposable.from(
+    vscode.window.registerCustomEditorProvider(VIEW_TYPE, editor, {
+      webviewOptions: { retainContextWhenHidden: true },
+    }),
+    vscode.window.tabGroups.onDidChangeTabs(() => editor.checkUnseenTabs()),
+  );
 }
 
 module.exports = { openModel, registerEditor };

@@ -2,8 +2,8 @@
 
 const vscode = require("vscode");
 const { openModel, registerEditor } = require("./editor.js");
-const { fixModel } = require("./fixing.js");
-const { showExample } = require("./panel.js");
+const { fixModel, registerPreviews } = require("./fixing.js");
+const { registerRetry, showExample } = require("./panel.js");
 
 /** @type {Record<string, (given?: unknown) => Promise<unknown>>} */
 const COMMANDS = {
@@ -22,7 +22,11 @@ const COMMANDS = {
 
 function activeModel() {
   const input = vscode.window.tabGroups.activeTabGroup.activeTab?.input;
-  return input instanceof vscode.TabInputCustom && /\.onnx$/i.test(input.uri.path) ? input.uri : null;
+  return input instanceof vscode.TabInputCustom &&
+    /\.onnx$/i.test(input.uri.path) &&
+    input.uri.scheme === "file"
+    ? input.uri
+    : null;
 }
 
 /** @param {string} verb */
@@ -36,7 +40,7 @@ async function pickModel(verb) {
 
 /** @param {vscode.ExtensionContext} context */
 function activate({ subscriptions }) {
-  subscriptions.push(registerEditor());
+  subscriptions.push(registerEditor(), registerPreviews(), registerRetry());
   const report = (/** @type {Error} */ error) => void vscode.window.showErrorMessage(error.message);
   for (const [name, action] of Object.entries(COMMANDS)) {
     subscriptions.push(

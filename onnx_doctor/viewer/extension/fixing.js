@@ -2,39 +2,84 @@
 
 const path = require("node:path");
 const vscode = require("vscode");
-const { connect, run } = require("./program.js");
+const { findProgram, run } = require("./program.js");
 
-const SHOWN_CHANGES = 12;
+const SCHEME = "onnx-doctor-fix";
+const UNSAFE = "These fixes are unsafe: they can change what the model computes or accepts.";
+
+/** The diffs that are shown, by URI. @type {Map<string, string>} */
+const previews = new Map();
+let previewed = 0;
+
+function registerPreviews() {
+  return vscode.Disposable.from(
+    vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
+      provideTextDocumentContent: (uri) => previews.get(uri.toString()) ?? "Run Fix Model again.",
+    }),
+    vscode.workspace.onDidCloseTextDocument(({ uri }) => previews.delete(uri.toString())),
+  );
+}
+
+/** In place of any earlier one. It stays after Cancel, since a dialog keeps it from being scrolled. @param {string} name @param {string} diff */
+async function showPreview(name, diff) {
+  await closePreviews();
+  const uri = vscode.Uri.from({ scheme: SCHEME, path: `/${name}.diff`, query: `${++previewed}` });
+  previews.set(uri.toString(), diff);
+  await vscode.window.showTextDocument(uri, { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true });
+}
+
+function closePreviews() {
+  const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
+  return vscode.window.tabGroups.close(
+    tabs.filter(({ input }) => input instanceof vscode.TabInputText && input.uri.scheme === SCHEME),
+    true,
+  );
+}
+
+/** @typedef {{code: string, rule_name: string, severity: Severity, fixable: boolean}} Row */
+
+/** The errors and warnings. @param {string} json As `check` prints it. @returns {Row[]} */
+function faultsIn(json) {
+  return JSON.parse(json).filter((/** @type {Row} */ { severity }) => severity !== "info");
+}
+
+/** @param {Row[]} rows */
+function rulesOf(rows) {
+  return [...new Set(rows.map(({ code, rule_name }) => `${code} (${rule_name})`))].join(", ");
+}
 
 /** @param {vscode.Uri} file */
 async function fixModel(file) {
   const name = path.basename(file.fsPath);
-  const { connection, program } = await connect(file);
-  connection.close();
-  const check = async (/** @type {string} */ title, /** @type {string[]} */ ...flags) => {
-    const args = ["check", file.fsPath, "--color=never", ...flags];
-    const location = vscode.ProgressLocation.Notification;
-    const result = await vscode.window.withProgress({ location, title }, () => run(program, ...args));
-    if (result.failed) throw new Error(result.stderr);
-    return result;
+  const program = await findProgram(file);
+  const check = async (/** @type {string} */ verb, /** @type {string[]} */ ...flags) => {
+    const args = ["check", file.fsPath, "--color=never", "--no-run", ...flags];
+    const progress = { location: vscode.ProgressLocation.Notification, title: `${verb} ${name}` };
+    const { failed, stdout, stderr } = await vscode.window.withProgress(progress, () => run(program, args));
+    if (failed) throw new Error(stderr);
+    return { stdout, summary: stderr.replaceAll(file.fsPath, name) };
   };
 
   const version = () => vscode.workspace.fs.stat(file).then(({ mtime, size }) => `${mtime} ${size}`);
-  const previewed = await version();
-  const { stdout: diff, stderr: summary } = await check(`Looking for fixes in ${name}`, "--diff");
+  const before = await version();
+  let { stdout: diff, summary } = await check("Looking for fixes in", "--diff");
+  const faults = diff ? [] : faultsIn((await check("Checking", "--output-format=json")).stdout);
+  const flags = faults.some(({ fixable }) => fixable) ? ["--unsafe-fixes"] : [];
+  if (flags.length) ({ stdout: diff, summary } = await check("Looking for fixes in", "--diff", ...flags));
+  if (!diff && faults.length)
+    return void vscode.window.showWarningMessage(`${name}: There is no automatic fix for ${rulesOf(faults)}.`);
   if (!diff) return void vscode.window.showInformationMessage(`${name}: ${summary}`);
-  const changes = diff
-    .split("\n")
-    .slice(2)
-    .filter((line) => /^[+-]/.test(line));
-  const more = changes.length > SHOWN_CHANGES ? [`… and ${changes.length - SHOWN_CHANGES} more lines`] : [];
-  const detail = [summary, "", ...changes.slice(0, SHOWN_CHANGES), ...more].join("\n");
-  if (!(await vscode.window.showWarningMessage(`Fix ${name} in place?`, { modal: true, detail }, "Fix")))
+  await showPreview(name, diff);
+  const detail = [...flags.map(() => UNSAFE), summary, "To read the whole diff first, cancel."].join("\n\n");
+  const agreement = flags.length ? "Apply Unsafe Fixes" : "Fix";
+  if (!(await vscode.window.showWarningMessage(`Fix ${name} in place?`, { modal: true, detail }, agreement)))
     return;
-  if ((await version()) !== previewed)
-    throw new Error(`${name} has changed meanwhile, so nothing was fixed.`);
-  const { stderr: fixed } = await check(`Fixing ${name}`, "--fix", "--output-format=json");
-  vscode.window.showInformationMessage(fixed.split("\n")[0].replace(file.fsPath, name).replace(/:$/, "."));
+  if ((await version()) !== before) throw new Error(`${name} has changed meanwhile, so nothing was fixed.`);
+  const fixed = await check("Fixing", "--fix", "--output-format=json", ...flags);
+  await closePreviews();
+  const rules = rulesOf(faultsIn(fixed.stdout));
+  const outcome = fixed.summary.split("\n")[0].replace(/:$/, ".");
+  vscode.window.showInformationMessage(rules ? `${outcome} Still there: ${rules}.` : outcome);
 }
 
-module.exports = { fixModel };
+module.exports = { fixModel, registerPreviews };

@@ -20,10 +20,10 @@ async function candidates(file) {
   const folder = ((file && vscode.workspace.getWorkspaceFolder(file)) ?? workspaceFolders?.[0])?.uri;
   // VS Code leaves out an untrusted workspace's value: see `restrictedConfigurations` in package.json.
   const setting = vscode.workspace.getConfiguration("onnxDoctor", folder).get("path", "");
-  const named = setting.replace(/^~(?=[/\\])/, homedir);
+  const named = setting.replace(/^~(?=[/\\])/, homedir).replace(/^\$\{workspaceFolder\}/, ".");
   if (named && (path.isAbsolute(named) || path.basename(named) === named)) return [[named]];
   if (named && folder && isTrusted) return [[path.join(folder.fsPath, named)]];
-  const python = isTrusted && (await selectedPython(folder));
+  const python = isTrusted && (await selectedPython(folder).catch(() => {})); // VS Code reports that failure
   return python ? [[python, "-m", "onnx_doctor"], ["onnx-doctor"]] : [["onnx-doctor"]];
 }
 
@@ -52,17 +52,29 @@ async function connect(file) {
   throw new Error(["onnx-doctor cannot be started.", HOW_TO_INSTALL, ...failures].join("\n"));
 }
 
+/** @param {vscode.Uri} file */
+async function findProgram(file) {
+  const { connection, program } = await connect(file);
+  connection.close();
+  return program;
+}
+
 /**
- * @param {Program} program @param {...string} args
+ * @param {Program} program @param {string[]} args
  * @returns {Promise<{failed: boolean, stdout: string, stderr: string}>}
  */
-function run([command, ...leading], ...args) {
+function run([command, ...leading], args, cwd = OPTIONS.cwd) {
   return new Promise((resolve) => {
-    execFile(command, [...leading, ...args], { ...OPTIONS, maxBuffer: Infinity }, (error, stdout, stderr) => {
-      const failed = error !== null && error.code !== 1; // 1 says that something was found
-      resolve({ failed, stdout, stderr: stderr.trim() || (failed ? error.message : "") });
-    });
+    execFile(
+      command,
+      [...leading, ...args],
+      { ...OPTIONS, cwd, maxBuffer: Infinity },
+      (error, stdout, stderr) => {
+        const failed = error !== null && error.code !== 1; // 1 says that something was found
+        resolve({ failed, stdout, stderr: stderr.trim() || (failed ? error.message : "") });
+      },
+    );
   });
 }
 
-module.exports = { connect, run };
+module.exports = { connect, findProgram, run };

@@ -157,6 +157,8 @@ interface Source {
   code: string | null;
   /** Set by a host that can open it. */
   opens?: boolean;
+  /** Whether that line no longer holds the code. */
+  hasChanged?: boolean;
 }
 
 interface Finding {
@@ -170,6 +172,9 @@ interface Finding {
   /** An output that nothing produces comes as its graph and its position. */
   subject: Subject & { output?: number };
 }
+
+/** One that needs no graph. */
+type FileFinding = Omit<Finding, "subject" | "rule">;
 
 interface NodeLifetimes {
   released?: number[];
@@ -283,6 +288,8 @@ interface Host extends Settings {
 interface Reply {
   data?: any;
   error?: string;
+  /** Beside the error, what `check` says of a file that is no model. */
+  findings?: FileFinding[];
   /** The state of the followed file that this is about. */
   revision?: string;
 }

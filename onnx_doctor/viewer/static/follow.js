@@ -26,11 +26,20 @@ export function followMemory(session, memory) {
 export async function followFile(session) {
   const { start, follows, changed } = session.host;
   if (!follows || !changed || start === null) return;
+  /** What the file no longer holds. It is only hidden, so that the place is kept. @type {unknown} */
+  let lost = null;
+  const hideLost = () => document.body.classList.toggle("lost", session.view?.model === lost);
+  session.on(["scene"], hideLost);
   try {
     for (;;) {
       await changed();
       if (!session.view) await session.open(start);
-      else if (session.view.model.ref === start) await session.reopen();
+      else if (session.view.model.ref === start) {
+        const { model } = session.view;
+        await session.reopen();
+        lost = model;
+        hideLost();
+      }
     }
   } catch (error) {
     session.report(`The file is no longer followed. ${errorText(error)}`);

@@ -106,5 +106,6 @@ function sourceView({ openSource }, source) {
     openSource && source.opens ? button("link", () => openSource(source), place) : place,
     source.function && ` in ${source.function}`,
     source.code && element("code", "", source.code),
+    source.hasChanged && element("div", "missing", "That line no longer holds this code."),
   );
 }
