@@ -104,16 +104,26 @@ def test_the_source_beside_a_model_stays_open_and_is_known_to_have_changed(windo
     expect(viewer.inspector).to_contain_text("That line no longer holds this code.")
 
 
-def test_an_error_after_many_notes_is_listed_also_after_a_reload_in_the_background(window):
+def test_a_reload_keeps_the_place_and_the_worst_problems_of_a_tab_in_the_background(window):
+    show(window, "front.onnx", diamond())
+    viewer = window.viewer("join")
+    window.command("View: Keep Editor")
+    viewer.colour_by("bytes")
+    window.drag(viewer.box("left"), -40, 0)
+    viewer.press("Zoom out")
+    place = viewer.selected(), viewer.positions(), viewer.camera()["zoom"]
+
     notes = " ".join(f"[spare{at}] s{at} = LeakyRelu<alpha = {at}.5>(x)" for at in range(1200))
     show(window, "many.onnx", parse(f"g (float[2] x) => (float[2] y) {{ {notes} y = Concat<axis = 5>(x) }}"))
     error = window.problems.filter(has_text="SHAPE004")
     expect(error).to_be_visible()
     expect(window.problems.first.locator(".monaco-count-badge")).to_have_text("1000")
-    show(window, "front.onnx", diamond())
+    window.tabs.filter(has_text="front.onnx").click()
     window.viewer("join")
     window.reload()
-    window.viewer("join")
+    viewer = window.viewer("join")
+    assert (viewer.selected(), viewer.positions(), viewer.camera()["zoom"]) == place
+    expect(viewer.page.get_by_label("Colour")).to_have_value("bytes")
     expect(error).to_be_visible()
     onnx.save(diamond(), window.folder / "many.onnx")
     expect(error).to_have_count(0)

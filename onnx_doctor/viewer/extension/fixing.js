@@ -67,7 +67,9 @@ async function fixModel(file) {
   const flags = faults.some(({ fixable }) => fixable) ? ["--unsafe-fixes"] : [];
   if (flags.length) ({ stdout: diff, summary } = await check("Looking for fixes in", "--diff", ...flags));
   if (!diff && faults.length)
-    return void vscode.window.showWarningMessage(`${name}: There is no automatic fix for ${rulesOf(faults)}.`);
+    return void vscode.window.showWarningMessage(
+      `${name}: There is no automatic fix for ${rulesOf(faults)}.`,
+    );
   if (!diff) return void vscode.window.showInformationMessage(`${name}: ${summary}`);
   await showPreview(name, diff);
   const detail = [...flags.map(() => UNSAFE), summary, "To read the whole diff first, cancel."].join("\n\n");
