@@ -137,9 +137,9 @@ class ViewedModel:
         """`sizes` is a JSON object, with a whole number for each name."""
         given = json.loads(sizes)
         if not isinstance(given, dict) or not all(
-            type(n) is int and 0 < n <= LARGEST for n in given.values()
+            type(n) is int and 0 <= n <= LARGEST for n in given.values()
         ):
-            raise RefusedError("A size is a whole number of 1 or more.")
+            raise RefusedError("A size is a whole number of 0 or more.")
         bindings = self._checker.context(self._model).options.bindings
         return describe_costs(self._analysis, self._inspector, bindings, given)
 

@@ -17,7 +17,7 @@ from onnx_doctor.model.build import index_model
 from onnx_doctor.model.index import Model
 from onnx_doctor.storage.reader import read_model
 from onnx_doctor.viewer.answers import RefusedError, ViewedModel
-from onnx_doctor.viewer.decoders import DECODERS, large_decoder
+from onnx_doctor.viewer.decoders import DECODERS, Dimensions, large_decoder
 from onnx_doctor.viewer.demos import DEMOS
 from onnx_doctor.viewer.structure import Json
 
@@ -53,7 +53,7 @@ class Catalogue:
     def poll(self) -> Json:
         """The tests, or those that are ready and the rest's progress. After a failure, it starts over."""
         ready = [
-            *(_entry(f"large/{name}", "generated, no weights") for name in DECODERS),
+            *(_entry(f"large/{name}", _summary(size)) for name, size in DECODERS.items()),
             *(_entry(test, model) for test, (model, _) in self._files.items()),
         ]
         with self._lock:
@@ -115,6 +115,10 @@ class Catalogue:
 def _unpacked(archive: bytes) -> dict[str, bytes]:
     with ZipFile(BytesIO(archive)) as opened:
         return {f"node/{name}": opened.read(name) for name in sorted(opened.namelist())}
+
+
+def _summary(size: Dimensions) -> str:
+    return f"{'mixture of experts (MoE)' if size.experts else 'language model'}, generated, no weights"
 
 
 def _entry(test: str, model: str | None) -> Json:

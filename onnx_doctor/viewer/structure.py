@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from onnx import TensorProto
+
 from onnx_doctor.analysis.cost.parameters import parameter_bytes
 from onnx_doctor.inspection import facts
 from onnx_doctor.inspection.inspector import Inspector
@@ -71,7 +73,7 @@ def _stored(described: facts.ModelFacts | facts.GraphFacts | facts.NodeFacts | f
     return [("doc_string", doc), *described["metadata"]] if doc else described["metadata"]
 
 
-def _group(node: facts.NodeFacts) -> str:
+def group_of(node: facts.NodeFacts) -> str:
     """The scope in a node's name, or else the modules that torch's dynamo exporter records."""
     if scope := node["name"].rpartition("/")[0]:
         return scope
@@ -95,6 +97,22 @@ def _literal(constant: Node, attributes: list[facts.AttributeFacts]) -> str:
             return ""
         tensor = constant.attribute("value")
         elements = elements[0] if isinstance(tensor, Tensor) and not tensor.dims else elements
+    return _if_short(elements)
+
+
+def _stored_literal(value: Value) -> str:
+    """An initializer's elements, if they are a shape, axes or the like, which no caller can replace."""
+    tensor = value.initializer
+    if not isinstance(tensor, Tensor) or tensor.dtype != TensorProto.INT64 or len(tensor.dims) > 1:
+        return ""
+    if all(reader.domain for reader in value.consumers):  # to another operator, they may be weights
+        return ""
+    if value.is_overridable or tensor.external or (elements := tensor.values(_LONGEST_LITERAL)) is None:
+        return ""
+    return _if_short(list(elements) if tensor.dims else elements[0])
+
+
+def _if_short(elements: object) -> str:
     return spelled if len(spelled := str(elements)) <= _LONGEST_LITERAL else ""
 
 
@@ -208,7 +226,7 @@ class Structure:
             "inputs": [self._port(graph, each) if each["name"] else None for each in described["inputs"]],
             "outputs": [each["value"] for each in described["outputs"]],
             **filled(
-                group=_group(described),
+                group=group_of(described),
                 keyAttributes=key_attributes(described),
                 arithmetic=node in self._arithmetic,
                 captures=described["captures"],
@@ -232,6 +250,7 @@ class Structure:
             described = self._inspector.value(value)
             compact |= filled(metadata=_stored(described))
             if tensor := described["initializer"]:
+                compact |= filled(literal=self._inspector.weight_values and _stored_literal(value))
                 return compact | {"storage": tensor["storage"]["text"], "bytes": tensor["bytes"]}
         if value.producer and value.producer in self._literals:
             compact |= filled(bytes=parameter_bytes(value.producer), literal=self._literals[value.producer])

@@ -210,3 +210,33 @@ def test_a_long_formula_is_written_as_a_proportion(view):
 )
 def test_only_what_is_near_a_proportion_is_called_one(formula, factor):
     assert proportion(formula) == (factor and ("h", factor))
+
+
+def test_a_few_stored_integers_are_shown_and_weights_are_not(view):
+    viewer = view(
+        parse("""g (float[4] x) => (float[2,2] y) <int64[2] target = {2,-1}, float[2] bias = {3,4}> {
+            [reshape] r = Reshape(x, target) [add] y = Add(r, bias) }""")
+    )
+    expect(viewer.box("reshape").locator(".literal")).to_have_text("= [2, -1]")
+    expect(viewer.box("add").locator(".row")).to_have_text("B[2]")
+
+
+def test_nothing_covers_the_labels_of_the_inputs_at_first(view):
+    ports = ", ".join(f"int64[batch_size,sequence_length] ids{at}" for at in range(4))
+    lookups = " ".join(f"e{at} = Gather(table, ids{at})" for at in range(4))
+    rest = " ".join(f"v{at + 1} = Sin(v{at})" for at in range(40))
+    viewer = view(
+        parse(f"""g ({ports}) => (float[?,?] v40) <float[2] table = {{1,2}}> {{
+            {lookups} v0 = Sum(e0, e1, e2, e3) {rest} }}""")
+    )
+    covered = """labels => labels.filter(label => ["breadcrumbs", "minimap"].some(id => {
+        const [a, b] = [label, document.getElementById(id)].map(each => each.getBoundingClientRect());
+        return a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+    })).map(label => label.textContent)"""
+    for width in (1400, 1000):
+        viewer.resize(width, 700)
+        viewer.page.locator("#stage").focus()
+        viewer.key("Home")
+        labels = viewer.page.locator(".input .type, .input .accepted bdi")
+        assert labels.count() == 8
+        assert labels.evaluate_all(covered) == []

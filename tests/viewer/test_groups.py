@@ -103,3 +103,10 @@ def test_groups_of_a_dynamo_export_come_from_its_modules(view):
     viewer.tab("Groups")
     viewer.page.locator(".scope", has_text="features").click()
     assert viewer.selected() == {"/features"}
+
+
+def test_search_finds_the_modules_of_a_dynamo_export(view):
+    viewer = view(DATA / "exported" / "dynamo_cnn.onnx")
+    for query in ("features", "features.0 conv"):
+        viewer.find(query)
+        assert viewer.section("Collapse").get_by_role("button").first.inner_text() == "/features"

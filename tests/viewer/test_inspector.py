@@ -128,3 +128,25 @@ def test_doc_keeps_code_and_tables(view):
     assert dialog.locator("tr").first.locator("th").all_inner_texts()[:2] == ["x", "E4M3FN"]
     expect(dialog.get_by_role("cell", name="[x] > FLT_MAX").first).to_be_attached()
     assert "|" not in dialog.inner_text()
+
+
+def test_names_wrap_only_after_their_separators(view):
+    name = "/encoder/layers.11/self_attention/output_projection/Resize_output_0"
+    viewer = view(
+        parse(f"""g (bool[1] go, float[1] x, float[1] s) => (float[?] y) {{
+            ["{name}"] "{name}" = Resize(x, , s) [choose] y = Where(go, "{name}", x) }}""")
+    )
+    split_words = """inspector => {
+        const [walker, range, split] = [document.createTreeWalker(inspector, 4), new Range(), []];
+        while (walker.nextNode()) for (const word of walker.currentNode.data.matchAll(/[a-z]+/gi)) {
+            range.setStart(walker.currentNode, word.index);
+            range.setEnd(walker.currentNode, word.index + word[0].length);
+            if (new Set([...range.getClientRects()].map(({top}) => top)).size > 1) split.push(word[0]);
+        }
+        return split;
+    }"""
+    for query in ("choose", "Resize"):
+        viewer.find(query)
+        assert viewer.inspector.evaluate(split_words) == []
+    viewer.section("Outputs").locator(".name").click()
+    assert viewer.inspector.evaluate(split_words) == []

@@ -1,5 +1,7 @@
 """Findings, search, colouring and themes."""
 
+import re
+
 from onnx import helper
 from playwright.sync_api import expect
 
@@ -106,11 +108,68 @@ def test_a_partial_sum_is_marked_until_the_user_gives_the_missing_length(view):
     viewer.press("Overview")
     expect(group.locator(".cost")).to_have_text("≥ 1 FLOPs")
     expect(legend).to_contain_text("1 node not fully counted")
-    for name, size, total in [("kept[0]", "100", "801 FLOPs"), ("n", "150", "950 FLOPs")]:
+    for name, size, total in [("matches for decoder", "100", "801 FLOPs"), ("n", "150", "950 FLOPs")]:
         legend.get_by_label(name, exact=True).fill(size)
         viewer.key("Enter")
         expect(group.locator(".cost")).to_have_text(total)
     assert viewer.names(".box.partial") == set()
+
+
+def test_only_independent_lengths_are_asked_for_and_the_costliest_first(view):
+    viewer = view(
+        parse("""
+        g (float[n] x) => (float[?,4] y, float[1,?] few, int64[1,?] free)
+        <float[1,4] w = {1,2,3,4}, int64[1] axes = {1}, int64 zero = {0}, int64 one = {1}, float f0 = {0}, float f1 = {1}> {
+            mask = IsNaN(x)
+            a = NonZero(mask)
+            b = NonZero(mask)
+            both = Add(a, b)
+            ["/gate/cast"] some = Cast<to = 1>(both)
+            ["/gate/sin"] few = Sin(some)
+            free = NonZero(x)
+            longest = ReduceMax<keepdims = 0>(x)
+            limit = Cast<to = 7>(longest)
+            steps = Range(zero, limit, one)
+            sizes = Shape(steps)
+            size = Gather(sizes, zero)
+            again = Cast<to = 1>(size)
+            frames = Range(f0, again, f1)
+            column = Unsqueeze(frames, axes)
+            ["/decoder/project"] y = MatMul(column, w)
+        }""")
+    )
+    viewer.colour_by("flops")
+    asked = ["n", "length for decoder"]
+    fields = viewer.page.locator("#sizes bdi")
+    expect(fields).to_have_text([*asked, re.compile("^matches ")])
+    viewer.page.get_by_label("length for decoder").fill("100")
+    viewer.key("Enter")
+    viewer.find("project")
+    expect(viewer.box("/decoder/project").locator(".cost")).to_have_text("800 FLOPs")
+    expect(fields).to_have_text([*asked, re.compile("^matches ")])
+
+
+def test_a_cache_may_be_empty(view):
+    viewer = view(
+        parse("""g (float[1,past] cache, float[1,2] x) => (float[1,?] y) {
+            all = Concat<axis = 1>(cache, x) [neg] y = Neg(all) }""")
+    )
+    viewer.colour_by("flops")
+    viewer.page.get_by_label("past", exact=True).fill("0")
+    viewer.key("Enter")
+    expect(viewer.box("neg").locator(".cost")).to_have_text("2 FLOPs")
+
+
+def test_sizes_that_clash_are_written_in_full(view):
+    viewer = view(
+        parse("""g (float[batch,8,height,width] x) => (float[?,?,?,?] y) {
+            [floor] a = MaxPool<kernel_shape = [4,4], strides = [4,4]>(x)
+            [ceil] b = MaxPool<kernel_shape = [1,1], strides = [4,4]>(x)
+            [join] y = Concat<axis = 1>(a, b) }""")
+    )
+    viewer.page.locator(".finding", has_text="join").first.click()
+    for name, size in [("floor", "height//4"), ("ceil", "(height+3)//4")]:
+        expect(viewer.box(name).locator(".clashing").first).to_have_text(size)
 
 
 def test_a_body_that_is_partly_counted_gives_what_is_known(view):

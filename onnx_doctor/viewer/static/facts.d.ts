@@ -3,8 +3,8 @@
 type Pair = [key: string, text: string];
 type Severity = "error" | "warning" | "info";
 
-/** A size, a symbol or a formula, or null for an unknown size. */
-type Dimension = string | { symbol: string; about?: Proportion } | null;
+/** A size, a symbol or a formula, or null for an unknown size. The page itself marks what `clashes`. */
+type Dimension = string | { symbol: string; about?: Proportion; clashes?: boolean } | null;
 
 /** What a formula roughly comes to: `times * symbol / over`. */
 type Proportion = [times: string, symbol: string, over: string];
@@ -43,7 +43,7 @@ interface ValueFacts {
   /** Where an initializer's data is. */
   storage?: string;
   bytes?: number | null;
-  /** The elements of a Constant node, if they are few. */
+  /** The elements of a Constant node or an integer initializer, if they are few. */
   literal?: string;
   /** A name that is read, but that nothing defines. */
   missing?: boolean;
@@ -195,6 +195,8 @@ type Flops = number | { least: number };
 /** A size that the model leaves open. */
 interface AssumedSize {
   name: string;
+  /** What to call a length that the model has no name for. */
+  label?: string;
   /** Null until the user gives one. */
   size: number | null;
   /** The result that has it, unless it is an input's. */

@@ -41,16 +41,19 @@ export function typeView(type, shown = type) {
 /** @param {Dimension} dim */
 function dimView(dim) {
   if (typeof dim === "string") return element("span", "size", dim);
-  return dim ? element("span", "symbol", dim.symbol) : element("span", "unknown", "?");
+  if (!dim) return element("span", "unknown", "?");
+  return element("span", dim.clashes ? "symbol clashing" : "symbol", dim.symbol);
 }
 
 /** Text in which long names may wrap after their separators. @param {string} text */
 export function breakable(text) {
-  const view = element("span", "");
-  for (const part of text.split(/(?<=[^\s/]{2}\/|[^\s]{8}[._])(?=\w)/, MOST_BREAKS))
-    view.append(part, element("wbr", ""));
-  view.append(text.slice(view.textContent.length));
-  return view;
+  return element("span", "", ...withBreaks(text));
+}
+
+/** @param {string} text */
+export function withBreaks(text) {
+  const parts = text.split(/(?<=[^\s/]{2}\/|[^\s]{8}[._])(?=\w)/, MOST_BREAKS);
+  return [...parts.flatMap((part) => [part, element("wbr", "")]), text.slice(parts.join("").length)];
 }
 
 const GROUPED = new Intl.NumberFormat("en-US");

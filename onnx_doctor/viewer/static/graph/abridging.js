@@ -18,6 +18,41 @@ export function abridged(type, length) {
   return shorter;
 }
 
+/** The axes in which two types differ, though they would read the same if abridged. @param {ValueType} type @param {ValueType | null} other */
+export function hiddenDifferences({ shape }, other) {
+  const spelled = (/** @type {Dimension | undefined} */ dim) =>
+    (typeof dim === "object" && dim?.symbol) || "";
+  const rough = (/** @type {Dimension} */ dim) =>
+    spelled(roughly(dim, String)).replace("≈", "").replace("//", "/");
+  return (shape ?? []).flatMap((dim, axis) => {
+    // Broadcasting lines axes up from the last.
+    const twin = other?.shape?.at(axis - (shape?.length ?? 0)) ?? null;
+    return spelled(dim) !== spelled(twin) && rough(dim) === rough(twin) ? [axis] : [];
+  });
+}
+
+/**
+ * With the sizes of some axes in full. To fit, the element type goes, then the other symbols, then the later axes' sizes.
+ * @param {ValueType} type @param {number[]} axes @param {number} length @returns {ValueType}
+ */
+export function withClash(type, axes, length) {
+  const keeping = (/** @type {(axis: number) => boolean} */ isKept, element = "") => ({
+    element,
+    shape: type.shape?.map((dim, axis) => {
+      if (!dim || typeof dim === "string") return dim;
+      return isKept(axis) ? { ...dim, clashes: axes.includes(axis) } : { symbol: "…" };
+    }),
+  });
+  const choices = [
+    keeping(() => true, type.element),
+    keeping(() => true),
+    keeping((axis) => axes.includes(axis)),
+  ];
+  return (
+    choices.find((each) => typeText(each).length <= length) ?? keeping((axis) => axis === Math.min(...axes))
+  );
+}
+
 /** A numbered name says little but its number. @param {string} name */
 function asInitial(name) {
   const [, initial, number] = /^([a-z])[a-z_.]{7,}(\d+)$/i.exec(name) ?? [];

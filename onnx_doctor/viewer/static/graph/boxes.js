@@ -3,7 +3,7 @@
 import { button, element, titled } from "../dom.js";
 import { counted, sameShape, typeText, typeView } from "../format.js";
 import { worst } from "../model.js";
-import { abridged, shortened } from "./abridging.js";
+import { abridged, hiddenDifferences, shortened, withClash } from "./abridging.js";
 import { MOST_ROWS, labelLength, mostLabels, rowType } from "./measure.js";
 
 /** @import { Model } from "../model.js" */
@@ -159,7 +159,7 @@ export function labelElements(model, box, unused, released) {
       struck(value) ? keepingEnd(element("span", "name released", name)) : roleView(model, box, value),
       keepsShape && !isRepeated
         ? typeView(type, { element: type.element })
-        : (type || isPort) && typeLabel(box, type),
+        : (type || isPort) && typeLabel(box, type, type ? clashingAxes(model, value, type) : []),
     );
     label.dataset.value = String(value);
     return titled(label, name);
@@ -177,8 +177,18 @@ function roleView(model, box, value) {
   return fits && element("span", "formal", role);
 }
 
-/** @param {Box} box @param {ValueType | null} type */
-function typeLabel(box, type) {
+/** Where a value meets another at a finding about shapes. @param {Model} model @param {number} value @param {ValueType} type */
+function clashingAxes(model, value, type) {
+  return (model.consumers.get(value) ?? [])
+    .filter((node) => model.findingsOn("node", node).some(({ code }) => code.startsWith("SHAPE")))
+    .flatMap((node) => model.nodes[node].inputs)
+    .flatMap((other) => (other === null ? [] : hiddenDifferences(type, model.type(other))));
+}
+
+/** @param {Box} box @param {ValueType | null} type @param {number[]} clashing */
+function typeLabel(box, type, clashing) {
+  if (type && clashing.length)
+    return keepingEnd(typeView(type, withClash(type, clashing, labelLength(box.room, box))));
   // Beyond the width that the layout kept free, it may cover the edges that pass by.
   const free = box.nodes.length ? Math.min(box.room, box.labelWidth || box.room) : box.room;
   const shown = type && shortened(abridged(type, labelLength(free, box)), labelLength(box.room, box));

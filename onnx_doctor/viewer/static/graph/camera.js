@@ -7,6 +7,8 @@ const READABLE_ZOOM = 0.75;
 const MARGIN = 48;
 /** What the minimap takes from the right, beyond the margin. */
 const MINIMAP = 32;
+/** The breadcrumbs, and under them the three lines that may stand over an input. */
+const TOP = 80;
 
 /**
  * The stage's place on the page, and the size of the window.
@@ -155,14 +157,21 @@ export class Camera {
     const { boxes } = this.scene;
     const inputs = boxes.filter((box) => box.kind === "input" || box.kind === "capture");
     const top = bounds(inputs.length ? inputs : boxes).y;
-    const first = bounds(boxes.filter(({ y }) => top <= y && y < top + this.frame.height));
+    const first = bounds(boxes.filter(({ y }) => top <= y && y < top + this.frame.height).map(withLabel));
     const room = this.frame.width - 2 * MARGIN - MINIMAP;
-    const shown = this.extent.width <= room ? this.extent : first;
+    const whole = bounds(boxes.map(withLabel), this.scene.edges);
+    const shown = whole.width <= room ? whole : first;
     this.zoom = Math.max(READABLE_ZOOM, Math.min(room / shown.width, 1));
     // The main path is at 0, and stays in the middle half.
     const reach = room / this.zoom / 4;
     const x = Math.max(-reach, Math.min(shown.x + shown.width / 2, reach));
     this.x = Math.round((this.frame.width - MINIMAP) / 2 - x * this.zoom);
-    this.y = Math.round(MARGIN - top * this.zoom);
+    this.y = Math.round(TOP - top * this.zoom);
   }
+}
+
+/** An input's label is there from the start, and is often wider than its box. @param {Box} box */
+function withLabel(box) {
+  const more = box.kind === "input" ? box.labelWidth - box.width : 0;
+  return more > 0 ? { ...box, x: box.x - more / 2, width: box.labelWidth } : box;
 }

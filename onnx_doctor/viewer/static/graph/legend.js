@@ -36,9 +36,9 @@ export function setUpLegend(session, drawing) {
     ]);
     if (costs === shown) return;
     shown = costs;
-    const focused = byId("sizes").contains(document.activeElement) && document.activeElement?.ariaLabel;
+    const focused = byId("sizes").querySelector("input:focus")?.getAttribute("name");
     fill(byId("sizes"), costs?.sizes.slice(0, MOST_SIZES).flatMap((size) => sizeField(session, size)) ?? []);
-    [...byId("sizes").querySelectorAll("input")].find((field) => field.ariaLabel === focused)?.focus();
+    [...byId("sizes").querySelectorAll("input")].find((field) => field.name === focused)?.focus();
   });
 }
 
@@ -62,14 +62,21 @@ function placementLines({ nodes, refusals }) {
 }
 
 /** @param {Session} session @param {AssumedSize} assumed */
-function sizeField(session, { name, size, value }) {
+function sizeField(session, { name, label = name, size, value }) {
   const field = element("input", "");
-  Object.assign(field, { type: "number", min: "1", value: size ?? "", placeholder: "?", ariaLabel: name });
+  Object.assign(field, {
+    type: "number",
+    min: "0",
+    value: size ?? "",
+    placeholder: "?",
+    ariaLabel: label,
+    name,
+  });
   field.disabled = Boolean(session.host.isFrozen);
   field.addEventListener("change", () => {
     if (field.reportValidity()) session.countFlops({ [name]: field.value ? field.valueAsNumber : undefined });
   });
-  const text = element("bdi", "", name);
+  const text = element("bdi", "", label);
   if (value === undefined) return [titled(element("span", "end", text), name), field];
   const link = button("link end", () => session.reveal({ kind: "value", id: value }), text);
   return [

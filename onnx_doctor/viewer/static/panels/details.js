@@ -1,7 +1,7 @@
 // The inspector's pages for a node, a value, a graph and several boxes.
 
 import { button, element } from "../dom.js";
-import { bytesText, counted, typeView } from "../format.js";
+import { breakable, bytesText, counted, typeView } from "../format.js";
 import { nodesBehind } from "../graph/folding.js";
 import { enclosing } from "../graph/groups.js";
 import { findingsIn, flops, flopsLabel, parameterBytes } from "../graph/overlays.js";
@@ -22,7 +22,9 @@ import {
 /** @param {Context} context @param {number[]} nodes @returns {Pair[]} */
 function costPairs({ model }, nodes) {
   const [sum, bytes] = [flops(model, nodes), parameterBytes(model, nodes)];
-  const sizes = (model.costs?.sizes ?? []).flatMap(({ name, size }) => (size ? [`${name} = ${size}`] : []));
+  const sizes = (model.costs?.sizes ?? []).flatMap(({ name, label = name, size }) =>
+    size === null ? [] : [`${label} = ${size}`],
+  );
   const assumption = sizes.length ? `, with ${sizes.join(", ")}` : "";
   return [
     ["Parameters", bytes ? bytesText(bytes) : ""],
@@ -68,7 +70,7 @@ export function nodePage(context, id) {
     section("Attributes", node.attributes ?? [], attributeField),
     section("Collapse", enclosing(node.group), (path) => {
       const collapse = () => session.change("scene", (view) => view.toggleGroup(path));
-      return element("div", "", button("link", collapse, path));
+      return element("div", "", button("link", collapse, breakable(path)));
     }),
   ];
 }

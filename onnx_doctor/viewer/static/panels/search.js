@@ -9,7 +9,7 @@ import { LongList } from "./long-list.js";
 
 /** @typedef {{subject: Subject, kind: string, name: string, where: string}} Match */
 
-/** Exact names first, then nodes, then values. @param {Model} model @param {string} query */
+/** Exact names first, then nodes by name and by module, then values. @param {Model} model @param {string} query */
 function find(model, query) {
   const matches = matcher(query);
   const wanted = query.trim().toLowerCase();
@@ -26,6 +26,13 @@ function find(model, query) {
     (name.toLowerCase() === wanted || operator.toLowerCase() === wanted ? exact : partial).push(match);
   };
   model.nodes.forEach(({ name }, id) => consider({ kind: "node", id }, model.operator(id).name, name));
+  model.nodes.forEach(({ name, group }, id) => {
+    if (!group || name.startsWith(group)) return;
+    const kind = model.operator(id).name;
+    // PyTorch writes a module's path with dots, and the list of groups with slashes.
+    if (!matches(`${kind} ${name}`) && matches(`${kind} ${name} ${group} ${group.replaceAll("/", ".")}`))
+      partial.push({ subject: { kind: "node", id }, kind, name, where: group });
+  });
   model.values.forEach(({ name }, id) => consider({ kind: "value", id }, "", name));
   return [...exact, ...partial];
 }

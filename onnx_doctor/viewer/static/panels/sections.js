@@ -1,7 +1,7 @@
 // The pieces that the inspector's pages are made of.
 
 import { button, element, titled } from "../dom.js";
-import { breakable, typeView } from "../format.js";
+import { breakable, typeView, withBreaks } from "../format.js";
 import { findingTitle } from "./sidebar.js";
 
 /** @import { Child } from "../dom.js" */
@@ -37,7 +37,8 @@ export function section(title, items, view) {
 
 /** @param {Child} key @param {...Child} content */
 export function field(key, ...content) {
-  return element("div", "field", element("div", "key", key), element("div", "content", ...content));
+  const name = typeof key === "string" ? withBreaks(key) : [key];
+  return element("div", "field", element("div", "key", ...name), element("div", "content", ...content));
 }
 
 /** Those with empty text are left out of facts, but not of stored metadata. @param {string} title @param {Pair[]} pairs */
@@ -48,7 +49,7 @@ export function pairSection(title, pairs) {
 
 /** @param {string} kind @param {string} title @param {...Child} actions */
 export function heading(kind, title, ...actions) {
-  const words = element("div", "", element("div", "kind", kind), element("h2", "", title));
+  const words = element("div", "", element("div", "kind", kind), element("h2", "", ...withBreaks(title)));
   return element("header", "", words, ...actions);
 }
 
