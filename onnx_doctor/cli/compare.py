@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from onnx_doctor.analysis.bindings import BindingError, Bindings
-from onnx_doctor.cli.options import Failure, binding_options, load
+from onnx_doctor.cli.options import Failure, binding_options, load, review_format_option
 from onnx_doctor.cli.running import limits_of, run_options, runtime_option
 from onnx_doctor.cli.terminal import add_to_step_summary, color_option, stage_bar
 from onnx_doctor.text.wording import printable
@@ -30,13 +30,7 @@ _FILE = click.Path(path_type=Path, readable=False)
 @runtime_option
 @click.option("-o", "--output", metavar="CURED", type=_FILE, help="Write MODEL with the causes undone.")
 @click.option("--save-inputs", metavar="FILE.npz", type=_FILE, help="If they differ, save the worst input.")
-@click.option(
-    "--output-format",
-    type=click.Choice(["text", "json", "markdown", "github"]),
-    default="text",
-    show_default=True,
-    help="Markdown suits a comment on a pull request.",
-)
+@review_format_option
 @color_option
 def command(paths: tuple[Path, ...], output_format: str, **flags: Any) -> None:
     """Run two models on the same inputs, and find where their results part.

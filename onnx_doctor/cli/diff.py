@@ -18,12 +18,12 @@ from onnx_doctor.changes.listing import compare
 from onnx_doctor.checking.checker import Checker
 from onnx_doctor.checking.git import GitError
 from onnx_doctor.checking.preflight import PreflightError, runtime_descriptions, validate_bindings
-from onnx_doctor.cli.options import Failure, binding_options, load, plugins_for
+from onnx_doctor.cli.options import Failure, binding_options, load, plugins_for, review_format_option
 from onnx_doctor.cli.project import settings_finder
 from onnx_doctor.cli.targets import target_option
-from onnx_doctor.cli.terminal import color_option, progress_bar, warn
+from onnx_doctor.cli.terminal import add_to_step_summary, color_option, progress_bar
 from onnx_doctor.model.errors import UnreadableModelError
-from onnx_doctor.reporters import github, step_summary
+from onnx_doctor.reporters import github
 from onnx_doctor.settings.files import SettingsError
 from onnx_doctor.text.wording import printable
 
@@ -55,13 +55,7 @@ _NO_MODEL = (Path("/dev/null"), Path(os.devnull))
     show_default=True,
     help="Which changes give exit status 1.",
 )
-@click.option(
-    "--output-format",
-    type=click.Choice(["text", "json", "markdown", "github"]),
-    default="text",
-    show_default=True,
-    help="Markdown suits a comment on a pull request.",
-)
+@review_format_option
 @click.option("-v", "--verbose", is_flag=True, help="Show every change, with names in full.")
 @color_option
 def command(
@@ -172,8 +166,4 @@ class _Run:
 def _annotate(report: Report, fails: Callable[[Change], bool]) -> None:
     click.echo(formats.as_annotations(report, fails), nl=False)
     click.echo(report.verdict, err=True)
-    try:
-        if path := os.environ.get("GITHUB_STEP_SUMMARY"):
-            step_summary.append_text(Path(path), formats.as_markdown(report))
-    except OSError as error:
-        warn(f"$GITHUB_STEP_SUMMARY cannot be written: {error.strerror}.")
+    add_to_step_summary(formats.as_markdown(report))

@@ -25,6 +25,15 @@ class Failure(click.ClickException):
     exit_code = 2
 
 
+review_format_option = click.option(
+    "--output-format",
+    type=click.Choice(["text", "json", "markdown", "github"]),
+    default="text",
+    show_default=True,
+    help="Markdown suits a comment on a pull request.",
+)
+
+
 def binding_options(command: Command) -> Command:
     """Add `--dim`, `--input-shape` and `--input-value`, passed as the keywords of `bind`."""
     dim = click.option(

@@ -6,13 +6,13 @@ from typing import Any
 
 from onnx import TensorProto
 
-from onnx_doctor.editing.opsets.draft import Draft, UnconvertibleError
+from onnx_doctor.editing.opsets.rewritten_node import RewrittenNode, UnconvertibleError
 
 
 class _Formula:
     """Adds nodes in front of a lowered one. Float16 is computed as float32, as the fused operators do."""
 
-    def __init__(self, lowered: Draft) -> None:
+    def __init__(self, lowered: RewrittenNode) -> None:
         self.lowered = lowered
         self.dtype = lowered.operand(0).dtype
         if self.dtype not in (TensorProto.FLOAT, TensorProto.FLOAT16):
@@ -73,7 +73,7 @@ _COMPARISONS = {"LessOrEqual": "Less", "GreaterOrEqual": "Greater"}
 WRITTEN_OUT = frozenset({*_FORMULAS, *_COMPARISONS})
 
 
-def expand(lowered: Draft) -> None:
+def expand(lowered: RewrittenNode) -> None:
     """The new nodes are valid in the target opset."""
     if strict := _COMPARISONS.get(lowered.op_type):
         _or_equal(lowered, strict)
@@ -85,7 +85,7 @@ def expand(lowered: Draft) -> None:
     lowered.become_last()
 
 
-def _or_equal(lowered: Draft, strict: str) -> None:
+def _or_equal(lowered: RewrittenNode, strict: str) -> None:
     """The negation of the opposite comparison would be true for a NaN."""
     if lowered.target < 11 and lowered.operand(0).dtype not in (TensorProto.INT32, TensorProto.INT64):
         raise UnconvertibleError("below opset 11, it is written out only for int32 and int64")

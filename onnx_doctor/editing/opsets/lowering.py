@@ -7,8 +7,8 @@ from onnx_doctor.analysis.inference.invariants import InvariantFacts
 from onnx_doctor.analysis.schemas import misfits_of, signature_of
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.editing.errors import EditError
-from onnx_doctor.editing.opsets.draft import Draft, UnconvertibleError
 from onnx_doctor.editing.opsets.lowering_steps import step_down
+from onnx_doctor.editing.opsets.rewritten_node import RewrittenNode, UnconvertibleError
 from onnx_doctor.editing.prune import prune_operands
 from onnx_doctor.model.index import Model, Node, Value, canonical_domain
 from onnx_doctor.text.wording import counted, printable
@@ -29,7 +29,7 @@ def lower(model: Model, target: int) -> Model:
             or (formal and formal.version <= target)
         ):
             continue
-        lowered = Draft(node, target, facts, editor)
+        lowered = RewrittenNode(node, target, facts, editor)
         try:
             _lower(lowered)
         except UnconvertibleError as error:
@@ -49,7 +49,7 @@ def lower(model: Model, target: int) -> Model:
     return prune_operands(editor.commit(), {value.name for value in operands if value})
 
 
-def _lower(lowered: Draft) -> None:
+def _lower(lowered: RewrittenNode) -> None:
     if signature_of(lowered.node) is None:
         raise UnconvertibleError("onnx does not know this operator")
     if any(misfits_of(lowered.node)):

@@ -12,11 +12,11 @@ from onnx import TensorProto, helper
 
 from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.schemas import Signature, signature
-from onnx_doctor.editing.opsets.draft import Draft, UnconvertibleError
 from onnx_doctor.editing.opsets.expansions import WRITTEN_OUT, expand
+from onnx_doctor.editing.opsets.rewritten_node import RewrittenNode, UnconvertibleError
 from onnx_doctor.text.wording import quote
 
-Step = Callable[[Draft], None]
+Step = Callable[[RewrittenNode], None]
 
 _REVIEWED = 25
 """Past this opset, a version is left only if it is described in the same words as the one before."""
@@ -33,7 +33,7 @@ _GAINED_VALUES = {
 _REDEFINED = {("GroupNormalization", 21), ("Resize", 11), ("Resize", 10), ("NonMaxSuppression", 11)}
 
 
-def step_down(lowered: Draft) -> None:
+def step_down(lowered: RewrittenNode) -> None:
     key = lowered.op_type, lowered.version
     if key in _GAINED_VALUES and (value := lowered.get((gained := _GAINED_VALUES[key])[0])) in gained[1]:
         raise UnconvertibleError(f"its {gained[0]} {quote(value)} is not there before")
@@ -62,7 +62,7 @@ def _wording(formal: Signature) -> list[object]:
     return [schema.doc, *(part.description for part in parts)]
 
 
-def _fit_ports(lowered: Draft, old: Signature) -> None:
+def _fit_ports(lowered: RewrittenNode, old: Signature) -> None:
     for side, names, counts, formal in (
         ("operands", lowered.inputs, old.input_counts, old.input),
         ("results", lowered.outputs, old.output_counts, old.output),
@@ -96,26 +96,26 @@ def _require(holds: object, reason: str) -> None:
         raise UnconvertibleError(reason)
 
 
-def _to_attribute(lowered: Draft, position: int, name: str, *, single: bool = False) -> None:
+def _to_attribute(lowered: RewrittenNode, position: int, name: str, *, single: bool = False) -> None:
     if elements := lowered.take_constant(position):
         lowered.set(name, elements[0] if single else elements)
 
 
 @_leaving(18, _REDUCTIONS)
 @_leaving(13, "ReduceSum")
-def _reduction(lowered: Draft) -> None:
+def _reduction(lowered: RewrittenNode) -> None:
     _to_attribute(lowered, 1, "axes")
     _require(not lowered.take("noop_with_empty_axes") or "axes" in lowered.attributes, "it reduces no axis")
 
 
 @_leaving(13, "Squeeze Unsqueeze")
-def _axes(lowered: Draft) -> None:
+def _axes(lowered: RewrittenNode) -> None:
     _require(lowered.operand(1).size != 0, "its list of axes is empty")
     _to_attribute(lowered, 1, "axes")
 
 
 @_leaving(18, "Split")
-def _split_evenly(lowered: Draft) -> None:
+def _split_evenly(lowered: RewrittenNode) -> None:
     if count := lowered.take("num_outputs"):
         size = lowered.shape()[lowered.from_the_front(lowered.get("axis"))]
         if size % count != 0:
@@ -127,12 +127,12 @@ def _split_evenly(lowered: Draft) -> None:
 
 
 @_leaving(13, "Split")
-def _split(lowered: Draft) -> None:
+def _split(lowered: RewrittenNode) -> None:
     _to_attribute(lowered, 1, "split")
 
 
 @_leaving(13, _SOFTMAXES)
-def _softmax(lowered: Draft) -> None:
+def _softmax(lowered: RewrittenNode) -> None:
     """The old one works on all axes from `axis` on, which is the same for the last."""
     axis = lowered.get("axis")
     if axis != -1 and (at := lowered.from_the_front(axis)) != len(lowered.shape()) - 1:
@@ -144,7 +144,7 @@ def _softmax(lowered: Draft) -> None:
 
 
 @_leaving(14, "Reshape")
-def _reshape(lowered: Draft) -> None:
+def _reshape(lowered: RewrittenNode) -> None:
     if lowered.take("allowzero"):
         target, source = lowered.operand(1).data, lowered.operand(0).shape or ()
         _require(
@@ -158,7 +158,7 @@ def _reshape(lowered: Draft) -> None:
 
 
 @_leaving(15, "Shape")
-def _shape(lowered: Draft) -> None:
+def _shape(lowered: RewrittenNode) -> None:
     start, end = lowered.take("start"), lowered.take("end")
     if start or end is not None:
         end = dims.LARGEST if end is None else end
@@ -169,26 +169,26 @@ def _shape(lowered: Draft) -> None:
 
 
 @_leaving(15, "CastLike")
-def _cast_like(lowered: Draft) -> None:
+def _cast_like(lowered: RewrittenNode) -> None:
     _require(dtype := lowered.operand(1).dtype, "the type that it casts to is not known")
     lowered.op_type, lowered.inputs[1] = "Cast", ""
     lowered.set("to", dtype)
 
 
 @_leaving(19, "Cast CastLike QuantizeLinear")
-def _saturate(lowered: Draft) -> None:
+def _saturate(lowered: RewrittenNode) -> None:
     """It concerns only the float8 types, which came with it."""
     lowered.take("saturate")
 
 
 @_leaving(21, "QuantizeLinear")
-def _output_type(lowered: Draft) -> None:
+def _output_type(lowered: RewrittenNode) -> None:
     if lowered.has(2) or lowered.get("output_dtype") == TensorProto.UINT8:
         lowered.take("output_dtype")
 
 
 @_leaving(13, "QuantizeLinear DequantizeLinear")
-def _per_tensor(lowered: Draft) -> None:
+def _per_tensor(lowered: RewrittenNode) -> None:
     _require(lowered.operand(1).size == 1, "it has a scale for each index of an axis")
     lowered.take("axis")
 
@@ -196,13 +196,13 @@ def _per_tensor(lowered: Draft) -> None:
 @_leaving(19, "AveragePool")
 @_leaving(18, "LpPool")
 @_leaving(10, "MaxPool")
-def _dilations(lowered: Draft) -> None:
+def _dilations(lowered: RewrittenNode) -> None:
     if set(lowered.get("dilations") or ()) <= {1}:
         lowered.take("dilations")
 
 
 @_leaving(22, "AveragePool LpPool MaxPool")
-def _last_window(lowered: Draft) -> None:
+def _last_window(lowered: RewrittenNode) -> None:
     if not lowered.get("ceil_mode"):
         return
     kernel = lowered.get("kernel_shape")
@@ -221,46 +221,46 @@ def _last_window(lowered: Draft) -> None:
 
 
 @_leaving(11, "AveragePool Conv ConvTranspose LpPool MaxPool")
-def _same_padding(lowered: Draft) -> None:
+def _same_padding(lowered: RewrittenNode) -> None:
     strides = set(lowered.get("strides") or ())
     is_plain = lowered.get("auto_pad") in ("NOTSET", "VALID") or strides <= {1}
     _require(is_plain and "output_shape" not in lowered.attributes, "its automatic padding was redefined")
 
 
 @_leaving(13, "Resize")
-def _resize(lowered: Draft) -> None:
+def _resize(lowered: RewrittenNode) -> None:
     for position in range(1, min(3, len(lowered.inputs))):
         lowered.inputs[position] = lowered.inputs[position] or lowered.constant(TensorProto.FLOAT, [])
 
 
 @_leaving(20, "GridSample")
-def _grid_sample(lowered: Draft) -> None:
+def _grid_sample(lowered: RewrittenNode) -> None:
     _require(len(lowered.shape()) == 4, "it takes only images before")
     mode = lowered.get("mode")
     lowered.set("mode", {"linear": "bilinear", "cubic": "bicubic"}.get(mode, mode))
 
 
 @_leaving(20, "DFT")
-def _dft(lowered: Draft) -> None:
+def _dft(lowered: RewrittenNode) -> None:
     (axis, *_) = lowered.take_constant(2) or [-2]
     lowered.set("axis", lowered.from_the_front(axis))
 
 
 @_leaving(16, "RoiAlign")
-def _roi_align(lowered: Draft) -> None:
+def _roi_align(lowered: RewrittenNode) -> None:
     mode = lowered.take("coordinate_transformation_mode")
     _require(mode == "output_half_pixel", "it does not shift by half a pixel before")
 
 
 @_leaving(24, "Attention")
-def _attention(lowered: Draft) -> None:
+def _attention(lowered: RewrittenNode) -> None:
     if lowered.has(3):
         keys = lowered.shape(1)[-2] + (lowered.shape(4)[-2] if lowered.has(4) else 0)
         _require(dims.same(lowered.shape(3)[-1], keys), "its mask may be shorter than the keys")
 
 
 @_leaving(12, "Dropout")
-def _dropout(lowered: Draft) -> None:
+def _dropout(lowered: RewrittenNode) -> None:
     _require(not any(lowered.take_constant(2) or ()), "it is in training mode")
     _require(not any(lowered.outputs[1:]), "ONNX Runtime fills its mask with false before")
     lowered.take("seed")
@@ -268,7 +268,7 @@ def _dropout(lowered: Draft) -> None:
 
 
 @_leaving(12, "Constant")
-def _literal(lowered: Draft) -> None:
+def _literal(lowered: RewrittenNode) -> None:
     for name in lowered.attributes.keys() - {"value", "sparse_value"}:
         dtype = {"i": TensorProto.INT64, "f": TensorProto.FLOAT, "s": TensorProto.STRING}[name[6]]
         proto, value = lowered.attributes[name], lowered.take(name)
@@ -279,7 +279,7 @@ def _literal(lowered: Draft) -> None:
 
 
 @_leaving(11, "Clip")
-def _clip(lowered: Draft) -> None:
+def _clip(lowered: RewrittenNode) -> None:
     _require(lowered.operand(0).dtype == TensorProto.FLOAT, "its bounds are float32 before")
     for position, name in ((1, "min"), (2, "max")):
         _to_attribute(lowered, position, name, single=True)
@@ -288,7 +288,7 @@ def _clip(lowered: Draft) -> None:
 
 
 @_leaving(11, "Pad")
-def _pad(lowered: Draft) -> None:
+def _pad(lowered: RewrittenNode) -> None:
     _require(
         not lowered.has(2) or lowered.operand(0).dtype != TensorProto.DOUBLE, "its value is float32 before"
     )
@@ -297,7 +297,7 @@ def _pad(lowered: Draft) -> None:
 
 
 @_leaving(11, "Slice")
-def _slice_axes(lowered: Draft) -> None:
+def _slice_axes(lowered: RewrittenNode) -> None:
     if lowered.has(3) and not all(dims.bounds(axis)[0] >= 0 for axis in lowered.operand(3).data or [-1]):
         dtype = lowered.operand(3).dtype
         lowered.inputs[3] = lowered.constant(
@@ -306,24 +306,24 @@ def _slice_axes(lowered: Draft) -> None:
 
 
 @_leaving(10, "Slice")
-def _slice(lowered: Draft) -> None:
+def _slice(lowered: RewrittenNode) -> None:
     _require(set(lowered.take_constant(4) or ()) <= {1}, "it has no steps before")
     for position, name in enumerate(("starts", "ends", "axes"), 1):
         _to_attribute(lowered, position, name)
 
 
 @_leaving(10, "TopK")
-def _top_k(lowered: Draft) -> None:
+def _top_k(lowered: RewrittenNode) -> None:
     _to_attribute(lowered, 1, "k", single=True)
 
 
 @_leaving(10, "Dropout")
-def _mask_type(lowered: Draft) -> None:
+def _mask_type(lowered: RewrittenNode) -> None:
     _require(not any(lowered.outputs[1:]), "its mask has another type before")
 
 
 @_leaving(11, "Gather OneHot")
-def _indices(lowered: Draft) -> None:
+def _indices(lowered: RewrittenNode) -> None:
     """Indices from the data are taken not to be negative. ONNX Runtime allows those at any opset."""
     known = lowered.operand(lowered.op_type == "Gather").data or ()
     _require(not any(isinstance(each, int) and each < 0 for each in known), "it has a negative index")
@@ -331,7 +331,7 @@ def _indices(lowered: Draft) -> None:
 
 @_leaving(11, f"ArgMax ArgMin Compress Concat Flatten Gather Split Squeeze TopK ReduceSum {_REDUCTIONS}")
 @_leaving(11, f"Unsqueeze {_SOFTMAXES}")
-def _count_from_the_front(lowered: Draft) -> None:
+def _count_from_the_front(lowered: RewrittenNode) -> None:
     if (axis := lowered.get("axis")) is not None and axis < 0:
         lowered.set("axis", lowered.from_the_front(axis))
     if min(axes := lowered.get("axes") or [0]) < 0:
@@ -340,7 +340,7 @@ def _count_from_the_front(lowered: Draft) -> None:
 
 
 @_leaving(11, "If")
-def _branches(lowered: Draft) -> None:
+def _branches(lowered: RewrittenNode) -> None:
     """Also a branch that never runs has to fit, and the node's own results say nothing of that one."""
     shapes, *others = map(lowered.result_shapes, lowered.node.subgraphs)
     are_known = all(shape is not None and dims.UNKNOWN not in shape for shape in shapes)
@@ -348,6 +348,6 @@ def _branches(lowered: Draft) -> None:
 
 
 @_leaving(11, "Scan")
-def _scan(lowered: Draft) -> None:
+def _scan(lowered: RewrittenNode) -> None:
     axes = (*(lowered.get("scan_input_axes") or ()), *(lowered.get("scan_output_axes") or ()))
     _require(min(axes, default=0) >= 0, "it has a negative axis")

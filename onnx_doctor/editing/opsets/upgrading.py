@@ -21,7 +21,7 @@ from onnx_doctor.analysis.value_facts import to_proto
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.editing.errors import EditError
 from onnx_doctor.editing.names import require_storable
-from onnx_doctor.editing.opsets.draft import Draft, UnconvertibleError
+from onnx_doctor.editing.opsets.rewritten_node import RewrittenNode, UnconvertibleError
 from onnx_doctor.editing.opsets.upgrading_steps import has_step, step_up
 from onnx_doctor.model.attributes import Attribute
 from onnx_doctor.model.build import index_model
@@ -110,12 +110,12 @@ def _changed_meaning(node: Node, opset: int, target: int) -> str | None:
 
 def _take_steps(nodes: Sequence[Node], target: int, facts: InvariantFacts, editor: Editor) -> None:
     for node in nodes:
-        draft = Draft(node, target, facts, editor)
+        rewritten = RewrittenNode(node, target, facts, editor)
         try:
-            step_up(draft)
+            step_up(rewritten)
         except UnconvertibleError as error:
             raise _refusal(node, target, str(error)) from error
-        draft.apply()
+        rewritten.apply()
 
 
 def _convert(nodes: Sequence[Node], opset: int, target: int, analysis: Analysis, editor: Editor) -> None:

@@ -6,7 +6,7 @@ from onnx import TensorProto
 
 from onnx_doctor.analysis.inference.invariants import InvariantFacts
 from onnx_doctor.editing.editor import Editor
-from onnx_doctor.editing.opsets.draft import Draft, UnconvertibleError
+from onnx_doctor.editing.opsets.rewritten_node import RewrittenNode, UnconvertibleError
 from onnx_doctor.editing.prune import prune_operands
 from onnx_doctor.model.index import Model, Node
 
@@ -18,12 +18,12 @@ def respell(model: Model, nodes: Iterable[Node]) -> tuple[Model, list[str]]:
     for node in nodes:
         if node.domain or node.op_type not in _SPELLINGS:
             continue
-        draft = Draft(node, node.opset or 0, facts, editor)
+        rewritten = RewrittenNode(node, node.opset or 0, facts, editor)
         try:
-            _SPELLINGS[node.op_type](draft)
+            _SPELLINGS[node.op_type](rewritten)
         except UnconvertibleError:
             continue
-        if draft.apply():
+        if rewritten.apply():
             done.append(node)
     if not done:
         return model, []
@@ -31,7 +31,7 @@ def respell(model: Model, nodes: Iterable[Node]) -> tuple[Model, list[str]]:
     return prune_operands(editor.commit(), operands), labels
 
 
-def _squeeze(node: Draft) -> None:
+def _squeeze(node: RewrittenNode) -> None:
     """The runtime takes empty axes for none at all."""
     if node.operand(1).size == 0:
         del node.inputs[1:]
@@ -39,13 +39,13 @@ def _squeeze(node: Draft) -> None:
         node.take("axes")
 
 
-def _split_to_sequence(node: Draft) -> None:
+def _split_to_sequence(node: RewrittenNode) -> None:
     """Parts of length 1 are the default."""
     if node.operand(1).rank == 0 and node.operand(1).data == (1,):
         del node.inputs[1:]
 
 
-def _prelu(node: Draft) -> None:
+def _prelu(node: RewrittenNode) -> None:
     """The runtime stretches the operand to fit the slope."""
     operand, slope = node.shape(0), node.shape(1)
     sizes = zip(reversed(operand), reversed(slope), strict=False)
@@ -53,13 +53,13 @@ def _prelu(node: Draft) -> None:
         node.inputs[0] = node.compute("Expand", [node.inputs[0], node.compute("Shape", node.inputs[1:])])
 
 
-def _non_zero(node: Draft) -> None:
+def _non_zero(node: RewrittenNode) -> None:
     """The runtime takes a scalar for a vector of one element."""
     if node.operand(0).rank == 0:
         node.inputs[0] = node.compute("Reshape", [node.inputs[0], node.constant(TensorProto.INT64, [1])])
 
 
-def _pool(node: Draft) -> None:
+def _pool(node: RewrittenNode) -> None:
     if node.get("auto_pad") in ("SAME_UPPER", "SAME_LOWER", "VALID"):
         node.take("pads")  # which the runtime ignores
     if node.get("ceil_mode") != 1:
@@ -71,7 +71,7 @@ def _pool(node: Draft) -> None:
     node.take("ceil_mode")
 
 
-def _pad_for_last_windows(node: Draft) -> None:
+def _pad_for_last_windows(node: RewrittenNode) -> None:
     """Pad each axis at its end, so that the windows that rounding up adds fit in whole."""
     kernel = node.get("kernel_shape")
     rank = len(kernel)
@@ -98,7 +98,7 @@ def _pad_for_last_windows(node: Draft) -> None:
     node.set("pads", [*pads[:rank], *ends])
 
 
-_SPELLINGS: dict[str, Callable[[Draft], None]] = {
+_SPELLINGS: dict[str, Callable[[RewrittenNode], None]] = {
     "Squeeze": _squeeze,
     "SplitToSequence": _split_to_sequence,
     "PRelu": _prelu,

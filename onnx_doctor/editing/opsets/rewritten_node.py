@@ -20,7 +20,7 @@ class UnconvertibleError(Exception):
     """The other opset cannot say the same. The text completes "it cannot go below opset 13: ..."."""
 
 
-class Draft:
+class RewrittenNode:
     """The node's own proto stays as it is."""
 
     def __init__(self, node: Node, target: int, facts: InvariantFacts, editor: Editor) -> None:
