@@ -51,6 +51,21 @@ def test_models_that_agree_are_measured_too(export, reference):
     assert not [each for each in facts["findings"] if each["rule"] == "compare"]
 
 
+def test_a_cause_inside_a_function_is_marked_on_its_own_node(export, tmp_path):
+    def calling(operator):
+        model = parse(f"""g (float[4,8] x) => (float[4,8] y) {{ [call] y = local.wave(x) }}
+            <domain: "local", opset_import: ["": 21]>
+            wave (p) => (r) {{ [right] q = Sin(p) [wrong] r = {operator}(q) }}""")
+        model.opset_import.add(domain="local", version=1)
+        return model
+
+    facts = facts_in(export(calling("Tanh"), "--compare", saved(calling("Cos"), tmp_path / "old.onnx")))
+    names = [node["name"] for node in facts["structure"]["nodes"]]
+    levels = dict(zip(names, facts["structure"]["runs"]["difference"]["nodes"], strict=True))
+    assert max(levels["call"], levels["wrong"]) < 10 < 100 < levels["right"]
+    assert facts["findings"][0]["subject"] == {"kind": "node", "id": names.index("wrong")}
+
+
 @pytest.mark.parametrize(
     ("signature", "body", "right", "wrong"),
     [
