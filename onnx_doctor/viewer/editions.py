@@ -14,7 +14,7 @@ def edition(inspector: Inspector) -> str:
     """It is the same for two models in which the same ids mean the same things."""
     outline = (
         [(graph.slot, len(graph.nodes)) for graph in inspector.model.graphs],
-        [(node.op_type, node.name, node.input_names) for node in inspector.model.nodes],
+        [node.op_type for node in inspector.model.nodes],
         [value.name for value in inspector.values],
     )
     return blake2s(ascii(outline).encode(), digest_size=6).hexdigest()
