@@ -88,6 +88,13 @@ def test_an_axis_that_unsqueeze_cannot_add_is_refused(model, axis, cause):
         expand_out_dim(model, axis)
 
 
+def test_a_negative_axis_before_opset_11_counts_from_the_true_rank():
+    model = parse(
+        """<ir_version: 6, opset_import: ["": 10]> g (float[2,3] x) => (float[6] y) { y = Neg(x) }"""
+    )
+    assert session(expand_out_dim(model, -1)).run(None, {"x": X})[0].shape == (2, 3, 1)
+
+
 def test_a_model_without_outputs_stays_as_it_is():
     model = parse("g (float x) => () { y = Neg(x) }")
     assert expand_out_dim(model, 0) == model

@@ -9,7 +9,7 @@ import onnxruntime
 from onnx.helper import make_node
 
 from onnx_doctor.editing.editor import Editor
-from onnx_doctor.model.build import index_model
+from onnx_doctor.model.build import graphs_in, index_model
 from tests.differential.generator import feeds
 from tests.models import session
 
@@ -53,14 +53,34 @@ def loops_in(model):
     return [node for node in model.nodes if node.is_op("Loop")]
 
 
+def rename_reads(graph, old, new):
+    for node in graph.node:
+        node.input[:] = [new if name == old else name for name in node.input]
+        for inner in (each for attribute in node.attribute for each in graphs_in(attribute)):
+            rename_reads(inner, old, new)
+
+
+def stretch_operand(prelu):
+    """onnx's shape for a slope that is wider than the operand would fail the run of an If around it."""
+    operand, slope = prelu.proto.input
+    shape, stretched = (f"{prelu.proto.output[0]}_{ending}" for ending in ("shape", "stretched"))
+    prelu.proto.input[0] = stretched
+    prelu.graph.proto.node.insert(prelu.index, make_node("Expand", [operand, shape], [stretched]))
+    prelu.graph.proto.node.insert(prelu.index, make_node("Shape", [slope], [shape]))
+
+
 def give_empty_stack_its_shape(loop, own):
     """For a Loop that does not run, the runtime takes each size that it cannot infer for 0.
 
-    So the stack is cut from that of a twin, which runs at least once.
+    So the stack is cut from that of a twin, which runs at least once. If only its shape counts, the twin
+    takes `c` for false, since a first branch may fail.
     """
     trips, stack, twin = loop.proto.input[0], loop.proto.output[1], deepcopy(loop.proto)
     loop.proto.output[1], twin.input[0], twin.output[:] = f"{own}0", f"{own}1", [f"{own}2", f"{own}3"]
+    rename_reads(twin.attribute[0].g, "c", f"{own}c")
     added = [
+        make_node("Cast", [trips], [f"{own}runs"], to=onnx.TensorProto.BOOL),
+        make_node("And", ["c", f"{own}runs"], [f"{own}c"]),
         make_node("Constant", [], [f"{own}one"], value_int=1),
         make_node("Constant", [], [f"{own}zero"], value_ints=[0]),
         make_node("Max", [trips, f"{own}one"], [f"{own}1"]),
@@ -84,6 +104,9 @@ class Original:
         for graph in model.main_scopes:
             for entry in (*graph.outputs, *graph.value_info, *(graph.inputs[2:] if graph.owner else ())):
                 entry.proto.type.tensor_type.ClearField("shape")
+        for prelu in reversed(model.nodes_by_op.get("PRelu", ())):
+            stretch_operand(prelu)
+        model = index_model(model.proto)
         inner = (each for each in model.graph.values.values() if each.producer and not each.is_output)
         model.proto.graph.output.extend(onnx.ValueInfoProto(name=value.name) for value in inner)
         loops = sorted(loops_in(model), key=lambda loop: (len(loop.location.split(":")), loop.index))

@@ -39,6 +39,10 @@ def test_no_safe_fix_and_no_edit_changes_a_result(operation):
         pytest.param(fixing_a_dim, 12437, id="a value that only Shape and a taken branch read"),
         pytest.param(extracting, 16485, id="a name that only the order of the nodes kept apart"),
         pytest.param(freeing_a_batch, 7928, id="a stale size beside those that are corrected"),
+        pytest.param(expanding, 601722, id="a false axis name on a buffer that a former output reuses"),
+        pytest.param(expanding, 612565, id="a stale body input that a port's value_info had overruled"),
+        pytest.param(converting, 611259, id="a stale rank that only the newer opset overrules"),
+        pytest.param(fixing_a_dim, 602689, id="a corrected stack of a loop whose body would fail"),
     ],
 )
 def test_an_edit_keeps_results(operation, seed):

@@ -10,7 +10,12 @@ from onnx_doctor.editing.composing.ports import declared, inferred_ports
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.editing.names import FreshNames, rename_values, require_storable, value_names
 from onnx_doctor.editing.opsets.imports import import_standard_opset, standard_opset, takes
-from onnx_doctor.editing.shapes.declarations import drop_unproved_sizes, insert_axis, retire_output
+from onnx_doctor.editing.shapes.declarations import (
+    clear_misleading_shapes,
+    drop_unproved_sizes,
+    insert_axis,
+    retire_output,
+)
 from onnx_doctor.model.index import Model
 from onnx_doctor.text.wording import quote
 
@@ -19,15 +24,16 @@ _AXES_OPERAND_SINCE = 13
 
 
 def expand_outputs(model: Model, axis: int) -> list[str]:
-    """Edit the proto, and say which outputs had to be renamed. Nothing has changed if it raises."""
-    graph, editor, opset = model.graph, Editor(model), standard_opset(model)
-    if not graph.outputs:
+    """Edit the proto, and say what else had to change. Nothing has changed if it raises."""
+    if not model.graph.outputs:
         return []
-    inferred = inferred_ports(model)
+    opset, inferred = standard_opset(model), inferred_ports(model)
     axes = {
-        port.name: _axis(port.name, refine(declared(port), inferred[port]), axis, opset)
-        for port in graph.outputs
+        port.name: _axis(port.name, refine(inferred[port], declared(port)), axis, opset)
+        for port in model.graph.outputs
     }
+    model, notes = clear_misleading_shapes(model)
+    graph, editor, inferred = model.graph, Editor(model), inferred_ports(model)
     reshaped = {
         port: InvariantFacts(model).info(port.value).shape
         for port in graph.outputs
@@ -63,7 +69,7 @@ def expand_outputs(model: Model, axis: int) -> list[str]:
         editor.rename_declaration(port, results[port.name])
         insert_axis(output.type, axis)
     editor.commit()
-    return [
+    return notes + [
         f"Output {quote(name)} is an input too, so the expanded one is called {quote(result)}."
         for name, result in results.items()
         if name != result

@@ -1,6 +1,6 @@
 """Changing the types and shapes that a model declares."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, repeat
 from typing import NamedTuple
 
@@ -8,13 +8,16 @@ from onnx import TensorShapeProto, TypeProto, ValueInfoProto
 
 from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Shape, plain, symbol_name
 from onnx_doctor.analysis.inference.declarable import declarable_facts
+from onnx_doctor.analysis.inference.evaluator import reading
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.structure.usage import downstream
 from onnx_doctor.analysis.value_facts import Info, either, from_proto, to_proto
 from onnx_doctor.editing.editor import Editor
+from onnx_doctor.model.build import reindex
 from onnx_doctor.model.index import Declaration, Model, Value
 from onnx_doctor.model.types import read_type
 from onnx_doctor.text.escaping import valid_unicode
+from onnx_doctor.text.wording import counted
 
 
 def redeclare(declared: TypeProto, inferred: Info) -> None:
@@ -88,12 +91,33 @@ def _with_type_of(typed: Info, shaped: Info) -> Info:
     return shaped._replace(dtype=typed.dtype) if shaped.kind == typed.kind else typed.without_shape()
 
 
-def drop_false_sizes(analysis: Analysis) -> int:
+def clear_misleading_shapes(model: Model) -> tuple[Model, list[str]]:
+    """For an edit after which the runtime may believe a false declaration that it had set aside."""
+    if model.is_bare or not any(map(_is_built_on, _declarations(model))):
+        return model, []
+    analysis = Analysis(reading(model, use_defaults=False), [])
+    if count := drop_false_sizes(analysis, _is_built_on) + drop_false_names(analysis):
+        return reindex(model), [f"Cleared what may be false from {counted(count, 'declared shape')}."]
+    return model, []
+
+
+def _declarations(model: Model) -> Iterator[Declaration]:
+    for graph in model.main_scopes:
+        yield from (*graph.inputs, *graph.outputs, *graph.value_info)
+
+
+def _is_built_on(entry: Declaration) -> bool:
+    """All are, but the model's inputs, which are what they declare, and those outputs that no node reads."""
+    if entry.role == "value_info" or not entry.graph.is_main:
+        return True
+    return entry.role == "output" and bool(entry.value and entry.value.consumers)
+
+
+def drop_false_sizes(analysis: Analysis, among: Callable[[Declaration], bool] | None = None) -> int:
     """Clear the stale sizes of all values but the inputs. Returns how many entries had some."""
     entries = [
         (entry.value, entry.proto.type, real)
-        for graph in analysis.model.main_scopes
-        for entry in (*graph.inputs, *graph.outputs, *graph.value_info)
+        for entry in filter(among, _declarations(analysis.model))
         if entry.proto and entry.value and not (entry.value.graph.is_main and entry.value.is_input)
         if (real := analysis.info(entry.value).shape) is not None
     ]
@@ -172,10 +196,8 @@ def inner_named_axes(model: Model) -> list[tuple[Value, Sequence[TensorShapeProt
     """The declared shapes with a named axis, apart from the model's inputs and its unread outputs."""
     return [
         (entry.value, axes)
-        for graph in model.main_scopes
-        for entry in (*graph.value_info, *graph.outputs, *(() if graph.is_main else graph.inputs))
+        for entry in filter(_is_built_on, _declarations(model))
         if entry.value and entry.proto
-        if entry.role != "output" or entry.value.consumers or not graph.is_main
         for axes in [entry.proto.type.tensor_type.shape.dim]
         if any(axis.dim_param for axis in axes)
     ]
