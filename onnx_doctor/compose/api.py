@@ -148,10 +148,11 @@ def expand_out_dim(model: ModelProto, dim_idx: int, inplace: bool | None = False
     """
     source = index_model(_given(model, ModelProto, "model", copy=not inplace))
     before = hazards_of(source)
-    # Only a disputed node can bring a hazard here, and then a refusal comes after the first change.
-    result = index_model(deepcopy(model)) if inplace and before.disputed else source
+    # Only a disputed node or a subgraph can bring a hazard here. A refusal then comes after the first change.
+    may_refuse = bool(before.disputed) or len(source.main_scopes) > 1
+    result = index_model(deepcopy(model)) if inplace and may_refuse else source
     expand_outputs(result, dim_idx)
-    if before.disputed:
+    if may_refuse:
         reconcile(reindex(result), lambda: [before])
     if result is not source:
         model.CopyFrom(result.proto)

@@ -104,6 +104,9 @@ class Original:
         for graph in model.main_scopes:
             for entry in (*graph.outputs, *graph.value_info, *(graph.inputs[2:] if graph.owner else ())):
                 entry.proto.type.tensor_type.ClearField("shape")
+        for value in (port.value for graph in model.main_scopes[1:] for port in graph.inputs):
+            if value.initializer:  # which the runtime takes in a body only if its optimizer folds it away
+                value.graph.proto.initializer.remove(value.initializer.proto)
         for prelu in reversed(model.nodes_by_op.get("PRelu", ())):
             stretch_operand(prelu)
         model = index_model(model.proto)

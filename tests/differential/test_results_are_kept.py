@@ -43,11 +43,25 @@ def test_no_safe_fix_and_no_edit_changes_a_result(operation):
         pytest.param(expanding, 612565, id="a stale body input that a port's value_info had overruled"),
         pytest.param(converting, 611259, id="a stale rank that only the newer opset overrules"),
         pytest.param(fixing_a_dim, 602689, id="a corrected stack of a loop whose body would fail"),
+        pytest.param(expanding, 703739, id="a port that is all that the runtime knows after an empty stack"),
+        pytest.param(shaping_inputs, 803382, id="a body input that is an initializer too"),
     ],
 )
 def test_an_edit_keeps_results(operation, seed):
     harms, counts = compare([seed], [operation])
     assert (harms, counts["loaded"]) == ([], 1)
+
+
+@pytest.mark.parametrize(
+    ("operation", "seed"),
+    [
+        pytest.param(expanding, 707575, id="clearing a frozen size would leave a 0 in an empty stack"),
+        pytest.param(shaping_inputs, 705182, id="a true size would complete a false one, for Shape to fold"),
+    ],
+)
+def test_an_edit_that_would_change_a_result_is_refused(operation, seed):
+    harms, counts = compare([seed], [operation])
+    assert (harms, counts[operation.__name__, "refused"]) == ([], 1)
 
 
 def test_no_shape_is_written_for_a_value_that_an_initializer_in_a_branch_hides():

@@ -10,7 +10,7 @@ from functools import cached_property
 from onnx_doctor.analysis.algebra.dims import UNKNOWN, Expr
 from onnx_doctor.analysis.inference.declarations import Declarations
 from onnx_doctor.analysis.inference.evaluator import reading
-from onnx_doctor.analysis.inference.frames import Frame, walk
+from onnx_doctor.analysis.inference.frames import Frame, Reach, walk
 from onnx_doctor.analysis.inference.node import Inferred
 from onnx_doctor.analysis.inference.policy import AS_BOTH, AS_CHECKER
 from onnx_doctor.analysis.structure.namesakes import overriding_values
@@ -38,6 +38,14 @@ def empty_stacks(frame: Frame, node: Node) -> list[Declaration]:
     """The outputs of its body that those are stacked from."""
     stacks = _stacks_of_empty_loop(frame, node)
     return [port for body in node.subgraphs for port in body.outputs[-stacks:]] if stacks else []
+
+
+@once_per_model
+def after_empty_stacks(model: Model) -> set[Value]:
+    """What follows from a Loop that may not run. Declarations may be all that the runtime knows of it."""
+    visits = walk(reading(model, use_defaults=False).main) if "Loop" in model.nodes_by_op else ()
+    loops = ((frame, node) for frame, runs, _ in visits if runs != Reach.NEVER for node in frame.trips)
+    return downstream(port.value for loop in loops for port in empty_stacks(*loop))
 
 
 def _in_every_run(frame: Frame, node: Node, result: Inferred) -> Sequence[Info]:

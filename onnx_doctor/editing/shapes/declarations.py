@@ -7,11 +7,11 @@ from typing import NamedTuple
 from onnx import TensorShapeProto, TypeProto, ValueInfoProto
 
 from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Shape, plain, symbol_name
-from onnx_doctor.analysis.inference.declarable import declarable_facts
+from onnx_doctor.analysis.inference.declarable import after_empty_stacks, declarable_facts
 from onnx_doctor.analysis.inference.evaluator import reading
 from onnx_doctor.analysis.inference.result import Analysis
 from onnx_doctor.analysis.structure.usage import downstream
-from onnx_doctor.analysis.value_facts import Info, either, from_proto, to_proto
+from onnx_doctor.analysis.value_facts import Info, either, from_proto, shapes_clash, to_proto
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.model.build import reindex
 from onnx_doctor.model.index import Declaration, Model, Value
@@ -178,7 +178,7 @@ def retire_output(editor: Editor, port: Declaration, inferred: Info, name: str) 
     """For an output that becomes the inner value `name`.
 
     The port may have overruled a stale `value_info`, or what follows from a stale shape. So its readers
-    get the sizes of it that are proved, and nothing else.
+    get the sizes of it that are proved, and nothing else. After an empty stack they keep all that they had.
     """
     assert port.proto
     if port.value is None or port.value.producer is None:
@@ -186,7 +186,10 @@ def retire_output(editor: Editor, port: Declaration, inferred: Info, name: str) 
     for entry in port.value.declarations:
         if entry.role == "value_info":
             editor.remove_declaration(entry)
-    proved = either(from_proto(port.proto.type), inferred)
+    said, model = from_proto(port.proto.type), port.graph.model
+    is_stacked = not model.is_bare and port.value in after_empty_stacks(model)
+    stays = is_stacked and isinstance(said.size, int) and not shapes_clash(said, inferred)
+    proved = said if stays else either(said, inferred)
     if port.value.consumers and proved.shape is not None:
         kept = to_proto(proved, lambda size: size if isinstance(size, int) else None)
         editor.add(port.graph.proto.value_info, ValueInfoProto(name=valid_unicode(name), type=kept))

@@ -7,7 +7,7 @@ from onnx import TensorShapeProto
 
 from onnx_doctor.analysis.algebra.dims import UNKNOWN, named_dim
 from onnx_doctor.analysis.algebra.parsing import meaning_of, names_in, with_names
-from onnx_doctor.analysis.inference.declarable import empty_stacks
+from onnx_doctor.analysis.inference.declarable import after_empty_stacks
 from onnx_doctor.analysis.inference.evaluator import reading
 from onnx_doctor.analysis.inference.invariants import InvariantFacts
 from onnx_doctor.analysis.inference.result import Analysis
@@ -48,8 +48,7 @@ def forget_unproved(model: Model, fixed: Collection[str]) -> None:
     """
     analysis = Analysis(reading(model, use_defaults=False), [])
     drop_false_sizes(analysis)
-    loops = ((frame, node) for frame in analysis.live for node in frame.trips)
-    stacked = downstream(port.value for loop in loops for port in empty_stacks(*loop))
+    stacked = after_empty_stacks(model)
     for entry in _entries(model):
         if entry.value in stacked and all(dim.dim_value > 0 for dim in _axes(entry)):
             continue  # it is complete already, and may be all that the runtime knows of an empty stack

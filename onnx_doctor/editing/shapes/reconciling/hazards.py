@@ -12,9 +12,10 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from onnx_doctor.analysis.algebra.dims import HIGHEST_RANK, Dim
-from onnx_doctor.analysis.inference.declarable import empty_stacks, hides_wrong_shape
+from onnx_doctor.analysis.inference.declarable import after_empty_stacks, empty_stacks, hides_wrong_shape
 from onnx_doctor.analysis.inference.evaluator import reading
 from onnx_doctor.analysis.inference.frames import Frame, walk
+from onnx_doctor.analysis.inference.invariants import InvariantFacts
 from onnx_doctor.analysis.inference.node import Complaint, ask_onnx
 from onnx_doctor.analysis.inference.policy import AS_CHECKER, AS_RUNTIME
 from onnx_doctor.analysis.inference.result import Analysis
@@ -44,6 +45,8 @@ class Hazards(NamedTuple):
     """The nodes that read a value which the runtime confuses with an initializer, or a shape for it."""
     blanks: list[int]
     """For each stack of a Loop that may not run, how many sizes it would give as 0, for not knowing them."""
+    trusted: Counter[Hashable]
+    """The shapes after such a stack that the runtime would fold from declarations that are not proved."""
 
 
 Originals = Callable[[], Sequence[Hazards]]
@@ -55,7 +58,9 @@ def hazards_of(model: Model) -> Hazards:
     disputed = _builds_on(model, list(reading(model).disagreeing))
     blanks = [count for count, _ in _blanks(model)]
     measured = _measured_for(model, overriding_values(model))
-    return Hazards(refused, len(_untaken(model)), disputed, measured, blanks)
+    return Hazards(
+        refused, len(_untaken(model)), disputed, measured, blanks, Counter(_trusted(model).values())
+    )
 
 
 def reconcile(model: Model, originals: Originals) -> tuple[Model, list[str]]:
@@ -101,6 +106,11 @@ def _objections(model: Model, originals: Originals) -> Iterator[str]:
         yield (
             "The result could compute something else. If a Loop does not run, ONNX Runtime gives 0 for each "
             f"size of its stacked results that is not fixed, and one would no longer be at {node.location}."
+        )
+    for node in _newly_trusted(model, originals):
+        yield (
+            f"The result could compute something else. ONNX Runtime would work out {node.label} at "
+            f"{node.location} from a size that is declared in a Loop, and that may be false."
         )
 
 
@@ -194,6 +204,25 @@ def _blanks(model: Model) -> list[tuple[int, Node]]:
             if count := HIGHEST_RANK if shape is None else sum(not _is_fixed(size) for size in shape):
                 blanks.append((count, stacks[value]))
     return blanks
+
+
+def _newly_trusted(model: Model, originals: Originals) -> list[Node]:
+    if not (trusted := _trusted(model)):
+        return []
+    added = Counter(trusted.values()) - sum((each.trusted for each in originals()), Counter[Hashable]())
+    return [node for node, shape in trusted.items() if shape in added]
+
+
+def _trusted(model: Model) -> dict[Node, Hashable]:
+    stacked = after_empty_stacks(model)
+    return {
+        node: believed.shape
+        for frame, _, _ in (walk(reading(model, AS_CHECKER).main) if stacked else ())
+        for node in frame.graph.nodes
+        if is_among(node, {Trait.READS_SHAPE}) and node.inputs and node.inputs[0] in stacked
+        if isinstance((believed := frame.info(node.inputs[0])).size, int)
+        if believed.shape != InvariantFacts(model).info(node.inputs[0]).shape
+    }
 
 
 def _is_fixed(size: Dim) -> bool:
