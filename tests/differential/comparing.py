@@ -102,7 +102,11 @@ class Original:
         """With no optimizer and no declared shape to mislead the runtime, and with every value an output."""
         model = with_names_apart(index_model(deepcopy(self.model)))
         for graph in model.main_scopes:
-            for entry in (*graph.outputs, *graph.value_info, *(graph.inputs[2:] if graph.owner else ())):
+            for entry in (
+                *graph.outputs,
+                *graph.value_info,
+                *(graph.inputs[2:] if graph.owner else graph.inputs[:2]),
+            ):
                 entry.proto.type.tensor_type.ClearField("shape")
         for value in (port.value for graph in model.main_scopes[1:] for port in graph.inputs):
             if value.initializer:  # which the runtime takes in a body only if its optimizer folds it away

@@ -45,6 +45,8 @@ def test_no_safe_fix_and_no_edit_changes_a_result(operation):
         pytest.param(fixing_a_dim, 602689, id="a corrected stack of a loop whose body would fail"),
         pytest.param(expanding, 703739, id="a port that is all that the runtime knows after an empty stack"),
         pytest.param(shaping_inputs, 803382, id="a body input that is an initializer too"),
+        pytest.param(expanding, 909124, id="a corrected shape of a Squeeze that a branch reads"),
+        pytest.param(expanding, 1007765, id="a size that is false for the default of an input"),
     ],
 )
 def test_an_edit_keeps_results(operation, seed):

@@ -95,7 +95,7 @@ def clear_misleading_shapes(model: Model) -> tuple[Model, list[str]]:
     """For an edit after which the runtime may believe a false declaration that it had set aside."""
     if model.is_bare or not any(map(_is_built_on, _declarations(model))):
         return model, []
-    analysis = Analysis(reading(model, use_defaults=False), [])
+    analysis = Analysis(reading(model), [])
     if count := drop_false_sizes(analysis, _is_built_on) + drop_false_names(analysis):
         return reindex(model), [f"Cleared what may be false from {counted(count, 'declared shape')}."]
     return model, []
