@@ -14,6 +14,7 @@ from onnx_doctor.editing.data_placement import place_data
 from onnx_doctor.editing.errors import EditError
 from onnx_doctor.editing.opsets.versions import set_versions
 from onnx_doctor.editing.renaming import rename_dims, rename_ports
+from onnx_doctor.editing.shapes.declarations import clear_misleading_shapes
 from onnx_doctor.editing.shapes.input_shapes import reshape_inputs
 from onnx_doctor.model.index import Model
 from onnx_doctor.model.types import Size
@@ -72,6 +73,9 @@ def prepare_extract(model: Model, output: Path, selection: Selection) -> Prepare
         )
     part, said = extract_part(model, cut, facts)
     notes += said
+    if selection.around is None:  # a cut around a place is to show its faults
+        part, said = clear_misleading_shapes(part)
+        notes += said
     if selection.random_weights:
         from onnx_doctor.editing.cutting.anonymizing import anonymize
 

@@ -8,6 +8,7 @@ import onnx
 import onnxruntime
 from onnx.helper import make_node
 
+from onnx_doctor.analysis.structure.usage import upstream
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.model.build import graphs_in, index_model
 from tests.differential.generator import feeds
@@ -98,7 +99,7 @@ class Original:
         self.loaded = load(model)
 
     @cached_property
-    def _unaided(self):
+    def _bare(self):
         """With no optimizer and no declared shape to mislead the runtime, and with every value an output."""
         model = with_names_apart(index_model(deepcopy(self.model)))
         for graph in model.main_scopes:
@@ -119,10 +120,26 @@ class Original:
         loops = sorted(loops_in(model), key=lambda loop: (len(loop.location.split(":")), loop.index))
         for number, loop in enumerate(reversed(loops)):  # inner ones first, and from the back
             give_empty_stack_its_shape(loop, f"twin{number}_")
-        return session(model.proto, shares_buffers=False)  # which it plans by onnx's shapes, right or wrong
+        return model.proto
+
+    @cached_property
+    def _unaided(self):
+        return session(self._bare, shares_buffers=False)  # which it plans by onnx's shapes, right or wrong
 
     def truth(self, feed):
         return run(self._unaided, feed)
+
+    def _truth_of(self, names, feed):
+        """Without the other nodes, of which one may fail that the optimizer had removed."""
+        model = index_model(deepcopy(self._bare))
+        _, needed = upstream(map(model.graph.values.get, names))
+        graph = model.proto.graph
+        for node in reversed(model.graph.nodes):
+            if node not in needed:
+                del graph.node[node.index]
+        graph.ClearField("output")
+        graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+        return run(session(model.proto, shares_buffers=False), feed)
 
     def may_be_misled(self, feed):
         """By a stale declaration, or by a Loop that may not run. An edit need not end either."""
@@ -143,7 +160,7 @@ class Original:
         changed = [name for name in after or before if not (after and same(before[name], after[name]))]
         if not changed:
             return False
-        if (truth := self.truth(feed)) is None:
+        if (truth := self.truth(feed) or self._truth_of(changed, feed)) is None:
             return not self.is_stale
         if after is None:
             return not self.is_stale or self.is_right(feed)

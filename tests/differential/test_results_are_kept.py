@@ -47,6 +47,9 @@ def test_no_safe_fix_and_no_edit_changes_a_result(operation):
         pytest.param(shaping_inputs, 803382, id="a body input that is an initializer too"),
         pytest.param(expanding, 909124, id="a corrected shape of a Squeeze that a branch reads"),
         pytest.param(expanding, 1007765, id="a size that is false for the default of an input"),
+        pytest.param(converting, 1201882, id="a frozen size that is all that an empty stack has"),
+        pytest.param(extracting, 1112628, id="a stale branch output that only a second inference overrules"),
+        pytest.param(shaping_inputs, 1209458, id="a corrected shape beside an If that was optimized away"),
     ],
 )
 def test_an_edit_keeps_results(operation, seed):
@@ -57,7 +60,7 @@ def test_an_edit_keeps_results(operation, seed):
 @pytest.mark.parametrize(
     ("operation", "seed"),
     [
-        pytest.param(expanding, 707575, id="clearing a frozen size would leave a 0 in an empty stack"),
+        pytest.param(expanding, 703536, id="clearing a frozen size would leave a 0 in an empty stack"),
         pytest.param(shaping_inputs, 705182, id="a true size would complete a false one, for Shape to fold"),
     ],
 )

@@ -96,7 +96,9 @@ def clear_misleading_shapes(model: Model) -> tuple[Model, list[str]]:
     if model.is_bare or not any(map(_is_built_on, _declarations(model))):
         return model, []
     analysis = Analysis(reading(model), [])
-    if count := drop_false_sizes(analysis, _is_built_on) + drop_false_names(analysis):
+    stacked = after_empty_stacks(model)
+    count = drop_false_sizes(analysis, lambda entry: _is_built_on(entry) and entry.value not in stacked)
+    if count := count + drop_false_names(analysis):
         return reindex(model), [f"Cleared what may be false from {counted(count, 'declared shape')}."]
     return model, []
 

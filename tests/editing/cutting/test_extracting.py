@@ -235,11 +235,13 @@ def test_a_quantization_annotation_comes_along_with_its_value_and_keeps_its_scal
     assert run(out, x=X[0])["a"].tolist() == [-1, 2, -3]
 
 
-def test_a_wrong_declaration_that_stays_hidden_is_kept(out):
+def test_only_a_cut_around_a_place_keeps_a_wrong_declaration(out):
     model = parse("""g (float[3] x) => (float[3] y) <float[3] a, float[7] b> {
         a = custom.Op(x)  b = Relu(a)  y = Neg(b) }""")
-    extract(model, out, outputs=["y"])
+    extract(model, out, around="b", depth=3)
     assert onnx.load(out).graph.value_info == model.graph.value_info
+    assert "Cleared what may be false from 1 declared shape." in extract(model, out, outputs=["y"])
+    assert not onnx.load(out).graph.value_info[1].type.tensor_type.shape.dim[0].dim_value
     assert checker_accepts(str(out))
 
 
