@@ -5,7 +5,7 @@ import re
 import pytest
 import yaml
 
-from tests import examples, rule_index
+from tests import examples
 
 README = (examples.ROOT / "README.md").read_text("utf-8")
 PAGES = [examples.ROOT / "README.md", *sorted((examples.ROOT / "docs").glob("*.md"))]
@@ -72,8 +72,10 @@ def test_ci_runs_the_test_command_of_the_readme():
     assert command in (examples.ROOT / ".ci/run").read_text()
 
 
-def test_the_rule_index_is_current():
-    assert rule_index.INDEX.read_text("utf-8") == rule_index.render(), "run python -m tests.rule_index"
+def test_the_written_tables_are_current(monkeypatch):
+    monkeypatch.chdir(examples.ROOT)
+    result = examples.run("python -m tests.tables --check")
+    assert (result.returncode, result.stdout) == (0, "")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

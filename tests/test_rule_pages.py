@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from onnx_doctor import RuleRegistry
+from onnx_doctor import RuleRegistry, diagnostics_providers
 from onnx_doctor.analysis.bindings import Bindings
 from onnx_doctor.diagnostics_providers import builtin_providers
 from onnx_doctor.editing.editor import Editor
@@ -27,6 +27,7 @@ from onnx_doctor.storage.reader import open_model
 from onnx_doctor.targets.names import parse_targets
 from tests.examples import commands, run, write_files
 from tests.rule_examples import example, section
+from tests.tables import import_all
 
 PAGES = Path(__file__).parent.parent / "rules"
 RULES = RuleRegistry()
@@ -68,8 +69,7 @@ def test_page_is_well_formed(rule):
 
 
 def test_pages_and_checks_match():
-    for provider in builtin_providers():
-        provider.load_checks()
+    import_all(diagnostics_providers)
     assert set(CHECKS) == {rule.name for rule in RULES if rule.family != "FILE" or rule.name in CHECKS}
 
 
@@ -124,8 +124,8 @@ def test_example_of_a_run(rule, heading):
 def test_a_check_that_raises_its_findings_to_errors_is_listed():
     """Else `--severity error` and the check of a changed model would skip its rule."""
     raising = set()
+    import_all(diagnostics_providers)
     for provider in builtin_providers():
-        provider.load_checks()
         for rule in provider.rules:
             sources = (inspect.getsource(each.function) for each in CHECKS.get(rule.name, ()))
             if rule.severity != "error" and any(re.search(r'(?<![=!]= )"error"', each) for each in sources):

@@ -12,6 +12,7 @@ from onnx.defs import C, OpSchema, SchemaError, get_schema, onnx_opset_version
 
 from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.model.attributes import VALUE_FIELDS, Attribute
+from onnx_doctor.model.forms import nodes_where
 from onnx_doctor.model.index import Model, Node
 from onnx_doctor.model.memo import once_per_model
 
@@ -165,19 +166,8 @@ def first_signature(domain: str, op_type: str) -> Signature | None:
 
 @once_per_model
 def all_misfits(model: Model) -> list[Fault]:
-    found: list[Fault] = []
-    fitting: set[object] = set()  # of nodes without blanks, where the counts and the attributes say it all
-    for node in model.nodes:
-        form: object = node.op_type, node.domain, node.graph, len(node.inputs), len(node.outputs)
-        if node.attributes:
-            form = form, *[(it.name, it.type, it.filled, it.reference) for it in node.attributes.values()]
-        if None in node.inputs or None in node.outputs:
-            found += misfits_of(node)
-        elif form not in fitting:
-            own = list(misfits_of(node))
-            found += own
-            fitting.update([] if own else [form])
-    return found
+    nodes = nodes_where(model, lambda node: any(misfits_of(node)))
+    return [misfit for node in nodes for misfit in misfits_of(node)]
 
 
 def misfits_of(node: Node, formal: Signature | None = None) -> Iterator[Fault]:

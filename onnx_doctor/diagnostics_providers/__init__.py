@@ -1,4 +1,4 @@
-"""The built-in providers, one per rule family. A family's checks are imported when one of them runs."""
+"""The built-in providers, one per rule family. A check is imported when a model needs it."""
 
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -39,14 +39,12 @@ class FileProvider(BuiltinProvider):
     """The file is not a readable model, or could not be checked in full."""
 
     family = "FILE"
-    _checks = f"{__name__}.files"
 
 
 class OnnxSpecProvider(BuiltinProvider):
     """The specification: structure, schemas, attributes, functions, control flow, external data."""
 
     family = "ONNX"
-    _checks = f"{__name__}.onnx_spec"
     needs_weights = frozenset({"external-data-checksum-mismatch", "external-data-all-zeros"})
 
 
@@ -54,28 +52,24 @@ class ProtobufProvider(BuiltinProvider):
     """The protobuf encoding of tensors and attributes."""
 
     family = "PB"
-    _checks = f"{__name__}.protobuf"
 
 
 class TypeProvider(BuiltinProvider):
     """Types of operands, and declared against inferred types."""
 
     family = "TYPE"
-    _checks = f"{__name__}.types"
 
 
 class ShapeProvider(BuiltinProvider):
     """Shapes and dynamic axes."""
 
     family = "SHAPE"
-    _checks = f"{__name__}.shapes"
 
 
 class QuantizationProvider(BuiltinProvider):
     """Scales and zero points."""
 
     family = "QNT"
-    _checks = f"{__name__}.quantization"
     needs_weights = frozenset({"outlier-empties-weight"})
 
 
@@ -83,14 +77,12 @@ class MachineLearningProvider(BuiltinProvider):
     """The operators of `ai.onnx.ml`."""
 
     family = "ML"
-    _checks = f"{__name__}.ml"
 
 
 class NumericsProvider(BuiltinProvider):
     """Numerical hazards."""
 
     family = "NUM"
-    _checks = f"{__name__}.numerics"
     needs_weights = frozenset({"nan-weights", "infinite-weights", "subnormal-weights", "clamped-weights"})
     """The rules that are silent without `Options.weights`."""
 
@@ -99,14 +91,12 @@ class SimplificationProvider(BuiltinProvider):
     """Things to remove."""
 
     family = "SIM"
-    _checks = f"{__name__}.simplification"
 
 
 class MetadataProvider(BuiltinProvider):
     """Interface and metadata hygiene."""
 
     family = "META"
-    _checks = f"{__name__}.metadata"
 
 
 class OnnxRuntimeCompatibilityLinter(BuiltinProvider):
@@ -117,7 +107,6 @@ class OnnxRuntimeCompatibilityLinter(BuiltinProvider):
     """
 
     family = "ORT"
-    _checks = f"{__name__}.onnxruntime"
 
     def __init__(self, execution_provider: str | None = None, *, version: str | None = None) -> None:
         super().__init__()
@@ -186,14 +175,12 @@ class RunProvider(BuiltinProvider):
     """What shows when the model is run, with `--run`."""
 
     family = "RUN"
-    _checks = f"{__name__}.behaviour"
 
 
 class SparsityAnalyzer(BuiltinProvider):
     """Tensors that are mostly zeros."""
 
     family = "SP"
-    _checks = f"{__name__}.sparsity"
 
 
 def builtin_providers() -> list[BuiltinProvider]:

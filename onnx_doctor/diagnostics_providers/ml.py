@@ -3,8 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from onnx_doctor.analysis.faults import FaultKind
-from onnx_doctor.lint.checks import check, nodes, report_faults
+from onnx_doctor.lint.checks import check, nodes
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Node
 from onnx_doctor.text.wording import quote
@@ -31,14 +30,3 @@ def non_finite_parameter(node: Node) -> Iterator[Finding]:
             index = next(index for index, number in enumerate(numbers) if not math.isfinite(number))
             yield Finding(node, f"{node.label} has {numbers[index]} at index {index} of {quote(name)}.")
             return
-
-
-report_faults(
-    FaultKind.TREE_ARRAY_LENGTH_MISMATCH,
-    FaultKind.BROKEN_TREE,
-    FaultKind.TREE_FEATURE_OUT_OF_RANGE,
-    FaultKind.TREE_TARGET_OUT_OF_RANGE,
-    FaultKind.LABEL_COUNT_MISMATCH,
-    FaultKind.COEFFICIENT_COUNT_MISMATCH,
-    FaultKind.DUPLICATE_LABEL,
-)

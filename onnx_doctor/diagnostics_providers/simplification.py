@@ -24,7 +24,7 @@ _LEAST_WEIGHTS = 16
 _NO_WEIGHT_TYPES = (TensorProto.INT64, TensorProto.BOOL, TensorProto.STRING)
 
 
-@check("unused-functions", on=whole_model)
+@check("unused-functions", on=whole_model, needs=["function"])
 def unused_functions(model: Model, context: Context) -> Iterator[Finding]:
     called = {function.id for function in usage(context.model).called}
     uncalled = [function for function in model.functions if function.id not in called and function.name]

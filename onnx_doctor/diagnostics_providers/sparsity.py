@@ -11,7 +11,7 @@ from onnx_doctor.model.tensors import Tensor
 _SPARSE_SHARE = 0.5
 
 
-@check("tensor-sparsity", on=tensors)
+@check("tensor-sparsity", on=tensors())
 def tensor_sparsity(tensor: Tensor) -> Iterator[Finding]:
     import numpy as np
 

@@ -9,7 +9,7 @@ from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.analysis.structure.half_casts import half_casts
 from onnx_doctor.editing.editor import Editor
 from onnx_doctor.editing.shapes.declarations import redeclare
-from onnx_doctor.lint.checks import check, faults, finding_for, report_faults
+from onnx_doctor.lint.checks import check, faults, finding_for
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.dtypes import DTYPES, FLOATS, INTEGERS, dtype_name
@@ -19,8 +19,6 @@ from onnx_doctor.text.wording import quote
 
 _MOST_ELEMENTS = 1 << 22  # the copy is made in memory
 _NUMPY = " NumPy makes float64 unless it is told otherwise."
-
-report_faults(FaultKind.BODY_TYPE_MISMATCH)
 
 
 @check("operand-type-not-allowed", on=faults(FaultKind.OPERAND_TYPE_NOT_ALLOWED))

@@ -119,8 +119,11 @@ def prepare_edit(model: Model, output: Path, changes: Changes, targets: Sequence
         model = noted(rename_dims(model, changes.rename_dims))
     if changes.rename:
         model = noted(rename_ports(model, changes.rename))
+    old_opset = model.opsets.get("")
     if changes.opset is not None or changes.ir_version is not None:
         model = noted(set_versions(model, changes.opset, changes.ir_version))
+    if changes.opset not in (None, old_opset):  # onnx then overrules other declarations than before
+        model = noted(clear_misleading_shapes(model))
     if changes.external_data is not None:
         model = place_data(model, external=changes.external_data)
         if changes.external_data and not any(each.external for each in model.payloads.values()):

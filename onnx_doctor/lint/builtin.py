@@ -1,14 +1,11 @@
-"""Providers whose rules are pages in `rules/` and checks in a module or a package."""
+"""Providers whose rules are pages in `rules/` and checks in `diagnostics_providers`."""
 
 from __future__ import annotations
 
-import importlib
-import pkgutil
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
 from typing import TYPE_CHECKING, ClassVar
 
-from onnx_doctor.lint.checks import CHECKS
+from onnx_doctor.lint.checks import checks_for
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding, distinct, file_finding, in_file_order
 from onnx_doctor.lint.message import DiagnosticsMessage
@@ -33,8 +30,6 @@ class BuiltinProvider(DiagnosticsProvider):
     family: ClassVar[str]
     needs_weights: ClassVar[frozenset[str]] = frozenset()
     """The names of the rules that are silent without `Options.weights`."""
-    _checks: ClassVar[str]
-    """The module or the package that holds its checks."""
 
     def __init__(self) -> None:
         self.rules = [rule for rule in builtin_rules().values() if rule.family == self.family]
@@ -43,9 +38,6 @@ class BuiltinProvider(DiagnosticsProvider):
     def usual_rules(self) -> Sequence[Rule]:
         """Those that are on by default; all of them, in a family that is off until it is asked for."""
         return [rule for rule in self.rules if rule.default_enabled] or self.rules
-
-    def load_checks(self) -> None:
-        _import_modules(self._checks)
 
     def diagnose(self, model: ir.Model) -> Iterable[DiagnosticsMessage]:
         from onnx_doctor.lint.ir_view import context_of
@@ -75,9 +67,8 @@ class BuiltinProvider(DiagnosticsProvider):
         if (producer, rule.code) in finished:
             yield from finished[producer, rule.code]
             return
-        self.load_checks()
         found = []
-        for check in CHECKS.get(rule.name, ()):
+        for check in checks_for(rule, context):
             for finding in check.run(context):
                 found.append(finding._replace(rule=rule, producer=producer))
                 yield found[-1]
@@ -106,10 +97,3 @@ def breakdown(error: Exception, asker: str, context: Context) -> Finding:
 def _crashes(context: Context) -> dict[str, str]:
     """What is blamed for each crash, so that a bug in what rules share is reported once."""
     return {}
-
-
-@cache
-def _import_modules(package: str) -> None:
-    for module in pkgutil.iter_modules(getattr(importlib.import_module(package), "__path__", [])):
-        if not module.ispkg:  # a subpackage holds what the checks import when they need it
-            importlib.import_module(f"{package}.{module.name}")

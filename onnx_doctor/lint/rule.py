@@ -1,18 +1,20 @@
-"""A rule's metadata, the page in `rules/` that states it, and rules by code and by name."""
+"""A rule's metadata, which its page in `rules/` states, and rules by code and by name."""
 
 import json
-import os
 import string
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib import import_module
-from typing import Any, Literal, NamedTuple, Self
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
 Severity = Literal["error", "warning", "info"]
 TargetType = Literal["model", "graph", "node", "value", "function"]
 Safety = Literal["safe", "unsafe"]
 
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
+RULE_TABLE = Path(__file__).with_name("rules.json")
+"""Written by `python -m tests.tables`."""
 
 
 def reaches(severity: Severity, level: Severity) -> bool:
@@ -42,20 +44,17 @@ class Rule(NamedTuple):
     def fixable(self) -> bool:
         return self.fix is not None
 
-    @classmethod
-    def from_page(cls, page: str) -> Self:
-        """Parse a rule page. Its front matter is YAML of one kind only: `key: value`, on one line."""
-        _, front_matter, body = page.split("---\n", 2)
-        fields: dict[str, Any] = {}
-        for line in front_matter.splitlines():
-            key, _, text = line.partition(": ")
-            fields[key] = json.loads(text) if text.startswith('"') else text
-        return cls(
-            target_type=fields.pop("target"),
-            default_enabled=fields.pop("default") == "true",
-            explanation=body.strip(),
-            **fields,
-        )
+
+class _BuiltinRule(Rule):
+    """Its page is read only for whoever asks, since a check would spend a thirtieth of its time on that."""
+
+    __slots__ = ()
+
+    @property
+    def explanation(self) -> str:
+        [folder] = import_module("onnx_doctor.rules").__path__
+        page = Path(folder, f"{self.code}-{self.name}.md").read_text("utf-8")
+        return page.split("---\n", 2)[2].strip()
 
 
 MAY_RISE_TO_ERRORS = frozenset({"division-by-zero", "empty-value-name", "run-fails"})
@@ -75,17 +74,16 @@ def gravest(rule: Rule) -> Severity:
 
 
 @cache
+def rule_table() -> dict[str, dict[str, Any]]:
+    """By name: the `fields` of its page's front matter, and the needs of its `checks` by module."""
+    table: dict[str, dict[str, Any]] = json.loads(RULE_TABLE.read_bytes())
+    return table
+
+
+@cache
 def builtin_rules() -> dict[str, Rule]:
     """The rules that have a page, by name."""
-    [folder] = import_module("onnx_doctor.rules").__path__
-    names = sorted(name for name in os.listdir(folder) if name.endswith(".md"))  # noqa: PTH208
-    return {rule.name: rule for rule in (_read_page(f"{folder}/{name}") for name in names)}
-
-
-def _read_page(path: str) -> Rule:
-    # Every run reads every page, and pathlib with text mode takes nearly twice as long.
-    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
-        return Rule.from_page(file.read().decode().replace("\r\n", "\n"))
+    return {name: _BuiltinRule(name=name, **entry["fields"]) for name, entry in rule_table().items()}
 
 
 class RuleRegistry:

@@ -7,10 +7,12 @@ import tomllib
 from importlib.metadata import version
 from pathlib import Path
 
+import onnx
 import pytest
 
 from onnx_doctor.cli import COMMANDS
 from onnx_doctor.cli.startup import OLDEST_ONNX, TESTED_ONNX
+from tests.models import parse
 
 ROOT = Path(__file__).parents[2]
 PREPARE = "import sys; from onnx_doctor.cli.startup import prepare_process; prepare_process()\n"
@@ -120,36 +122,32 @@ def test_the_oldest_onnx_is_the_one_that_the_package_requires():
     assert f"onnx>={OLDEST_ONNX}" in project["dependencies"]
 
 
-def test_an_operator_is_whole_once_its_own_module_is_loaded():
+def modules_of_a_check(model):
     script = """
-import importlib
-from onnx_doctor.analysis.operators import table
+import atexit
+from onnx_doctor.cli import run
 
-def sizes():
-    return {key: (len(record.steps), record.traits, record.cost) for key, record in table._TABLE.items()}
-
-at_first = {}
-for family in table._COMMON_FAMILIES:
-    importlib.import_module(f"onnx_doctor.analysis.operators.standard.{family}")
-    at_first = sizes() | at_first
-table.operators()
-print(len(at_first) > 100, at_first.items() <= sizes().items())
+atexit.register(lambda: print(*sys.modules))
+sys.argv[1:] = ["check", sys.argv[1], "--isolated", "--quiet", "--exit-zero"]
+run()
 """
-    assert output(script) == ["True", "True"]
+    names = python("-c", PREPARE + script, str(model)).stdout.splitlines()[-1].split()
+    return {name.removeprefix("onnx_doctor.") for name in names}
 
 
-def test_asking_for_traits_loads_only_the_families_that_a_model_needs():
-    script = """
-import sys
-from onnx_doctor.analysis.operators.table import Trait, is_among
-from onnx_doctor.storage.reader import open_model
-
-nodes = open_model(sys.argv[1]).nodes
-print(any(node.subgraphs for node in nodes), any(is_among(node, {Trait.RANDOM}) for node in nodes))
-print(any(name.endswith((".microsoft", ".vision")) for name in sys.modules))
-"""
-    model = ROOT / "tests/data/exported/dynamo_cond.onnx"
-    assert python("-c", script, str(model)).stdout.split() == ["True", "False", "False"]
+def test_a_check_imports_only_the_operators_and_rules_that_its_model_needs(tmp_path):
+    text = "g (float[2] x) => (float[2] y) { angle = Atan(x)  y = com.microsoft.Gelu(angle) }"
+    onnx.save(parse(text), tmp_path / "model.onnx")
+    modules = modules_of_a_check(tmp_path / "model.onnx")
+    families = {name.removeprefix("analysis.operators.") for name in modules if name.count(".") == 3}
+    assert {name for name in families if name.startswith("microsoft.")} <= {
+        "microsoft.fused",
+        "microsoft.operands",
+    }
+    assert {"microsoft.fused", "standard.elementwise"} <= families
+    assert not {"standard.vision", "ml.trees"} & families
+    assert "diagnostics_providers.numerics.domains" in modules
+    assert not {"diagnostics_providers.numerics.float16", "diagnostics_providers.quantization"} & modules
 
 
 def test_the_quick_exit_keeps_the_status_the_output_and_the_exit_handlers():

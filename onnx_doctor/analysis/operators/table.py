@@ -1,11 +1,12 @@
 """One record per operator, which its family's module fills with `allow`, `operator`, `declare` and `cost`."""
 
 import importlib
-import pkgutil
+import json
 from bisect import bisect
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from enum import Enum, IntEnum, auto
 from functools import cache, lru_cache, partial
+from pathlib import Path
 
 from onnx_doctor.analysis.algebra.dims import Shape
 from onnx_doctor.analysis.op import Op
@@ -76,10 +77,8 @@ class Operator:
 
 
 _TABLE: dict[tuple[str, str], Operator] = {}
-_COMMON_FAMILIES = (
-    *("elementwise", "linear_algebra", "normalization", "reshaping", "generators", "indexing", "slicing"),
-    *("reductions", "convolution", "quantization", "resizing", "signals", "filtering", "recurrent"),
-)
+FAMILY_TABLE = Path(__file__).with_name("families.json")
+"""By module and domain, the operators in it. Written by `python -m tests.tables`."""
 
 
 def _records(domain: str, op_types: tuple[str, ...]) -> list[Operator]:
@@ -102,7 +101,7 @@ def declare(*op_types: str, domain: str = "", traits: Iterable[Trait]) -> None:
         record.traits = frozenset(traits).union(record.traits or ())
 
 
-# These are in no family, so a search for them would load every one.
+# Their shapes are in `inference/control_flow.py`.
 declare("If", "Loop", "Scan", "SequenceMap", traits=[])
 
 
@@ -137,21 +136,27 @@ def cost(*op_types: str, domain: str = "") -> Callable[[Formula], Formula]:
 
 
 @cache
+def _families() -> dict[tuple[str, str], str]:
+    return {
+        (domain, op_type): family
+        for family, by_domain in json.loads(FAMILY_TABLE.read_bytes()).items()
+        for domain, op_types in by_domain.items()
+        for op_type in op_types.split()
+    }
+
+
 def operators() -> Mapping[tuple[str, str], Operator]:
     """By domain and operator."""
-    package = importlib.import_module("onnx_doctor.analysis.operators")
-    for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-        importlib.import_module(module.name)
+    for domain, op_type in _families():
+        _record(domain, op_type)
     return _TABLE
 
 
 @lru_cache(maxsize=1024)
 def _record(domain: str, op_type: str) -> Operator | None:
-    """An operator is in one module, so a model of common operators need not wait for the others to load."""
-    for family in () if domain else _COMMON_FAMILIES:
-        if ("", op_type) not in _TABLE:
-            importlib.import_module(f"onnx_doctor.analysis.operators.standard.{family}")
-    return _TABLE.get((domain, op_type)) or operators().get((domain, op_type))
+    if family := _families().get((domain, op_type)):
+        importlib.import_module(f"{__package__}.{family}")
+    return _TABLE.get((domain, op_type))
 
 
 def inferences(domain: str, op_type: str) -> Sequence[Inference]:

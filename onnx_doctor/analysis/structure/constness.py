@@ -5,6 +5,8 @@ from typing import Literal
 from onnx_doctor.analysis.algebra.dims import HIGHEST_RANK
 from onnx_doctor.analysis.operators.table import Kinds, Trait, is_among
 from onnx_doctor.analysis.schemas import signature_of
+from onnx_doctor.analysis.structure.data_flow import is_fed
+from onnx_doctor.model.forms import nodes_where
 from onnx_doctor.model.index import Graph, Model, Node, Value
 from onnx_doctor.model.memo import once_per_model
 
@@ -33,6 +35,19 @@ def value_tags(model: Model) -> dict[Value, Tag]:
     return tags
 
 
+def is_constant(value: Value) -> bool:
+    """Most values that are not show it on one way back to an input, which spares tagging the whole model."""
+    model, earliest = value.graph.model, value
+    for _ in model.nodes:  # a cycle has no end
+        for operand in earliest.producer.inputs if earliest.producer else ():
+            if operand and not operand.initializer and not (operand.producer and operand.producer.constant):
+                earliest = operand
+                break
+        else:
+            break
+    return not is_fed(earliest) and value_tags(model).get(value) == "constant"
+
+
 def _is_fixed_weight(value: Value) -> bool:
     return bool(value.initializer) and not value.is_overridable
 
@@ -48,7 +63,7 @@ def _may_vary(node: Node) -> bool:
 @once_per_model
 def varying_nodes(model: Model) -> set[Node]:
     """Random and unknown operators, with the nodes whose subgraphs or functions hold one."""
-    waiting = [node for node in model.nodes if _may_vary(node)]
+    waiting = nodes_where(model, _may_vary)
     varying = set(waiting)
     seen: set[Graph] = set()
     while waiting:

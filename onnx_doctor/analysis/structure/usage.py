@@ -8,6 +8,7 @@ from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.operators.table import Trait, is_among
 from onnx_doctor.analysis.schemas import all_misfits, signature_of
 from onnx_doctor.model.build import index_graph, side_graphs
+from onnx_doctor.model.forms import nodes_where
 from onnx_doctor.model.index import Function, Graph, Model, Node, Value
 from onnx_doctor.model.memo import once_per_model
 from onnx_doctor.text.wording import decode
@@ -172,8 +173,8 @@ class Usage:
         """(node, position) for each blank among the operands of such as Concat. Schemas do not forbid it."""
         return [
             (node, position)
-            for node in self._model.nodes
-            if None in node.inputs and not node.domain and (formal := signature_of(node)) and formal.inputs
+            for node in nodes_where(self._model, lambda node: None in node.inputs)
+            if not node.domain and (formal := signature_of(node)) and formal.inputs
             for position, name in enumerate(node.proto.input)
             if not name and formal.input(position).variadic
         ]
@@ -192,7 +193,11 @@ class Usage:
     @cached_property
     def _pruned(self) -> tuple[Pruning, dict[Node, list[Node]]]:
         pruning = Pruning(self.pinned)
-        unread = (node for node in self._model.nodes if not (node.outputs and _has_consumers(node)))
+        unread = [
+            node
+            for node in self._model.nodes
+            if not (node.outputs and (first := node.outputs[0]) and first.consumers)
+        ]
         idle = [node for node in unread if pruning.is_idle(node) and self.is_sound(node.graph)]
         # A node inside a dead one has gone with it by the time that its turn comes.
         return pruning, {node: gone for node in idle if (gone := pruning.drop(node))}
@@ -226,11 +231,6 @@ class Usage:
     def severity_at_run_time(self, graph: Graph) -> Literal["warning"] | None:
         """For a fault that only stops a runtime: a warning where it is in a function that is never called."""
         return None if graph.root.is_main or graph.root in self.called else "warning"
-
-
-def _has_consumers(node: Node) -> bool:
-    first = node.outputs[0]
-    return first is not None and bool(first.consumers)
 
 
 def _has_broken_references(graph: Graph) -> bool:

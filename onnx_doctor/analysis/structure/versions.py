@@ -7,6 +7,7 @@ from onnx_doctor.analysis.schemas import LATEST_OPSETS
 from onnx_doctor.analysis.structure.declared_types import declared_types
 from onnx_doctor.analysis.structure.free_text import notes
 from onnx_doctor.model.dtypes import DTYPES, dtype_name
+from onnx_doctor.model.forms import tensor_forms
 from onnx_doctor.model.index import Declaration, Function, Graph, Model, Node, Subject
 from onnx_doctor.model.memo import once_per_model
 from onnx_doctor.text.wording import domain_label, domain_name, quote
@@ -56,8 +57,7 @@ _FEATURES: list[tuple[int, str, Callable[[Model], object]]] = [
 
 def dtype_uses(model: Model) -> Iterator[tuple[int, Subject]]:
     """The element types of tensors and declarations, each with a place that has it."""
-    for tensor in model.tensors:
-        yield tensor.dtype, tensor.owner
+    yield from ((first.dtype, first.owner) for first, *_ in tensor_forms(model))
     for declared in declared_types(model):
         yield from ((dtype, declared.declarations[0]) for dtype in declared.dtypes)
 

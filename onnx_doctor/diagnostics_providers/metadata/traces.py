@@ -74,7 +74,7 @@ def _leaks(context: Context) -> Iterator[_Leak]:
                 yield _Leak(note, entry, found)
 
 
-@check("stack-trace-or-local-path", on=whole_model)
+@check("stack-trace-or-local-path", on=whole_model, needs=["note"])
 def stack_trace_or_local_path(model: Model, context: Context) -> Iterator[Finding]:
     if not (leaks := list(_leaks(context))):
         return

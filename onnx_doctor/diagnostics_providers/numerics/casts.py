@@ -13,10 +13,11 @@ from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.table import CASTS, is_among
 from onnx_doctor.analysis.ranges.constants import Constant, Extent
 from onnx_doctor.analysis.ranges.formats import FLOAT_FORMATS, HALF
-from onnx_doctor.lint.checks import check
+from onnx_doctor.lint.checks import check, needing
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.dtypes import DTYPES, INTEGERS, dtype_name, integer_range
+from onnx_doctor.model.forms import nodes_where
 from onnx_doctor.model.index import Node
 from onnx_doctor.text.wording import quote
 
@@ -39,7 +40,7 @@ class ConstantCast(NamedTuple):
 
 
 def _find_constant_casts(context: Context) -> list[ConstantCast]:
-    casts = [node for node in context.model.nodes if is_among(node, CASTS)]
+    casts = nodes_where(context.model, lambda node: is_among(node, CASTS))
     constants = context.ranges.constants
     direct = [
         ConstantCast(op, constant, target)
@@ -68,6 +69,7 @@ def _mixed_in(narrowing: Node, context: Context) -> Iterator[ConstantCast]:
             yield ConstantCast(op, constant, TensorProto.FLOAT16, through)
 
 
+@needing("Cast", "CastLike")
 def constant_casts(context: Context) -> list[ConstantCast]:
     return context.shared(_find_constant_casts)
 

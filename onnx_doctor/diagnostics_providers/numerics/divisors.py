@@ -9,7 +9,7 @@ from onnx import TensorProto
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.ranges.formats import HALF
 from onnx_doctor.diagnostics_providers.numerics.casts import constant_casts, is_erased
-from onnx_doctor.lint.checks import check, nodes, ops
+from onnx_doctor.lint.checks import check, needing, nodes, ops
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.lint.rule import Severity
@@ -30,6 +30,7 @@ def _always_runs(op: Op, context: Context) -> bool:
     return any(frame.operands(op.node) == op.inputs for frame in frames)
 
 
+@needing("Div", "Mod", "Reciprocal")
 def _divisions(context: Context) -> Iterator[Op]:
     for op_types, position in ((("Div", "Mod"), 1), (("Reciprocal",), 0)):
         yield from context.ranges.constants.readers(
@@ -79,6 +80,7 @@ def negative_variance(op: Op, context: Context) -> Iterator[Finding]:
         yield Finding(op.node, f"{op.node.label} {message}")
 
 
+@needing(*_FAILS_AT_ZERO)
 def _in_need_of_guards(context: Context) -> Iterable[Node]:
     has_half = any(tensor.dtype == TensorProto.FLOAT16 for tensor in context.model.tensors)
     return nodes(*_FAILS_AT_ZERO)(context) if has_half else ()

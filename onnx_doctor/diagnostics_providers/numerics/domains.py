@@ -25,6 +25,7 @@ _TOTALS = {
     "ReduceMean": "a mean",
     "ReduceMax": "a maximum",
 }
+_DIVIDING = ("Div", "Reciprocal", "Pow")
 _REPAIRING = frozenset({"IsInf", "IsNaN", "Where"})
 
 
@@ -56,9 +57,9 @@ def _kind_of_total(node: Node | None) -> str | None:
     return _TOTALS.get(op_type)
 
 
-@check_habit("unguarded-division")
+@check_habit("unguarded-division", needs=_DIVIDING)
 def unguarded_divisions(context: Context) -> Iterator[Finding]:
-    for node in nodes("Div", "Reciprocal", "Pow")(context):
+    for node in nodes(*_DIVIDING)(context):
         total = source(divisor := _divisor(node), _KEEPING_ZERO)
         if not (total and (kind := _kind_of_total(total)) and _first_op(node, context)):
             continue

@@ -18,6 +18,7 @@ from onnx_doctor.lint.checks import nodes
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.lint.repeats import check_habit
+from onnx_doctor.model.forms import nodes_where
 from onnx_doctor.model.index import Node, Value
 from onnx_doctor.text.wording import quote
 
@@ -36,7 +37,7 @@ def _dtype(values: list[Value | None], context: Context) -> int:
 
 
 def _casts(context: Context) -> Iterable[Node]:
-    return (node for node in context.model.nodes if is_among(node, CASTS))
+    return nodes_where(context.model, lambda node: is_among(node, CASTS))
 
 
 def _narrows(node: Node, context: Context) -> bool:
@@ -117,7 +118,7 @@ def _power(op: Op, context: Context) -> str | None:
     return f"overflows once an element of {op.name(0)} passes {limit:.3g}"
 
 
-@check_habit("float16-overflow")
+@check_habit("float16-overflow", needs=["float16", *_NORMALIZATIONS])
 def half_overflows(context: Context) -> Iterator[Finding]:
     for node, how in overflows(TensorProto.FLOAT16, context):
         yield Finding(node, f"{node.label} computes in float16, and {how}.", gives_way_to="non-finite-output")
@@ -157,7 +158,7 @@ def _may_outgrow_half(value: Value | None, context: Context) -> bool:
     return not _is_measured_small([value], context)
 
 
-@check_habit("float16-round-trip")
+@check_habit("float16-round-trip", needs=["float16"])
 def round_trips(context: Context) -> Iterator[Finding]:
     for node in _casts(context):
         back = _widenings(node, context) if _narrows(node, context) else []

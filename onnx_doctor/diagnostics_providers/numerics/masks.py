@@ -12,10 +12,10 @@ from onnx import TensorProto
 from onnx_doctor.analysis.algebra.dims import UNKNOWN
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.standard.reshaping import listed
-from onnx_doctor.analysis.operators.table import CASTS, Trait, is_among
+from onnx_doctor.analysis.operators.table import CASTS, Kinds, Trait, is_among
 from onnx_doctor.analysis.ranges.patterns import operator_of
 from onnx_doctor.analysis.structure.data_flow import followers
-from onnx_doctor.lint.checks import ops
+from onnx_doctor.lint.checks import nodes
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.lint.repeats import check_habit
@@ -24,6 +24,7 @@ from onnx_doctor.model.index import Value
 from onnx_doctor.model.tensors import Tensor
 from onnx_doctor.text.wording import quote
 
+_SOFTMAXES = ("Softmax", "LogSoftmax")
 _HIDING = -1e4
 """The mildest fill in common use, which is BERT's."""
 _MOST_ELEMENTS = 1 << 16
@@ -42,6 +43,20 @@ _ARITHMETIC: dict[str, Callable[[float, float], float]] = {
     "Less": operator.lt,
     "Greater": operator.gt,
 }
+_MOVING: Kinds = {"Expand", "Slice", "Tile", Trait.RESHAPES}
+_BUILDING = {
+    "Constant",
+    "ConstantOfShape",
+    "Where",
+    "And",
+    "Or",
+    "Not",
+    "Trilu",
+    *_ARITHMETIC,
+    *CASTS,
+    *_MOVING,
+}
+"""The nodes that masks are followed through."""
 
 
 class _Row(NamedTuple):
@@ -67,7 +82,7 @@ class _Rows:
         self._known: dict[Value, list[_Row]] = {}
 
     def of(self, value: Value | None, steps: int = _MOST_STEPS) -> list[_Row]:
-        if value is None or not steps:
+        if value is None or not steps or not (value.initializer or is_among(value.producer, _BUILDING)):
             return []
         if value not in self._known:
             calls = list(self._analysis.ops(value.producer)) if value.producer else []
@@ -113,7 +128,7 @@ class _Rows:
                 row for row in operand(0) if op.output().dtype in FLOATS or row.number in (0, 1) or is_flag
             )
             yield from (row.holding(bool(row.number)) if is_flag else row for row in rows)
-        elif name in ("Expand", "Slice", "Tile") or is_among(node, {Trait.RESHAPES}):
+        elif is_among(node, _MOVING):
             yield from (row for row in operand(0) if row.is_everywhere or _keeps(op, row))
 
 
@@ -178,10 +193,11 @@ def _is_cleared(softmax: Op, row: _Row) -> bool:
     return any(is_among(node, clearing) for node in followers(softmax.node, CASTS | {Trait.RESHAPES}))
 
 
-@check_habit("fully-masked-row")
+@check_habit("fully-masked-row", needs=_SOFTMAXES)
 def fully_masked_rows(context: Context) -> Iterator[Finding]:
     rows = _Rows(context)
-    for op in ops("Softmax", "LogSoftmax")(context):
+    softmaxes = (node for node in nodes(*_SOFTMAXES)(context) if node.inputs and rows.of(node.inputs[0]))
+    for op in (op for node in softmaxes for op in context.analysis.ops(node)):
         if op.attribute("axis") not in (-1, (op.input(0).rank or 0) - 1):
             continue
         hidden = (row for row in rows.of(op.node.inputs[0]) if row.number <= _HIDING)

@@ -10,7 +10,7 @@ from onnx import TensorProto
 from onnx_doctor.analysis.operators.table import CASTS, KEEPING_ALL
 from onnx_doctor.analysis.ranges.formats import HALF
 from onnx_doctor.analysis.structure.data_flow import final_uses
-from onnx_doctor.lint.checks import check
+from onnx_doctor.lint.checks import check, needing
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.dtypes import DTYPES, dtype_name
@@ -37,8 +37,6 @@ _CLAMPS = {0x7BFF: 65504, 0x70E2: 10000}
 
 
 def _take_censuses(context: Context) -> list[Census]:
-    if not context.options.weights:
-        return []
     from onnx_doctor.diagnostics_providers.numerics.scanning.census import FORMATS, Census
 
     constants = (node.constant for node in context.model.nodes_by_op.get("Constant", ()))
@@ -46,6 +44,7 @@ def _take_censuses(context: Context) -> list[Census]:
     return [Census(each) for each in dense if each.dtype in FORMATS and _is_weight(each)]
 
 
+@needing("weights")
 def _censuses(context: Context) -> list[Census]:
     return context.shared(_take_censuses)
 

@@ -9,19 +9,10 @@ from onnx_doctor.analysis.schemas import known_signature, opsets_where, versions
 from onnx_doctor.diagnostics_providers.onnx_spec.moved_attributes import input_for, moved_attributes
 from onnx_doctor.diagnostics_providers.onnx_spec.schema_findings import schema_finding
 from onnx_doctor.editing.editor import removal_of_copies, repeats
-from onnx_doctor.lint.checks import check, misfits
-from onnx_doctor.lint.context import Context
+from onnx_doctor.lint.checks import check, forms, misfits
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Node
 from onnx_doctor.text.wording import listing, quote
-
-
-def nodes_with_attributes(context: Context) -> list[Node]:
-    return context.shared(_find_nodes_with_attributes)
-
-
-def _find_nodes_with_attributes(context: Context) -> list[Node]:
-    return [node for node in context.model.nodes if node.attributes]
 
 
 @check("unknown-attribute", on=misfits(FaultKind.UNKNOWN_ATTRIBUTE))
@@ -38,10 +29,9 @@ def unknown_attribute(misfit: Fault) -> Iterator[Finding]:
     yield schema_finding(node, f"{node.label} takes no attribute {quote(name)} at opset {node.opset}. {hint}")
 
 
-@check("unknown-attribute", on=nodes_with_attributes)
+@check("unknown-attribute", on=forms(lambda node: "" in node.attributes))
 def unnamed_attribute(node: Node) -> Iterator[Finding]:
-    if "" in node.attributes:
-        yield Finding(node, f"{node.label} has an attribute without a name.")
+    yield Finding(node, f"{node.label} has an attribute without a name.")
 
 
 @check("missing-attribute", on=misfits(FaultKind.MISSING_ATTRIBUTE))
@@ -66,16 +56,18 @@ def missing_attribute(misfit: Fault) -> Iterator[Finding]:
     yield schema_finding(node, message)
 
 
-@check("duplicate-attribute", on=nodes_with_attributes)
+@check("duplicate-attribute", on=forms(lambda node: len(node.proto.attribute) > len(node.attributes)))
 def duplicate_attribute(node: Node) -> Iterator[Finding]:
     entries = node.proto.attribute
-    if len(entries) > len(node.attributes):
-        for group in repeats(entries, lambda attribute: attribute.name):
-            message = f"{node.label} has the attribute {quote(group[0].name)} {len(group)} times."
-            yield Finding(node, message, fix=removal_of_copies(entries, group))
+    for group in repeats(entries, lambda attribute: attribute.name):
+        message = f"{node.label} has the attribute {quote(group[0].name)} {len(group)} times."
+        yield Finding(node, message, fix=removal_of_copies(entries, group))
 
 
-@check("ref-attr-outside-function", on=nodes_with_attributes)
+referring_nodes = forms(lambda node: any(attribute.reference for attribute in node.attributes.values()))
+
+
+@check("ref-attr-outside-function", on=referring_nodes)
 def ref_attr_outside_function(node: Node) -> Iterator[Finding]:
     for name, attribute in node.attributes.items():
         if attribute.reference and node.graph.root.is_main:

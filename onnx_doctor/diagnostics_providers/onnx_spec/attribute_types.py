@@ -8,10 +8,9 @@ from onnx import AttributeProto
 
 from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.schemas import signature_of
-from onnx_doctor.diagnostics_providers.onnx_spec.attribute_names import nodes_with_attributes
 from onnx_doctor.diagnostics_providers.onnx_spec.schema_findings import schema_finding
 from onnx_doctor.editing.editor import Editor
-from onnx_doctor.lint.checks import check, misfits
+from onnx_doctor.lint.checks import check, forms, misfits
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.attributes import FIELD_TYPES, VALUE_FIELDS, Attribute
@@ -92,7 +91,7 @@ def _suspects(context: Context) -> list[_Suspect]:
 def _find_suspects(context: Context) -> list[_Suspect]:
     found = {
         (node, name): attribute
-        for node in nodes_with_attributes(context)
+        for node in forms(lambda node: not all(each.is_sound for each in node.attributes.values()))(context)
         for name, attribute in node.attributes.items()
         if not attribute.is_sound
     }

@@ -29,7 +29,7 @@ def _call_order(context: Context) -> list[list[Function]]:
     return components(context.model.functions, _callees)
 
 
-@check("recursive-function", on=lambda context: context.shared(_call_order))
+@check("recursive-function", on=lambda context: context.shared(_call_order), needs=["function"])
 def recursive_function(group: list[Function]) -> Iterator[Finding]:
     if len(group) > 1:
         yield Finding(
@@ -39,7 +39,7 @@ def recursive_function(group: list[Function]) -> Iterator[Finding]:
         yield Finding(group[0], f"Function {quote(group[0].name)} calls itself.")
 
 
-@check("function-limit-exceeded", on=whole_model)
+@check("function-limit-exceeded", on=whole_model, needs=["function"])
 def function_limit_exceeded(model: Model, context: Context) -> Iterator[Finding]:
     if len(model.functions) > MOST_FUNCTIONS:
         yield Finding(
@@ -128,7 +128,7 @@ def mistyped_call_attribute(function: Function, context: Context) -> Iterator[Fi
                     yield Finding(call, message, fix=fix, severity=severity)
 
 
-@check("missing-function-definition", on=whole_model)
+@check("missing-function-definition", on=whole_model, needs=["function"])
 def missing_function_definition(model: Model, context: Context) -> Iterator[Finding]:
     defined: dict[str, dict[str, None]] = {}
     for function in model.functions:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from onnx_doctor.diagnostics_providers.onnx_spec.external_data import DataFile, data_files
-from onnx_doctor.lint.checks import check
+from onnx_doctor.lint.checks import check, needing
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.files import Snapshot
@@ -15,9 +15,10 @@ _SHA1_DIGITS = 40
 _LAYERS = frozenset({"Conv", "ConvTranspose", "Gather", "Gemm", "MatMul", "MatMulNBits"})
 
 
+@needing("weights")
 def _whole_files(context: Context) -> Iterator[tuple[DataFile, Snapshot]]:
     """Those of which no other rule says that they are missing or cut short."""
-    for file in data_files(context) if context.options.weights else ():
+    for file in data_files(context):
         if isinstance(file.found, Snapshot) and not file.pointer and all(each.field for each in file.tensors):
             yield file, file.found
 

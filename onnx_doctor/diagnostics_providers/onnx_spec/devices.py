@@ -10,7 +10,7 @@ from onnx_doctor.text.wording import decode, quote
 _FIRST_IR_VERSION = 11
 
 
-@check("dangling-device-annotation", on=whole_model)
+@check("dangling-device-annotation", on=whole_model, needs=["annotated node"])
 def dangling_annotation(model: Model) -> Iterator[Finding]:
     if model.proto.ir_version < _FIRST_IR_VERSION:
         return

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
-from onnx_doctor.lint.checks import Subjects, check
+from onnx_doctor.lint.checks import Subjects, check, needing
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.external import Obstacle, hub_blobs
@@ -41,6 +41,7 @@ def described(tensors: list[Tensor]) -> str:
     return f"the {tensors[0].label}{others}"
 
 
+@needing("external data")
 def data_files(context: Context) -> list[DataFile]:
     return context.shared(_find_data_files)
 
@@ -62,7 +63,11 @@ def _find_data_files(context: Context) -> list[DataFile]:
 
 
 def _blocked_by(obstacle: Obstacle) -> Subjects[DataFile]:
-    return lambda context: (file for file in data_files(context) if file.found is obstacle)
+    @needing("external data")
+    def select(context: Context) -> Iterator[DataFile]:
+        return (file for file in data_files(context) if file.found is obstacle)
+
+    return select
 
 
 @check("external-tensor-empty-location", on=_blocked_by(Obstacle.EMPTY_LOCATION))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from onnx import AttributeProto
 
 from onnx_doctor.analysis.schemas import versions
-from onnx_doctor.diagnostics_providers.onnx_spec.attribute_names import nodes_with_attributes
+from onnx_doctor.diagnostics_providers.onnx_spec.attribute_names import referring_nodes
 from onnx_doctor.diagnostics_providers.onnx_spec.attribute_types import type_name
 from onnx_doctor.editing.editor import removal_of_copies, repeats
 from onnx_doctor.lint.checks import check, functions, whole_model
@@ -33,7 +33,7 @@ def references(context: Context) -> list[tuple[Function, Node, Attribute]]:
     """Each attribute that stands for one of its function's."""
     return [
         (function, node, attribute)
-        for node in (nodes_with_attributes(context) if context.model.functions else ())
+        for node in referring_nodes(context)
         if isinstance(function := node.graph.root, Function)
         for attribute in node.attributes.values()
         if attribute.reference
@@ -63,7 +63,7 @@ def function_duplicate_attributes(function: Function) -> Iterator[Finding]:
         yield Finding(function, message)
 
 
-@check("duplicate-function", on=whole_model)
+@check("duplicate-function", on=whole_model, needs=["function"])
 def duplicate_function(model: Model) -> Iterator[Finding]:
     for group in repeats(model.functions, lambda function: function.id):
         fix = removal_of_copies(model.proto.functions, [function.proto for function in group])
@@ -74,7 +74,7 @@ def duplicate_function(model: Model) -> Iterator[Finding]:
         yield Finding(group[1], message, fix=fix)
 
 
-@check("invalid-attribute-reference", on=lambda context: context.shared(references))
+@check("invalid-attribute-reference", on=lambda context: context.shared(references), needs=["function"])
 def invalid_attribute_reference(
     subject: tuple[Function, Node, Attribute], context: Context
 ) -> Iterator[Finding]:

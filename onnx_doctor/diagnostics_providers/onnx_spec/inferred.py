@@ -2,24 +2,16 @@
 
 from collections.abc import Iterator
 
-from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.operators.table import inferences
 from onnx_doctor.analysis.schemas import signature_of
 from onnx_doctor.analysis.value_facts import Info, from_proto
 from onnx_doctor.editing.shapes.declarations import declaration_fix
-from onnx_doctor.lint.checks import check, main_graph, report_faults, whole_model
+from onnx_doctor.lint.checks import check, main_graph, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Declaration, Graph, Model, Node
 from onnx_doctor.model.types import declared_dims
 from onnx_doctor.text.wording import quote
-
-report_faults(
-    FaultKind.INVALID_ATTRIBUTE_VALUE,
-    FaultKind.CONFLICTING_ARGUMENTS,
-    FaultKind.BODY_SIGNATURE_MISMATCH,
-    FaultKind.OMITTED_ARGUMENT,
-)
 
 
 @check("missing-value-type", on=whole_model)

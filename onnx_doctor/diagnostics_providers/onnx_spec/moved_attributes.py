@@ -11,7 +11,7 @@ from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.schemas import Signature, known_signature, opsets_where, versions
 from onnx_doctor.diagnostics_providers.onnx_spec.schema_findings import schema_finding
 from onnx_doctor.editing.editor import Editor
-from onnx_doctor.lint.checks import check, misfits
+from onnx_doctor.lint.checks import check, misfits, needing
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.attributes import Attribute
@@ -46,6 +46,7 @@ def moved_attributes(node: Node, formal: Signature) -> dict[str, Move]:
     }
 
 
+@needing("misfit")
 def _nodes_with_unknown_attributes(context: Context) -> Iterator[tuple[Node, Signature]]:
     yield from {
         misfit.node: known_signature(misfit.node) for misfit in misfits(FaultKind.UNKNOWN_ATTRIBUTE)(context)

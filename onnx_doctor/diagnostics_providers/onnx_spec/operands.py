@@ -7,7 +7,7 @@ from onnx_doctor.analysis.schemas import Parameter, known_signature, opsets_wher
 from onnx_doctor.analysis.structure.usage import usage
 from onnx_doctor.diagnostics_providers.onnx_spec.moved_attributes import moved_attributes
 from onnx_doctor.diagnostics_providers.onnx_spec.schema_findings import schema_finding
-from onnx_doctor.lint.checks import check, misfits
+from onnx_doctor.lint.checks import check, forms, misfits
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Node
 from onnx_doctor.text.wording import counted, listing
@@ -44,7 +44,7 @@ def wrong_output_count(misfit: Fault) -> Iterator[Finding]:
     yield schema_finding(node, message)
 
 
-@check("wrong-output-count", on=lambda context: [node for node in context.model.nodes if not node.outputs])
+@check("wrong-output-count", on=forms(lambda node: not node.outputs))
 def unconnected_node(node: Node) -> Iterator[Finding]:
     if not node.inputs and not node.function and signature_of(node) is None:
         yield Finding(node, f"{node.label} has neither inputs nor outputs.", "Remove the node.")

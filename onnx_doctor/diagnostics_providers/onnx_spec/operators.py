@@ -7,7 +7,7 @@ from onnx.defs import get_all_schemas
 
 from onnx_doctor.analysis.schemas import LATEST_OPSETS, Signature, signature_of, versions
 from onnx_doctor.diagnostics_providers.onnx_spec.schema_findings import schema_finding
-from onnx_doctor.lint.checks import check, nodes
+from onnx_doctor.lint.checks import check, forms, nodes
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Node
@@ -58,10 +58,11 @@ def _unavailable(context: Context) -> Iterable[tuple[Node, Signature | None]]:
 
 
 def _find_unavailable(context: Context) -> list[tuple[Node, Signature | None]]:
-    standard = (node for node in context.model.nodes if node.domain in LATEST_OPSETS)
-    return [
-        (node, formal) for node in standard if (formal := signature_of(node)) is None or formal.deprecated
-    ]
+    return [(node, signature_of(node)) for node in forms(_is_unavailable)(context)]
+
+
+def _is_unavailable(node: Node) -> bool:
+    return node.domain in LATEST_OPSETS and ((formal := signature_of(node)) is None or formal.deprecated)
 
 
 @check("experimental-op", on=nodes(*EXPERIMENTAL))

@@ -70,7 +70,7 @@ def inner_call_without_model_import(model: Model, context: Context) -> Iterator[
             yield Finding(call, message, fix=fix, severity="warning")
 
 
-@check("function-opset-mismatch", on=lambda context: importers(context.model))
+@check("function-opset-mismatch", on=lambda context: importers(context.model), needs=["function"])
 def function_opset_mismatch(importer: Importer, context: Context) -> Iterator[Finding]:
     function = importer.owner
     if not isinstance(function, Function):

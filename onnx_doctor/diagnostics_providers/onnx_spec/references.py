@@ -43,7 +43,7 @@ class _Hints:
         return f" Did you mean {quote(nearest)}?" if nearest else ""
 
 
-@check("unknown-node-input", on=scopes)
+@check("unknown-node-input", on=scopes, needs=["loose end"])
 def unknown_node_input(graph: Graph, context: Context) -> Iterator[Finding]:
     readers: dict[str | bytes, dict[Node, None]] = {}
     for node, operand in graph.dangling:
@@ -58,8 +58,8 @@ def unknown_node_input(graph: Graph, context: Context) -> Iterator[Finding]:
         yield Finding(first, f"{subject} {quote(name)}, which is no input, initializer or node output.{hint}")
 
 
-@check("graph-output-not-produced", on=graphs)
-@check("function-output-not-produced", on=functions)
+@check("graph-output-not-produced", on=graphs, needs=["loose end"])
+@check("function-output-not-produced", on=functions, needs=["loose end"])
 def output_not_produced(graph: Graph, context: Context) -> Iterator[Finding]:
     for port in graph.outputs:
         if port.name and port.value is None:
@@ -70,8 +70,8 @@ def output_not_produced(graph: Graph, context: Context) -> Iterator[Finding]:
             )
 
 
-@check("unsorted-graph-nodes", on=graphs)
-@check("unsorted-function-nodes", on=functions)
+@check("unsorted-graph-nodes", on=graphs, needs=["loose end"])
+@check("unsorted-function-nodes", on=functions, needs=["loose end"])
 def unsorted_nodes(graph: Graph) -> Iterator[Finding]:
     cycle_of = {node: number for number, cycle in enumerate(graph.cycles) for node in cycle}
     early = [
@@ -95,7 +95,7 @@ def unsorted_nodes(graph: Graph) -> Iterator[Finding]:
     )
 
 
-@check("graph-cycle", on=scopes)
+@check("graph-cycle", on=scopes, needs=["loose end"])
 def graph_cycle(graph: Graph) -> Iterator[Finding]:
     for cycle in graph.cycles:
         members = set(cycle)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from onnx import TensorProto
 
 from onnx_doctor.diagnostics_providers.onnx_spec.external_data import DataFile, data_files, described
-from onnx_doctor.lint.checks import check, whole_model
+from onnx_doctor.lint.checks import check, needing, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.dtypes import dtype_name
@@ -33,6 +33,7 @@ def _range(tensor: Tensor) -> _Range | None:
     return _Range(external.offset, external.offset + needed)
 
 
+@needing("external data")
 def _external_tensors(context: Context) -> Iterator[Tensor]:
     return (tensor for file in data_files(context) for tensor in file.tensors)
 
@@ -104,7 +105,7 @@ def overlap(file: DataFile) -> Iterator[Finding]:
         reach = span
 
 
-@check("external-data-unreferenced", on=whole_model)
+@check("external-data-unreferenced", on=whole_model, needs=["external data"])
 def unreferenced(model: Model, context: Context) -> Iterator[Finding]:
     files = [file for file in data_files(context) if isinstance(file.found, Snapshot) and not file.pointer]
     ranges = _ranges_by_file(model) if files else {}

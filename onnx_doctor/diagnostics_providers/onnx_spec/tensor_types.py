@@ -8,11 +8,13 @@ from onnx_doctor.model.dtypes import ONNX_NAMES
 from onnx_doctor.model.tensors import Tensor
 
 
-@check("undefined-tensor-dtype", on=tensors)
+@check(
+    "undefined-tensor-dtype", on=tensors(lambda tensor: not tensor.dtype or tensor.dtype not in ONNX_NAMES)
+)
 def undefined_tensor_dtype(tensor: Tensor) -> Iterator[Finding]:
     if not tensor.dtype:
         yield Finding(tensor.owner, f"The data type of the {tensor.label} is undefined.")
-    elif tensor.dtype not in ONNX_NAMES:
+    else:
         from onnx import IR_VERSION
 
         message = (

@@ -8,7 +8,9 @@ from onnx_doctor.analysis.schemas import Parameter, signature_of
 from onnx_doctor.editing.editor import Editor, removal
 from onnx_doctor.lint.checks import check, scopes
 from onnx_doctor.lint.finding import Finding
-from onnx_doctor.model.index import Declaration, Graph, Node
+from onnx_doctor.model.forms import nodes_where
+from onnx_doctor.model.index import Declaration, Graph, Model, Node
+from onnx_doctor.model.memo import once_per_model
 
 
 @check("empty-value-name", on=scopes)
@@ -45,13 +47,17 @@ class _Blank(NamedTuple):
             editor.rename_declaration(port, name)
 
 
+@once_per_model
+def _nodes_with_blanks(model: Model) -> dict[Graph, list[Node]]:
+    found: dict[Graph, list[Node]] = {}
+    for node in nodes_where(model, lambda node: None in node.outputs):
+        found.setdefault(node.graph, []).append(node)
+    return found
+
+
 def _blanks(graph: Graph) -> Iterator[_Blank]:
-    for node in graph.nodes:
-        if (
-            None in node.outputs
-            and (formal := signature_of(node))
-            and len(node.outputs) in formal.output_counts
-        ):
+    for node in _nodes_with_blanks(graph.model).get(graph, ()):
+        if (formal := signature_of(node)) and len(node.outputs) in formal.output_counts:
             for position, value in enumerate(node.outputs):
                 if value is None and ((result := formal.output(position)).required or result.variadic):
                     yield _Blank(node, position, result)

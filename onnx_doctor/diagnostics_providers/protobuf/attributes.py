@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from onnx_doctor.lint.checks import check
+from onnx_doctor.lint.checks import check, forms
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.attributes import Attribute
@@ -16,14 +16,17 @@ def _suspects(context: Context) -> list[Owned]:
     return context.shared(_find_suspects)
 
 
+def _is_suspect(attribute: Attribute) -> bool:
+    return len(attribute.filled) > 1 or bool(attribute.reference)
+
+
 def _find_suspects(context: Context) -> list[Owned]:
     model = context.model
     owned: list[Owned] = [
         (node, attribute)
-        for node in model.nodes
-        if node.attributes
+        for node in forms(lambda node: any(map(_is_suspect, node.attributes.values())))(context)
         for attribute in node.attributes.values()
-        if len(attribute.filled) > 1 or attribute.reference
+        if _is_suspect(attribute)
     ]
     return owned + [(function, each) for function in model.functions for each in function.defaults.values()]
 

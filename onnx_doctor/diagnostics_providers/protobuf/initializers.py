@@ -19,7 +19,7 @@ def _namesakes(graph: Graph) -> Iterator[list[Tensor | SparseTensor]]:
     return (group for name, group in by_name.items() if name and len(group) > 1)
 
 
-@check("non-unique-initializer-name", on=graphs)
+@check("non-unique-initializer-name", on=graphs, needs=["redefinition"])
 def non_unique_initializer_name(graph: Graph) -> Iterator[Finding]:
     for group in _namesakes(graph):
         dense = [tensor for tensor in group if isinstance(tensor, Tensor)]
@@ -34,7 +34,7 @@ def non_unique_initializer_name(graph: Graph) -> Iterator[Finding]:
             yield Finding(copies[0].owner, f"{message}, and are not identical.", suggestion)
 
 
-@check("non-unique-sparse-initializer-name", on=graphs)
+@check("non-unique-sparse-initializer-name", on=graphs, needs=["redefinition"])
 def non_unique_sparse_initializer_name(graph: Graph) -> Iterator[Finding]:
     for first, *others in _namesakes(graph):
         if sparse := next((each for each in others if isinstance(each, SparseTensor)), None):

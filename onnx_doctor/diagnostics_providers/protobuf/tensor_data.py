@@ -106,9 +106,7 @@ _FAULTS: dict[str, Callable[[Tensor], str | None]] = {
 
 def _first_faults(context: Context) -> dict[str, list[Finding]]:
     found: dict[str, list[Finding]] = {}
-    for tensor in context.model.tensors:
-        if tensor.dtype not in DTYPES or _is_plainly_sound(tensor):  # the first is `undefined-tensor-dtype`
-            continue
+    for tensor in tensors(_is_suspect)(context):
         for rule_name, describe in _FAULTS.items():
             if fault := describe(tensor):
                 found.setdefault(rule_name, []).append(Finding(tensor.owner, f"The {tensor.label} {fault}."))
@@ -116,8 +114,11 @@ def _first_faults(context: Context) -> dict[str, list[Finding]]:
     return found
 
 
-def _is_plainly_sound(tensor: Tensor) -> bool:
-    return not tensor.external and tensor.filled == {"raw_data": tensor.entries_needed("raw_data")}
+def _is_suspect(tensor: Tensor) -> bool:
+    is_plainly_sound = not tensor.external and tensor.filled == {
+        "raw_data": tensor.entries_needed("raw_data")
+    }
+    return tensor.dtype in DTYPES and not is_plainly_sound  # any other type is `undefined-tensor-dtype`
 
 
 def _faults_of(rule_name: str, context: Context) -> list[Finding]:
@@ -128,19 +129,18 @@ for _rule_name in _FAULTS:
     check(_rule_name, on=partial(_faults_of, _rule_name))(lambda finding: [finding])
 
 
-@check("invalid-tensor-segment", on=tensors)
+@check("invalid-tensor-segment", on=tensors(lambda tensor: tensor.stored_size not in (None, tensor.size)))
 def partial_tensor(tensor: Tensor) -> Iterator[Finding]:
-    if tensor.stored_size not in (None, tensor.size):
-        message = (
-            f"The {tensor.label} holds a segment of {tensor.stored_size:,} of its {tensor.size:,} elements. "
-            "Neither onnx nor ONNX Runtime loads segments."
-        )
-        yield Finding(tensor.owner, message, severity="warning")
+    message = (
+        f"The {tensor.label} holds a segment of {tensor.stored_size:,} of its {tensor.size:,} elements. "
+        "Neither onnx nor ONNX Runtime loads segments."
+    )
+    yield Finding(tensor.owner, message, severity="warning")
 
 
-@check("invalid-element-bits", on=tensors)
+@check("invalid-element-bits", on=tensors(lambda tensor: tensor.dtype in _BIT_PATTERNS))
 def invalid_element_bits(tensor: Tensor, context: Context) -> Iterator[Finding]:
-    if tensor.dtype not in _BIT_PATTERNS or tensor.external or not tensor.filled:
+    if tensor.external or not tensor.filled:
         return
     bits, name = DTYPES[tensor.dtype].bits, dtype_name(tensor.dtype)
     if tensor.field == "raw_data" and (used := (tensor.size or 0) * bits % 8):

@@ -15,7 +15,7 @@ from onnx_doctor.analysis.ranges.interval import Mark, lowest_mask
 from onnx_doctor.analysis.ranges.patterns import LAYERS, operator_of
 from onnx_doctor.analysis.ranges.selecting import REQUANTIZING
 from onnx_doctor.analysis.structure.data_flow import ARITHMETIC, followers, source
-from onnx_doctor.lint.checks import check, nodes, whole_model
+from onnx_doctor.lint.checks import check, needing, nodes, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.lint.repeats import check_habit
@@ -37,6 +37,7 @@ _PLACEHOLDERS = (1.0, 2.0**-23)
 """What ONNX Runtime and PyTorch write for a tensor that was 0 throughout, or was never observed."""
 _FUSED_LAYERS = {"QLinearConv": 6, "QLinearMatMul": 6, "QGemm": 7}
 """The position of the output's scale."""
+_QUANTIZING = ("QuantizeLinear", *_FUSED_LAYERS)
 _BIASES = {"DequantizeLinear": 0, **BIASES}
 _INT32_LIMIT = integer_range(TensorProto.INT32)[-1] - 127
 """The last float32 that fits, since some quantizers clip before they convert."""
@@ -56,7 +57,7 @@ def _step(node: Node, position: int, context: Context) -> float | None:
 
 def _find_activation_steps(context: Context) -> dict[Node, float]:
     steps = {}
-    for node in _quantized(context, "QuantizeLinear", *_FUSED_LAYERS):
+    for node in _quantized(context, *_QUANTIZING):
         step = _step(node, _FUSED_LAYERS.get(node.op_type, 1), context)
         if step and node.outputs and context.analysis.info(node.outputs[0]).dtype in _ACTIVATION_TYPES:
             steps[node] = step
@@ -97,7 +98,7 @@ def _collapses(part: Value | None, step: float, context: Context) -> bool:
     return origin is not None and operator_of(origin) not in _WHOLE_NUMBERS
 
 
-@check_habit("collapsed-range")
+@check_habit("collapsed-range", needs=_QUANTIZING)
 def collapsed_ranges(context: Context) -> list[Finding]:
     return _with_exclusions(_collapsed_ranges(context))
 
@@ -114,7 +115,7 @@ def _collapsed_ranges(context: Context) -> Iterator[Finding]:
                 break
 
 
-@check_habit("collapsed-range")
+@check_habit("collapsed-range", needs=["QLinearConcat"])
 def collapsed_operands(context: Context) -> list[Finding]:
     return _with_exclusions(_collapsed_operands(context))
 
@@ -156,6 +157,7 @@ def _collapse(node: Node, step: float, part: str, span: float) -> Finding:
     return Finding(node, f"{node.label} has a step of {step:.3g}, so all of {part} falls within {steps}.")
 
 
+@needing(*_BIASES)
 def _biases(context: Context) -> Iterator[tuple[Op, int]]:
     for op_type, position in _BIASES.items():
         for node in _quantized(context, op_type):
@@ -193,7 +195,7 @@ def _find_uncalibrated(context: Context) -> list[Node]:
     return [] if is_fixed_point else suspects
 
 
-@check("uncalibrated-scale", on=whole_model)
+@check("uncalibrated-scale", on=whole_model, needs=_QUANTIZING)
 def uncalibrated_scale(_: Model, context: Context) -> Iterator[Finding]:
     if suspects := context.shared(_find_uncalibrated):
         steps, node = context.shared(_find_activation_steps), min(suspects, key=lambda each: each.position)
@@ -213,7 +215,7 @@ def _mask_before(quantize: Node, context: Context) -> Mark | None:
     return lowest_mask(context.ranges.of(node.outputs[0]) for node in (masking, *origins) if node.outputs)
 
 
-@check_habit("clipped-mask")
+@check_habit("clipped-mask", needs=_QUANTIZING)
 def clipped_masks(context: Context) -> list[Finding]:
     return _with_exclusions(_clipped_masks(context))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from onnx_doctor.analysis.quantized_weights import Weight, numbers_of, weights_of
-from onnx_doctor.lint.checks import check
+from onnx_doctor.lint.checks import check, needing
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.text.wording import quote
@@ -17,8 +17,9 @@ _SMALL = 1 / 8
 """Of the greatest magnitude."""
 
 
+@needing("weights")
 def _matrices(context: Context) -> list[Weight]:
-    nodes = context.model.nodes if context.options.weights else ()
+    nodes = context.model.nodes
     weights = {each.stored: each for node in nodes for each in weights_of(node) if each.scales}
     large = (each for each in weights.values() if len(each.dims) > 1 and each.size >= _FEWEST_ELEMENTS)
     return [each for each in large if each.is_readable]

@@ -6,10 +6,9 @@ from typing import Any
 
 from onnx import TensorProto
 
-from onnx_doctor.analysis.faults import FaultKind
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.quantized_weights import SCALES
-from onnx_doctor.lint.checks import check, ops, report_faults
+from onnx_doctor.lint.checks import check, needing, ops
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.dtypes import FLOATS, dtype_name
@@ -29,6 +28,7 @@ def _elements(op: Op, position: int) -> tuple[Any, ...] | None:
     return stored.values(_MOST_ELEMENTS) if stored else None
 
 
+@needing(*(op_type for table in SCALES.values() for op_types in table for op_type in op_types.split()))
 def _scales(context: Context) -> Iterator[tuple[Op, int]]:
     """Each scale with the first node that uses it, since a Quantize and Dequantize pair shares one."""
     seen: set[tuple[Value, object]] = set()
@@ -76,6 +76,7 @@ def nonzero_zero_point(op: Op) -> Iterator[Finding]:
         yield Finding(op.node, f"{op.node.label} {message}")
 
 
+@needing("DequantizeLinear")
 def _pairs(context: Context) -> Iterator[tuple[Op, Op]]:
     """Each DequantizeLinear that reads straight from a QuantizeLinear, outside functions."""
     for op in ops("DequantizeLinear")(context):
@@ -161,11 +162,3 @@ def weight_scale_axis(op: Op, context: Context) -> Iterator[Finding]:
             f"but the output channels of {op.node.label} are on axis 0."
         )
         yield Finding(weight.node, f"{weight.node.label} {message}")
-
-
-report_faults(
-    FaultKind.SCALE_SHAPE_MISMATCH,
-    FaultKind.ZERO_POINT_SHAPE_MISMATCH,
-    FaultKind.INVALID_BLOCK_SIZE,
-    FaultKind.PACKED_WEIGHT_MISMATCH,
-)

@@ -39,7 +39,7 @@ def declared_shape_mismatch(fault: Fault, context: Context) -> Iterator[Finding]
     yield _with_fix(finding_for(fault), [fault], context)
 
 
-@check("frozen-declaration", on=whole_model)
+@check("frozen-declaration", on=whole_model, needs=["fault"])
 def frozen_declaration(model: Model, context: Context) -> Iterator[Finding]:
     """Each output is a finding of its own. The `value_info` entries are one per axis."""
     groups: dict[object, list[Fault]] = {}

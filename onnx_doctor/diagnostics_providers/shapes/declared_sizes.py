@@ -37,7 +37,7 @@ def _sets_text(names: tuple[str, ...], context: Context) -> str:
     )
 
 
-@check("declared-size-fails", on=lambda context: context.shared(_verdicts))
+@check("declared-size-fails", on=lambda context: context.shared(_verdicts), needs=["given sizes"])
 def declared_size_fails(verdict: Verdict, context: Context) -> Iterator[Finding]:
     from onnx_doctor.analysis.sizes.reasons import failure_text, point_text
     from onnx_doctor.analysis.sizes.solver import solve
@@ -55,7 +55,11 @@ def declared_size_fails(verdict: Verdict, context: Context) -> Iterator[Finding]
     )
 
 
-@check("declared-sizes-undecided", on=lambda context: [context] if context.options.bindings.sets else [])
+@check(
+    "declared-sizes-undecided",
+    on=lambda context: [context] if context.options.bindings.sets else [],
+    needs=["given sizes"],
+)
 def declared_sizes_undecided(context: Context) -> Iterator[Finding]:
     from onnx_doctor.analysis.sizes.solver import solve
 
@@ -85,10 +89,8 @@ def declared_sizes_undecided(context: Context) -> Iterator[Finding]:
         yield Finding(solver.undecided[0].subject if solver.undecided else context.model, message)
 
 
-@check("size-outside-trace", on=whole_model)
+@check("size-outside-trace", on=whole_model, needs=["given sizes"])
 def size_outside_trace(model: Model, context: Context) -> Iterator[Finding]:
-    if not any(context.options.bindings):
-        return
     from onnx_doctor.analysis.sizes.traced_ranges import traced_ranges
 
     declared = context.options.bindings.all_sizes(model)

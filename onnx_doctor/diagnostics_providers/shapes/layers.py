@@ -9,7 +9,7 @@ from onnx_doctor.analysis.structure.constness import value_tags
 from onnx_doctor.analysis.structure.data_flow import origins
 from onnx_doctor.analysis.value_facts import shape_text
 from onnx_doctor.editing.editor import removal
-from onnx_doctor.lint.checks import check, faults, finding_for, ops
+from onnx_doctor.lint.checks import check, faults, finding_for, needing, nodes
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Node, Value
@@ -28,7 +28,17 @@ def non_spatial_batch_norm(fault: Fault) -> Iterator[Finding]:
     yield finding_for(fault)._replace(fix=removal(node.proto.attribute, spatial) if is_fixable else None)
 
 
-@check("bias-adds-axis", on=ops("Add"))
+@needing("Add")
+def _uneven_sums(context: Context) -> Iterator[Op]:
+    """Nearly every Add has operands of one rank or a vector among them, and is spared its `Op`."""
+    info = context.analysis.info
+    for node in nodes("Add")(context):
+        ranks = {info(value).rank for value in node.inputs}
+        if None in ranks or (len(ranks) > 1 and ranks.isdisjoint((0, 1))):
+            yield from context.analysis.ops(node)
+
+
+@check("bias-adds-axis", on=_uneven_sums)
 def bias_adds_axis(op: Op, context: Context) -> Iterator[Finding]:
     first, second = op.shape(0), op.shape(1)
     if first is None or second is None or len(first) == len(second):

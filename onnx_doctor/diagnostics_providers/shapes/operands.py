@@ -4,17 +4,10 @@ from collections.abc import Iterator
 
 from onnx_doctor.analysis.faults import Fault, FaultKind
 from onnx_doctor.diagnostics_providers.shapes.cures import cure_for
-from onnx_doctor.lint.checks import check, faults, finding_for, report_faults
+from onnx_doctor.lint.checks import check, faults, finding_for
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Node
-
-report_faults(
-    FaultKind.AXIS_OUT_OF_RANGE,
-    FaultKind.INDEX_OUT_OF_RANGE,
-    FaultKind.INVALID_OPERAND_VALUE,
-    FaultKind.INFERENCE_FAILURE,
-)
 
 
 @check("element-count-mismatch", on=faults(FaultKind.ELEMENT_COUNT_MISMATCH))

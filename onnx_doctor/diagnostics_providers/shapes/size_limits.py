@@ -96,7 +96,7 @@ def _alike(context: Context) -> list[list[Limit]]:
     return list(found.values())
 
 
-@check("pinned-dynamic-axis", on=lambda context: context.shared(_alike))
+@check("pinned-dynamic-axis", on=lambda context: context.shared(_alike), needs=["requirement"])
 def pinned_dynamic_axis(alike: list[Limit], context: Context) -> Iterator[Finding]:
     if not _is_a_bound(limit := alike[0]):
         axis = context.analysis.axes[limit.names[0]].symbol
@@ -104,7 +104,7 @@ def pinned_dynamic_axis(alike: list[Limit], context: Context) -> Iterator[Findin
         yield _with_flags(finding, alike, context)
 
 
-@check("bounded-dynamic-axis", on=lambda context: context.shared(_alike))
+@check("bounded-dynamic-axis", on=lambda context: context.shared(_alike), needs=["requirement"])
 def bounded_dynamic_axis(alike: list[Limit], context: Context) -> Iterator[Finding]:
     if _is_a_bound(alike[0]):
         yield _with_flags(_finding(alike, context)._replace(gives_way_to="traced-position"), alike, context)

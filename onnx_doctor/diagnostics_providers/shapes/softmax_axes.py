@@ -5,20 +5,27 @@ from collections.abc import Iterator
 from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.algebra.dims import UNKNOWN, Shape
 from onnx_doctor.analysis.op import Op
-from onnx_doctor.lint.checks import check, nodes
+from onnx_doctor.lint.checks import check, needing, nodes
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 
-_softmaxes = nodes("Softmax", "LogSoftmax", "Hardmax")
+_SOFTMAXES = ("Softmax", "LogSoftmax", "Hardmax")
 
 
-def _suspects(context: Context) -> Iterator[Op]:
+@needing(*_SOFTMAXES)
+def _suspects(context: Context) -> list[Op]:
+    return context.shared(_find_suspects)
+
+
+def _find_suspects(context: Context) -> list[Op]:
     """All but the usual kind, which works along a last axis of fixed size."""
-    for node in _softmaxes(context):
+    found: list[Op] = []
+    for node in nodes(*_SOFTMAXES)(context):
         shape = context.analysis.info(node.inputs[0]).shape if node.inputs else None
         is_last = node.attribute("axis") == -1 if node.attributes else (node.opset or 0) >= 13
         if not (is_last and shape and isinstance(shape[-1], int)):
-            yield from context.analysis.ops(node)
+            found += context.analysis.ops(node)
+    return found
 
 
 def _normalized(op: Op) -> Shape:

@@ -130,7 +130,7 @@ def _is_ranked(cut: Cut) -> bool:
     return any(is_among(value.producer, _RANKING) for value in origins(cut.op.node.inputs[0]))
 
 
-@check("traced-position", on=lambda context: context.shared(traced_cuts))
+@check("traced-position", on=lambda context: context.shared(traced_cuts), needs=["Gather", "Slice"])
 def traced_position(cut: Cut) -> Iterator[Finding]:
     node, place = cut.op.node, f"axis {cut.axis} of {cut.op.label(0)}"
     if cut.is_single:

@@ -12,6 +12,7 @@ from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Node, Value
 
+_POOLS = ("AveragePool", "MaxPool", "LpPool")
 _SMALLEST_GLOBAL_WINDOW = 4
 """Windows of 2 and 3 are how networks step down."""
 
@@ -59,7 +60,9 @@ def mixing_reshapes(context: Context) -> dict[str, Op]:
     return found
 
 
-@check("reshape-mixes-samples", on=lambda context: context.shared(mixing_reshapes).values())
+@check(
+    "reshape-mixes-samples", on=lambda context: context.shared(mixing_reshapes).values(), needs=["Reshape"]
+)
 def reshape_mixes_samples(op: Op) -> Iterator[Finding]:
     result, target = shape_text(op.output().shape or ()), shape_text(op.data(1) or ())
     message = (
@@ -73,7 +76,7 @@ def reshape_mixes_samples(op: Op) -> Iterator[Finding]:
 
 def traced_windows(context: Context) -> list[tuple[Op, Node]]:
     """Pools over dynamic axes, each with the node that takes its result for a single position."""
-    pools = ops("AveragePool", "MaxPool", "LpPool")(context)
+    pools = ops(*_POOLS)(context)
     return [
         (op, reader) for op in pools if _may_be_global(op) and (reader := _takes_one_position(op, context))
     ]
@@ -114,7 +117,7 @@ def _takes_one_position(pool: Op, context: Context) -> Node | None:
     return None
 
 
-@check("traced-pooling-window", on=lambda context: context.shared(traced_windows))
+@check("traced-pooling-window", on=lambda context: context.shared(traced_windows), needs=_POOLS)
 def traced_pooling_window(found: tuple[Op, Node]) -> Iterator[Finding]:
     op, reader = found
     window = shape_text(op.attribute("kernel_shape"))

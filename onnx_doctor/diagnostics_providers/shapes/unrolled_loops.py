@@ -130,7 +130,11 @@ def _hides_other_samples(steps: list[_Step], context: Context) -> bool:
     return any(port.value in first and port.value not in whole for port in graph.outputs)
 
 
-@check("unrolled-loop", on=lambda context: _first_per_axis(context.shared(unrolled_loops)))
+@check(
+    "unrolled-loop",
+    on=lambda context: _first_per_axis(context.shared(unrolled_loops)),
+    needs=["Gather", "Slice", "SplitToSequence"],
+)
 def unrolled_loop(loop: Loop) -> Iterator[Finding]:
     first = loop.steps[0]
     size = first.dim(0, loop.axis)

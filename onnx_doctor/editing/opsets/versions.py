@@ -8,7 +8,6 @@ from onnx_doctor.analysis.structure.versions import ir_needs
 from onnx_doctor.editing.errors import EditError
 from onnx_doctor.editing.opsets.lowering import OLDEST_OPSET, lower
 from onnx_doctor.editing.opsets.upgrading import upgrade
-from onnx_doctor.editing.shapes.declarations import clear_misleading_shapes
 from onnx_doctor.model.build import reindex, side_graphs
 from onnx_doctor.model.index import Model
 
@@ -44,9 +43,6 @@ def _set_opset(model: Model, opset: int) -> tuple[Model, list[str]]:
     notes = [_change("opset", old, opset)]
     if model.proto.ir_version != old_ir_version:
         notes.append(_change("IR version", old_ir_version, model.proto.ir_version))
-    if opset != old:  # onnx infers more or less at another opset, and so overrules other declarations
-        model, cleared = clear_misleading_shapes(model)
-        notes += cleared
     return model, notes
 
 
