@@ -286,6 +286,8 @@ class Op:
         shape = self.shape(operand)
         if shape is None or shape == tuple(wanted):
             return tuple(wanted)
+        if len(shape) == len(wanted) and all(size is UNKNOWN for size in wanted):
+            return shape
         message = f"needs the shape {shape_text(wanted)} for {self.label(operand)}."
         if len(shape) != len(wanted):
             self.fail(FaultKind.RANK_MISMATCH if kind == FaultKind.DIMENSION_MISMATCH else kind, message)

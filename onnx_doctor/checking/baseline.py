@@ -14,7 +14,6 @@ from onnx_doctor.model.errors import UnwritableModelError
 from onnx_doctor.model.files import open_regular
 from onnx_doctor.settings.files import LARGEST_FILE, SettingsError
 from onnx_doctor.settings.globs import absolute
-from onnx_doctor.storage.atomic import require_replaceable, staging
 from onnx_doctor.text.wording import quote
 
 VERSION = 1
@@ -86,6 +85,8 @@ class Baseline(NamedTuple):
         target = Path(os.path.realpath(path))
         lock = target.with_name(f".{target.name}.onnx-doctor-lock")
         try:
+            from onnx_doctor.storage.atomic import require_replaceable
+
             require_replaceable(path)
             with SoftFileLock(lock, timeout=_LONGEST_WAIT):
                 updated = cls.to_update(path)._updated(reports)
@@ -106,6 +107,8 @@ class Baseline(NamedTuple):
             if entries
         }
         text = json.dumps({"version": VERSION, "files": files}, indent=2, ensure_ascii=False)
+        from onnx_doctor.storage.atomic import staging
+
         with staging() as staged:
             staged.add(self.path, [f"{text}\n".encode("utf-8", "backslashreplace")])
             staged.commit()

@@ -119,7 +119,10 @@ def _perform_in_workers(
     for index, task in enumerate(tasks):
         firsts.setdefault(os.path.realpath(task.path) if task.mode == "fix" else index, index)
     apart = dict.fromkeys(firsts.values())
-    with closing(in_workers(perform, [tasks[at] for at in apart], count, _lost, initializer)) as reports:
+    sent = [
+        tasks[at]._replace(settings=tasks[at].settings.only_for(absolute(tasks[at].path))) for at in apart
+    ]
+    with closing(in_workers(perform, sent, count, _lost, initializer)) as reports:
         for index, task in enumerate(tasks):
             yield next(reports) if index in apart else perform(task)
 

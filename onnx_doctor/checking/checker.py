@@ -51,7 +51,7 @@ class Checker:
         self._asked = settings.selection(whole)
         self._selection = self._asked._replace(may_run=False)
         self._run: RunOptions | None = None
-        self._suppressions = [each for each in settings.suppress if not each.file or each.file.covers(whole)]
+        self._suppressions = settings.suppress.covering(whole)
         self._policies: dict[str, tuple[bool, Severity | None, list[Suppression]]] = {}
         self._weights = settings.weights or names_a_weight_scan(self._selection, plugins.providers)
 

@@ -68,7 +68,7 @@ class Discovery:
         return True
 
     def _is_excluded(self, path: Path) -> bool:
-        return any(glob.matches(path) for glob in self._finder.for_folder(path.parent).exclude)
+        return any(glob.matches(path) for glob in self._finder.for_folder(path.parent).exclude.covering(path))
 
     def _is_under_exclusion(self, path: Path) -> bool:
         """As a search from the working directory, or from the model's own settings file, would find."""
@@ -76,7 +76,7 @@ class Discovery:
         on_the_way = [each for each in reversed(path.parents) if each.parent.is_relative_to(here)]
         if any(map(self._is_excluded, on_the_way)):
             return True
-        return any(glob.covers(path) for glob in self._finder.for_folder(path.parent).exclude)
+        return bool(self._finder.for_folder(path.parent).exclude.covering(path))
 
     def _search(self, root: Path) -> Iterator[Path]:
         waiting: list[tuple[Path, Ignores | None]] = [(root, ignores_under(absolute(root)))]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import os
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 
 from onnx_doctor.analysis.bindings import BindingError, Bindings
@@ -106,20 +107,17 @@ def validate_runs(paths: Sequence[Path], options: RunOptions) -> None:
 def runtime_descriptions(all_settings: Iterable[Settings]) -> list[str]:
     """A sentence for each runtime that models are checked against."""
     rules = [rule for rule in builtin_rules().values() if rule.family == "ORT"]
-    wanted = [
-        each
-        for each in set(all_settings)
-        if each.ort or each.targets or any(map(each.selection().enables, rules))
-    ]
+    is_selected = cache(lambda selection: any(map(selection.enables, rules)))
+    wanted = [each for each in all_settings if each.ort or each.targets or is_selected(each.selection())]
     if not wanted:
         return []
     from onnx_doctor.targets.target import TargetError
 
     descriptions: set[str] = set()
-    for settings in wanted:
+    for runtimes, file in dict.fromkeys((each.runtimes, each.source) for each in wanted):
         try:
-            descriptions.update(target.describe() for target in settings.runtimes)
+            descriptions.update(target.describe() for target in runtimes)
         except TargetError as error:
-            source = f" (Settings: {settings.source})" if settings.source else ""
+            source = f" (Settings: {file})" if file else ""
             raise PreflightError(f"{error}{source}") from error
     return sorted(descriptions)

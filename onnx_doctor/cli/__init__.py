@@ -8,7 +8,7 @@ import sys
 import click
 
 from onnx_doctor import __version__
-from onnx_doctor.cli.startup import OutdatedOnnxError, leave, prepare_process
+from onnx_doctor.cli.startup import OutdatedOnnxError, prepare_process
 from onnx_doctor.cli.terminal import tolerate_any_console
 from onnx_doctor.model.errors import UnreadableModelError
 from onnx_doctor.text.crashes import describe_crash
@@ -94,10 +94,6 @@ def run() -> None:
         # Click would expand globs on Windows, also those that are meant for --exclude or `inspect`.
         arguments = map(os.path.expanduser, sys.argv[1:]) if sys.platform == "win32" else sys.argv[1:]
         main(list(arguments), prog_name="onnx-doctor")
-    except SystemExit as stop:
-        if isinstance(stop.code, int):
-            leave(stop.code)
-        raise
     except Exception as error:  # noqa: BLE001 - Python's own status 1 would read as "the model has errors"
         is_ours = not isinstance(error, OSError | UnreadableModelError | OutdatedOnnxError)
         problem = f"Internal error: {describe_crash(error)}" if is_ours else f"Error: {error}"

@@ -5,26 +5,25 @@ and a check needs only onnx's protos and its compiled core. So the command line 
 `onnx` module in for the package. It hands out the protos and the submodules, and the package's own
 `__init__` runs in it as soon as anything else is asked for.
 
-That relies on how onnx is laid out, so any release but the tested one is imported in the usual way.
+That relies on how onnx is laid out, so the first import tries it, and runs `__init__` at once if it fails.
 This is for a process of our own. Importing `onnx_doctor` as a library changes nothing about onnx.
 """
 
-import atexit
 import gc
 import importlib
 import importlib.util
-import os
 import re
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
+from copy import copy
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
 
 OLDEST_ONNX = "1.24"
 """As in `pyproject.toml`."""
-TESTED_ONNX = "1.24"
 
 
 class OutdatedOnnxError(Exception):
@@ -33,53 +32,22 @@ class OutdatedOnnxError(Exception):
 
 def prepare_process() -> None:
     """Raises `OutdatedOnnxError`."""
-    if "onnx" not in sys.modules and (spec := importlib.util.find_spec("onnx")) and _is_tested(spec):
-        sys.modules["onnx"] = _deferred(spec)
-        _defer_pure_python_protobuf()
-    else:
-        _refuse_outdated_onnx()
+    if "onnx" not in sys.modules and (spec := importlib.util.find_spec("onnx")) and spec.origin:
+        _refuse_outdated_onnx(Path(spec.origin).parent.parent)
+        sys.meta_path.insert(0, _DeferringImporter(spec))
     # An index is millions of objects that live until the end, so frequent collections free nothing.
     gc.set_threshold(1_000_000, 2, 2)
 
 
-def leave(status: int) -> None:
-    """Exit without taking every module and schema apart, which is a twentieth of a typical run.
+def _refuse_outdated_onnx(site: Path) -> None:
+    """By the record beside the package, which a nightly build has under another name.
 
-    It returns if a thread or a plugin, which reads models through onnx-ir, may count on the usual shutdown.
+    An old onnx may fail to import beside a new NumPy or protobuf, and `importlib.metadata` is slow to import.
     """
-    if threading.active_count() == 1 and "onnx_ir" not in sys.modules:
-        with suppress(OSError, ValueError, AttributeError):  # Python deals with a closed or missing stream
-            atexit._run_exitfuncs()
-            sys.stdout.flush()
-            sys.stderr.flush()
-            os._exit(status)
-
-
-def _is_tested(spec: ModuleSpec) -> bool:
-    """Told by the record beside the package, as `importlib.metadata` is slow to import."""
-    return spec.origin is not None and any(
-        Path(spec.origin).parent.parent.glob(f"onnx-{TESTED_ONNX}.*.dist-info")
-    )
-
-
-def _defer_pure_python_protobuf() -> None:
-    """Protobuf imports its pure-Python messages even where it uses compiled ones. Let them load on use."""
-    name = "google.protobuf.internal.python_message"
-    if name not in sys.modules and (spec := importlib.util.find_spec(name)) and spec.loader:
-        spec.loader = importlib.util.LazyLoader(spec.loader)
-        module = sys.modules[name] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(module)
-        vars(sys.modules["google.protobuf.internal"])["python_message"] = module
-
-
-def _refuse_outdated_onnx() -> None:
-    """It does not import onnx: an old one may fail at that, beside a new NumPy or protobuf."""
-    from importlib.metadata import distributions
-
-    installed = next(iter(distributions(name="onnx")), None)  # a nightly build has another name
-    if installed and _release(installed.version) < _release(OLDEST_ONNX):
+    versions = [record.stem.split("-")[1] for record in site.glob("onnx-[0-9]*-info")]
+    if versions and _release(installed := max(versions, key=_release)) < _release(OLDEST_ONNX):
         raise OutdatedOnnxError(
-            f"onnx {installed.version} is installed, and onnx-doctor needs {OLDEST_ONNX} or later. "
+            f"onnx {installed} is installed, and onnx-doctor needs {OLDEST_ONNX} or later. "
             f'Run `pip install "onnx>={OLDEST_ONNX}"`, or give onnx-doctor an environment of its own.'
         )
 
@@ -88,8 +56,38 @@ def _release(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", version)]
 
 
-def _deferred(spec: ModuleSpec) -> ModuleType:
-    package = importlib.util.module_from_spec(spec)
+class _DeferringImporter:
+    """A finder and a loader, for the package `onnx` alone."""
+
+    def __init__(self, spec: ModuleSpec) -> None:
+        self._spec = spec
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name != "onnx":
+            return None
+        ours = copy(self._spec)
+        ours.loader = self  # type: ignore[assignment]
+        return ours
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        return importlib.util.module_from_spec(self._spec)
+
+    def exec_module(self, package: ModuleType) -> None:
+        package.__spec__ = self._spec
+        run_body = _defer_body(package, self._spec)
+        if not _works_without_body(package):
+            run_body()
+
+
+def _works_without_body(onnx: ModuleType) -> bool:
+    """Whether the protos, the schemas and the inference, which are all that a check uses, are there."""
+    with suppress(Exception):
+        return bool(onnx.ModelProto and onnx.defs.has("Add") and onnx.shape_inference.infer_node_outputs)
+    return False
+
+
+def _defer_body(package: ModuleType, spec: ModuleSpec) -> Callable[[], None]:
+    """Returns what runs it."""
     lock = threading.RLock()
     has_started = False
 
@@ -121,4 +119,4 @@ def _deferred(spec: ModuleSpec) -> ModuleType:
         return vars(package)[name]
 
     package.__getattr__ = attribute  # type: ignore[method-assign]
-    return package
+    return run_body

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from bisect import insort
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -65,8 +66,13 @@ def checks_for(rule: Rule, context: Context) -> list[Check]:
     """Those of a built-in rule that can find something in this model."""
     for module, needs in rule_table()[rule.name]["checks"].items():
         if is_met(needs, context):
-            import_module(f"onnx_doctor.diagnostics_providers.{module}")
+            _import(module)
     return [each for each in CHECKS.get(rule.name, ()) if is_met(each.needs, context)]
+
+
+@cache
+def _import(module: str) -> None:
+    import_module(f"onnx_doctor.diagnostics_providers.{module}")
 
 
 def needing(*needs: str) -> Callable[[Subjects[Subject]], Subjects[Subject]]:

@@ -26,9 +26,7 @@ def _has_float16(context: Context) -> bool:
     from onnx import TensorProto
 
     frames = (frame for frames in context.analysis.frames.values() for frame in frames)
-    return any(
-        info and info.dtype == TensorProto.FLOAT16 for each in frames for info in set(each.facts.values())
-    )
+    return any(info and info.dtype == TensorProto.FLOAT16 for each in frames for info in each.facts.values())
 
 
 def _has_loose_ends(context: Context) -> bool:

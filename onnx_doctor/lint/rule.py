@@ -1,7 +1,6 @@
 """A rule's metadata, which its page in `rules/` states, and rules by code and by name."""
 
 import json
-import string
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib import import_module
@@ -12,6 +11,7 @@ Severity = Literal["error", "warning", "info"]
 TargetType = Literal["model", "graph", "node", "value", "function"]
 Safety = Literal["safe", "unsafe"]
 
+DIGITS = "0123456789"
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
 RULE_TABLE = Path(__file__).with_name("rules.json")
 """Written by `python -m tests.tables`."""
@@ -38,7 +38,7 @@ class Rule(NamedTuple):
 
     @property
     def family(self) -> str:
-        return self.code.rstrip(string.digits)
+        return self.code.rstrip(DIGITS)
 
     @property
     def fixable(self) -> bool:

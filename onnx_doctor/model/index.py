@@ -269,6 +269,11 @@ class Graph:
     def location(self) -> str:
         return f"{self.owner.location}:{self.slot}" if self.owner else "graph"
 
+    @cached_property
+    def node_names(self) -> list[str | bytes]:
+        """As they are stored. One that is not UTF-8 comes as `bytes`."""
+        return [node.proto.name for node in self.nodes]
+
     def find(self, name: str) -> Value | None:
         """The value of that name in this scope or an outer one."""
         return self.values.get(name) or (self.parent.find(name) if self.parent else None)

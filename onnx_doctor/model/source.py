@@ -19,12 +19,11 @@ from onnx_doctor.text.wording import decode
 if TYPE_CHECKING:
     from onnx_doctor.model.index import Node
 
-_PYTHON_FRAME = re.compile(r'^ *File "([^"\n]*)", line (\d{1,9})\b(?:, in (\S+))?.*', re.MULTILINE)
-_TRACED_FRAME = re.compile(r"^(.*\.py|<[^>\n]*>)(?:\((\d{1,9})\): (\S+)|:(\d{1,9}):\d+)\r?$", re.MULTILINE)
-_INSTALLED = re.compile(
-    r"/(?:site|dist)-packages/|/lib(?:64)?/python\d[\d.]*/|/python\d*/lib/"
-    r"|^/torch/|^/<(?:frozen |eval_with_key)",
-    re.IGNORECASE,
+_PYTHON_FRAME = r'(?m)^ *File "([^"\n]*)", line (\d{1,9})\b(?:, in (\S+))?.*'
+_TRACED_FRAME = r"(?m)^(.*\.py|<[^>\n]*>)(?:\((\d{1,9})\): (\S+)|:(\d{1,9}):\d+)\r?$"
+_INSTALLED = (
+    r"(?i)/(?:site|dist)-packages/|/lib(?:64)?/python\d[\d.]*/|/python\d*/lib/"
+    r"|^/torch/|^/<(?:frozen |eval_with_key)"
 )
 _LONGEST_CODE = 120
 _MODULES = "pkg.torch.onnx.name_scopes"
@@ -87,7 +86,7 @@ def _own_frame(trace: str) -> Source | None:
     frames = [*_python_frames(trace)][::-1] or _traced_frames(trace)
     # Beyond the tracer lies the script that called the export, which is no part of the model.
     within = takewhile(lambda frame: not _slashed(frame.file).endswith("/torch/jit/_trace.py"), frames)
-    return next((frame for frame in within if not _INSTALLED.search(_slashed(frame.file))), None)
+    return next((frame for frame in within if not re.search(_INSTALLED, _slashed(frame.file))), None)
 
 
 def _slashed(path: str) -> str:
@@ -96,13 +95,13 @@ def _slashed(path: str) -> str:
 
 def _traced_frames(trace: str) -> Iterator[Source]:
     """As `torch.jit.trace` writes them: innermost first, and without the code."""
-    for match in _TRACED_FRAME.finditer(trace):
+    for match in re.finditer(_TRACED_FRAME, trace):
         yield Source(match[1], int(match[2] or match[4]), match[3])
 
 
 def _python_frames(trace: str) -> Iterator[Source]:
     """As Python writes them, outermost first. `torch.jit.script` shows several lines, and underlines one."""
-    for head, following in pairwise([*_PYTHON_FRAME.finditer(trace), None]):
+    for head, following in pairwise([*re.finditer(_PYTHON_FRAME, trace), None]):
         assert head
         lines = trace[head.end() : following.start() if following else None].splitlines()[1:]
         marks = (at for at, line in enumerate(lines) if at and line.lstrip().startswith("~"))

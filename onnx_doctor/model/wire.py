@@ -63,6 +63,24 @@ class Wire:
             raise EOFError
         return data
 
+    def skip_short(self, start: int, end: int, number: int, length: int) -> tuple[int, int]:
+        """Pass the fields of that number which are shorter. Gives the next offset, and how many they were.
+
+        A graph has them by the hundred thousand. It stops early at anything unusual, for `fields` to judge.
+        """
+        window, tag = self.read(start, min(end, start + WINDOW_BYTES)), number << 3 | DELIMITED
+        at, count, last, room = 0, 0, len(window) - 3, end - start
+        while at <= last and window[at] == tag:
+            if (size := window[at + 1]) < 0x80:
+                stop = at + 2 + size
+            else:
+                size = size - 0x80 + (window[at + 2] << 7)  # with a third byte, that is too long anyway
+                stop = at + 3 + size
+            if size >= length or stop > room:
+                break
+            at, count = stop, count + 1
+        return start + at, count
+
     def fields(self, start: int, end: int) -> Iterator[Field]:
         """The fields of the message in that range. A group is one field, with all that it holds."""
         window, base, refill_at = b"", start, start

@@ -1,7 +1,6 @@
 """Findings as one JSON array."""
 
 import json
-import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 
 from onnx_doctor.lint.diagnostic import Diagnostic
@@ -22,5 +21,5 @@ def dump(rows: Iterable[Mapping[str, object]]) -> str:
 
 def _object(row: Mapping[str, object]) -> str:
     if dict in map(type, row.values()):
-        return textwrap.indent(json.dumps(row, indent=2), "  ")
+        return "  " + json.dumps(row, indent=2).replace("\n", "\n  ")
     return f"  {{\n    {_encode_flat(row)[1:-1]}\n  }}"

@@ -2,10 +2,10 @@
 
 import re
 
-_PREAMBLE = re.compile(r"^.*Status Message: |^\[ONNXRuntimeError\] : \d+ : \w+ : ", re.DOTALL)
-_PLACE_IN_SOURCE = re.compile(r"\S+\.(?:h|cc|cpp):\d+ (?:[^()\n]*::[^()\n]*\((?:[^()]|\([^()]*\))*\)|\w+)")
-_REST_OF_SIGNATURE = re.compile(r"^(?: const)?(?: \[with [^\]]*\])? ?")
-_ASSERTION = re.compile(r"^.* was false\. (?=\S)", re.DOTALL)
+_PREAMBLE = r"(?s)^.*Status Message: |^\[ONNXRuntimeError\] : \d+ : \w+ : "
+_PLACE_IN_SOURCE = r"\S+\.(?:h|cc|cpp):\d+ (?:[^()\n]*::[^()\n]*\((?:[^()]|\([^()]*\))*\)|\w+)"
+_REST_OF_SIGNATURE = r"^(?: const)?(?: \[with [^\]]*\])? ?"
+_ASSERTION = r"(?s)^.* was false\. (?=\S)"
 
 
 class RunError(RuntimeError):
@@ -26,6 +26,6 @@ class ModelError(RunError):
     @property
     def reason(self) -> str:
         """As a sentence, without the status codes and the C++ that ONNX Runtime puts before it."""
-        text = _PLACE_IN_SOURCE.split(_PREAMBLE.sub("", str(self)))[-1]
-        text = _ASSERTION.sub("", _REST_OF_SIGNATURE.sub("", text))
+        text = re.split(_PLACE_IN_SOURCE, re.sub(_PREAMBLE, "", str(self)))[-1]
+        text = re.sub(_ASSERTION, "", re.sub(_REST_OF_SIGNATURE, "", text))
         return f"{' '.join((text.strip() or str(self)).split()).rstrip('.')}."

@@ -11,9 +11,9 @@ from typing import Any, NoReturn
 
 from onnx_doctor.analysis.algebra.size_sets import SizeSet, parse_sizes
 from onnx_doctor.lint.rule import SEVERITIES, Severity
-from onnx_doctor.settings.globs import Glob, absolute
+from onnx_doctor.settings.globs import ByFile, Entry, Glob, absolute
 from onnx_doctor.settings.selection import Selectors
-from onnx_doctor.settings.values import Override, Settings, Suppression
+from onnx_doctor.settings.values import Ignores, Override, Settings, Suppression
 from onnx_doctor.targets.target import Target, TargetError
 from onnx_doctor.text.encodings import encoding_of
 from onnx_doctor.text.suggestions import did_you_mean
@@ -180,8 +180,8 @@ class _Reader:
     def glob(self, key: str, value: object) -> Glob:
         return Glob(self.text(key, value), absolute(self.path).parent)
 
-    def globs(self, key: str, value: object) -> tuple[Glob, ...]:
-        return tuple(self.glob(key, each) for each in self.typed(key, value, list))
+    def globs(self, key: str, value: object) -> ByFile[Glob]:
+        return ByFile(self.glob(key, each) for each in self.typed(key, value, list))
 
     def selector(self, key: str, value: object) -> str:
         selector = self.text(key, value).strip()
@@ -205,10 +205,10 @@ class _Reader:
             (self.selector(key, name), self.severity(f"{key}.{name}", level)) for name, level in entries
         )
 
-    def per_file_ignores(self, key: str, value: object) -> tuple[tuple[Glob, tuple[str, ...]], ...]:
+    def per_file_ignores(self, key: str, value: object) -> ByFile[Ignores]:
         entries = self.typed(key, value, dict).items()
-        return tuple(
-            (self.glob(key, name), self.selectors(f'{key}."{name}"', rules)) for name, rules in entries
+        return ByFile(
+            Ignores(self.glob(key, name), self.selectors(f'{key}."{name}"', rules)) for name, rules in entries
         )
 
     def targets(self, key: str, value: object) -> tuple[Target, ...]:
@@ -230,11 +230,11 @@ class _Reader:
         except ValueError as error:
             self.fail(key, f"Expected {error}, not {value!r}.")
 
-    def tables(self, read: Callable[[str, Any, int], object], key: str, value: object) -> tuple[object, ...]:
+    def tables(self, read: Callable[[str, Any, int], Entry], key: str, value: object) -> ByFile[Entry]:
         if isinstance(value, dict):
             self.fail(key, f"Expected a list of tables. Write [[{self.prefix}{key}]], with two brackets.")
         entries = enumerate(self.typed(key, value, list), 1)
-        return tuple(read(f"{key}[{number}]", entry, number) for number, entry in entries)
+        return ByFile(read(f"{key}[{number}]", entry, number) for number, entry in entries)
 
     def override(self, key: str, value: object, number: int) -> Override:
         table, readers = self.typed(key, value, dict), self.per_model_keys()

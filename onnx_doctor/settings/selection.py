@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import re
-import string
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from onnx_doctor.lint.rule import Rule, RuleRegistry, builtin_rules
+from onnx_doctor.lint.rule import DIGITS, Rule, RuleRegistry, builtin_rules
 from onnx_doctor.text.suggestions import did_you_mean
 from onnx_doctor.text.wording import quote
 
@@ -22,7 +21,7 @@ def specificity(selector: str, rule: Rule) -> int:
         return EXACT
     if key == "ALL":
         return 0
-    in_family = key.rstrip(string.digits) == rule.family.upper()
+    in_family = key.rstrip(DIGITS) == rule.family.upper()
     return len(key) if in_family and code.startswith(key) else NO_MATCH
 
 
@@ -43,6 +42,8 @@ class Selectors(NamedTuple):
 
     def decide(self, rule: Rule) -> bool | None:
         """Whether these selectors turn `rule` on or off; None if none of them names it."""
+        if not any(self):
+            return None
         wanted, ignored = best_match(self.wanted, rule), best_match(self.ignore, rule)
         return None if wanted == ignored == NO_MATCH else wanted > ignored
 
@@ -66,7 +67,7 @@ class Selection(NamedTuple):
     def running(self, run: bool | None) -> Selection:
         """With the setting `run`. If it is not set, selecting `RUN` or one of its rules runs the model."""
         allowed = self._replace(may_run=True)
-        if run is None:
+        if run is None and self.wanted:
             named = (rule for rule in builtin_rules().values() if rule.family == "RUN")
             is_named = any(best_match(self.wanted, rule) > 0 and allowed.enables(rule) for rule in named)
             return allowed if is_named else self
@@ -91,7 +92,7 @@ def selector_problem(selector: str, rules: RuleRegistry, *, open_ended: bool = F
     if any(specificity(selector, rule) != NO_MATCH for rule in rules):
         return None
     families = {rule.family for rule in rules}
-    is_foreign = selector.rstrip(string.digits).upper() not in families
+    is_foreign = selector.rstrip(DIGITS).upper() not in families
     if open_ended and is_foreign and re.fullmatch(r"[A-Za-z_]+\d*|\S+\d", selector):
         return None
     known = ["ALL", *families, *(rule.code for rule in rules), *(rule.name for rule in rules)]

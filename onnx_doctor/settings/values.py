@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from onnx_doctor.analysis.algebra.size_sets import SizeSet
 from onnx_doctor.lint.rule import Rule, Severity
-from onnx_doctor.settings.globs import Glob, fits
+from onnx_doctor.settings.globs import ByFile, Glob, fits
 from onnx_doctor.settings.selection import NO_MATCH, Selection, Selectors, specificity
 from onnx_doctor.targets.ort_option.target import OnnxRuntime
 from onnx_doctor.targets.target import Target
@@ -24,11 +24,26 @@ class Suppression(NamedTuple):
     file: Glob | None = None
     location: str | None = None
 
+    @property
+    def files(self) -> tuple[Glob, ...]:
+        return (self.file,) if self.file else ()
+
     def names(self, rule: Rule) -> bool:
         return specificity(self.rule, rule) != NO_MATCH
 
     def covers(self, location: str) -> bool:
         return self.location is None or fits(location, self.location)
+
+
+class Ignores(NamedTuple):
+    """An entry of `per-file-ignores`."""
+
+    file: Glob
+    selectors: tuple[str, ...]
+
+    @property
+    def files(self) -> tuple[Glob, ...]:
+        return (self.file,)
 
 
 class Override(NamedTuple):
@@ -41,9 +56,6 @@ class Override(NamedTuple):
     """By field of `Settings`."""
     tables: frozenset[str] = frozenset()
     """The fields that were written as tables. They add to the earlier entries, name by name."""
-
-    def covers(self, path: Path) -> bool:
-        return any(glob.covers(path) for glob in self.files)
 
     def applied_to(self, settings: Settings) -> Settings:
         values = dict(self.values)
@@ -60,10 +72,10 @@ class Settings(NamedTuple):
     severity: Severity = "info"
     severity_overrides: tuple[tuple[str, Severity], ...] = ()
     fail_on: Severity = "error"
-    exclude: tuple[Glob, ...] = ()
-    per_file_ignores: tuple[tuple[Glob, tuple[str, ...]], ...] = ()
-    suppress: tuple[Suppression, ...] = ()
-    overrides: tuple[Override, ...] = ()
+    exclude: ByFile[Glob] = ByFile()
+    per_file_ignores: ByFile[Ignores] = ByFile()
+    suppress: ByFile[Suppression] = ByFile()
+    overrides: ByFile[Override] = ByFile()
     applied_overrides: tuple[int, ...] = ()
     """The numbers of those that `for_file` has worked in."""
     baseline: Path | Literal[False] = False
@@ -92,20 +104,25 @@ class Settings(NamedTuple):
 
     def for_file(self, path: Path) -> Settings:
         """With the overrides that cover the absolute `path`, in their order."""
-        covering = [each for each in self.overrides if each.covers(path)]
-        settings = self._replace(overrides=(), applied_overrides=tuple(each.number for each in covering))
+        covering = self.overrides.covering(path)
+        settings = self._replace(
+            overrides=ByFile(), applied_overrides=tuple(each.number for each in covering)
+        )
         for override in covering:
             settings = override.applied_to(settings)
         return settings
 
+    def only_for(self, path: Path) -> Settings:
+        """Without the entries for other files than the absolute `path`."""
+        lists = {
+            name: each.covering(path) for name, each in self._asdict().items() if isinstance(each, ByFile)
+        }
+        return self.updated(lists)
+
     def selection(self, path: Path | None = None) -> Selection:
         """The rules for the model at the absolute `path`."""
-        ignored = [
-            selector
-            for glob, selectors in self.per_file_ignores
-            if path and glob.covers(path)
-            for selector in selectors
-        ]
+        entries = self.per_file_ignores.covering(path) if path else ()
+        ignored = [selector for each in entries for selector in each.selectors]
         return Selection(
             (Selectors(ignore=tuple(ignored)), self.flag_selectors, self.selectors),
             ("ORT",) if self.ort or self.targets else (),
@@ -113,6 +130,8 @@ class Settings(NamedTuple):
 
     def override(self, rule: Rule) -> Severity | None:
         """The severity that the most specific of `severity-overrides` gives `rule`."""
+        if not self.severity_overrides:
+            return None
         ranked = {specificity(selector, rule): severity for selector, severity in self.severity_overrides}
         best = max(ranked, default=NO_MATCH)
         return None if best == NO_MATCH else ranked[best]

@@ -44,6 +44,8 @@ _SINGULAR = {"attribute": (5, 22), "sparse": (1, 2), "tensor": tuple(PAYLOAD_FIE
 # A tree ensemble's attributes and a string tensor have a field per element and nothing to leave out.
 _MOST_FIELDS = 4096
 _NODE_FIELDS = {"graph": 1, "function": 7}
+_SHORTEST_RUN = 4
+_ONE_BYTE_TAGS = 16
 _ENTRY_BYTES = {"raw_data": 1, "float_data": 4, "double_data": 8}
 _CONTINUES = bytes(byte >> 7 for byte in range(256))
 
@@ -78,26 +80,43 @@ class _Reader:
             return []
         wanted = PAYLOAD_FIELDS if kind == "tensor" else ROUTES[kind]
         singular = _SINGULAR.get(kind)
-        node_field = _NODE_FIELDS.get(kind)
         large = []
         seen: Counter[int] = Counter()
-        for count, field in enumerate(self.wire.fields(start, end)):
+        for count, field in enumerate(self._fields(kind, start, end)):
             number, wire_type, _, value, stop = field
             if stop - value >= SMALLEST_PAYLOAD and wire_type == DELIMITED and number in wanted:
                 large.append(field)
-            if singular:
-                if count > _MOST_FIELDS:
-                    return []
-                seen[number] += 1
-            elif number == node_field:
-                self.nodes += 1
-                if self.nodes > MOST_NODES:
-                    raise too_many(MOST_NODES, "nodes")
+            if not singular:
+                self._count(kind, number, 1)
+            elif count > _MOST_FIELDS:
+                return []
             else:
-                self.entries += 1
-                if self.entries > MOST_ENTRIES:
-                    raise too_many(MOST_ENTRIES, "initializers, declarations and other entries")
+                seen[number] += 1
         return [field for field in large if not (singular and field[0] in singular and seen[field[0]] > 1)]
+
+    def _fields(self, kind: str, start: int, end: int) -> Iterator[Field]:
+        """Of a run of short entries in a graph or a function, most are only counted."""
+        while start < end:
+            run = previous = 0
+            for field in self.wire.fields(start, end):
+                yield field
+                number, _, _, value, start = field
+                run = run + 1 if number == previous and start - value < SMALLEST_PAYLOAD else 0
+                previous = number
+                if run >= _SHORTEST_RUN and kind in _NODE_FIELDS and number < _ONE_BYTE_TAGS:
+                    start, count = self.wire.skip_short(start, end, number, SMALLEST_PAYLOAD)
+                    self._count(kind, number, count)
+                    break
+
+    def _count(self, kind: str, number: int, count: int) -> None:
+        if number == _NODE_FIELDS.get(kind):
+            self.nodes += count
+            if self.nodes > MOST_NODES:
+                raise too_many(MOST_NODES, "nodes")
+        else:
+            self.entries += count
+            if self.entries > MOST_ENTRIES:
+                raise too_many(MOST_ENTRIES, "initializers, declarations and other entries")
 
     def _mark(self, field: str, start: int, end: int) -> bytes:
         length = end - start

@@ -5,7 +5,7 @@ import re
 from onnx_doctor.text.wording import printable
 
 # An underscore inside a word is no markup, and names are full of them.
-_MARKUP = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
+_MARKUP = r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])"
 _HTML = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "&#64;"})
 
 
@@ -20,7 +20,7 @@ def valid_unicode(stored: str | bytes) -> str:
 
 def markdown(line: str) -> str:
     """Printable text for a paragraph or a table's cell: no markup, HTML, link or mention."""
-    return _MARKUP.sub(r"\\\g<0>", line).translate(_HTML).replace("://", "\\://")
+    return re.sub(_MARKUP, r"\\\g<0>", line).translate(_HTML).replace("://", "\\://")
 
 
 def well_formed(text: str) -> str:

@@ -7,10 +7,10 @@ _LONGEST_EXPRESSION = 48
 _SHORTEST_SCOPE = 12
 _LONGEST_LOCATION = 120
 # A list of quoted names is there to be copied, so it matches first and is left whole.
-_PART = re.compile(r"""\[['"][^\]]*\]|(?<!\w)'(?P<name>[^'\n]*)'|(?P<word>[^\s'\[\]]{40,})""")
-_OPERATION = re.compile(r"[+*]|\w//\w|\)//|\b(?:min|max)\(")
-_OUTER_COMMA = re.compile(r"[(),]")
-_NAME_IN_LOCATION = re.compile(r"(?<=\d\()(?:[^()]{25,}(?=\):)|[^()]{61,}(?=\)$))")
+_PART = r"""\[['"][^\]]*\]|(?<!\w)'(?P<name>[^'\n]*)'|(?P<word>[^\s'\[\]]{40,})"""
+_OPERATION = r"[+*]|\w//\w|\)//|\b(?:min|max)\("
+_OUTER_COMMA = r"[(),]"
+_NAME_IN_LOCATION = r"(?<=\d\()(?:[^()]{25,}(?=\):)|[^()]{61,}(?=\)$))"
 
 
 def elide(text: str, most: int) -> str:
@@ -21,18 +21,18 @@ def elide(text: str, most: int) -> str:
 
 def shorten(message: str, scope: str = "") -> str:
     """Names lose a leading `scope`, and long ones their middle, unless two would look alike."""
-    names = {match["name"] for match in _PART.finditer(message) if match["name"]}
+    names = {match["name"] for match in re.finditer(_PART, message) if match["name"]}
     short = {name: _short_name(name, scope) for name in names}
     are_distinct = len(set(short.values())) == len(short)
 
     def replace(match: re.Match[str]) -> str:
         if match["name"] and are_distinct:
             return f"'{short[match['name']]}'"
-        if match["word"] and _OPERATION.search(match["word"]):
+        if match["word"] and re.search(_OPERATION, match["word"]):
             return ",".join(elide(size, _LONGEST_EXPRESSION) for size in _sizes(match["word"]))
         return match[0]
 
-    return _PART.sub(replace, message)
+    return re.sub(_PART, replace, message)
 
 
 def _short_name(name: str, scope: str) -> str:
@@ -44,7 +44,7 @@ def _short_name(name: str, scope: str) -> str:
 def _sizes(shape: str) -> list[str]:
     """Split at the commas outside parentheses."""
     sizes, start, depth = [], 0, 0
-    for mark in _OUTER_COMMA.finditer(shape):
+    for mark in re.finditer(_OUTER_COMMA, shape):
         depth += {"(": 1, ")": -1}.get(mark[0], 0)
         if mark[0] == "," and depth <= 0:
             sizes.append(shape[start : mark.start()])
@@ -61,4 +61,4 @@ def shorten_location(location: str) -> str:
         kept = match[0][-60 if match.end() == len(location) - 1 else -24 :]
         return "*" + re.sub(r"^[^/]*(?=/)", "", re.sub(r".*[\[\]]", "", kept))
 
-    return _NAME_IN_LOCATION.sub(ending, location)
+    return re.sub(_NAME_IN_LOCATION, ending, location)

@@ -11,16 +11,11 @@ import onnx
 import pytest
 
 from onnx_doctor.cli import COMMANDS
-from onnx_doctor.cli.startup import OLDEST_ONNX, TESTED_ONNX
+from onnx_doctor.cli.startup import OLDEST_ONNX
 from tests.models import parse
 
 ROOT = Path(__file__).parents[2]
 PREPARE = "import sys; from onnx_doctor.cli.startup import prepare_process; prepare_process()\n"
-
-deferred = pytest.mark.skipif(
-    not version("onnx").startswith(f"{TESTED_ONNX}."),
-    reason="this release of onnx is imported in the usual way",
-)
 
 
 def python(*arguments, first_on_path=ROOT):
@@ -39,12 +34,13 @@ def output(script, **keywords):
 def install_onnx(folder, release, body):
     (folder / "onnx").mkdir()
     (folder / "onnx/__init__.py").write_text(body)
+    (folder / "onnx/onnx_pb.py").write_text("class ModelProto: ...")
+    (folder / "onnx/defs.py").write_text("has = bool; answer = 42")
+    (folder / "onnx/shape_inference.py").write_text("infer_node_outputs = print")
     (folder / f"onnx-{release}.dist-info").mkdir()
-    (folder / f"onnx-{release}.dist-info/METADATA").write_text(f"Name: onnx\nVersion: {release}\n")
     return folder
 
 
-@deferred
 def test_the_body_runs_once_more_than_protos_and_schemas_are_needed():
     script = """
 import onnx
@@ -56,7 +52,6 @@ print(onnx.__version__, hasattr(onnx, "nothing"), all(hasattr(onnx, name) for na
     assert output(script) == ["False", "False", "False", "9", "True", version("onnx"), "False", "True"]
 
 
-@deferred
 @pytest.mark.parametrize(
     "name", ["checker", "helper", "numpy_helper", "parser", "shape_inference", "version_converter"]
 )
@@ -81,13 +76,12 @@ second = threading.Thread(target=lambda: print(onnx.answer))
 onnx.answer
 second.join()
 """
-    assert output(script, first_on_path=install_onnx(tmp_path, f"{TESTED_ONNX}.0", body)) == ["ran", "42"]
+    assert output(script, first_on_path=install_onnx(tmp_path, f"{OLDEST_ONNX}.0", body)) == ["ran", "42"]
 
 
 def test_a_thread_inside_a_submodule_does_not_lock_with_the_body(tmp_path):
     body = "import __main__; __main__.in_body.set(); from onnx import helper; answer = helper.answer"
-    install_onnx(tmp_path, f"{TESTED_ONNX}.0", body)
-    (tmp_path / "onnx/defs.py").write_text("answer = 42")
+    install_onnx(tmp_path, f"{OLDEST_ONNX}.0", body)
     (tmp_path / "onnx/helper.py").write_text(
         "import __main__; __main__.in_helper.set(); __main__.in_body.wait(); from onnx import defs; answer = defs.answer"
     )
@@ -102,9 +96,28 @@ print(onnx.answer)
 
 
 @pytest.mark.parametrize("release", ["1.100.0", "2.0.0rc1"])
-def test_an_unseen_release_is_imported_in_the_usual_way(tmp_path, release):
-    install_onnx(tmp_path, release, "print('ran')")
-    assert output("import onnx; print('imported')", first_on_path=tmp_path) == ["ran", "imported"]
+def test_an_unseen_release_with_the_same_layout_is_deferred(tmp_path, release):
+    install_onnx(tmp_path, release, "print('ran'); answer = 42")
+    script = "import onnx; print('imported'); print(onnx.answer)"
+    assert output(script, first_on_path=tmp_path) == ["imported", "ran", "42"]
+
+
+@pytest.mark.parametrize(
+    ("module", "code"),
+    [
+        pytest.param("onnx_pb", "raise ImportError", id="the protos have moved"),
+        pytest.param("defs", "has = lambda name: False", id="the body registers the schemas"),
+        pytest.param(
+            "defs", "from onnx import answer; has = bool", id="the body and a submodule need each other"
+        ),
+    ],
+)
+def test_a_release_with_another_layout_is_imported_in_the_usual_way(tmp_path, module, code):
+    install_onnx(tmp_path, "2.0.0", "answer = 42; from onnx.defs import has; print('ran')")
+    (tmp_path / f"onnx/{module}.py").write_text(code)
+    assert output(
+        "import onnx; print(onnx.answer, vars(onnx)['has'] is not None)", first_on_path=tmp_path
+    ) == ["ran", "42", "True"]
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -148,28 +161,3 @@ def test_a_check_imports_only_the_operators_and_rules_that_its_model_needs(tmp_p
     assert not {"standard.vision", "ml.trees"} & families
     assert "diagnostics_providers.numerics.domains" in modules
     assert not {"diagnostics_providers.numerics.float16", "diagnostics_providers.quantization"} & modules
-
-
-def test_the_quick_exit_keeps_the_status_the_output_and_the_exit_handlers():
-    script = """
-import atexit
-from onnx_doctor.cli import run
-
-atexit.register(print, "handled")
-sys.argv[1:] = ["check", "missing.onnx", "--isolated"]
-run()
-"""
-    result = python("-c", PREPARE + script)
-    assert result.returncode == 1
-    assert result.stdout.endswith("Found 1 error.\nhandled\n")
-
-
-@deferred
-def test_protobufs_pure_python_messages_load_only_when_they_are_used():
-    script = """
-from onnx import ModelProto
-print("google.protobuf.text_format" in sys.modules)
-from google.protobuf.internal import python_message
-print(python_message.GeneratedProtocolMessageType.__name__, str(ModelProto(ir_version=3)))
-"""
-    assert output(script) == ["False", "GeneratedProtocolMessageType", "ir_version:", "3"]

@@ -16,7 +16,7 @@ from onnx_doctor.cli.terminal import Command
 from onnx_doctor.lint.plugins import Plugins
 from onnx_doctor.lint.rule import SEVERITIES
 from onnx_doctor.settings.files import TABLE, SettingsError, SettingsFinder, read_settings
-from onnx_doctor.settings.globs import Glob
+from onnx_doctor.settings.globs import ByFile, Glob
 from onnx_doctor.settings.selection import Selectors, selector_problem, split_list
 from onnx_doctor.settings.values import Settings
 
@@ -79,7 +79,7 @@ def settings_finder(given: Mapping[str, Any], plugins: Plugins) -> SettingsFinde
     flags["flag_selectors"] = Selectors(
         selectors["select"] or None, selectors["extend_select"], selectors["ignore"]
     )
-    flags["exclude"] = tuple(Glob(pattern, Path.cwd()) for pattern in split_list(given["exclude"])) or None
+    flags["exclude"] = ByFile(Glob(pattern, Path.cwd()) for pattern in split_list(given["exclude"])) or None
     flags["baseline"] = False if given["no_baseline"] or given["write_baseline"] else given["baseline"]
     if given["config"] is None:
         return SettingsFinder(flags, check, Settings() if given["isolated"] else None)

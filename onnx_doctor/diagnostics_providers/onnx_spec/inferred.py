@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from onnx_doctor.analysis.operators.table import inferences
 from onnx_doctor.analysis.schemas import signature_of
 from onnx_doctor.analysis.value_facts import Info, from_proto
-from onnx_doctor.editing.shapes.declarations import declaration_fix
 from onnx_doctor.lint.checks import check, main_graph, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
@@ -58,6 +57,8 @@ def _undeclared(port: Declaration, lacking: str, context: Context) -> Finding:
     declared = from_proto(proto.type)
     if declared.kind not in ("unknown", inferred.kind):
         return finding
+    from onnx_doctor.editing.shapes.declarations import declaration_fix
+
     fix, is_unsafe = declaration_fix([(port, inferred._replace(dtype=declared.dtype or inferred.dtype))])
     return finding._replace(fix=fix, is_unsafe=is_unsafe)
 

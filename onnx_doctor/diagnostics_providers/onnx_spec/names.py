@@ -121,7 +121,7 @@ def duplicate_node_name(graph: Graph, context: Context) -> Iterator[Finding]:
     def rename(node: Node, editor: Editor) -> None:
         node.proto.name = editor.fresh_name(node.name)
 
-    names = [name for node in graph.nodes if (name := node.proto.name)]
+    names = list(filter(None, graph.node_names))
     if len(set(names)) == len(names):
         return
     for group in repeats((node for node in graph.nodes if node.name), lambda node: node.name):

@@ -11,6 +11,7 @@ from onnx_doctor.editing.editor import removal_of_copies, repeats
 from onnx_doctor.lint.checks import check, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
+from onnx_doctor.model.forms import nodes_where
 from onnx_doctor.model.index import Model, Subject
 from onnx_doctor.text.wording import decode, listing, quote
 
@@ -47,15 +48,16 @@ def invalid_utf8(model: Model, context: Context) -> Iterator[Finding]:
 
 def _names(model: Model) -> Iterator[Suspect]:
     for graph in model.graphs:
-        yield from ((value, "value name", name) for name, value in graph.values.items() if not name.isascii())
+        if not all(map(str.isascii, graph.values)):
+            yield from ((value, "value name", name) for name, value in graph.values.items())
         yield from ((entry, "value name", entry.name) for entry in graph.value_info if entry.value is None)
     yield from ((nodes[0], "op_type", op_type) for op_type, nodes in model.nodes_by_op.items())
-    for node in model.nodes:
-        if isinstance(name := node.proto.name, bytes):
-            yield node, "node name", name
-        for name in node.attributes:
-            if not name.isascii():
-                yield node, "attribute name", name
+    for graph in model.graphs:
+        if bytes in map(type, graph.node_names):
+            named = zip(graph.nodes, graph.node_names, strict=True)
+            yield from ((node, "node name", name) for node, name in named if isinstance(name, bytes))
+    for node in nodes_where(model, lambda node: not "".join(node.attributes).isascii()):
+        yield from ((node, "attribute name", name) for name in node.attributes)
     for tensor in model.tensors:
         if tensor.owner.target_type != "value":
             yield tensor.owner, "tensor name", tensor.name
@@ -81,11 +83,10 @@ def _other_fields(context: Context) -> Iterator[Suspect]:
 
 
 def _fields(subject: Subject, message: Any, skipped: Container[str] = ()) -> Iterator[Suspect]:
-    for field in message.DESCRIPTOR.fields:
+    for field, stored in message.ListFields():
         if field.name in skipped or field.type not in (field.TYPE_STRING, field.TYPE_MESSAGE):
             continue
-        stored = getattr(message, field.name)
-        for entry in ([stored] if message.HasField(field.name) else ()) if field.has_presence else stored:
+        for entry in [stored] if field.has_presence else stored:
             if field.type == field.TYPE_MESSAGE:
                 yield from _fields(subject, entry)
             elif isinstance(entry, bytes):

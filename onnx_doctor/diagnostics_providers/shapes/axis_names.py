@@ -1,19 +1,25 @@
-"""Names of axes that mislead the model's callers."""
+"""Names and negative sizes of declared axes, which mislead the model's callers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import combinations
+
+from onnx import TensorShapeProto
 
 from onnx_doctor.analysis.algebra import dims
 from onnx_doctor.analysis.algebra.dims import UNKNOWN, Dim, Shape
 from onnx_doctor.analysis.algebra.input_axes import is_generated, is_named_batch
+from onnx_doctor.analysis.inference.declarations import NEGATIVE_VARINT
 from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.table import Kinds, Trait, is_among
 from onnx_doctor.analysis.structure.data_flow import destinations, is_fed
 from onnx_doctor.analysis.value_facts import from_proto, shape_text
-from onnx_doctor.lint.checks import check, main_graph, whole_model
+from onnx_doctor.editing.editor import Editor
+from onnx_doctor.lint.checks import check, main_graph, scopes, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
 from onnx_doctor.model.index import Declaration, Graph, Model
+from onnx_doctor.model.types import read_type
 from onnx_doctor.text.wording import quote
 
 _ALIGNING: Kinds = {Trait.ELEMENTWISE, "Expand", "Concat"}
@@ -103,3 +109,30 @@ def swapped_axis_names(model: Model, context: Context) -> Iterator[Finding]:
             f"Swap the two names of {quote(port.name)} in dynamic_axes, or transpose it in the model."
         )
         yield Finding(port, message, suggestion)
+
+
+@check("negative-dimension", on=scopes)
+def negative_dimension(graph: Graph) -> Iterator[Finding]:
+    """Each port is a finding of its own. A graph's `value_info` entries are one."""
+    inner = []
+    for entry in (*graph.inputs, *graph.outputs, *graph.value_info):
+        if not entry.proto or not NEGATIVE_VARINT.search(entry.proto.type.SerializeToString()):
+            continue
+        declared = read_type(entry.proto.type).innermost
+        if negative := [dim for dim in declared.dimensions if dim.dim_value < 0]:
+            sizes = shape_text("?" if size is None else size for size in declared.shape or ())
+            message = f"{quote(entry.name)} is declared with the shape {sizes}."
+            if entry.role == "value_info":
+                inner.append((entry, message, negative))
+            else:
+                yield Finding(entry, f"{entry.role.capitalize()} {message}", fix=partial(_clear, negative))
+    if inner:
+        entry, message, _ = inner[0]
+        more = f" {len(inner) - 1:,} more have a negative size too." if len(inner) > 1 else ""
+        every = [dim for _, _, negative in inner for dim in negative]
+        yield Finding(entry.value or entry, f"Value {message}{more}", fix=partial(_clear, every))
+
+
+def _clear(dims: Sequence[TensorShapeProto.Dimension], editor: Editor) -> None:
+    for dim in dims:
+        dim.ClearField("value")

@@ -1,22 +1,15 @@
 """Declared shapes against inferred ones."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
-
-from onnx import TensorShapeProto
 
 from onnx_doctor.analysis.faults import Fault, FaultKind
-from onnx_doctor.analysis.inference.declarations import NEGATIVE_VARINT
-from onnx_doctor.analysis.value_facts import shape_text
 from onnx_doctor.diagnostics_providers.shapes.lost_axes import lost_axes
-from onnx_doctor.editing.editor import Editor
 from onnx_doctor.editing.shapes.declarations import declaration_fix
-from onnx_doctor.lint.checks import check, faults, finding_for, scopes, whole_model
+from onnx_doctor.lint.checks import check, faults, finding_for, whole_model
 from onnx_doctor.lint.context import Context
 from onnx_doctor.lint.finding import Finding
-from onnx_doctor.model.index import Graph, Model
-from onnx_doctor.model.types import read_type
-from onnx_doctor.text.wording import counted, quote
+from onnx_doctor.model.index import Model
+from onnx_doctor.text.wording import counted
 
 
 def _with_fix(finding: Finding, stale: Sequence[Fault], context: Context) -> Finding:
@@ -54,30 +47,3 @@ def frozen_declaration(model: Model, context: Context) -> Iterator[Finding]:
         if others:
             message += f" The same goes for {counted(len(others), 'more value')}."
         yield _with_fix(Finding(first.subject, message), [first, *others], context)
-
-
-@check("negative-dimension", on=scopes)
-def negative_dimension(graph: Graph) -> Iterator[Finding]:
-    """Each port is a finding of its own. A graph's `value_info` entries are one."""
-    inner = []
-    for entry in (*graph.inputs, *graph.outputs, *graph.value_info):
-        if not entry.proto or not NEGATIVE_VARINT.search(entry.proto.type.SerializeToString()):
-            continue
-        declared = read_type(entry.proto.type).innermost
-        if negative := [dim for dim in declared.dimensions if dim.dim_value < 0]:
-            sizes = shape_text("?" if size is None else size for size in declared.shape or ())
-            message = f"{quote(entry.name)} is declared with the shape {sizes}."
-            if entry.role == "value_info":
-                inner.append((entry, message, negative))
-            else:
-                yield Finding(entry, f"{entry.role.capitalize()} {message}", fix=partial(_clear, negative))
-    if inner:
-        entry, message, _ = inner[0]
-        more = f" {len(inner) - 1:,} more have a negative size too." if len(inner) > 1 else ""
-        every = [dim for _, _, negative in inner for dim in negative]
-        yield Finding(entry.value or entry, f"Value {message}{more}", fix=partial(_clear, every))
-
-
-def _clear(dims: Sequence[TensorShapeProto.Dimension], editor: Editor) -> None:
-    for dim in dims:
-        dim.ClearField("value")
