@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from onnx_doctor.contracts.api import contract
     from onnx_doctor.edit_commands.api import edit, extract
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 __all__ = [
     "DiagnosticsMessage",
     "DiagnosticsProvider",

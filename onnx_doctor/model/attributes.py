@@ -61,7 +61,8 @@ class Attribute:
         if field is None or self.reference:
             return None
         if field in ("t", "g", "sparse_tensor"):
-            return next(iter(self.graphs if field == "g" else self.tensors), None)
+            held = self.graphs if field == "g" else self.tensors
+            return held[0] if held else None
         if field in ("tensors", "graphs", "sparse_tensors"):
             return list(self.graphs if field == "graphs" else self.tensors)
         stored = getattr(self.proto, field)

@@ -6,7 +6,8 @@ early read, or else it dangles.
 """
 
 import gc
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -26,7 +27,7 @@ from onnx import (
 
 from onnx_doctor.model.attributes import Attribute
 from onnx_doctor.model.files import Snapshot
-from onnx_doctor.model.index import Declaration, Function, Graph, Model, Node, Value
+from onnx_doctor.model.index import Declaration, Function, Graph, Model, Node, Value, canonical_domain
 from onnx_doctor.model.payloads import Payloads
 from onnx_doctor.model.tensors import SparseTensor, Tensor
 from onnx_doctor.text.wording import decode, quote
@@ -35,6 +36,7 @@ _NESTED = frozenset({"t", "g", "sparse_tensor", "tensors", "graphs", "sparse_ten
 _WORTH_COLLECTING = 20_000
 _FIELDS = NodeProto.DESCRIPTOR.fields_by_name
 _INPUT, _OUTPUT, _ATTRIBUTE = _FIELDS["input"], _FIELDS["output"], _FIELDS["attribute"]
+_NAME, _OP_TYPE, _DOMAIN = _FIELDS["name"], _FIELDS["op_type"], _FIELDS["domain"]
 _ANNOTATIONS = frozenset(_FIELDS[name] for name in ("doc_string", "metadata_props", "device_configurations"))
 
 Unresolved = list[tuple[str, Node | Declaration, int]]
@@ -182,7 +184,9 @@ def _fill_sources(graph: Graph) -> None:
     for index, proto in enumerate(protos):
         name = decode(proto.name if isinstance(proto, TensorProto) else proto.values.name)
         value = graph.values.get(name)
-        if value is None or value.initializer is not None:
+        if value is None and name and graph.parent is None:
+            value = graph.values[name] = Value(name, graph, None, index)
+        elif value is None or value.initializer is not None:
             value = _define(Value(name, graph, None, index))
         value.initializer = _tensor(proto, graph.model, value, "initializer")
         graph.initializers.append(value.initializer)
@@ -192,36 +196,57 @@ def _fill_nodes(graph: Graph) -> Unresolved:
     """This loop is much of a big model's check, so the usual cases are spelled out in it."""
     model, values, is_root = graph.model, graph.values, graph.parent is None
     unresolved: Unresolved = []
+    operators: dict[str | bytes, tuple[str, list[Node]]] = {}
     for index, proto in enumerate(graph.proto.node[:]):
         # Asking a message for an empty list costs 350 bytes for as long as the message is held.
         fields: dict[object, Any] = dict(proto.ListFields())
-        reads, writes = fields.get(_INPUT, ())[:], fields.get(_OUTPUT, ())[:]
-        node = Node(proto, graph, index, len(reads), len(writes))
-        if not _ANNOTATIONS.isdisjoint(fields):
-            model.annotated_nodes.append(node)
+        reads, writes = fields.pop(_INPUT, ())[:], fields.pop(_OUTPUT, ())[:]
+        if (stored := fields.pop(_OP_TYPE, "")) not in operators:
+            op_type = sys.intern(decode(stored))
+            operators[stored] = op_type, model.nodes_by_op.setdefault(op_type, [])
+        op_type, alike = operators[stored]
+        node = Node(proto, graph, index, op_type, list(map(values.get, reads)))
         graph.nodes.append(node)
         model.nodes.append(node)
-        model.nodes_by_op.setdefault(node.op_type, []).append(node)
-        for at, name in enumerate(reads):
-            value = node.inputs[at] = values.get(name)
+        alike.append(node)
+        for value in node.inputs:
             if value:
                 value.consumers.append(node)
-            elif name:
-                name = decode(name)
-                if value := graph.find(name):
-                    _connect(value, node, at)
-                else:
-                    unresolved.append((name, node, at))
-        if _ATTRIBUTE in fields:
-            node.attributes = _attributes(proto.attribute[:], node)
-            for subgraph in node.subgraphs:
-                unresolved += _fill_graph(subgraph)
-        for at, name in enumerate(writes):
-            if is_root and name not in values and name and type(name) is str:
-                node.outputs[at] = values[name] = Value(name, graph, node, at)
-            elif name:
-                node.outputs[at] = _define(Value(decode(name), graph, node, at))
+        if not all(node.inputs):
+            unresolved += _connect_others(node, reads)
+        if len(fields) > (_NAME in fields):
+            unresolved += _fill_details(node, fields)
+        if is_root and len(writes) == 1 and (name := writes[0]) not in values and type(name) is str and name:
+            value = values[name] = Value(name, graph, node, 0)
+            node.outputs = [value]
+        else:
+            node.outputs = [
+                _define(Value(decode(name), graph, node, at)) if name else None
+                for at, name in enumerate(writes)
+            ]
     return unresolved
+
+
+def _connect_others(node: Node, names: Sequence[str | bytes]) -> Unresolved:
+    """The operands that its own graph has not defined under that very name so far."""
+    unresolved: Unresolved = []
+    for at, name in enumerate(map(decode, names)):
+        if name and node.inputs[at] is None:
+            if value := node.graph.find(name):
+                _connect(value, node, at)
+            else:
+                unresolved.append((name, node, at))
+    return unresolved
+
+
+def _fill_details(node: Node, fields: Mapping[object, Any]) -> Unresolved:
+    if _DOMAIN in fields:
+        node.domain = canonical_domain(fields[_DOMAIN])
+    if not _ANNOTATIONS.isdisjoint(fields):
+        node.graph.model.annotated_nodes.append(node)
+    if _ATTRIBUTE in fields:
+        node.attributes = _attributes(fields[_ATTRIBUTE][:], node)
+    return [each for subgraph in node.subgraphs for each in _fill_graph(subgraph)] if node.subgraphs else []
 
 
 def _define(value: Value) -> Value:
@@ -270,6 +295,9 @@ def _attributes(protos: Iterable[AttributeProto], owner: Node | Function) -> dic
 
 def _fill_nested(attribute: Attribute, owner: Node | Function) -> None:
     model = owner.graph.model if isinstance(owner, Node) else owner.model
+    if attribute.filled == ("t",):  # as in every Constant
+        attribute.tensors = (_tensor(attribute.proto.t, model, owner, _attribute_role(attribute.name)),)
+        return
     tensors: list[Tensor | SparseTensor] = []
     graphs: list[Graph] = []
     for field in attribute.filled:

@@ -10,7 +10,6 @@ which sorts in the order of the file.
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -151,15 +150,17 @@ class Node:
     )
     target_type = "node"
 
-    def __init__(self, proto: NodeProto, graph: Graph, index: int, inputs: int, outputs: int) -> None:
+    def __init__(
+        self, proto: NodeProto, graph: Graph, index: int, op_type: str, inputs: list[Value | None]
+    ) -> None:
         self.proto = proto
         self.graph = graph
         self.index = index
-        self.op_type = sys.intern(decode(proto.op_type))
-        self.domain = canonical_domain(domain) if (domain := proto.domain) else ""
-        self.inputs: list[Value | None] = [None] * inputs
+        self.op_type = op_type
+        self.domain = ""
+        self.inputs = inputs
         """None for an omitted operand, and for a name that nothing defines."""
-        self.outputs: list[Value | None] = [None] * outputs
+        self.outputs: list[Value | None] = []
         """None for an omitted result."""
         self.attributes = _NO_ATTRIBUTES
         """By name; of two with one name, the last."""

@@ -237,3 +237,16 @@ def test_streams_are_compared_however_they_are_cut():
     assert not same_bytes([b"abc"], [b"ab", b"d"])
     assert not same_bytes([b"abc"], [b"abc", b"d"])
     assert not same_bytes([b"abc", b"d"], [b"abc"])
+
+
+@pytest.mark.parametrize("length", [0, 110, 125, 130, 2030, 2050])
+def test_a_long_run_of_entries_is_counted_and_read_whole(tmp_path, monkeypatch, length):
+    model = parse(TEXT)
+    model.graph.node.extend(onnx.NodeProto(name="n" * (length + at % 7)) for at in range(400))
+    model.graph.initializer.extend([onnx.TensorProto(name="t" * length)] * 50 + [WEIGHT])
+    onnx.save(model, path := tmp_path / "model.onnx")
+    monkeypatch.setattr(skeleton, "MOST_NODES", 401)
+    read = read_model(path)
+    assert (read.proto.graph.node, len(read.payloads)) == (model.graph.node, 1)
+    monkeypatch.setattr(skeleton, "MOST_NODES", 400)
+    assert failure(path) == "too-many-nodes"

@@ -104,12 +104,14 @@ class Evaluation:
                 info = self._overridable(owner, info) if owner.is_input else info
             facts[owner] = info
         for node in graph.order:
-            result = self._node(frame, node)
-            outputs, failed = self._policy.outputs(frame, node, result), result.failed
+            result = outputs, failed, disputed, agreed = self._node(frame, node)
+            if self._policy.outputs:
+                outputs = self._policy.outputs(frame, node, result)
             if frame.floors and node.op_type in ("Slice", "Range"):
                 outputs = list(map(frame.tightened, outputs))
-            self.disputed |= result.disputed
-            if result.agreed:
+            if disputed:
+                self.disputed = True
+            if agreed:
                 self.disagreeing[node] = None
             if failed:
                 frame.skipped.add(node)
@@ -136,19 +138,19 @@ class Evaluation:
     def _node(self, frame: Frame, node: Node) -> Inferred:
         if node.op_type == "Constant" and not node.function and (constant := _plain_constant(node)):
             return Inferred([constant])
-        inputs, attributes = frame.operands(node), frame.attributes(node)
+        inputs, attributes = frame.operands(node), node.attributes and frame.attributes(node)
         if node.function or node.subgraphs:
             return self._node_with_body(frame, Op(node, signature_of(node), inputs, attributes))
         if node.op_type in WEIGHTED:
             inputs = without_weights(inputs)
-        shape_of_node = len(node.outputs) if None not in node.outputs else tuple(map(bool, node.outputs))
+        shape_of_node = len(node.outputs) if all(node.outputs) else tuple(map(bool, node.outputs))
         opset = node.graph.opsets.get(node.domain)
         call = (
             node.op_type,
             node.domain,
             opset,
             shape_of_node,
-            attributes_key(attributes),
+            attributes_key(attributes) if attributes else (),
         )
         if (known := self._results.get((call, inputs))) and known[1] in (None, frame):
             return known[0]

@@ -55,8 +55,8 @@ class Frame:
 
     def operands(self, node: Node) -> tuple[Info | None, ...]:
         facts = self.facts
-        if None not in node.inputs:
-            return tuple([facts.get(value, NOTHING) for value in node.inputs])  # type: ignore[arg-type]
+        if all(known := tuple(map(facts.get, node.inputs))):  # type: ignore[arg-type]
+            return known
         pairs = zip(node.inputs, node.proto.input, strict=True)
         return tuple(
             [facts.get(value, NOTHING) if value else NOTHING if name else None for value, name in pairs]

@@ -24,8 +24,6 @@ def without_weights(inputs: tuple[Info | None, ...]) -> tuple[Info | None, ...]:
 
 
 def attributes_key(attributes: Mapping[str, Attribute]) -> Hashable:
-    if not attributes:
-        return ()
     return tuple([(name, attribute.proto.SerializeToString()) for name, attribute in attributes.items()])
 
 

@@ -150,6 +150,8 @@ def _combined(mine: Info, theirs: Info) -> Info:
     """Types are onnx's, but a shape of our own stands as it is: its gaps may be on purpose."""
     if mine.kind == "unknown":
         return theirs
+    if mine.kind == theirs.kind == "tensor" and mine.shape is not None and mine.data is None:
+        return Info("tensor", mine.dtype or theirs.dtype, mine.shape, span=mine.span)
     info = refine(mine, theirs if mine.shape is None else theirs.without_shape())
     if info.data is not None and (
         info.dtype not in DTYPES or not DTYPES[info.dtype].struct_code or len(info.data) != info.size

@@ -24,8 +24,8 @@ class Policy(NamedTuple):
     """Whether an initializer that is an input too may get another shape from the caller."""
     sees_outer_constants: bool = True
     """Whether a body knows the elements of the constants that it captures."""
-    outputs: Callable[[Frame, Node, Inferred], Sequence[Info]] = lambda frame, node, result: result.outputs
-    """What it goes on with after a node."""
+    outputs: Callable[[Frame, Node, Inferred], Sequence[Info]] | None = None
+    """What it goes on with after a node, if not with what was inferred."""
 
 
 AS_RUNTIME = Policy(

@@ -94,7 +94,7 @@ class Output(NamedTuple):
         if fixes := [text.fixes(report, "Would fix") for report in reports if report.fixed]:
             self.remark("\n".join(fixes))
         elif not diagnostics and not any(report.failure for report in reports):
-            self.remark("Nothing to fix.")
+            self.remark("--fix would change nothing.")
         self._obstacles(reports)
 
     def _obstacles(self, reports: Sequence[FileReport]) -> None:

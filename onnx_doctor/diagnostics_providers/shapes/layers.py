@@ -7,7 +7,7 @@ from onnx_doctor.analysis.op import Op
 from onnx_doctor.analysis.operators.table import CASTS, is_among
 from onnx_doctor.analysis.structure.constness import value_tags
 from onnx_doctor.analysis.structure.data_flow import origins
-from onnx_doctor.analysis.value_facts import Info, shape_text
+from onnx_doctor.analysis.value_facts import shape_text
 from onnx_doctor.editing.editor import removal
 from onnx_doctor.lint.checks import check, faults, finding_for, needing, nodes
 from onnx_doctor.lint.context import Context
@@ -31,12 +31,13 @@ def non_spatial_batch_norm(fault: Fault) -> Iterator[Finding]:
 @needing("Add")
 def _uneven_sums(context: Context) -> Iterator[Op]:
     """Nearly every Add has operands of one rank or a vector among them, and is spared its `Op`."""
+    frames = context.analysis.frames
     for node in nodes("Add")(context):
-        for frame in context.analysis.frames.get(node.graph, ()):
-            match frame.operands(node):
-                case (Info(shape=(_, _, *more)), Info(shape=(_, _, *others))) if len(more) != len(others):
-                    yield from context.analysis.ops(node)
-                    break
+        for frame in frames.get(node.graph, ()):
+            ranks = {len(info.shape) for info in frame.operands(node) if info and info.shape}
+            if len(ranks) > 1 and 1 not in ranks:
+                yield from context.analysis.ops(node)
+                break
 
 
 @check("bias-adds-axis", on=_uneven_sums)

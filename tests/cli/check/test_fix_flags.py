@@ -44,7 +44,7 @@ def test_output_and_diff_leave_the_original_alone(project):
 def test_a_diff_of_an_unreadable_file_is_no_all_clear():
     result = check("missing.onnx", "--diff")
     assert (result.exit_code, "FILE001" in result.stderr) == (1, True)
-    assert "Nothing to fix" not in result.stderr
+    assert "would change nothing" not in result.stderr
 
 
 @pytest.mark.parametrize("flags", [(), ("--select", "ONNX001")])
