@@ -12,8 +12,9 @@ from onnx import TensorProto, helper
 from onnx_doctor.analysis.operators.table import CASTS
 from onnx_doctor.analysis.quantized_weights import is_quantized
 from onnx_doctor.analysis.ranges.formats import FLOAT_FORMATS
+from onnx_doctor.analysis.ranges.patterns import operator_of
 from onnx_doctor.analysis.schemas import signature_of
-from onnx_doctor.analysis.structure.data_flow import before
+from onnx_doctor.analysis.structure.data_flow import before, final_uses
 from onnx_doctor.changes.attributes import attribute_changes
 from onnx_doctor.comparing.report import decibel_text
 from onnx_doctor.comparing.suspects import Suspects
@@ -38,6 +39,7 @@ _IRRELEVANT = 40
 _NARROW_FLOATS = FLOAT_FORMATS.keys() - {TensorProto.FLOAT}
 _DB_PER_BIT = 6.02
 _PRODUCTS = frozenset({"MatMulInteger", "ConvInteger", "QLinearMatMul", "QLinearConv"})
+_POLES = {"Log": 0, "Reciprocal": 0, "Div": 1}
 _STEPS = 128
 """Of 8 bits, on either side of zero."""
 
@@ -149,9 +151,15 @@ class Explanation:
             partner = self._partners.get(operand) if operand and is_lossy else None
             if operand and partner and partner in self._record and is_float(right := self._record[partner]):
                 with suppress(ModelError):
-                    level = snr(right, self._rounded(node, operand, right))
-                    clause = f"reads {quote(partner.name)} quantized to {decibel_text(level)}"
-                    yield level, clause + _why_coarse(right)
+                    rounded = self._rounded(node, operand, right)
+                    level = snr(right, rounded)
+                    how = f"quantized to {decibel_text(level)}"
+                    if _has_a_pole(node) and (lost := np.count_nonzero((rounded == 0) & (right != 0))):
+                        level, how = (
+                            min(level, self._place.snr),
+                            f"with {lost:,} of its elements quantized to 0",
+                        )
+                    yield level, f"reads {quote(partner.name)} {how}{_why_coarse(right)}"
 
     def _rounded(self, node: Node, operand: Value, numbers: Any) -> Any:
         results = {value: Slot(at) for at, value in enumerate(node.outputs) if value}
@@ -185,6 +193,12 @@ class Explanation:
             is_comparable = all(each and (each.constant or each.graph is old.graph) for each in (was, value))
             if is_comparable and texts[0] != texts[1] and "weight" not in texts:
                 yield f"reads {texts[1]} in place of {texts[0]}"
+
+
+def _has_a_pole(dequantize: Node) -> bool:
+    """Whether its result goes where a 0 gives infinity, however little noise that is."""
+    uses = final_uses(dequantize.outputs[0], CASTS)
+    return any(_POLES.get(operator_of(node)) == position for node, position in uses)
 
 
 def _number(size: float) -> str:

@@ -233,3 +233,12 @@ def test_a_kernel_that_saturates_is_told_from_rounding(tmp_path):
 def test_plain_rounding_is_called_that():
     (cause, *_) = compare(network(), halved(network()), inputs=X, min_snr=90)["causes"]
     assert "is only rounded to float16" in cause["message"]
+
+
+def test_an_operand_that_is_quantized_to_zero_is_the_cause_at_a_logarithm():
+    header = "g (float[4] x) => (float[4] y) <float step = {0.01}, uint8 zero = {0}>"
+    rounding = "q = QuantizeLinear(a, step, zero)  d = DequantizeLinear(q, step, zero)"
+    reference = parse(f"{header} {{ a = Abs(x)  y = Log(a) }}")
+    model = parse(f"{header} {{ a = Abs(x)  {rounding}  y = Log(d) }}")
+    (cause,) = compare(reference, model, inputs={"x": np.float32([2, 1, 0.5, 1e-4])})["causes"]
+    assert "Log reads 'a' with 1 of its elements quantized to 0" in cause["message"]

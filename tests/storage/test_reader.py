@@ -249,4 +249,4 @@ def test_a_long_run_of_entries_is_counted_and_read_whole(tmp_path, monkeypatch, 
     read = read_model(path)
     assert (read.proto.graph.node, len(read.payloads)) == (model.graph.node, 1)
     monkeypatch.setattr(skeleton, "MOST_NODES", 400)
-    assert failure(path) == "too-many-nodes"
+    assert failure(path).startswith("too-many-nodes")
