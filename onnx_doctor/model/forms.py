@@ -10,7 +10,7 @@ from onnx_doctor.model.tensors import Tensor
 
 
 @once_per_model
-def node_forms(model: Model) -> list[list[Node]]:
+def _node_forms(model: Model) -> list[list[Node]]:
     """A form is a scope, an operator, how many operands and results, and attributes less their values.
 
     A node with a blank, or with an operand that nothing defines, is a group of its own.
@@ -22,9 +22,8 @@ def node_forms(model: Model) -> list[list[Node]]:
             inputs, outputs = node.inputs, node.outputs
             if all(inputs) and all(outputs):
                 attributes = _attribute_forms(node) if node.attributes else None
-                forms[node.op_type, node.domain, node.function, len(inputs), len(outputs), attributes].append(
-                    node
-                )
+                form = node.op_type, node.domain, node.function, len(inputs), len(outputs), attributes
+                forms[form].append(node)
             else:
                 forms[node].append(node)
         groups += forms.values()
@@ -38,7 +37,7 @@ def _attribute_forms(node: Node) -> object:
 
 def nodes_where(model: Model, holds: Callable[[Node], object]) -> list[Node]:
     """In the order of the file. `holds` may only look at a node's form, since it is asked once for each."""
-    groups = [group for group in node_forms(model) if holds(group[0])]
+    groups = [group for group in _node_forms(model) if holds(group[0])]
     found = [node for group in groups for node in group]
     return sorted(found, key=attrgetter("position")) if groups[1:] else found
 

@@ -98,3 +98,9 @@ def test_a_negative_axis_before_opset_11_counts_from_the_true_rank():
 def test_a_model_without_outputs_stays_as_it_is():
     model = parse("g (float x) => () { y = Neg(x) }")
     assert expand_out_dim(model, 0) == model
+
+
+def test_an_output_that_is_read_keeps_the_name_of_its_axis():
+    model = parse("""g (float[past] k, float[total] x) => (float[total] present, float y) {
+        present = Concat <axis = 0> (k, k)  y = ReduceSum <keepdims = 0> (present) }""")
+    assert expand_out_dim(model, 0).graph.output[0].type.tensor_type.shape.dim[1].dim_param == "total"

@@ -1,4 +1,4 @@
-"""What the cost formulas of several families are made of. `docs/stats.md` lists the formulas."""
+"""What the cost formulas of several families are made of. `docs/costs.md` lists the formulas."""
 
 from collections.abc import Callable
 from typing import NamedTuple

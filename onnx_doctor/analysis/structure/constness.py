@@ -1,5 +1,6 @@
 """Which values are the same in every run, and which only carry shapes. It looks at structure alone."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from onnx_doctor.analysis.algebra.dims import HIGHEST_RANK
@@ -35,17 +36,27 @@ def value_tags(model: Model) -> dict[Value, Tag]:
     return tags
 
 
-def is_constant(value: Value) -> bool:
-    """Most values that are not show it on one way back to an input, which spares tagging the whole model."""
-    model, earliest = value.graph.model, value
-    for _ in model.nodes:  # a cycle has no end
-        for operand in earliest.producer.inputs if earliest.producer else ():
-            if operand and not operand.initializer and not (operand.producer and operand.producer.constant):
-                earliest = operand
-                break
-        else:
-            break
-    return not is_fed(earliest) and value_tags(model).get(value) == "constant"
+def constants_among(values: Iterable[Value | None], model: Model) -> set[Value]:
+    """Most others show on one way back that they come from an input, which spares tagging the whole model."""
+    is_from_input: dict[Value | None, bool] = {None: False}
+    doubtful = []
+    for value in filter(None, values):
+        way: dict[Value, None] = {}
+        step: Value | None = value
+        while step and step not in is_from_input and step not in way and step.producer:
+            way[step] = None
+            step = _computed_operand(step.producer)
+        answer = is_from_input.get(step, bool(step and is_fed(step)))
+        is_from_input.update(dict.fromkeys(way, answer))
+        doubtful += [] if answer else [value]
+    return {value for value in doubtful if value_tags(model).get(value) == "constant"}
+
+
+def _computed_operand(node: Node | None) -> Value | None:
+    for operand in node.inputs if node else ():
+        if operand and not operand.initializer and not (operand.producer and operand.producer.constant):
+            return operand
+    return None
 
 
 def _is_fixed_weight(value: Value) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from onnx_doctor.analysis.algebra.dims import PLACEHOLDER_NAMES
-from onnx_doctor.analysis.structure.constness import is_constant
+from onnx_doctor.analysis.structure.constness import constants_among
 from onnx_doctor.analysis.structure.usage import usage
 from onnx_doctor.analysis.structure.versions import initialized_inputs
 from onnx_doctor.editing.editor import Editor, removal
@@ -51,8 +51,9 @@ def initializer_listed_as_input(graph: Graph, context: Context) -> Iterator[Find
 def constant_output(graph: Graph, context: Context) -> Iterator[Finding]:
     if not usage(context.model).is_sound(graph):
         return
+    constants = constants_among((port.value for port in graph.outputs), context.model)
     for port in graph.outputs:
-        if port.value and is_constant(port.value) and port.name not in usage(context.model).pinned:
+        if port.value and port.value in constants and port.name not in usage(context.model).pinned:
             source = port.value.producer.label if port.value.producer else "an initializer"
             message = (
                 f"The output {quote(port.name)}, from {source}, "

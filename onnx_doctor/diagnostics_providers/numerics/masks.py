@@ -43,19 +43,9 @@ _ARITHMETIC: dict[str, Callable[[float, float], float]] = {
     "Less": operator.lt,
     "Greater": operator.gt,
 }
+_CHOOSING = ("Where", "And", "Or", "Not")
 _MOVING: Kinds = {"Expand", "Slice", "Tile", Trait.RESHAPES}
-_BUILDING = {
-    "Constant",
-    "ConstantOfShape",
-    "Where",
-    "And",
-    "Or",
-    "Not",
-    "Trilu",
-    *_ARITHMETIC,
-    *CASTS,
-    *_MOVING,
-}
+_BUILDING = _MOVING | CASTS | {"Constant", "ConstantOfShape", "Trilu", *_CHOOSING, *_ARITHMETIC}
 """The nodes that masks are followed through."""
 
 

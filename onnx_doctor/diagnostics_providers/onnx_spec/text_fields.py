@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container, Iterator
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 from onnx_doctor.analysis.structure.declared_types import declared_types
@@ -51,11 +51,9 @@ def _names(model: Model) -> Iterator[Suspect]:
         if not all(map(str.isascii, graph.values)):
             yield from ((value, "value name", name) for name, value in graph.values.items())
         yield from ((entry, "value name", entry.name) for entry in graph.value_info if entry.value is None)
-    yield from ((nodes[0], "op_type", op_type) for op_type, nodes in model.nodes_by_op.items())
-    for graph in model.graphs:
         if bytes in map(type, graph.node_names):
-            named = zip(graph.nodes, graph.node_names, strict=True)
-            yield from ((node, "node name", name) for node, name in named if isinstance(name, bytes))
+            yield from zip(graph.nodes, repeat("node name"), graph.node_names)
+    yield from ((nodes[0], "op_type", op_type) for op_type, nodes in model.nodes_by_op.items())
     for node in nodes_where(model, lambda node: not "".join(node.attributes).isascii()):
         yield from ((node, "attribute name", name) for name in node.attributes)
     for tensor in model.tensors:

@@ -115,10 +115,9 @@ def _first_faults(context: Context) -> dict[str, list[Finding]]:
 
 
 def _is_suspect(tensor: Tensor) -> bool:
-    is_plainly_sound = not tensor.external and tensor.filled == {
-        "raw_data": tensor.entries_needed("raw_data")
-    }
-    return tensor.dtype in DTYPES and not is_plainly_sound  # any other type is `undefined-tensor-dtype`
+    if tensor.dtype not in DTYPES:  # that is `undefined-tensor-dtype`
+        return False
+    return bool(tensor.external) or tensor.filled != {"raw_data": tensor.entries_needed("raw_data")}
 
 
 def _faults_of(rule_name: str, context: Context) -> list[Finding]:

@@ -19,8 +19,7 @@ _SMALL = 1 / 8
 
 @needing("weights")
 def _matrices(context: Context) -> list[Weight]:
-    nodes = context.model.nodes
-    weights = {each.stored: each for node in nodes for each in weights_of(node) if each.scales}
+    weights = {each.stored: each for node in context.model.nodes for each in weights_of(node) if each.scales}
     large = (each for each in weights.values() if len(each.dims) > 1 and each.size >= _FEWEST_ELEMENTS)
     return [each for each in large if each.is_readable]
 

@@ -98,7 +98,7 @@ def clear_misleading_shapes(model: Model) -> tuple[Model, list[str]]:
     analysis = Analysis(reading(model), [])
     stacked = after_empty_stacks(model)
     count = drop_false_sizes(analysis, lambda entry: _is_built_on(entry) and entry.value not in stacked)
-    if count := count + drop_false_names(analysis):
+    if count := count + drop_false_names(analysis, in_outputs=False):
         return reindex(model), [f"Cleared what may be false from {counted(count, 'declared shape')}."]
     return model, []
 
@@ -208,13 +208,16 @@ def inner_named_axes(model: Model) -> list[tuple[Value, Sequence[TensorShapeProt
     ]
 
 
-def drop_false_names(analysis: Analysis) -> int:
+def drop_false_names(analysis: Analysis, *, in_outputs: bool = True) -> int:
     """Clear an input axis's name from each inner axis that may have another size. Returns how many entries.
 
-    ONNX Runtime gives one buffer to values that are declared alike, and fails if they then differ.
+    ONNX Runtime gives one buffer to values that are declared alike, and fails if they then differ. An output
+    has a buffer of its own for as long as it stays one.
     """
     count = 0
     for value, axes in inner_named_axes(analysis.model):
+        if not in_outputs and value.graph.is_main and value.is_output:
+            continue
         real = analysis.info(value).shape or ()
         false = [
             axis
