@@ -1,6 +1,7 @@
 """The README and docs/ say what the product does."""
 
 import re
+from importlib.util import find_spec
 
 import pytest
 import yaml
@@ -38,6 +39,8 @@ def test_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch)
             assert result.returncode == 0, result.stdout
         elif language == "console":
             for command, shown in examples.session(text):
+                if "torch" in command and not find_spec("torch"):  # which `.ci/run` installs
+                    continue
                 output = examples.run(command, PYTHONPATH=str(site)).stdout
                 assert examples.matches(shown, output), f"$ {command}\n{output}"
         else:
@@ -54,10 +57,11 @@ def test_links_lead_to_a_heading(page):
 
 
 def test_the_tutorial_quotes_the_code_that_exported_its_models():
-    page, source = (examples.ROOT / "docs" / name for name in ("tutorial.md", "examples/denoiser.py"))
+    page = examples.ROOT / "docs/tutorial.md"
+    source = "".join(path.read_text() for path in examples.ROOT.glob("docs/examples/*.py"))
     excerpts = [text for language, _, text in examples.blocks(page.read_text("utf-8")) if language == "py"]
     assert excerpts
-    assert all(" ".join(text.split()) in " ".join(source.read_text().split()) for text in excerpts)
+    assert all(" ".join(text.split()) in " ".join(source.split()) for text in excerpts)
 
 
 def test_the_readme_groups_the_commands_as_the_help_does():

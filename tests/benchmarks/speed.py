@@ -3,7 +3,6 @@
 Each figure is the median of a few runs, taken in turn with those that it is compared with.
 """
 
-import importlib.metadata
 import os
 import shutil
 import statistics
@@ -86,18 +85,6 @@ def published(folder, name):
     return Path(hf_hub_download(*PUBLISHED[name], local_dir=folder / name))
 
 
-def baseline(folder):
-    """The unrelated package of the same name, in an environment of its own with our onnx and ml_dtypes."""
-    scripts = folder / "baseline" / "bin"
-    if not (scripts / "onnx-doctor").exists():
-        subprocess.run([sys.executable, "-m", "venv", scripts.parent], check=True)
-        pins = [f"{name}=={importlib.metadata.version(name)}" for name in ("onnx", "ml_dtypes")]
-        subprocess.run(
-            [scripts / "pip", "install", "-q", "onnx-doctor==0.2.0", *pins], check=True, cwd=folder
-        )
-    return [scripts / "onnx-doctor"]
-
-
 def compare(folder):
     cases = {
         "10 nodes": built(folder, models.blocks, 10),
@@ -108,18 +95,10 @@ def compare(folder):
         "100,000 like nodes": built(folder, models.blocks, 100_000),
         "20,000 different nodes": built(folder, models.distinct, 20_000),
     }
-    other = baseline(folder)
-    table("`check` on", "onnx.checker", "ONNX Doctor", "Ratio", "0.2.0's ratio")
+    table("`check` on", "onnx.checker", "ONNX Doctor", "Ratio")
     for name, path in cases.items():
         checker, ours = measure([*CHECKER, path], [*DOCTOR, "check", path], repeats=15)
-        (theirs,) = measure([*other, "check", path], repeats=3)
-        row(
-            name,
-            checker,
-            ours,
-            f"{ours.seconds / checker.seconds:.2f}",
-            f"{theirs.seconds / checker.seconds:.1f}",
-        )
+        row(name, checker, ours, f"{ours.seconds / checker.seconds:.2f}")
 
 
 def scaling(folder):
