@@ -62,6 +62,8 @@ def test_an_edit_keeps_results(operation, seed):
     [
         pytest.param(expanding, 703536, id="clearing a frozen size would leave a 0 in an empty stack"),
         pytest.param(shaping_inputs, 705182, id="a true size would complete a false one, for Shape to fold"),
+        pytest.param(shaping_inputs, 1308755, id="an If is decided before a value that an initializer hides"),
+        pytest.param(fixing_a_dim, 1314500, id="an If is decided around a value that an initializer hides"),
     ],
 )
 def test_an_edit_that_would_change_a_result_is_refused(operation, seed):

@@ -96,7 +96,8 @@ def _objections(model: Model, originals: Originals) -> Iterator[str]:
                 "infer another shape than ONNX Runtime computes, and no spelling settles that."
             )
     for value in overriding_values(model):
-        if _measured_for(model, [value]).difference(*(each.measured for each in originals())):
+        measured = _measured_for(model, [value]).difference(*(each.measured for each in originals()))
+        if measured or _newly_untaken(model, originals):
             yield (
                 "The result could compute something else. An initializer in a subgraph hides "
                 f"{quote(value.name)}, and which of the two ONNX Runtime reads depends on the sizes that it "
@@ -127,11 +128,14 @@ def _respelled(model: Model) -> tuple[Model, list[str]]:
 
 def _unwanted_branches(model: Model, originals: Originals) -> list[Graph]:
     """The runtime inlines an If whose condition has become constant, and can break the graph in doing so."""
-    unwanted = [node.graph for node in _newly_refused(model, originals)]
-    untaken = [] if overriding_values(model) else _untaken(model)  # inlining would choose between the two
-    if untaken and len(untaken) > sum(each.untaken for each in originals()):
-        unwanted += untaken
-    return unwanted
+    if overriding_values(model):  # inlining would choose between the two
+        return []
+    return [node.graph for node in _newly_refused(model, originals)] + _newly_untaken(model, originals)
+
+
+def _newly_untaken(model: Model, originals: Originals) -> list[Graph]:
+    untaken = _untaken(model)
+    return untaken if untaken and len(untaken) > sum(each.untaken for each in originals()) else []
 
 
 def _untaken(model: Model) -> list[Graph]:
